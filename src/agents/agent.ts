@@ -1,0 +1,41 @@
+import type { TraceEvent } from "../core/trace.ts";
+import type { Env } from "../platform/paths.ts";
+
+/** Prompt and directory in, a stream of events out. */
+export interface Agent {
+  /** As the journal shows it: `codex`, `claude-code:anthropic/claude-opus-4.7`. */
+  readonly name: string;
+  /** Whether it can run here, and how it is paid for. Calls no model. */
+  check(env: Env): Promise<Readiness>;
+  /**
+   * One turn. A fault of the agent is an ending, not an exception. The last event is `end`, and by then
+   * nothing that the turn started is left running.
+   */
+  run(turn: Turn): AsyncIterable<TraceEvent>;
+}
+
+export interface Turn {
+  prompt: string;
+  cwd: string;
+  env: Env;
+  /** Ends the turn as `interrupted`. The caller keeps the time limit, and aborts when it is up. */
+  signal: AbortSignal;
+  /** Folders outside `cwd` that the prompt refers to. */
+  readable: string[];
+  /** False under `--no-sandbox`. */
+  sandbox: boolean;
+  /** What is left of the run's budget, for an agent that can stop itself. */
+  maxCostUsd?: number;
+}
+
+export type Readiness =
+  | { ready: true; billing: Billing }
+  /** The problem, and its cure. */
+  | { ready: false; problem: string };
+
+export interface Billing {
+  /** A subscription's cost is notional: it is shown, and does not count toward `--max-cost`. */
+  kind: "per-token" | "subscription" | "unknown";
+  /** For the run's first lines: "per token, through ANTHROPIC_API_KEY". */
+  description: string;
+}

@@ -1,0 +1,28 @@
+import { PawlError } from "./errors.ts";
+
+export type StopReason =
+  | "max-experiments"
+  | "max-iterations"
+  | "max-time"
+  | "max-cost"
+  | "stalled"
+  | "done"
+  | "agent-failed"
+  | "metric-failed"
+  | "interrupted";
+
+/** Why a run ended: for scripts, and in a sentence for people. */
+export interface Stop {
+  reason: StopReason;
+  message: string;
+}
+
+/** Ends a run from any depth. Whatever was in flight is picked up by the next invocation. */
+export class RunStopped extends PawlError implements Stop {
+  constructor(
+    readonly reason: StopReason,
+    message: string,
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,37 @@
+/** Keeps the start and the end of a long text, `head` being the share that goes to the start. */
+export function clip(text: string, limit: number, head = 0.5): string {
+  if (text.length <= limit) return text;
+  const marker = `\n[… ${text.length} characters in all …]\n`;
+  const room = Math.max(0, limit - marker.length);
+  const start = Math.floor(room * head);
+  return wholeCharacters(text.slice(0, start) + marker + text.slice(text.length - (room - start)));
+}
+
+export function oneLine(text: string, limit = 200): string {
+  const line = text.replace(/\s+/g, " ").trim();
+  return line.length <= limit ? line : wholeCharacters(`${line.slice(0, limit - 1)}…`);
+}
+
+/** A cut through an emoji leaves half a surrogate pair, which providers refuse as invalid JSON. */
+function wholeCharacters(text: string): string {
+  return text.replace(/\p{Surrogate}/gu, "");
+}
+
+export function count(n: number, noun: string, plural = `${noun}s`): string {
+  return `${n} ${n === 1 ? noun : plural}`;
+}
+
+export function formatCost(usd: number | null): string {
+  if (usd === null) return "unknown";
+  return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+}
+
+/** Four significant digits, without rounding away any of a whole number. */
+export function formatScore(score: number): string {
+  return String(Math.abs(score) >= 1000 ? Math.round(score) : Number(score.toPrecision(4)));
+}
+
+/** One word of a POSIX shell command, whatever it holds. */
+export function shellQuote(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

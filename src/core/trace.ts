@@ -1,0 +1,82 @@
+/** What an agent did, in one vocabulary for every agent. A turn's last event is always `end`. */
+export type TraceEvent =
+  | { type: "text"; text: string }
+  | ToolCall
+  | ToolResult
+  | ({ type: "usage" } & Usage)
+  | { type: "plan-step"; index: number; total: number; name: string; state: PlanStepState }
+  /** Something that happened to the agent rather than through it: a retry, a compaction, a warning. */
+  | { type: "notice"; text: string }
+  | { type: "end"; ending: Ending };
+
+export type PlanStepState = "pending" | "running" | "done" | "failed" | "skipped";
+
+export interface ToolCall {
+  type: "tool-call";
+  id: string;
+  /** The agent's own name for the tool. */
+  tool: string;
+  input: unknown;
+  /** The shell command or the file that the call is about, whatever the agent calls these arguments. */
+  command?: string;
+  path?: string;
+}
+
+export interface ToolResult {
+  type: "tool-result";
+  id: string;
+  output: string;
+  failed: boolean;
+}
+
+/** What was used since the previous `usage` event, so that a turn's total is their sum. */
+export interface Usage {
+  /** All input, cached tokens included. */
+  inputTokens: number;
+  cachedTokens: number;
+  outputTokens: number;
+  /** Null when the price is unknown. */
+  costUsd: number | null;
+}
+
+export type Ending =
+  | { reason: "completed" }
+  | { reason: "failed"; message: string }
+  /** The turn ran, but the agent was refused the tools it asked for. */
+  | { reason: "denied"; calls: string[] }
+  /** `resetsAt` is in epoch milliseconds. */
+  | { reason: "usage-limit"; message: string; resetsAt?: number }
+  | { reason: "overloaded"; message: string }
+  /** Trying again cannot help: not installed, not logged in, out of credit. The message names the cure. */
+  | { reason: "unavailable"; message: string }
+  | { reason: "out-of-budget" }
+  | { reason: "timed-out" }
+  | { reason: "interrupted" };
+
+export function describeEnding(ending: Ending): string {
+  switch (ending.reason) {
+    case "completed":
+      return "finished its turn";
+    case "failed":
+      return `failed: ${ending.message}`;
+    case "denied":
+      return `was denied: ${ending.calls.join("; ")}`;
+    case "usage-limit":
+      return `reached its usage limit: ${ending.message}`;
+    case "overloaded":
+      return `is overloaded: ${ending.message}`;
+    case "unavailable":
+      return `cannot run: ${ending.message}`;
+    case "out-of-budget":
+      return "ran out of budget";
+    case "timed-out":
+      return "ran out of time";
+    case "interrupted":
+      return "was interrupted";
+  }
+}
+
+/** A sum of costs, which is unknown only while every part is. */
+export function addCost(a: number | null, b: number | null): number | null {
+  return a === null && b === null ? null : (a ?? 0) + (b ?? 0);
+}

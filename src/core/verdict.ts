@@ -1,0 +1,43 @@
+export type Scores = Record<string, number>;
+
+export type Direction = "maximize" | "minimize" | "stable";
+
+/** A candidate against the incumbent on one metric, in the metric's own units. */
+export interface Comparison {
+  metric: string;
+  before: number;
+  after: number;
+  /** The 95% confidence interval of `after`. An exact metric has none. */
+  interval?: [low: number, high: number];
+  pairs: number;
+}
+
+/** All that an agent may be told of a verdict. The other fields can hold holdout scores. */
+export interface Feedback {
+  reason: string;
+  /** The end of what a failed command printed. */
+  output?: string;
+}
+
+interface Decided {
+  reason: string;
+  feedback: Feedback;
+}
+
+interface Measured extends Decided {
+  scores: Scores;
+  comparisons: Comparison[];
+}
+
+export type Verdict =
+  | ({ status: "kept" } & Measured)
+  /** A promising discard is worth building on: it leaned the right way, by too little to tell. */
+  | ({ status: "discarded"; promising: boolean } & Measured)
+  | ({ status: "rejected" | "failed" | "unchanged" | "interrupted" } & Decided);
+
+export type Status = Verdict["status"];
+
+/** A verdict without scores, which has nothing to hide from the agent. */
+export function unmeasured(status: Exclude<Status, "kept" | "discarded">, reason: string, output?: string): Verdict {
+  return { status, reason, feedback: { reason, output } };
+}

@@ -1,0 +1,35 @@
+import { existsSync } from "node:fs";
+import { DatabaseSync } from "@photostructure/sqlite";
+import { isBusy } from "./database.ts";
+
+export interface Lock {
+  release(): void;
+}
+
+/**
+ * An exclusive lock that the kernel releases when its holder dies; undefined if it is held. Node has no `flock`,
+ * so this is a transaction on an empty SQLite file. The default wait outlasts another process's `isLocked`.
+ */
+export function tryLock(path: string, waitMs = 300): Lock | undefined {
+  return holding(path, waitMs, "BEGIN EXCLUSIVE");
+}
+
+export function isLocked(path: string): boolean {
+  if (!existsSync(path)) return false;
+  // A read, so that two processes that only look do not take each other for the holder.
+  const look = holding(path, 0, "PRAGMA schema_version");
+  look?.release();
+  return look === undefined;
+}
+
+function holding(path: string, waitMs: number, sql: string): Lock | undefined {
+  const file = new DatabaseSync(path, { timeout: waitMs });
+  try {
+    file.exec(sql);
+    return { release: () => file.close() };
+  } catch (error) {
+    file.close();
+    if (isBusy(error)) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,95 @@
+import { spawn } from "node:child_process";
+import type { Readable, Writable } from "node:stream";
+import { finished } from "node:stream/promises";
+import { endDescendants } from "./descendants.ts";
+import type { Env } from "./paths.ts";
+import { tagChild, watchGroup } from "./watcher.ts";
+
+export interface ProcessOptions {
+  cwd: string;
+  env: Env;
+  /** Written to stdin, which is then closed. */
+  input?: string;
+  /** Leaves stdin open instead, for a child that holds a conversation. */
+  interactive?: boolean;
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+export interface Exit {
+  /** Null if a signal ended it. */
+  code: number | null;
+  signal: NodeJS.Signals | null;
+  timedOut: boolean;
+  /** From start to exit, without the clean-up. */
+  ms: number;
+}
+
+export interface Child {
+  stdin: Writable;
+  /** Both must be read or resumed, or the child blocks on a full pipe. */
+  stdout: Readable;
+  stderr: Readable;
+  /** Settles once the child and all that it started are gone. Rejects only if it could not be started. */
+  exited: Promise<Exit>;
+  stop(): void;
+}
+
+/** From SIGTERM to SIGKILL. */
+const GRACE_MS = 2000;
+
+/** Starts a program in a process group of its own. Nothing that it starts outlives it, or Pawl. */
+export function startProcess(program: string, args: string[], options: ProcessOptions): Child {
+  const { tag, env } = tagChild(options.env);
+  const started = performance.now();
+  const child = spawn(program, args, { cwd: options.cwd, env, detached: true });
+  const groups = child.pid === undefined ? [] : [child.pid];
+  const unwatch = groups.map(watchGroup);
+
+  let ending: Promise<void> | undefined;
+  const stop = () => {
+    ending ??= endDescendants(tag, groups, GRACE_MS);
+  };
+  let timedOut = false;
+  const timeOut = () => {
+    timedOut = true;
+    stop();
+  };
+  const timer = options.timeoutMs === undefined ? undefined : setTimeout(timeOut, options.timeoutMs);
+  if (options.signal?.aborted) stop();
+  options.signal?.addEventListener("abort", stop);
+
+  child.stdin.on("error", () => {}); // A child may exit without reading its input.
+  if (!options.interactive) child.stdin.end(options.input);
+
+  const exited = new Promise<Exit>((resolve, reject) => {
+    child.once("error", reject);
+    child.once("exit", (code, signal) => resolve({ code, signal, timedOut, ms: performance.now() - started }));
+  }).finally(async () => {
+    clearTimeout(timer);
+    options.signal?.removeEventListener("abort", stop);
+    stop();
+    await ending;
+    for (const release of unwatch) release();
+    for (const stream of [child.stdout, child.stderr]) closeIfHeldOpen(stream);
+  });
+  exited.catch(() => {}); // Callers read the output first and await this afterwards.
+  return { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited, stop };
+}
+
+/** A stray that shed both its group and its environment could hold the pipe, and so its reader, for ever. */
+function closeIfHeldOpen(stream: Readable): void {
+  const timer = setTimeout(() => stream.push(null), GRACE_MS).unref();
+  finished(stream)
+    .catch(() => {})
+    .finally(() => clearTimeout(timer));
+}
+
+export function startShell(command: string, options: ProcessOptions): Child {
+  return startProcess("/bin/sh", ["-c", command], options);
+}
+
+export function describeExit(exit: Exit): string {
+  if (exit.timedOut) return "ran out of time";
+  return exit.code === null ? `was ended by ${exit.signal}` : `exited with code ${exit.code}`;
+}

@@ -1,0 +1,48 @@
+import { realpathSync } from "node:fs";
+import { UsageError } from "../core/errors.ts";
+import { type Git, gitAt } from "./git.ts";
+import type { Env } from "./paths.ts";
+
+export interface Repository {
+  /** The top of the working tree. */
+  root: string;
+  /** Where the objects and refs are, which all linked worktrees share. */
+  commonDir: string;
+  git: Git;
+}
+
+export async function findRepository(cwd: string, env: Env): Promise<Repository | undefined> {
+  const found = await gitAt(cwd, env).ask([
+    "rev-parse",
+    "--path-format=absolute",
+    "--show-toplevel",
+    "--git-common-dir",
+  ]);
+  const [root, commonDir] = found?.split("\n") ?? [];
+  if (!root || !commonDir) return undefined;
+  return { root: realpathSync(root), commonDir: realpathSync(commonDir), git: gitAt(root, env) };
+}
+
+/** The repository around `cwd`, which must have a commit to start from. */
+export async function requireRepository(cwd: string, env: Env): Promise<Repository> {
+  const repository = await findRepository(cwd, env);
+  const commit = 'git add -A && git commit -m "Start"';
+  if (!repository) throw new UsageError(`${cwd} is not in a git repository. Make one: git init && ${commit}`);
+  if (!(await resolveCommit(repository, "HEAD"))) {
+    throw new UsageError(`${repository.root} has no commit yet. Make the first: ${commit}`);
+  }
+  return repository;
+}
+
+export function resolveCommit(repository: Repository, revision: string): Promise<string | undefined> {
+  return repository.git.ask(["rev-parse", "--quiet", "--verify", "--end-of-options", `${revision}^{commit}`]);
+}
+
+/** A file's content in a commit; undefined if it is not there. */
+export function readCommitted(repository: Repository, commit: string, path: string): Promise<string | undefined> {
+  return repository.git.ask(["cat-file", "blob", `${commit}:${path}`]);
+}
+
+export async function isAncestor(repository: Repository, ancestor: string, commit: string): Promise<boolean> {
+  return (await repository.git.ask(["merge-base", "--is-ancestor", ancestor, commit])) !== undefined;
+}

@@ -1,0 +1,26 @@
+import { createHash } from "node:crypto";
+import { realpathSync } from "node:fs";
+import { join } from "node:path";
+import { type Env, pawlHome } from "./paths.ts";
+import { findRepository, type Repository } from "./repository.ts";
+
+/** A project, as Pawl's store sees it. All worktrees and subfolders of one repository are one workspace. */
+export interface Workspace {
+  /** The top of the working tree or, outside git, the folder itself. */
+  root: string;
+  repository?: Repository;
+  /** Holds the workspace's database, checkouts and transcripts. It is made on first use. */
+  storeDir: string;
+  /** The environment of the person who is working here. */
+  env: Env;
+}
+
+export async function findWorkspace(cwd: string, env: Env): Promise<Workspace> {
+  return workspaceOf((await findRepository(cwd, env)) ?? realpathSync(cwd), env);
+}
+
+export function workspaceOf(place: Repository | string, env: Env): Workspace {
+  const [root, identity] = typeof place === "string" ? [place, place] : [place.root, place.commonDir];
+  const storeDir = join(pawlHome(env), "workspaces", createHash("sha256").update(identity).digest("hex"));
+  return { root, repository: typeof place === "string" ? undefined : place, storeDir, env };
+}

@@ -1,0 +1,40 @@
+import type { Direction } from "../../core/verdict.ts";
+import type { Provisions } from "../job.ts";
+
+/** An experiment doc, parsed and with its defaults filled in. */
+export interface Experiment {
+  /** The doc's file name without `.md`. */
+  name: string;
+  file: string;
+  brief: string;
+  /** Empty if the doc names none. */
+  agents: string[];
+  metrics: Metric[];
+  protect: string[];
+  /** If given, all outside these globs is protected. */
+  edit?: string[];
+  provisions: Provisions;
+  /** A cap over all invocations. */
+  maxExperiments?: number;
+}
+
+export interface Metric {
+  name: string;
+  /** A shell command, run at the root of a checkout. */
+  command: string;
+  direction: Direction;
+  timeoutMs: number;
+  /** The smallest gain worth keeping. */
+  minGain?: Amount;
+  /** One run's standard deviation. Giving it skips calibration; zero declares the metric exact. */
+  noise?: Amount;
+  /** The worsening that is tolerated; for a stable metric, the move either way. */
+  delta?: Amount;
+  holdout: boolean;
+}
+
+/** `3%` is `{ value: 0.03, relative: true }`. A bare number is in the metric's own units. */
+export interface Amount {
+  value: number;
+  relative: boolean;
+}

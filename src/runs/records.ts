@@ -1,0 +1,130 @@
+import type { Stop } from "../core/stop.ts";
+import type { Ending } from "../core/trace.ts";
+import type { Scores, Status, Verdict } from "../core/verdict.ts";
+import type { Job, Standing } from "./job.ts";
+
+/** A run, over all its invocations. */
+export interface RunRecord {
+  name: string;
+  kind: Job["kind"];
+  file: string;
+  branch: string;
+  /** The top of the repository that holds the branch. */
+  repository: string;
+  /** The commit that the branch started from, and the last that was kept. */
+  start: string;
+  incumbent: string;
+  /** The first attempt made since `start`. Earlier ones were merged. */
+  firstAttempt: number;
+  standing: Standing[];
+  invocation: Invocation;
+}
+
+/** The latest `pawl … run` of a run. Times are in epoch milliseconds. */
+export interface Invocation {
+  pid: number;
+  /** Marks every process that it started. */
+  tag: string;
+  startedAt: number;
+  limits: Limits;
+  agents: string[];
+  activity: string;
+  spend: Spend;
+  /** Absent while it runs, and if it was killed. */
+  ended?: { at: number; stop: Stop };
+}
+
+export interface Limits {
+  maxTimeMs: number;
+  maxCostUsd: number;
+  agentTimeoutMs: number;
+}
+
+/** In US dollars; null while unknown. */
+export interface Spend {
+  /** Per-token spend of agents and metrics. */
+  billed: number | null;
+  /** What a subscription's use would have cost per token. */
+  notional: number | null;
+}
+
+/** An attempt is `working`, then `worked` when the agent is done, `judging` once it has a ref, and `finished`. */
+export type Attempt = WorkingAttempt | WorkedAttempt | JudgingAttempt | FinishedAttempt;
+
+interface Begun {
+  n: number;
+  agent: string;
+  /** The incumbent when the agent started. */
+  base: string;
+  /** Which of the agents' checkouts it works in. */
+  slot: number;
+  startedAt: number;
+}
+
+export interface TurnOutcome {
+  ending: Ending;
+  /** The first line of the agent's last words. */
+  summary: string;
+  costUsd: number | null;
+  agentMs: number;
+}
+
+interface Snapshotted {
+  /** The tip of the attempt's ref. It is `base` if the agent changed nothing. */
+  commit: string;
+  changed: string[];
+}
+
+export type WorkingAttempt = Begun & { phase: "working" };
+export type WorkedAttempt = Begun & TurnOutcome & { phase: "worked" };
+export type JudgingAttempt = Begun & TurnOutcome & Snapshotted & { phase: "judging" };
+export type FinishedAttempt = Begun &
+  TurnOutcome &
+  Snapshotted & { phase: "finished"; verdict: Verdict; seconds: number };
+
+export interface LogLine {
+  id: number;
+  at: number;
+  level: "info" | "warning";
+  text: string;
+}
+
+/** A row of `journal --json`. Scripts rely on these fields: add to them, rename none. */
+export interface JournalRow {
+  n: number;
+  status: Status;
+  reason: string;
+  agent: string;
+  summary: string;
+  commit: string;
+  scores: Scores;
+  costUsd: number | null;
+  seconds: number;
+  ref: string;
+  startedAt: string;
+}
+
+export function branchOf(name: string): string {
+  return `pawl/${name}`;
+}
+
+export function refOf(name: string, n: number): string {
+  return `refs/pawl/${name}/${n}`;
+}
+
+export function journalRow(name: string, attempt: FinishedAttempt): JournalRow {
+  const { n, verdict, agent, summary, commit, costUsd, seconds } = attempt;
+  return {
+    n,
+    status: verdict.status,
+    reason: verdict.reason,
+    agent,
+    summary,
+    commit,
+    scores: "scores" in verdict ? verdict.scores : {},
+    costUsd,
+    seconds,
+    ref: refOf(name, n),
+    startedAt: new Date(attempt.startedAt).toISOString(),
+  };
+}

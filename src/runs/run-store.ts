@@ -1,0 +1,130 @@
+import { join } from "node:path";
+import type { Status } from "../core/verdict.ts";
+import { Database, type Schema } from "../platform/database.ts";
+import { isLocked } from "../platform/lock.ts";
+import type { Attempt, FinishedAttempt, LogLine, RunRecord } from "./records.ts";
+
+// Records are JSON, with columns only for what queries select by.
+const schema: Schema = {
+  name: "runs",
+  migrations: [
+    `CREATE TABLE runs (name TEXT PRIMARY KEY, record TEXT NOT NULL, judge_state TEXT);
+     CREATE TABLE attempts (
+       run TEXT NOT NULL, n INTEGER NOT NULL, status TEXT, record TEXT NOT NULL, PRIMARY KEY (run, n));
+     CREATE INDEX attempts_by_status ON attempts (run, status, n);
+     CREATE TABLE run_log (
+       id INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, at INTEGER NOT NULL, level TEXT NOT NULL, text TEXT NOT NULL);
+     CREATE INDEX run_log_by_run ON run_log (run, id);`,
+  ],
+};
+
+/** The record of a workspace's runs. A run writes it; `status`, `attach` and `journal` read it from other processes. */
+export class RunStore {
+  private readonly db: Database;
+
+  constructor(private readonly storeDir: string) {
+    this.db = new Database(storeDir, schema);
+  }
+
+  /** The folder of a run's checkouts, transcripts and lock. */
+  dirOf(name: string): string {
+    return join(this.storeDir, "runs", name);
+  }
+
+  lockOf(name: string): string {
+    return join(this.dirOf(name), "lock");
+  }
+
+  transcriptOf(name: string, n: number): string {
+    return join(this.dirOf(name), "transcripts", `${n}.jsonl`);
+  }
+
+  isRunning(name: string): boolean {
+    return isLocked(this.lockOf(name));
+  }
+
+  /** The most recently started first. */
+  runs(): RunRecord[] {
+    return this.records<RunRecord>("SELECT record FROM runs ORDER BY record ->> '$.invocation.startedAt' DESC");
+  }
+
+  run(name: string): RunRecord | undefined {
+    return this.records<RunRecord>("SELECT record FROM runs WHERE name = ?", name)[0];
+  }
+
+  saveRun(run: RunRecord): void {
+    const sql = "INSERT INTO runs (name, record) VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record";
+    this.db.run(sql, run.name, JSON.stringify(run));
+  }
+
+  judgeState(name: string): unknown {
+    return this.records("SELECT judge_state AS record FROM runs WHERE name = ? AND judge_state IS NOT NULL", name)[0];
+  }
+
+  saveJudgeState(name: string, state: unknown): void {
+    this.db.run("UPDATE runs SET judge_state = ? WHERE name = ?", JSON.stringify(state) ?? null, name);
+  }
+
+  /** Finished attempts, oldest first: all, or the `last` so many, of any status or of one. */
+  finished(name: string, { last = -1, status }: { last?: number; status?: Status } = {}): FinishedAttempt[] {
+    const [filter, values] = status ? ["status = ?", [status]] : ["+status IS NOT NULL", []];
+    const sql = `SELECT record FROM attempts WHERE run = ? AND ${filter} ORDER BY n DESC LIMIT ?`;
+    return this.records<FinishedAttempt>(sql, name, ...values, last).reverse();
+  }
+
+  unfinished(name: string): Exclude<Attempt, FinishedAttempt>[] {
+    return this.records("SELECT record FROM attempts WHERE run = ? AND status IS NULL ORDER BY n", name);
+  }
+
+  /** How many finished attempts have each status. */
+  tally(name: string): Partial<Record<Status, number>> {
+    const sql = "SELECT status, count(*) AS n FROM attempts WHERE run = ? AND status IS NOT NULL GROUP BY status";
+    return Object.fromEntries(this.db.all<{ status: Status; n: number }>(sql, name).map((row) => [row.status, row.n]));
+  }
+
+  lastNumber(name: string): number {
+    return this.db.get<{ n: number | null }>("SELECT max(n) AS n FROM attempts WHERE run = ?", name)?.n ?? 0;
+  }
+
+  saveAttempt(name: string, attempt: Attempt): void {
+    const status = attempt.phase === "finished" ? attempt.verdict.status : null;
+    this.db.run(
+      "INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?)",
+      name,
+      attempt.n,
+      status,
+      JSON.stringify(attempt),
+    );
+  }
+
+  /** Takes back an attempt for which no agent could be had. */
+  withdrawAttempt(name: string, n: number): void {
+    this.db.run("DELETE FROM attempts WHERE run = ? AND n = ? AND status IS NULL", name, n);
+  }
+
+  log(name: string, level: LogLine["level"], text: string, at: number): void {
+    this.db.run("INSERT INTO run_log (run, at, level, text) VALUES (?, ?, ?, ?)", name, at, level, text);
+  }
+
+  /** The latest invocation's lines after the one with id `after`, oldest first: all, or the `last` so many. */
+  logLines(name: string, { after = 0, last = -1 }: { after?: number; last?: number } = {}): LogLine[] {
+    const sql = "SELECT id, at, level, text FROM run_log WHERE run = ? AND id > ? ORDER BY id DESC LIMIT ?";
+    return this.db.all<LogLine>(sql, name, after, last).reverse();
+  }
+
+  clearLog(name: string): void {
+    this.db.run("DELETE FROM run_log WHERE run = ?", name);
+  }
+
+  transaction<T>(work: () => T): T {
+    return this.db.transaction(work);
+  }
+
+  close(): void {
+    this.db.close();
+  }
+
+  private records<T>(sql: string, ...values: (string | number)[]): T[] {
+    return this.db.all<{ record: string }>(sql, ...values).map((row): T => JSON.parse(row.record));
+  }
+}

@@ -1,0 +1,12 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts"],
+    exclude: ["test/real/**"],
+    globalSetup: "test/support/build.ts",
+    testTimeout: 60_000,
+    // Most tests wait on child processes, so more workers than cores keeps the cores busy.
+    maxWorkers: 3,
+  },
+});
