@@ -1,0 +1,47 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, openSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { PawlError } from "../core/errors.ts";
+import { shellQuote } from "../core/text.ts";
+import { privateDir } from "../platform/paths.ts";
+import { branchOf } from "../runs/records.ts";
+import type { RunStore } from "../runs/run-store.ts";
+import { note, print, printJson } from "./print.ts";
+
+const POLL_MS = 25;
+
+/**
+ * Runs this command line again in the background, and returns once that run has started or has refused to.
+ * `answers` are further arguments for what the user was asked, since the run will have no terminal to ask on.
+ */
+export async function detach(store: RunStore, name: string, json: boolean, answers: string[] = []): Promise<void> {
+  const word = shellQuote(name);
+  // The child would refuse too, but only after its log had replaced that of the run.
+  if (store.isRunning(name)) {
+    throw new PawlError(`${name} is already running. Watch it: pawl attach ${word}. End it: pawl stop ${word}`);
+  }
+  const log = join(privateDir(store.dirOf(name)), "output.log");
+  const output = openSync(log, "w", 0o600);
+  const args = [...process.execArgv, ...process.argv.slice(1).filter((arg) => arg !== "--detach"), ...answers];
+  const child = spawn(process.execPath, args, { detached: true, stdio: ["ignore", output, output] });
+  closeSync(output);
+  await once(child, "spawn");
+
+  const started = () => store.run(name)?.invocation.pid === child.pid;
+  while (!started() && child.exitCode === null && child.signalCode === null) await sleep(POLL_MS);
+  child.unref();
+
+  if (!started() || child.exitCode) {
+    note(readFileSync(log, "utf8").trimEnd() || `${name} was ended by ${child.signalCode} before it started.`);
+    process.exitCode = child.exitCode ?? 1;
+  } else if (json) {
+    printJson({ name, branch: branchOf(name), pid: child.pid, log });
+  } else {
+    print(`${name} is running in the background, as process ${child.pid}.
+  Watch it:  pawl attach ${word}
+  End it:    pawl stop ${word}
+  Its log:   ${log}`);
+  }
+}
