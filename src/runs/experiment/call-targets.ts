@@ -1,0 +1,77 @@
+import { posix } from "node:path";
+import { type Call, pathFrom } from "./shell-calls.ts";
+
+/** A word of a command that may stand for a file. */
+export interface Mention {
+  /** Every path that it could resolve to, the literal one first. */
+  paths: string[];
+  /** A `program` is run, so it has to be there. A `module` may be installed elsewhere, and a `word` may be anything. */
+  role: "program" | "module" | "word";
+}
+
+export interface ScriptCall {
+  manifest: string;
+  script: string;
+}
+
+const JAVASCRIPT = /^(node|tsx|ts-node|bun)$/;
+const PYTHON = /^(python|pypy)[\d.]*$/;
+const OTHER_INTERPRETER = /^((ba|da|z)?sh|ruby|perl|php|lua|Rscript|julia)$/;
+const JAVASCRIPT_ENDINGS = ["", ".js", ".mjs", ".cjs", ".ts", ".json", "/package.json", "/index.js", "/index.ts"];
+const FOLDER_OPTION = /^(--prefix|--cwd|--dir|--directory|-C)$/;
+
+export function mentionsOf({ dir, words, inputs }: Call): Mention[] {
+  const parts = splitOptions(words);
+  const names = parts.map((word) => posix.basename(word));
+  const runs = (interpreter: RegExp) => names.some((name) => interpreter.test(name));
+  const endings = runs(JAVASCRIPT) ? JAVASCRIPT_ENDINGS : runs(PYTHON) ? ["", "/__main__.py"] : [""];
+  const interpreted = [JAVASCRIPT, PYTHON, OTHER_INTERPRETER].some((pattern) => pattern.test(names[0] ?? ""));
+
+  const mentions = [...parts, ...inputs].flatMap((word, index): Mention[] => {
+    // The shell looks for a bare program on PATH, not in the folder.
+    if (word === "" || word.startsWith("-") || (index === 0 && parts.length > 0 && !word.includes("/"))) return [];
+    if (parts[index - 1] === "-m" && runs(PYTHON)) return [{ role: "module", paths: pythonModule(dir, word) }];
+    const isProgram = index === 0 ? parts.length > 0 : index === 1 && interpreted && names[0] !== "bun";
+    const path = pathFrom(dir, word.replace(/::.*/, ""));
+    const paths = endings.map((ending) => posix.normalize(path + ending));
+    return [{ role: isProgram && !/[$*?~`{]/.test(path) ? "program" : "word", paths }];
+  });
+  if (names[0] === "make") {
+    const paths = ["Makefile", "makefile", "GNUmakefile"].map((name) => pathFrom(folderOf(dir, parts), name));
+    mentions.push({ role: "module", paths });
+  }
+  return mentions.map(({ role, paths }) => ({ role, paths: paths.filter((path) => !/^(\/|\.\.(\/|$))/.test(path)) }));
+}
+
+/** The package script that a command runs. `certain` is false where it may be the package manager's own verb. */
+export function scriptCallOf({ dir, words }: Call): (ScriptCall & { certain: boolean }) | undefined {
+  const start = words.findIndex(
+    (word) => /^(npm|pnpm|yarn|bun)$/.test(word) || (word === "node" && words.includes("--run")),
+  );
+  if (start < 0) return undefined;
+  const parts = splitOptions(words.slice(start + 1));
+  const [verb, next] = parts.filter(
+    (word, index) => !word.startsWith("-") && !FOLDER_OPTION.test(parts[index - 1] ?? ""),
+  );
+  const explicit = verb === "run" || verb === "run-script";
+  const script = explicit ? next : verb === "t" ? "test" : verb;
+  const elsewhere = parts.some((word) => /^(-w|--workspaces?|--if-present)$/.test(word));
+  if (script === undefined) return undefined;
+  const certain = words[start] === "npm" && (explicit || script === "test") && !elsewhere && !script.includes("$");
+  return { manifest: pathFrom(folderOf(dir, parts), "package.json"), script, certain };
+}
+
+function splitOptions(words: string[]): string[] {
+  return words.flatMap((word) => /^(--?[\w-]+)=(.*)$/s.exec(word)?.slice(1) ?? [word]);
+}
+
+function folderOf(dir: string, parts: string[]): string {
+  return pathFrom(dir, parts.find((_, index) => FOLDER_OPTION.test(parts[index - 1] ?? "")) ?? ".");
+}
+
+function pythonModule(dir: string, module: string): string[] {
+  const path = module.replaceAll(".", "/");
+  return [path, `src/${path}`].flatMap((stem) =>
+    [`${stem}.py`, `${stem}/__main__.py`].map((file) => pathFrom(dir, file)),
+  );
+}

@@ -1,0 +1,50 @@
+import { readdirSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { UsageError } from "../../core/errors.ts";
+import type { Config } from "../../platform/config.ts";
+import { userHome } from "../../platform/paths.ts";
+import { readText } from "../../platform/text-file.ts";
+import type { Workspace } from "../../platform/workspace.ts";
+import { experimentFolders } from "./doc.ts";
+import { splitDoc } from "./frontmatter.ts";
+
+/** Where new docs go. */
+export function planDirectory(workspace: Workspace, config: Config): string {
+  return folderAt(workspace, config.experiment?.plan_directory ?? ".pawl/experiments");
+}
+
+/** The project's docs or, if it has none, those in the user's home; and the project's folders that were searched. */
+export function discoverDocs(workspace: Workspace, config: Config): { docs: string[]; searched: string[] } {
+  if (config.experiment?.plan_directory) {
+    const folder = planDirectory(workspace, config);
+    return { docs: docsIn(folder), searched: [folder] };
+  }
+  const folders = experimentFolders(workspace);
+  const [project, home] = [folders.slice(0, 2), folders.slice(2)];
+  const plans = folderAt(workspace, config.plan?.plan_directory ?? "docs/plans");
+  const docs = [...new Set([...project.flatMap(docsIn), ...docsIn(plans).filter(isOfKindExperiment)])];
+  return { docs: docs.length > 0 ? docs : home.flatMap(docsIn), searched: [...project, plans] };
+}
+
+function folderAt({ root, env }: Workspace, path: string): string {
+  return path.startsWith("~/") ? join(userHome(env), path.slice(2)) : resolve(root, path);
+}
+
+function docsIn(folder: string): string[] {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
+  return readdirSync(folder)
+    .filter((name) => /^(?!\.|readme\.md$).+\.md$/i.test(name))
+    .sort()
+    .map((name) => join(folder, name))
+    .filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile());
+}
+
+/** Matched as text, so that a doc with a slip elsewhere is still found, and the slip then reported. */
+function isOfKindExperiment(file: string): boolean {
+  try {
+    return /^["']?kind["']?\s*:\s*["']?experiment["']?\s*(#.*)?$/im.test(splitDoc(readText(file))?.head ?? "");
+  } catch (error) {
+    if (error instanceof UsageError) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,107 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { UsageError } from "../../core/errors.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { shellQuote } from "../../core/text.ts";
+import type { Repository } from "../../platform/repository.ts";
+import { readTextIfPresent } from "../../platform/text-file.ts";
+import { globMatcher } from "../protection.ts";
+import type { ExperimentDoc } from "./doc.ts";
+import type { Metric } from "./experiment.ts";
+import { type MetricSources, metricSources, parseScripts } from "./metric-sources.ts";
+
+interface Finding {
+  metric: Metric;
+  fatal: boolean;
+  text: string;
+}
+
+/** Throws if a metric could not run in a clean checkout of HEAD. Returns warnings. */
+export async function preflight(doc: ExperimentDoc, repository: Repository): Promise<string[]> {
+  const { metrics } = doc.experiment;
+  const sources = await metricSources(metrics, repository, "HEAD");
+  const findings = [...scriptFindings(sources, repository), ...(await fileFindings(doc, sources, repository))];
+  const lines = (fatal: boolean) => [
+    ...new Set(
+      findings
+        .filter((finding) => finding.fatal === fatal)
+        .map(
+          ({ metric, text }) => `${doc.at("metric", metrics.indexOf(metric), "script")}: metric ${metric.name} ${text}`,
+        ),
+    ),
+  ];
+  if (lines(true).length > 0) throw new UsageError(lines(true).join("\n"));
+  return [...lines(false), ...idleGlobs(doc, [...sources.committed])];
+}
+
+function commitIt(path: string): string {
+  return `Pawl measures commits only. From the repository's root: git add ${shellQuote(path)} && git commit`;
+}
+
+function scriptFindings({ scriptCalls, manifests }: MetricSources, { root }: Repository): Finding[] {
+  return scriptCalls.flatMap(({ manifest, script, metric, certain }) => {
+    const committed = manifests.get(manifest)?.get(script);
+    const onDisk = parseScripts(readTextIfPresent(join(root, manifest)));
+    const runs = `runs the script ${script} of ${manifest}`;
+    if (onDisk.has(script) && onDisk.get(script) !== committed) {
+      const fatal = certain && committed === undefined;
+      const state = committed === undefined ? "which is not committed" : "whose latest change is not committed";
+      return [{ metric, fatal, text: `${runs}, ${state}. ${commitIt(manifest)}` }];
+    }
+    if (committed !== undefined || !certain) return [];
+    const cure = `Add and commit it, or give the metric a "script" of its own.${didYouMean(script, [...onDisk.keys()])}`;
+    return [{ metric, fatal: true, text: `${runs}, but there is no such script. ${cure}` }];
+  });
+}
+
+async function fileFindings(doc: ExperimentDoc, sources: MetricSources, { root, git }: Repository): Promise<Finding[]> {
+  const { copy = [], link, setup, build } = doc.experiment.provisions;
+  const provided = globMatcher(["**/node_modules", ".env", ...link, ...copy, ...copy.map((glob) => `**/${glob}`)]);
+  const modified = new Set(await git.list(["diff", "-z", "--name-only", "--ignore-submodules", "HEAD", "--"]));
+  const findings: Finding[] = [];
+  for (const { paths, role, metric, first } of sources.mentions) {
+    const committed = paths.find((path) => sources.committed.has(path));
+    if (committed && modified.has(committed)) {
+      const text = `names ${committed}, whose latest change is not committed. ${commitIt(committed)}`;
+      findings.push({ metric, fatal: false, text });
+    }
+    const inSubmodule = (path: string) =>
+      path.split("/").some((_, n, parts) => sources.committed.has(parts.slice(0, n).join("/")));
+    if (committed || paths.length === 0 || paths.some(provided) || paths.some(inSubmodule)) continue;
+
+    const mayBeMade = Boolean(setup || build) || !first;
+    const onDisk = paths.find((path) => isFile(join(root, path)));
+    if (onDisk === undefined) {
+      const text = `runs ${paths[0]}, which does not exist. Write and commit it; paths start at the repository's root.`;
+      if (role === "program" && !mayBeMade) findings.push({ metric, fatal: true, text });
+    } else if ((await git.ask(["check-ignore", "--quiet", "--", onDisk])) === undefined) {
+      const text = `names ${onDisk}, which is not committed. ${commitIt(onDisk)}`;
+      findings.push({ metric, fatal: role !== "word" && !mayBeMade, text });
+    } else if (!mayBeMade) {
+      const text = `names ${onDisk}, which git ignores, so it is not committed. Make it with "build", or list it under "copy".`;
+      findings.push({ metric, fatal: role !== "word", text });
+    }
+  }
+  return findings;
+}
+
+/** A word of a command may be too long for a file name, or lead through a file. */
+function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+function idleGlobs({ experiment, at }: ExperimentDoc, committed: string[]): string[] {
+  return (["protect", "edit"] as const).flatMap((key) =>
+    (experiment[key] ?? []).flatMap((glob, index) =>
+      committed.some(globMatcher([glob]))
+        ? []
+        : [
+            `${at(key, index)}: ${key} "${glob}" matches no committed file. Globs start at the repository's root; **/ matches any folder.`,
+          ],
+    ),
+  );
+}
