@@ -12,4 +12,8 @@ export const commands: Entry[] = [
     summary: "improve a number, keeping only measured gains",
     subcommands: [],
   },
+  { name: "status", summary: "list the runs of this repository", load: () => import("./status.ts") },
+  { name: "attach", summary: "watch a run; leaving does not stop it", load: () => import("./attach.ts") },
+  { name: "stop", summary: "end a run, which can be resumed later", load: () => import("./stop.ts") },
+  { name: "doctor", summary: "say what is installed and how to get what is not", load: () => import("./doctor.ts") },
 ];

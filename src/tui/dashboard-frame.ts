@@ -35,7 +35,7 @@ const ROOMY = 18;
 /** The dashboard's lines, which fit the frame whatever its size and whatever the run's text holds. */
 export function drawDashboard(name: string, view: RunView | undefined, frame: Frame): string[] {
   const lines = view ? sections(view, frame) : [`${frame.style.strong(plain(name))} is starting…`];
-  return lines.slice(0, frame.rows).map((line) => fit(line, frame.columns));
+  return lines.slice(0, frame.rows).map((line) => cutToWidth(line, frame.columns));
 }
 
 function sections(view: RunView, frame: Frame): string[] {
@@ -128,7 +128,7 @@ function plain(text: string): string {
 }
 
 /** pi-tui resets the colours where it cuts, even in a line that has none. */
-function fit(line: string, columns: number): string {
+function cutToWidth(line: string, columns: number): string {
   const cut = truncateToWidth(line, columns, "…");
   return line.includes("\x1b") ? cut : printable(cut);
 }

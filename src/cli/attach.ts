@@ -1,0 +1,64 @@
+import { constants } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command } from "commander";
+import { PawlError } from "../core/errors.ts";
+import { shellQuote } from "../core/text.ts";
+import type { RunStore } from "../runs/run-store.ts";
+import { note, print } from "./print.ts";
+import { chooseRun, describeKilled, withRunStore } from "./workspace-runs.ts";
+
+const POLL_MS = 200;
+
+export function define(command: Command): void {
+  command
+    .argument("[name]", "the run (default: the one that is running, or else the latest)")
+    .option("--no-tui", "print plain lines, even on a terminal")
+    .action((name: string | undefined, { tui }: { tui: boolean }) =>
+      withRunStore((store) => attach(store, chooseRun(store, name).name, tui)),
+    );
+}
+
+async function attach(store: RunStore, name: string, tui: boolean): Promise<void> {
+  let left = false;
+  const leave = () => {
+    left = true;
+  };
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.once(signal, () => {
+      process.exitCode = 128 + constants.signals[signal];
+      leave();
+    });
+  }
+  process.stdout.once("error", leave); // Whoever read the lines has gone.
+
+  const onTerminal = process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
+  const dashboard =
+    tui && onTerminal && store.isRunning(name)
+      ? (await import("../tui/dashboard.ts")).showDashboard(store, name, leave)
+      : undefined;
+  const printNewLines = follow(store, name);
+  try {
+    while (!left && store.isRunning(name)) {
+      if (!dashboard) printNewLines();
+      await sleep(POLL_MS);
+    }
+  } finally {
+    dashboard?.close();
+  }
+
+  if (store.isRunning(name)) return note(`${name} goes on. End it: pawl stop ${shellQuote(name)}`);
+  printNewLines();
+  const run = store.run(name);
+  if (run && !run.invocation.ended) throw new PawlError(describeKilled(run));
+}
+
+/** A function that prints what the run has said since the last call. */
+function follow(store: RunStore, name: string): () => void {
+  let after = 0;
+  return () => {
+    for (const { id, level, text } of store.logLines(name, { after })) {
+      print(level === "warning" ? `warning: ${text}` : text);
+      after = id;
+    }
+  };
+}

@@ -1,0 +1,37 @@
+import { UsageError } from "../core/errors.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { findWorkspace } from "../platform/workspace.ts";
+import { branchOf, type RunRecord } from "../runs/records.ts";
+import { RunStore } from "../runs/run-store.ts";
+
+export const NO_RUNS = "There are no runs here yet. Start one: pawl experiment run";
+
+/** Lends `work` the record of the runs in the current folder's workspace. */
+export async function withRunStore<T>(work: (store: RunStore) => T | Promise<T>): Promise<T> {
+  const store = new RunStore((await findWorkspace(process.cwd(), process.env)).storeDir);
+  try {
+    return await work(store);
+  } finally {
+    store.close();
+  }
+}
+
+/** The run of that name or branch. Without a name: the one that is running, or else the latest. */
+export function chooseRun(store: RunStore, name: string | undefined): RunRecord {
+  const runs = store.runs();
+  const [latest] = runs;
+  if (!latest) throw new UsageError(NO_RUNS);
+  if (name === undefined) {
+    const running = runs.filter((run) => store.isRunning(run.name));
+    if (running.length <= 1) return running[0] ?? latest;
+    throw new UsageError(`Several runs are running. Name one: ${running.map((run) => run.name).join(", ")}`);
+  }
+  const named = runs.find((run) => run.name === name) ?? runs.find((run) => branchOf(run.name) === name);
+  if (named) return named;
+  const names = runs.map((run) => run.name);
+  throw new UsageError(`There is no run "${name}" here, only ${names.join(", ")}.${didYouMean(name, names)}`);
+}
+
+export function describeKilled({ name }: RunRecord): string {
+  return `${name} was killed before it could end. The command that started it resumes it.`;
+}
