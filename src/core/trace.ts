@@ -4,6 +4,7 @@ export type TraceEvent =
   | ToolCall
   | ToolResult
   | ({ type: "usage" } & Usage)
+  /** `index` counts from 1. */
   | { type: "plan-step"; index: number; total: number; name: string; state: PlanStepState }
   /** Something that happened to the agent rather than through it: a retry, a compaction, a warning. */
   | { type: "notice"; text: string }

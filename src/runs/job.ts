@@ -10,6 +10,8 @@ export interface Job {
   name: string;
   /** The doc or prompt, which need not be committed. */
   file: string;
+  /** Its own limits in words, such as "100 attempts", for the run's first lines. */
+  limits: string[];
   provisions: Provisions;
   /** What an attempt on top of `base` may not change. */
   protection(base: string): Promise<Protection>;
@@ -88,7 +90,7 @@ export interface JudgeContext {
   /** Two checkouts that no agent touches. */
   checkouts: [MeasuringCheckout, MeasuringCheckout];
   env: Env;
-  /** Aborted by Ctrl+C and `--max-time`. A judge lets the reason propagate. */
+  /** Aborted by Ctrl+C, and a while after `--max-time`. A judge lets the reason propagate. */
   readonly signal: AbortSignal;
   /** JSON that outlives the process. It is forgotten when the run starts afresh from HEAD. */
   state: { load(): unknown; save(state: unknown): void };

@@ -14,6 +14,8 @@ export interface RunRecord {
   /** The commit that the branch started from, and the last that was kept. */
   start: string;
   incumbent: string;
+  /** Where Pawl last saw the branch. It trails the incumbent after a kill, or while the user has it checked out. */
+  branchAt?: string;
   /** The first attempt made since `start`. Earlier ones were merged. */
   firstAttempt: number;
   standing: Standing[];
@@ -63,14 +65,14 @@ interface Begun {
 
 export interface TurnOutcome {
   ending: Ending;
-  /** The first line of the agent's last words. */
+  /** The last line of what the agent said. */
   summary: string;
   costUsd: number | null;
   agentMs: number;
 }
 
 interface Snapshotted {
-  /** The tip of the attempt's ref. It is `base` if the agent changed nothing. */
+  /** The tip of the attempt's ref or, if it was rebased and then kept, the commit on the branch. */
   commit: string;
   changed: string[];
 }

@@ -1,0 +1,89 @@
+import type { Agent } from "../agents/agent.ts";
+import { commandAgent } from "../agents/command.ts";
+import { createAgent } from "../agents/registry.ts";
+import type { Env } from "../platform/paths.ts";
+import type { Repository } from "../platform/repository.ts";
+import { workspaceOf } from "../platform/workspace.ts";
+import { runJob, type Summary } from "../runs/engine.ts";
+import type { Job } from "../runs/job.ts";
+import type { LineListener } from "../runs/journal.ts";
+import { DEFAULT_LIMITS } from "../runs/run.ts";
+import { RunStore } from "../runs/run-store.ts";
+import { detach } from "./detach.ts";
+import { listenForInterrupt } from "./interrupt.ts";
+import { note, print, printJson, warn } from "./print.ts";
+import type { RunFlags } from "./run-flags.ts";
+
+interface Request {
+  job: Job;
+  repository: Repository;
+  env: Env;
+  flags: RunFlags;
+  /** The doc's agents and the configured view. Flags win over both. */
+  agents: (string | Agent)[];
+  tui: boolean;
+}
+
+/** Runs a job as a command does: signals, progress, the closing lines and the exit code. Undefined if it detached. */
+export async function executeRun(request: Request): Promise<Summary | undefined> {
+  const { job, repository, env, flags } = request;
+  const agents = chooseAgents(request);
+  const store = new RunStore(workspaceOf(repository, env).storeDir);
+  if (flags.detach) {
+    await detach(store, job.name, flags.json ?? false);
+    return undefined;
+  }
+
+  const interrupt = listenForInterrupt();
+  const view = await openView(store, job.name, flags.tui ?? request.tui, interrupt.trigger);
+  const summary = await runJob({
+    job,
+    repository,
+    store,
+    env,
+    agents,
+    limits: {
+      maxTimeMs: flags.maxTime ?? DEFAULT_LIMITS.maxTimeMs,
+      maxCostUsd: flags.maxCost ?? DEFAULT_LIMITS.maxCostUsd,
+      agentTimeoutMs: flags.agentTimeout ?? DEFAULT_LIMITS.agentTimeoutMs,
+    },
+    sandbox: flags.sandbox ?? true,
+    signal: interrupt.signal,
+    onLine: view.onLine,
+  }).finally(() => {
+    view.close();
+    interrupt.dispose();
+    store.close();
+  });
+
+  const { closing, ...fields } = summary;
+  const failed = summary.stop === "agent-failed" || summary.stop === "metric-failed";
+  for (const line of closing) (flags.json || failed ? note : print)(line);
+  if (flags.json) printJson(fields);
+  process.exitCode = interrupt.exitCode() ?? (failed ? 1 : 0);
+  return summary;
+}
+
+function chooseAgents({ flags, agents }: Request): Agent[] {
+  if (flags.agentCommand) return [commandAgent(flags.agentCommand)];
+  const chosen = flags.agent ?? (agents.length > 0 ? agents : ["claude-code"]);
+  return chosen.map((agent) => (typeof agent === "string" ? createAgent(agent) : agent));
+}
+
+/** The dashboard needs a terminal. Off one, as under `--detach`, there are plain lines. */
+async function openView(store: RunStore, name: string, tui: boolean, onQuit: () => void) {
+  if (!(tui && process.stdout.isTTY && process.stdin.isTTY)) {
+    const onLine: LineListener = (level, text) => (level === "warning" ? warn : note)(text);
+    return { onLine, close() {} };
+  }
+  const { showDashboard } = await import("../tui/dashboard.ts");
+  const dashboard = showDashboard(store, name, onQuit);
+  // The dashboard takes its screen with it, so warnings are shown again afterwards.
+  const warnings = new Set<string>();
+  const onLine: LineListener = (level, text) => void (level === "warning" && warnings.add(text));
+  const close = () => {
+    dashboard.close();
+    for (const warning of [...warnings].slice(-20)) warn(warning);
+  };
+  return { onLine, close };
+}

@@ -1,0 +1,35 @@
+import { constants } from "node:os";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export interface Interrupt {
+  signal: AbortSignal;
+  /** As if Ctrl+C had been pressed. */
+  trigger(): void;
+  /** The exit code for the signal that came, if one did. */
+  exitCode(): number | undefined;
+  dispose(): void;
+}
+
+/** The first signal asks for a tidy end. A second Ctrl+C exits at once, and leaves the children to the watcher. */
+export function listenForInterrupt(): Interrupt {
+  const controller = new AbortController();
+  let code: number | undefined;
+  let firstAt = 0;
+  const handle = (name: NodeJS.Signals) => {
+    // `npm` passes on a Ctrl+C that the terminal has already delivered: one press can arrive twice.
+    if (code !== undefined && name === "SIGINT" && Date.now() - firstAt > 500) process.exit(code);
+    firstAt ||= Date.now();
+    code ??= 128 + constants.signals[name];
+    controller.abort();
+  };
+  for (const name of SIGNALS) process.on(name, handle);
+  return {
+    signal: controller.signal,
+    trigger: () => handle("SIGINT"),
+    exitCode: () => code,
+    dispose: () => {
+      for (const name of SIGNALS) process.off(name, handle);
+    },
+  };
+}

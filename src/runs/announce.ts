@@ -1,0 +1,70 @@
+import { relative } from "node:path";
+import { formatDuration } from "../core/duration.ts";
+import type { Stop } from "../core/stop.ts";
+import { count, formatCost, formatScore, oneLine, shellQuote } from "../core/text.ts";
+import { isInside } from "../platform/paths.ts";
+import type { Standing } from "./job.ts";
+import type { RunRecord } from "./records.ts";
+import type { Run } from "./run.ts";
+
+/** A run's first lines: where it starts, who pays, what stops it, and what it leaves out. */
+export async function announce(run: Run, head: string): Promise<void> {
+  const { journal, job, limits, repository } = run;
+  const { branch, incumbent } = journal.record;
+  const from = incumbent === head ? "starts from HEAD" : "continues";
+  journal.say(`The ${job.kind} ${job.name} ${from} at ${incumbent.slice(0, 7)}. Results arrive on ${branch}.`);
+  for (const { agent, billing } of run.roster.members)
+    journal.say(`Agent ${agent.name}, billing: ${billing.description}`);
+  const caps = [
+    ...job.limits,
+    formatDuration(limits.maxTimeMs),
+    `${formatCost(limits.maxCostUsd)} of per-token spend`,
+    `${formatDuration(limits.agentTimeoutMs)} per agent turn`,
+  ];
+  journal.say(`Limits: ${caps.join(", ")}.`);
+  const { summary } = await job.protection(incumbent);
+  if (summary.length > 0) journal.say(`Protected:\n${summary.map((line) => `  ${line}`).join("\n")}`);
+
+  const behind = Number(await repository.git.run(["rev-list", "--count", `${incumbent}..${head}`]));
+  if (behind > 0)
+    journal.warn(`${branch} lacks ${count(behind, "commit")} of HEAD. Merge it, or delete it, to start from HEAD.`);
+  const leftOut = await uncommitted(run);
+  if (leftOut.length > 0)
+    journal.warn(`The run leaves out ${count(leftOut.length, "uncommitted file")}: ${oneLine(leftOut.join(", "))}`);
+  for (const warning of run.checkouts.supplies.warnings) journal.warn(warning);
+}
+
+async function uncommitted({ repository, job, checkouts }: Run): Promise<string[]> {
+  const { copies, links } = checkouts.supplies;
+  const used = [relative(repository.root, job.file), ...copies.map((copy) => copy.path), ...links];
+  const status = await repository.git.list(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]);
+  return status.map((entry) => entry.slice(3)).filter((path) => !used.some((other) => isInside(other, path)));
+}
+
+/** A run's last lines. `gains` were measured afresh; without them, the last recorded scores are shown. */
+export function closingLines(
+  record: RunRecord,
+  stop: Stop,
+  tally: { attempts: number; kept: number },
+  gains?: string[],
+): string[] {
+  const { branch, start, incumbent, standing, invocation } = record;
+  const { billed, notional } = invocation.spend;
+  const costs = [
+    billed !== null && `${formatCost(billed)} per token`,
+    notional !== null && `${formatCost(notional)} notional, on a subscription`,
+  ].filter(Boolean);
+  const elapsed = formatDuration(Date.now() - invocation.startedAt);
+  return [
+    `Stopped (${stop.reason}): ${stop.message}`,
+    `${count(tally.attempts, "attempt")}, ${tally.kept} kept, in ${elapsed}. Cost: ${costs.join("; ") || "unknown"}.`,
+    ...(start === incumbent
+      ? []
+      : [...(gains ?? standing.map(asRecorded)), `To take the results: git merge ${shellQuote(branch)}`]),
+    ...(stop.reason === "interrupted" ? ["The same command resumes the run."] : []),
+  ];
+}
+
+function asRecorded({ metric, start, current }: Standing): string {
+  return `${metric} ${formatScore(start)} → ${formatScore(current)} (as last recorded, not measured afresh)`;
+}

@@ -1,0 +1,151 @@
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { HOUR } from "../../core/duration.ts";
+import { runShell } from "../../platform/output.ts";
+import { type Env, isInside } from "../../platform/paths.ts";
+import { describeExit } from "../../platform/process.ts";
+import type { Repository } from "../../platform/repository.ts";
+import { writeWhole } from "../../platform/text-file.ts";
+import type { CommandFailure, MeasuringCheckout, Provisions } from "../job.ts";
+import { Clone } from "./clone.ts";
+import { type Snapshot, snapshot } from "./snapshot.ts";
+import { copyInto, linkInto, type Supplies } from "./supplies.ts";
+
+const LOCKFILES = [
+  "*.lock",
+  "*.lockb",
+  "*-lock.json",
+  "*-lock.yaml",
+  "*.lockfile",
+  "*npm-shrinkwrap.json",
+  "*go.sum",
+  "*requirements*.txt",
+];
+
+/** What all checkouts of a run are made from, and where they are kept. */
+export interface CheckoutSource {
+  repository: Repository;
+  provisions: Provisions;
+  supplies: Supplies;
+  env: Env;
+  runDir: string;
+}
+
+/** What was done to a checkout that a later invocation need not do again. */
+interface Provided {
+  /** Each finished copy's stamp, by path. */
+  copies: Record<string, string>;
+  /** The setup command and the lockfiles that it last ran with, and the untracked paths that it made. */
+  setupFor?: string;
+  setupMade: string[];
+}
+
+/** A clone with what the job needs in it, reused from attempt to attempt. */
+export class Checkout implements MeasuringCheckout {
+  commit: string | undefined;
+  readonly dir: string;
+  private readonly providedFile: string;
+  private readonly provided: Provided;
+  private opening: Promise<Clone> | undefined;
+
+  constructor(
+    private readonly source: CheckoutSource,
+    private readonly name: string,
+  ) {
+    this.dir = join(source.runDir, "checkouts", name);
+    this.providedFile = join(this.stateDir, "provided.json");
+    const reused = existsSync(this.providedFile) && existsSync(this.dir);
+    this.provided = reused ? JSON.parse(readFileSync(this.providedFile, "utf8")) : { copies: {}, setupMade: [] };
+  }
+
+  async prepare(commit: string, signal: AbortSignal): Promise<CommandFailure | undefined> {
+    if (this.commit === commit) return undefined;
+    const failure = (await this.reset(commit, signal)) ?? (await this.execute("build", signal));
+    if (!failure) this.commit = commit;
+    return failure;
+  }
+
+  /** Makes it a clean, set-up copy of `commit`, without building. */
+  async reset(commit: string, signal: AbortSignal): Promise<CommandFailure | undefined> {
+    this.commit = undefined;
+    const clone = await this.clone();
+    await clone.reset(commit);
+    this.supply();
+    return this.setUp(clone, signal);
+  }
+
+  async showRefs(refs: [name: string, commit: string][]): Promise<void> {
+    (await this.clone()).showRefs(refs);
+  }
+
+  async snapshot(base: string, message: string): Promise<Snapshot> {
+    const hidden = this.privatePaths();
+    return snapshot(await this.clone(), base, message, (path) => hidden.some((other) => isInside(other, path)));
+  }
+
+  private get stateDir(): string {
+    return join(this.source.runDir, "checkouts", `${this.name}.state`);
+  }
+
+  private clone(): Promise<Clone> {
+    this.opening ??= Clone.open(this.source.repository, this.dir, this.stateDir, this.source.env).then((clone) => {
+      clone.hide(this.privatePaths());
+      return clone;
+    });
+    return this.opening;
+  }
+
+  private privatePaths(): string[] {
+    const { copies, links } = this.source.supplies;
+    return [...copies.map((copy) => copy.path), ...links, ...this.provided.setupMade];
+  }
+
+  private supply(): void {
+    const { supplies } = this.source;
+    const { copies } = this.provided;
+    for (const path of Object.keys(copies)) {
+      if (supplies.copies.some((copy) => copy.path === path)) continue;
+      rmSync(join(this.dir, path), { recursive: true, force: true });
+      this.record(() => delete copies[path]);
+    }
+    for (const { path, stamp } of supplies.copies) {
+      if (copies[path] === stamp && existsSync(join(this.dir, path))) continue;
+      // A copy replaces what setup put there, and one that is cut short must not pass for whole.
+      this.record(() => delete copies[path] && delete this.provided.setupFor);
+      copyInto(this.dir, supplies, path);
+      this.record(() => Object.assign(copies, { [path]: stamp }));
+    }
+    for (const path of supplies.links) linkInto(this.dir, supplies, path);
+  }
+
+  private async setUp(clone: Clone, signal: AbortSignal): Promise<CommandFailure | undefined> {
+    const { setup } = this.source.provisions;
+    if (!setup) return undefined;
+    const setupFor = `${setup}\n${await clone.git.run(["ls-files", "--stage", "--", ...LOCKFILES])}`;
+    if (this.provided.setupFor === setupFor) return undefined;
+    this.record(() => delete this.provided.setupFor);
+    const failure = await this.execute("setup", signal);
+    if (failure) return failure;
+    // What setup made must survive resets and stay out of commits, even where .gitignore does not name it.
+    const made = await clone.git.list(["ls-files", "-z", "--others", "--directory", "--exclude-standard"]);
+    const setupMade = [...this.provided.setupMade, ...made.map((path) => path.replace(/\/$/, ""))];
+    this.record(() => Object.assign(this.provided, { setupFor, setupMade }));
+    clone.hide(this.privatePaths());
+    // Nor is it the agent's change if setup rewrote a lockfile.
+    await clone.reset("HEAD");
+    return undefined;
+  }
+
+  private async execute(step: "setup" | "build", signal: AbortSignal): Promise<CommandFailure | undefined> {
+    const command = this.source.provisions[step];
+    if (!command) return undefined;
+    const result = await runShell(command, { cwd: this.dir, env: this.source.env, timeoutMs: HOUR, signal });
+    if (result.code === 0 && !result.timedOut) return undefined;
+    return { reason: `${step} ${describeExit(result)}`, output: result.output };
+  }
+
+  private record(change: () => unknown): void {
+    change();
+    writeWhole(this.providedFile, JSON.stringify(this.provided));
+  }
+}

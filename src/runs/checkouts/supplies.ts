@@ -1,0 +1,109 @@
+import {
+  constants,
+  cpSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  realpathSync,
+  rmSync,
+  statfsSync,
+  statSync,
+  symlinkSync,
+} from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import { PawlError, UsageError } from "../../core/errors.ts";
+import { isInside } from "../../platform/paths.ts";
+import type { Repository } from "../../platform/repository.ts";
+import { MEGABYTE } from "../../platform/text-file.ts";
+import type { Provisions } from "../job.ts";
+
+const DEFAULT_COPY = ["node_modules", ".env"];
+
+/** The user's untracked files that checkouts are given, by path from the repository's root. */
+export interface Supplies {
+  root: string;
+  /** A copy is made again when its stamp changes. */
+  copies: { path: string; stamp: string }[];
+  links: string[];
+  warnings: string[];
+}
+
+export async function findSupplies(repository: Repository, provisions: Provisions): Promise<Supplies> {
+  const { root, git } = repository;
+  const links: string[] = [];
+  for (const given of provisions.link) links.push(await checkLink(repository, given));
+  const warnings = links.map((path) => `${path} is shared by link, so writes to it reach your own copy.`);
+
+  const patterns = (provisions.copy ?? DEFAULT_COPY).map((pattern) => `--exclude=${pattern}`);
+  const listing =
+    patterns.length > 0 ? await git.list(["ls-files", "-z", "--others", "--ignored", "--directory", ...patterns]) : [];
+  const found = listing.map((path) => path.replace(/\/$/, ""));
+  const copies: Supplies["copies"] = [];
+  for (const path of found) {
+    // Git also lists a folder in which everything matches, ahead of the matches themselves.
+    if (found.some((other) => other.startsWith(`${path}/`))) continue;
+    if (links.some((link) => isInside(link, path) || isInside(path, link)) || !existsSync(join(root, path))) continue;
+    const refusal = `${path} is a Python virtualenv, and a copy would still point at your own tree. Make one in each checkout instead, with a setup command such as "python -m venv .venv && .venv/bin/pip install -e ."`;
+    if (!existsSync(join(root, path, "pyvenv.cfg"))) copies.push({ path, stamp: stampOf(join(root, path)) });
+    else if (provisions.copy) throw new UsageError(`copy: ${refusal}`);
+    else warnings.push(refusal);
+  }
+  return { root, copies, links, warnings };
+}
+
+async function checkLink({ root, git }: Repository, given: string): Promise<string> {
+  const path = relative(root, resolve(root, given));
+  if (!path || !isInside(root, resolve(root, given)) || !existsSync(join(root, path))) {
+    throw new UsageError(`link: there is no ${given} in ${root}. Give the path of an untracked file or folder in it.`);
+  }
+  if ((await git.run(["ls-files", "--", `:(literal)${path}`])) !== "") {
+    throw new UsageError(
+      `link: ${given} holds committed files, which each checkout has already. Link only untracked paths.`,
+    );
+  }
+  return path;
+}
+
+/** Package managers touch the top level of what they change, so a deeper look would only cost time. */
+function stampOf(path: string): string {
+  const stat = statSync(path);
+  const inside = stat.isDirectory() ? readdirSync(path).map((name) => lstatSync(join(path, name)).mtimeMs) : [];
+  return `${stat.size}:${inside.reduce((a, b) => Math.max(a, b), stat.mtimeMs)}`;
+}
+
+/** By reflink where the file system can. Links inside stay as they are, so a workspace's point into the checkout. */
+export function copyInto(dir: string, supplies: Supplies, path: string): void {
+  const source = realpathSync(join(supplies.root, path));
+  rmSync(join(dir, path), { recursive: true, force: true });
+  const { bavail, bsize } = statfsSync(dir);
+  const size = sizeOf(source);
+  if (size > bavail * bsize) {
+    const [needed, free] = [size, bavail * bsize].map((bytes) => Math.ceil(bytes / MEGABYTE));
+    throw new PawlError(
+      `Copying ${path} takes ${needed} MB, and ${dir} has ${free} MB free. Free some space, or share it with "link".`,
+    );
+  }
+  const options = {
+    recursive: true,
+    verbatimSymlinks: true,
+    preserveTimestamps: true,
+    mode: constants.COPYFILE_FICLONE,
+  };
+  cpSync(source, join(dir, path), options);
+}
+
+export function linkInto(dir: string, supplies: Supplies, path: string): void {
+  const [link, target] = [join(dir, path), join(supplies.root, path)];
+  if (lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() && readlinkSync(link) === target) return;
+  rmSync(link, { recursive: true, force: true });
+  mkdirSync(dirname(link), { recursive: true });
+  symlinkSync(target, link);
+}
+
+/** In bytes. Links are not followed. */
+export function sizeOf(path: string): number {
+  const stat = lstatSync(path);
+  return stat.isDirectory() ? readdirSync(path).reduce((sum, name) => sum + sizeOf(join(path, name)), 0) : stat.size;
+}

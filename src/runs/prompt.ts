@@ -1,0 +1,96 @@
+import { clip, oneLine } from "../core/text.ts";
+import { type FinishedAttempt, refOf } from "./records.ts";
+
+/** Bytes for each part that Pawl adds, so that attempt 500 gets no longer a prompt than attempt 20. */
+const BUDGET = { protected: 1200, kept: 1800, recent: 4500, promising: 900, older: 1800 };
+const IN_DETAIL = 3;
+
+/** How many attempts of each list could possibly fit. */
+export const PROMPT_ATTEMPTS = 40;
+
+export interface PromptParts {
+  name: string;
+  brief: string;
+  protected: string[];
+  /** The latest kept attempts and the latest of all, oldest first. */
+  kept: FinishedAttempt[];
+  latest: FinishedAttempt[];
+  journalFile: string;
+}
+
+export function buildPrompt(parts: PromptParts): string {
+  const { name, kept, latest } = parts;
+  const recent = latest.slice(-IN_DETAIL).reverse();
+  const older = latest
+    .slice(0, -IN_DETAIL)
+    .reverse()
+    .filter(({ verdict }) => verdict.status !== "kept");
+  const withRef = (attempt: FinishedAttempt) => `${inBrief(attempt)} (${refOf(name, attempt.n)})`;
+  return [
+    parts.brief.trim(),
+    section(
+      "Protected\nAn attempt that changes any of this is rejected unmeasured.",
+      parts.protected.map((line) => `- ${oneLine(line, 400)}`),
+      BUDGET.protected,
+    ),
+    section("Kept so far, newest first\nThese changes are in your checkout.", kept.map(inBrief).reverse(), BUDGET.kept),
+    section(
+      "The last attempts, newest first",
+      recent.map((attempt, i) => inDetail(name, attempt, i === 0 ? 2000 : 500)),
+      BUDGET.recent,
+    ),
+    section(
+      "Worth building on\nNot kept as they were. Combining or reworking them may be.",
+      older.filter(isPromising).map(withRef),
+      BUDGET.promising,
+    ),
+    section(
+      "Earlier attempts that were not kept",
+      older.filter((attempt) => !isPromising(attempt)).map(inBrief),
+      BUDGET.older,
+    ),
+    latest.length > 0 &&
+      `Every attempt is a line of JSON in ${parts.journalFile}; search it before you repeat an idea. \`git show REF\` shows an attempt's last commit, and \`git diff HEAD...REF\` all of one that was not kept.`,
+  ]
+    .filter(Boolean)
+    .join("\n\n")
+    .concat("\n");
+}
+
+function isPromising({ verdict }: FinishedAttempt): boolean {
+  return verdict.status === "discarded" && verdict.promising;
+}
+
+function inBrief({ n, summary, verdict }: FinishedAttempt): string {
+  return `- #${n} ${verdict.status}: ${oneLine(summary, 100) || "(no summary)"}. ${oneLine(verdict.feedback.reason, 140)}`;
+}
+
+function inDetail(name: string, attempt: FinishedAttempt, outputLimit: number): string {
+  const { n, summary, verdict, changed } = attempt;
+  const { reason, output } = verdict.feedback;
+  return [
+    `### #${n} ${verdict.status}: ${summary || "(no summary)"}`,
+    oneLine(reason, 500),
+    changed.length > 0 && `It changed ${oneLine(changed.slice(0, 20).join(", "))}, and is at ${refOf(name, n)}.`,
+    isPromising(attempt) && "It is worth building on.",
+    // Indented, so that no line of output can pass for a heading of this prompt.
+    output && `Output:\n${clipBytes(output.replace(/^/gm, "    "), outputLimit)}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function clipBytes(text: string, limit: number): string {
+  return clip(text, Math.floor((limit * text.length) / Buffer.byteLength(text)), 0.25);
+}
+
+/** As many entries as fit, from the first on. */
+function section(heading: string, entries: string[], budget: number): string {
+  let used = 0;
+  const fitting = entries.filter((entry) => {
+    used += Buffer.byteLength(entry) + 1;
+    return used <= budget;
+  });
+  if (entries.length === 0) return "";
+  return [`## ${heading}`, ...fitting, ...(fitting.length < entries.length ? ["(and more)"] : [])].join("\n");
+}

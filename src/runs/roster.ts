@@ -1,0 +1,75 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Agent, Billing } from "../agents/agent.ts";
+import { formatDuration, HOUR, MINUTE, SECOND } from "../core/duration.ts";
+import { RunStopped } from "../core/stop.ts";
+import type { Ending } from "../core/trace.ts";
+import type { Env } from "../platform/paths.ts";
+import type { Reporter } from "./job.ts";
+
+export interface Member {
+  agent: Agent;
+  billing: Billing;
+  restsUntil: number;
+  /** How many times in a row its provider has turned it away. */
+  refusals: number;
+}
+
+/** The agents of a run, which take turns, passing over those that must wait for their provider. */
+export class Roster {
+  private constructor(
+    readonly members: Member[],
+    private next: number,
+    private readonly report: Reporter,
+  ) {}
+
+  /** `turnsTaken` lets the rotation go on where an earlier invocation left it. */
+  static async check(agents: Agent[], env: Env, turnsTaken: number, report: Reporter): Promise<Roster> {
+    const members = await Promise.all(
+      agents.map(async (agent) => {
+        const readiness = await agent.check(env);
+        if (!readiness.ready) throw new RunStopped("agent-failed", `${agent.name} cannot run: ${readiness.problem}`);
+        return { agent, billing: readiness.billing, restsUntil: 0, refusals: 0 };
+      }),
+    );
+    return new Roster(members, turnsTaken, report);
+  }
+
+  /** The next agent that can work, once there is one. Stops the run rather than wait past `deadline`. */
+  async take(deadline: number, signal: AbortSignal): Promise<Member> {
+    for (;;) {
+      signal.throwIfAborted();
+      const now = Date.now();
+      for (const _ of this.members) {
+        const member = this.members[this.next++ % this.members.length];
+        if (member && member.restsUntil <= now) return member;
+      }
+      const wake = Math.min(...this.members.map((member) => member.restsUntil));
+      const when = new Date(wake).toLocaleString();
+      if (wake >= deadline)
+        throw new RunStopped("max-time", `no agent can work until ${when}, which is past --max-time`);
+      this.report.say(`Waiting ${formatDuration(wake - now)} for an agent, until ${when}.`);
+      this.report.activity(`waiting for an agent until ${when}`);
+      // In short naps, because timers stand still while a laptop sleeps.
+      while (Date.now() < wake && !signal.aborted) {
+        await sleep(Math.min(MINUTE, wake - Date.now()), undefined, { signal }).catch(() => {});
+      }
+    }
+  }
+
+  /** Rests an agent that its provider turned away, and says whether it was. */
+  rest(member: Member, ending: Ending): boolean {
+    const until = restUntil(ending, member.refusals, Date.now());
+    member.refusals = until === undefined ? 0 : member.refusals + 1;
+    if (until !== undefined) member.restsUntil = until;
+    return until !== undefined;
+  }
+}
+
+/** Every refusal in a row doubles the wait, even one whose reset time has passed, so nothing spins. */
+export function restUntil(ending: Ending, refusals: number, now: number): number | undefined {
+  const backOff = (first: number, longest: number) => now + Math.min(longest, first * 2 ** refusals);
+  if (ending.reason === "overloaded") return backOff(5 * SECOND, 10 * MINUTE);
+  if (ending.reason !== "usage-limit") return undefined;
+  if (ending.resetsAt === undefined) return backOff(MINUTE, HOUR);
+  return Math.max(ending.resetsAt + SECOND, backOff(2 * SECOND, HOUR));
+}
