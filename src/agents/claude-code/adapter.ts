@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { oneLine } from "../../core/text.ts";
+import type { Env } from "../../platform/paths.ts";
+import { which } from "../../platform/which.ts";
+import type { Billing, Readiness, Turn } from "../agent.ts";
+import { cliAgent, parseJson, probe } from "../cli-agent.ts";
+import { LOG_IN } from "./ending.ts";
+import { ClaudeStream } from "./stream.ts";
+
+export function claudeCode(model: string | undefined) {
+  return cliAgent({
+    program: "claude",
+    install: "npm install -g @anthropic-ai/claude-code",
+    check,
+    sandboxProblem,
+    args: (turn) => [
+      ...["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"],
+      ...(model ? ["--model", modelId(model)] : []),
+      ...(turn.maxCostUsd === undefined ? [] : ["--max-budget-usd", Math.max(turn.maxCostUsd, 0.0001).toFixed(4)]),
+      ...permissions(turn),
+    ],
+    reader: (turn) => new ClaudeStream(turn.env),
+  });
+}
+
+/** `anthropic/claude-opus-4.7` is `claude-opus-4-7` to Anthropic. Any other provider's id is a gateway's to read. */
+function modelId(model: string): string {
+  const id = model.replace(/^anthropic\//i, "");
+  return id.startsWith("claude-") ? id.replace(/(?<=\d)\.(?=\d)/g, "-") : id;
+}
+
+/**
+ * Root may not bypass permissions, so they are granted one by one. Reading is allowed everywhere, as it is to
+ * the shell: `--add-dir` would make the turn's readable folders writable too.
+ */
+function permissions(turn: Turn): string[] {
+  const sandbox = turn.sandbox ? { enabled: true, allowUnsandboxedCommands: false } : { enabled: false };
+  return ["--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read", "--settings", JSON.stringify({ sandbox })];
+}
+
+async function sandboxProblem(_path: string, env: Env): Promise<string | undefined> {
+  if (process.platform !== "linux") return undefined;
+  const bwrap = which("bwrap", env);
+  if (!bwrap || !which("socat", env)) return "install bubblewrap and socat to turn it on.";
+  const trial = await probe(bwrap, ["--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "/bin/true"], env);
+  return trial?.code ? `bubblewrap cannot work here (${oneLine(trial.output)}).` : undefined;
+}
+
+const Status = z.object({
+  loggedIn: z.boolean(),
+  authMethod: z.string().optional(),
+  apiProvider: z.string().optional(),
+  apiKeySource: z.string().nullish(),
+});
+
+async function check(path: string, env: Env): Promise<Readiness> {
+  const answer = await probe(path, ["auth", "status"], env);
+  const status = parseJson(Status, /^\{.*\}$/ms.exec(answer?.output ?? "")?.[0] ?? "");
+  if (status?.loggedIn === false) return { ready: false, problem: `claude is not logged in. ${LOG_IN}` };
+  return { ready: true, billing: billing(status, env) };
+}
+
+function billing(status: z.infer<typeof Status> | undefined, env: Env): Billing {
+  const cloud = status?.apiProvider === "firstParty" ? undefined : status?.apiProvider;
+  const key = ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"].find((name) => env[name]);
+  const source = cloud ?? key ?? status?.apiKeySource;
+  if (source) return { kind: "per-token", description: `per token, through ${source}` };
+  if (status?.authMethod === "claude.ai" || env.CLAUDE_CODE_OAUTH_TOKEN) {
+    return { kind: "subscription", description: "by your Claude subscription" };
+  }
+  return { kind: "unknown", description: "as claude is set up, which may be per token" };
+}

@@ -1,0 +1,48 @@
+import { oneLine } from "../../core/text.ts";
+import type { Ending } from "../../core/trace.ts";
+import { resetTime } from "../reset-time.ts";
+import type { Result } from "./events.ts";
+
+export const LOG_IN = "Run `claude auth login`, or set ANTHROPIC_API_KEY to a valid key.";
+
+/** What the events before a result said, which the result does not repeat. */
+export interface Signs {
+  error?: string;
+  resetsAt?: number;
+  /** Whether a command or an edit has worked since the first denial. */
+  recovered: boolean;
+}
+
+export function classify(result: Result, signs: Signs, zone: string | undefined): Ending {
+  if (!result.is_error && result.subtype === "success") {
+    const calls = result.permission_denials.map(({ tool_name, tool_input }) =>
+      oneLine(`${tool_name} ${tool_input.command ?? tool_input.file_path ?? ""}`),
+    );
+    // An agent that found its way around a denial has had its turn.
+    return calls.length > 0 && !signs.recovered
+      ? { reason: "denied", calls: [...new Set(calls)] }
+      : { reason: "completed" };
+  }
+  if (result.subtype === "error_max_budget_usd") return { reason: "out-of-budget" };
+
+  const message = oneLine(result.result || result.errors.join("; ") || result.subtype, 400);
+  const status = result.api_error_status ?? 0;
+  const unavailable = (cure: string): Ending => ({ reason: "unavailable", message: `${message}. ${cure}` });
+  if (result.terminal_reason?.startsWith("aborted")) return { reason: "failed", message: "it was stopped by a signal" };
+  if (
+    result.api_error === "usage_limit_reached" ||
+    (status === 429 && signs.resetsAt) ||
+    /hit your .*limit|(hour|weekly|usage) limit reached/i.test(message)
+  ) {
+    return { reason: "usage-limit", message, resetsAt: signs.resetsAt ?? resetTime(message, Date.now(), zone) };
+  }
+  if (signs.error === "authentication_failed" || status === 401 || /not logged in/i.test(message)) {
+    return unavailable(LOG_IN);
+  }
+  if (signs.error === "billing_error") return unavailable("Add credit to the account, or use another agent.");
+  if (status === 404) return unavailable("Name a model that the account has: claude-code:anthropic/MODEL.");
+  if (signs.error === "rate_limit" || signs.error === "server_error" || status === 429 || status >= 500) {
+    return { reason: "overloaded", message };
+  }
+  return { reason: "failed", message };
+}

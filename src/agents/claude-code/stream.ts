@@ -1,0 +1,130 @@
+import { SECOND } from "../../core/duration.ts";
+import { addCost, type Ending, type TraceEvent } from "../../core/trace.ts";
+import { estimatePrice } from "../../models/prices.ts";
+import type { Env } from "../../platform/paths.ts";
+import { parseJson, type StreamReader } from "../cli-agent.ts";
+import { classify, LOG_IN, type Signs } from "./ending.ts";
+import { type ApiUsage, type Block, ClaudeEvent, Subject } from "./events.ts";
+
+const ACTING_TOOLS = new Set(["Bash", "Edit", "Write", "NotebookEdit"]);
+const CHARACTERS_PER_TOKEN = 4;
+
+/** Reads the output of `claude -p --output-format stream-json`. */
+export class ClaudeStream implements StreamReader {
+  ending: Ending | undefined;
+  private readonly signs: Signs = { recovered: false };
+  private readonly acting = new Set<string>();
+  private denied = false;
+  private reported: { usage: ApiUsage[]; costUsd: number | null } = { usage: [], costUsd: null };
+  /** Requests that no result has accounted for yet, by message id: each block of a reply is an event of its own. */
+  private readonly unreported = new Map<string, { model: string; usage: ApiUsage }>();
+
+  constructor(private readonly env: Env) {}
+
+  read(line: string): TraceEvent[] {
+    const event = parseJson(ClaudeEvent, line);
+    switch (event?.type) {
+      case "system":
+        return this.system(event);
+      case "assistant":
+        this.signs.error = event.error ?? undefined;
+        if (event.error) return []; // The result repeats the text of a failure.
+        this.ending = undefined;
+        this.count(event.message);
+        return event.message.content.flatMap((block) => this.block(block));
+      case "user":
+        return event.message.content.flatMap((block) => (block.type === "tool_result" ? this.block(block) : []));
+      case "rate_limit_event": {
+        const { status, resetsAt } = event.rate_limit_info;
+        this.signs.resetsAt = status === "rejected" && resetsAt ? resetsAt * SECOND : undefined;
+        return [];
+      }
+      case "result":
+        this.ending = classify(event, this.signs, this.env.TZ);
+        if (event.usage && typeof event.total_cost_usd === "number") {
+          this.reported = { usage: [...this.reported.usage, event.usage], costUsd: event.total_cost_usd };
+          this.unreported.clear();
+        }
+        return [];
+      case undefined:
+        return [];
+    }
+  }
+
+  async usage(): Promise<TraceEvent[]> {
+    const estimated = [...this.unreported.values()];
+    const all = [...this.reported.usage, ...estimated.map(({ usage }) => usage)].map(tokensOf);
+    if (all.length === 0) return [];
+    const prices = await Promise.all(estimated.map(({ model, usage }) => estimatePrice(model, tokensOf(usage))));
+    const sum = (key: keyof (typeof all)[number]) => all.reduce((total, tokens) => total + tokens[key], 0);
+    return [
+      {
+        type: "usage",
+        inputTokens: sum("inputTokens"),
+        cachedTokens: sum("cachedTokens"),
+        outputTokens: sum("outputTokens"),
+        costUsd: prices.reduce(addCost, this.reported.costUsd),
+      },
+    ];
+  }
+
+  private system(event: Extract<ClaudeEvent, { type: "system" }>): TraceEvent[] {
+    switch (event.subtype) {
+      case "init":
+        this.ending = undefined;
+        return [];
+      case "api_retry":
+        // Left alone, claude tries a refused key for three minutes.
+        if (event.error === "authentication_failed" && (event.attempt ?? 0) >= 3) {
+          this.ending = { reason: "unavailable", message: `The API refuses claude's credentials. ${LOG_IN}` };
+        }
+        return [{ type: "notice", text: `Retrying a request (${event.error ?? "no answer"})` }];
+      case "permission_denied":
+        this.signs.recovered &&= this.denied;
+        this.denied = true;
+        return [{ type: "notice", text: `${event.tool_name} was denied: ${event.message}` }];
+      case "compact_boundary":
+        return [{ type: "notice", text: "The conversation was compacted" }];
+      default:
+        return [];
+    }
+  }
+
+  /** Until the result, output tokens are the count at the start of a reply, so they are judged by its length. */
+  private count({ id, model, usage, content }: Extract<ClaudeEvent, { type: "assistant" }>["message"]): void {
+    if (!usage) return;
+    const before = this.unreported.get(id)?.usage.output_tokens ?? 0;
+    const written = before + Math.ceil(JSON.stringify(content).length / CHARACTERS_PER_TOKEN);
+    this.unreported.set(id, { model, usage: { ...usage, output_tokens: Math.max(usage.output_tokens, written) } });
+  }
+
+  private block(block: Block): TraceEvent[] {
+    switch (block.type) {
+      case "text":
+        return [{ type: "text", text: block.text }];
+      case "tool_use": {
+        if (ACTING_TOOLS.has(block.name)) this.acting.add(block.id);
+        const { command, file_path: path } = Subject.parse(block.input);
+        return [{ type: "tool-call", id: block.id, tool: block.name, input: block.input, command, path }];
+      }
+      case "tool_result": {
+        const { tool_use_id: id, content } = block;
+        const failed = block.is_error ?? false;
+        if (this.acting.delete(id) && !failed) this.signs.recovered = true;
+        const output = typeof content === "string" ? content : content.flatMap(({ text }) => text ?? []).join("\n");
+        return [{ type: "tool-result", id, output, failed }];
+      }
+      case "other":
+        return [];
+    }
+  }
+}
+
+function tokensOf(usage: ApiUsage) {
+  return {
+    inputTokens: usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens,
+    cachedTokens: usage.cache_read_input_tokens,
+    cacheWriteTokens: usage.cache_creation_input_tokens,
+    outputTokens: usage.output_tokens,
+  };
+}

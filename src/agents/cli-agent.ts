@@ -1,0 +1,103 @@
+import type { z } from "zod";
+import { messageOf } from "../core/errors.ts";
+import { oneLine } from "../core/text.ts";
+import type { Ending, TraceEvent } from "../core/trace.ts";
+import { collect, type Finished, lines } from "../platform/output.ts";
+import type { Env } from "../platform/paths.ts";
+import { describeExit, startProcess } from "../platform/process.ts";
+import { which } from "../platform/which.ts";
+import type { Agent, Readiness, Turn } from "./agent.ts";
+
+/** What is particular to one agent program that prints its events as lines of JSON. */
+export interface Cli {
+  program: string;
+  /** The command that installs it. */
+  install: string;
+  check(path: string, env: Env): Promise<Readiness>;
+  /** Why its sandbox cannot work on this machine, if it cannot. */
+  sandboxProblem(path: string, env: Env): Promise<string | undefined>;
+  args(turn: Turn): string[];
+  reader(turn: Turn): StreamReader;
+}
+
+/** Translates the output of one turn. */
+export interface StreamReader {
+  read(line: string): TraceEvent[];
+  /** Set once the program has said how the turn ended. */
+  readonly ending: Ending | undefined;
+  /** What the turn used, asked once the program is gone. */
+  usage(): Promise<TraceEvent[]>;
+}
+
+/** How long a program may linger after its final event. */
+const GRACE_MS = 3000;
+const PROBE_TIMEOUT_MS = 20_000;
+
+export function cliAgent(cli: Cli): Omit<Agent, "name"> {
+  const missing = `${cli.program} is not on PATH. Install it with: ${cli.install}`;
+  let sandboxProblem: Promise<string | undefined> | undefined;
+  return {
+    async check(env) {
+      const path = which(cli.program, env);
+      return path ? cli.check(path, env) : { ready: false, problem: missing };
+    },
+    async *run(turn) {
+      const path = which(cli.program, turn.env);
+      if (!path) return yield { type: "end", ending: { reason: "unavailable", message: missing } };
+      if (turn.sandbox) sandboxProblem ??= cli.sandboxProblem(path, turn.env);
+      const problem = turn.sandbox ? await sandboxProblem : undefined;
+      if (problem) yield { type: "notice", text: `${cli.program} runs without its sandbox: ${problem}` };
+      yield* runTurn(path, cli, { ...turn, sandbox: turn.sandbox && !problem });
+    },
+  };
+}
+
+async function* runTurn(path: string, cli: Cli, turn: Turn): AsyncGenerator<TraceEvent> {
+  const { cwd, env, signal } = turn;
+  const reader = cli.reader(turn);
+  const child = startProcess(path, cli.args(turn), { cwd, env, signal, input: turn.prompt });
+  const stderr = lastLines(lines(child.stderr));
+  let grace: NodeJS.Timeout | undefined;
+  try {
+    for await (const line of lines(child.stdout)) {
+      yield* reader.read(line);
+      // An agent may take up work again after a result, when a background task of its own reports back.
+      if (reader.ending) grace ??= setTimeout(child.stop, GRACE_MS);
+      else grace = void clearTimeout(grace);
+    }
+    const unfinished = await child.exited.then(
+      async (exit): Promise<Ending> => ({
+        reason: "failed",
+        message: [`${cli.program} ${describeExit(exit)} without a result`, ...(await stderr)].join(": "),
+      }),
+      (error): Ending => ({ reason: "unavailable", message: `${messageOf(error)}. Reinstall it: ${cli.install}` }),
+    );
+    yield* await reader.usage();
+    const cutOff = signal.aborted && reader.ending?.reason !== "completed";
+    yield { type: "end", ending: cutOff ? { reason: "interrupted" } : (reader.ending ?? unfinished) };
+  } finally {
+    clearTimeout(grace);
+    child.stop();
+    await child.exited.catch(() => {});
+  }
+}
+
+async function lastLines(source: AsyncIterable<string>): Promise<string[]> {
+  let last: string[] = [];
+  for await (const line of source) if (line.trim()) last = [...last.slice(-2), oneLine(line)];
+  return last;
+}
+
+/** Runs a short command that asks a program about itself. Undefined if it cannot be started. */
+export function probe(path: string, args: string[], env: Env): Promise<Finished | undefined> {
+  return collect(startProcess(path, args, { cwd: "/", env, timeoutMs: PROBE_TIMEOUT_MS })).catch(() => undefined);
+}
+
+/** Undefined for what is no JSON or of another shape: every release of an agent adds events. */
+export function parseJson<T>(schema: z.ZodType<T>, text: string): T | undefined {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}

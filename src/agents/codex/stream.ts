@@ -1,0 +1,127 @@
+import { parse } from "unbash";
+import { z } from "zod";
+import type { Ending, ToolCall, TraceEvent } from "../../core/trace.ts";
+import { priceOf, type Tokens } from "../../models/prices.ts";
+import type { Env } from "../../platform/paths.ts";
+import { parseJson, type StreamReader } from "../cli-agent.ts";
+import { classify } from "./ending.ts";
+import { CodexTokens, readSession } from "./session.ts";
+
+const Call = z.object({ id: z.string(), status: z.string() });
+const Message = z.object({ message: z.string() });
+
+const ToolItem = z.discriminatedUnion("type", [
+  Call.extend({ type: z.literal("command_execution"), command: z.string(), aggregated_output: z.string().default("") }),
+  Call.extend({ type: z.literal("file_change"), changes: z.array(z.object({ path: z.string(), kind: z.string() })) }),
+  Call.extend({
+    type: z.literal("mcp_tool_call"),
+    server: z.string(),
+    tool: z.string(),
+    arguments: z.unknown().optional(),
+    result: z.object({ content: z.array(z.object({ text: z.string().optional() })) }).nullish(),
+    error: Message.nullish(),
+  }),
+]);
+type ToolItem = z.infer<typeof ToolItem>;
+
+const Item = z.discriminatedUnion("type", [
+  ToolItem,
+  z.object({ type: z.literal("agent_message"), text: z.string() }),
+  Message.extend({ type: z.literal("error") }),
+]);
+
+const Event = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("thread.started"), thread_id: z.string() }),
+  z.object({ type: z.literal(["item.started", "item.completed"]), item: Item }),
+  Message.extend({ type: z.literal("error") }),
+  z.object({ type: z.literal("turn.completed"), usage: CodexTokens.optional() }),
+  z.object({ type: z.literal("turn.failed"), error: Message }),
+]);
+
+/** Reads the output of `codex exec --json`. */
+export class CodexStream implements StreamReader {
+  ending: Ending | undefined;
+  private thread: string | undefined;
+  private tokens: Tokens | undefined;
+  private readonly calls = new Set<string>();
+  private readonly declined: string[] = [];
+
+  constructor(
+    private readonly model: string | undefined,
+    private readonly env: Env,
+  ) {}
+
+  read(line: string): TraceEvent[] {
+    const event = parseJson(Event, line);
+    switch (event?.type) {
+      case "thread.started":
+        this.thread = event.thread_id;
+        return [];
+      case "item.started":
+      case "item.completed":
+        return this.item(event.item, event.type === "item.completed");
+      case "error":
+        return [{ type: "notice", text: event.message }];
+      case "turn.completed": {
+        this.tokens = event.usage;
+        const allDeclined = this.calls.size > 0 && this.declined.length === this.calls.size;
+        this.ending = allDeclined ? { reason: "denied", calls: this.declined } : { reason: "completed" };
+        return [];
+      }
+      case "turn.failed":
+        this.ending = classify(event.error.message, this.env.TZ);
+        return [];
+      case undefined:
+        return [];
+    }
+  }
+
+  async usage(): Promise<TraceEvent[]> {
+    const session = this.thread ? await readSession(this.thread, this.env) : {};
+    const tokens = this.tokens ?? session.tokens;
+    if (!tokens) return [];
+    const model = session.model ?? this.model;
+    const costUsd = model ? await priceOf(model, tokens, this.calls.size + 1) : null;
+    const { inputTokens, cachedTokens, outputTokens } = tokens;
+    const usage: TraceEvent = { type: "usage", inputTokens, cachedTokens, outputTokens, costUsd };
+    if (costUsd !== null) return [usage];
+    const text = `No price is known for ${model ?? "Codex's model"}, so --max-cost does not count this turn`;
+    return [{ type: "notice", text }, usage];
+  }
+
+  private item(item: z.infer<typeof Item>, completed: boolean): TraceEvent[] {
+    if (item.type === "agent_message") return completed ? [{ type: "text", text: item.text }] : [];
+    if (item.type === "error") return [{ type: "notice", text: item.message }];
+    const { output, ...call } = describe(item);
+    const { id, status } = item;
+    // Some calls are only reported once they are over.
+    const events: TraceEvent[] = this.calls.has(id) ? [] : [{ type: "tool-call", id, ...call }];
+    this.calls.add(id);
+    if (status === "declined") this.declined.push(call.command ?? call.path ?? call.tool);
+    return completed ? [...events, { type: "tool-result", id, output, failed: status !== "completed" }] : events;
+  }
+}
+
+function describe(item: ToolItem): Omit<ToolCall, "type" | "id"> & { output: string } {
+  switch (item.type) {
+    case "command_execution": {
+      const command = unwrap(item.command);
+      return { tool: "exec_command", input: { command }, command, output: item.aggregated_output };
+    }
+    case "file_change": {
+      const output = item.changes.map(({ kind, path }) => `${kind} ${path}`).join("\n");
+      return { tool: "apply_patch", input: { changes: item.changes }, path: item.changes[0]?.path, output };
+    }
+    case "mcp_tool_call": {
+      const output = item.error?.message ?? item.result?.content.flatMap(({ text }) => text ?? []).join("\n") ?? "";
+      return { tool: `mcp__${item.server}__${item.tool}`, input: item.arguments, output };
+    }
+  }
+}
+
+/** `/bin/bash -lc 'npm test'` is `npm test`, as the model wrote it and as other agents report it. */
+function unwrap(wrapped: string): string {
+  if (!/^\S*sh -l?c /.test(wrapped)) return wrapped;
+  const command = parse(wrapped).commands[0]?.command;
+  return (command?.type === "Command" && command.suffix[1]?.value) || wrapped;
+}

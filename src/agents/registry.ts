@@ -1,0 +1,36 @@
+import { UsageError } from "../core/errors.ts";
+import { didYouMean } from "../core/suggest.ts";
+import type { Agent } from "./agent.ts";
+
+type Load = (model: string | undefined) => Promise<Omit<Agent, "name">>;
+
+/** An adapter is loaded on first use, so that naming an agent costs nothing at start-up. */
+const ADAPTERS = new Map<string, Load>([
+  ["claude-code", async (model) => (await import("./claude-code/adapter.ts")).claudeCode(model)],
+  ["codex", async (model) => (await import("./codex/adapter.ts")).codex(model)],
+]);
+
+export const AGENT_NAMES = [...ADAPTERS.keys()];
+
+/** `spec` is `name`, `name:model` or `name:provider/model`. */
+export function createAgent(spec: string): Agent {
+  const [typed = "", ...rest] = spec.split(":");
+  const name = typed.trim().toLowerCase();
+  const model = rest.length > 0 ? rest.join(":").trim() : undefined;
+  const load = ADAPTERS.get(name);
+  if (!load) {
+    throw new UsageError(`agent "${typed}" is not one of ${AGENT_NAMES.join(", ")}.${didYouMean(name, AGENT_NAMES)}`);
+  }
+  if (model !== undefined && !/^\w\S*(?<!\/)$/.test(model)) {
+    throw new UsageError(`agent "${spec}" names no model. Write "${name}" or "${name}:provider/model".`);
+  }
+  let adapter: ReturnType<Load> | undefined;
+  const loaded = () => (adapter ??= load(model));
+  return {
+    name: model ? `${name}:${model}` : name,
+    check: async (env) => (await loaded()).check(env),
+    async *run(turn) {
+      yield* (await loaded()).run(turn);
+    },
+  };
+}

@@ -1,0 +1,42 @@
+export interface Tokens {
+  /** All input, cache reads and writes included. */
+  inputTokens: number;
+  cachedTokens: number;
+  cacheWriteTokens?: number;
+  outputTokens: number;
+}
+
+// The price list takes long to load, and most commands never need it.
+const priceList = () => import("@pydantic/genai-prices");
+
+/**
+ * The list price in USD, or null for a model that the list lacks. Long requests cost more per token, so tokens
+ * that were summed over several `requests` are priced as that many equal ones.
+ */
+export async function priceOf(model: string, tokens: Tokens, requests = 1): Promise<number | null> {
+  const { calcPrice } = await priceList();
+  const reads = tokens.cachedTokens / requests;
+  const writes = (tokens.cacheWriteTokens ?? 0) / requests;
+  const usage = {
+    input_tokens: Math.max(tokens.inputTokens / requests, reads + writes),
+    cache_read_tokens: reads,
+    cache_write_tokens: writes,
+    output_tokens: tokens.outputTokens / requests,
+  };
+  const price = calcPrice(usage, model.slice(model.lastIndexOf("/") + 1));
+  return price && price.total_price * requests;
+}
+
+/** As `priceOf`, but a Claude model newer than the list is priced as the last one of its family. */
+export async function estimatePrice(model: string, tokens: Tokens): Promise<number | null> {
+  const listed = await priceOf(model, tokens);
+  const family = /claude-[a-z]+-/.exec(model)?.[0];
+  if (listed !== null || !family) return listed;
+  const { findProvider } = await priceList();
+  const newest = findProvider({ providerId: "anthropic" })
+    ?.models.map(({ id }) => id)
+    .filter((id) => id.startsWith(family))
+    .sort(new Intl.Collator("en", { numeric: true }).compare)
+    .at(-1);
+  return newest ? priceOf(newest, tokens) : null;
+}

@@ -1,0 +1,125 @@
+/** Each protocol reads a request into `{ messages, tools }`, and writes a reply as server-sent events. */
+
+const textOf = (content) =>
+  typeof content === "string" ? content : (content ?? []).flatMap((part) => part.text ?? []).join("\n");
+
+const anthropic = {
+  name: "anthropic",
+  path: "/messages",
+  read: (body) => ({
+    tools: (body.tools ?? []).map((tool) => tool.name),
+    messages: [{ role: "system", content: body.system ?? [] }, ...body.messages].flatMap(({ role, content }) =>
+      (typeof content === "string" ? [{ type: "text", text: content }] : content).flatMap((block) => {
+        if (block.type === "tool_result") return { role: "tool", text: textOf(block.content) };
+        return block.type === "text" ? { role, text: block.text } : [];
+      }),
+    ),
+  }),
+  write({ id, model, text, calls, usage }) {
+    const blocks = calls.map((call) => [
+      { type: "tool_use", id: call.id, name: call.name, input: {} },
+      { type: "input_json_delta", partial_json: argumentsOf(call) },
+    ]);
+    if (text) {
+      blocks.unshift([
+        { type: "text", text: "" },
+        { type: "text_delta", text },
+      ]);
+    }
+    const input = { input_tokens: usage.input - usage.cached, cache_read_input_tokens: usage.cached };
+    const message = { id, type: "message", role: "assistant", model, content: [], stop_reason: null };
+    return [
+      { type: "message_start", message: { ...message, usage: { ...input, output_tokens: 1 } } },
+      ...blocks.flatMap(([content_block, delta], index) => [
+        { type: "content_block_start", index, content_block },
+        { type: "content_block_delta", index, delta },
+        { type: "content_block_stop", index },
+      ]),
+      {
+        type: "message_delta",
+        delta: { stop_reason: calls.length > 0 ? "tool_use" : "end_turn" },
+        usage: { output_tokens: usage.output },
+      },
+      { type: "message_stop" },
+    ];
+  },
+};
+
+const responses = {
+  name: "responses",
+  path: "/responses",
+  read: (body) => ({
+    tools: (body.tools ?? []).map((tool) => tool.name ?? tool.type),
+    messages: [{ role: "system", content: body.instructions }, ...body.input].flatMap((item) => {
+      if (item.type?.endsWith("_call_output")) return { role: "tool", text: textOf(item.output) };
+      return item.role && item.content ? { role: item.role, text: textOf(item.content) } : [];
+    }),
+  }),
+  write({ id, model, text, calls, usage }) {
+    // A `custom` call carries free text, as Codex's apply_patch does.
+    const items = calls.map((call) => ({
+      ...(call.custom
+        ? { type: "custom_tool_call", input: call.input }
+        : { type: "function_call", arguments: argumentsOf(call) }),
+      id: `item_${call.id}`,
+      call_id: call.id,
+      name: call.name,
+      status: "completed",
+    }));
+    const content = [{ type: "output_text", text, annotations: [] }];
+    if (text) items.unshift({ type: "message", id: `item_${id}`, role: "assistant", content });
+    const totals = {
+      input_tokens: usage.input,
+      input_tokens_details: { cached_tokens: usage.cached },
+      output_tokens: usage.output,
+      total_tokens: usage.input + usage.output,
+    };
+    return [
+      { type: "response.created", response: { id, model, created_at: 0 } },
+      ...items.flatMap((item, output_index) => [
+        { type: "response.output_item.added", output_index, item: { ...item, content: item.content && [] } },
+        ...(item.content ? [{ type: "response.output_text.delta", item_id: item.id, output_index, delta: text }] : []),
+        { type: "response.output_item.done", output_index, item },
+      ]),
+      { type: "response.completed", response: { id, usage: totals } },
+    ];
+  },
+};
+
+const chat = {
+  name: "chat",
+  path: "/chat/completions",
+  read: (body) => ({
+    tools: (body.tools ?? []).map((tool) => tool.function.name),
+    messages: body.messages.map(({ role, content }) => ({ role, text: textOf(content) })),
+  }),
+  write({ id, model, text, calls, usage }) {
+    const chunk = (choice) => ({ id, model, object: "chat.completion.chunk", created: 0, choices: [choice] });
+    const tool_calls = calls.map((call, index) => ({
+      index,
+      id: call.id,
+      type: "function",
+      function: { name: call.name, arguments: argumentsOf(call) },
+    }));
+    return [
+      chunk({ index: 0, delta: { role: "assistant", content: text, ...(calls.length > 0 && { tool_calls }) } }),
+      {
+        ...chunk({ index: 0, delta: {}, finish_reason: calls.length > 0 ? "tool_calls" : "stop" }),
+        usage: {
+          prompt_tokens: usage.input,
+          prompt_tokens_details: { cached_tokens: usage.cached },
+          completion_tokens: usage.output,
+          total_tokens: usage.input + usage.output,
+        },
+      },
+      "[DONE]",
+    ];
+  },
+};
+
+/** A string goes out as it is, so that a script can send broken JSON. */
+function argumentsOf({ input }) {
+  return typeof input === "string" ? input : JSON.stringify(input);
+}
+
+export const PROTOCOLS = [anthropic, responses, chat];
