@@ -1,0 +1,28 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+
+/** The npm packages that the real tests use, each by the name of its program where it has one. */
+export const PACKAGES = {
+  claude: "@anthropic-ai/claude-code@2.1.358",
+  codex: "@openai/codex@0.177.3",
+  levenshtein: "levenshtein@1.0.5",
+};
+
+const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "pawl-test");
+
+/** Each version has a folder of its own, so a new pin never meets an old install. */
+export function folderOf(name) {
+  return join(CACHE, PACKAGES[name].replace("/", "+"));
+}
+
+/** A file that is written last, so that an install that was cut off is done again. */
+export function markerOf(name) {
+  return join(folderOf(name), "installed");
+}
+
+/** A path below the package's `node_modules`: its program, unless another is given. */
+export function installed(name, path = join(".bin", name)) {
+  if (!existsSync(markerOf(name))) throw new Error(`${PACKAGES[name]} is missing. Run: node scripts/install-agents.js`);
+  return join(folderOf(name), "node_modules", path);
+}
