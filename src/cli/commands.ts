@@ -10,7 +10,24 @@ export const commands: Entry[] = [
   {
     name: "experiment",
     summary: "improve a number, keeping only measured gains",
-    subcommands: [],
+    subcommands: [
+      {
+        name: "validate",
+        summary: "check a doc, its scripts, the repository and the agents",
+        load: () => import("./experiment/validate.ts"),
+      },
+      {
+        name: "journal",
+        summary: "list the attempts and their verdicts",
+        load: () => import("./experiment/journal.ts"),
+      },
+      { name: "init", summary: "write a commented starter doc", load: () => import("./experiment/init.ts") },
+      {
+        name: "install",
+        summary: "give your agent a skill for writing experiments",
+        load: () => import("./experiment/install.ts"),
+      },
+    ],
   },
   { name: "status", summary: "list the runs of this repository", load: () => import("./status.ts") },
   { name: "attach", summary: "watch a run; leaving does not stop it", load: () => import("./attach.ts") },

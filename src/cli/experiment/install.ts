@@ -1,0 +1,54 @@
+import { mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type Command, Option } from "commander";
+import { UsageError } from "../../core/errors.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { userHome } from "../../platform/paths.ts";
+import { readTextIfPresent, writeWhole } from "../../platform/text-file.ts";
+import { findWorkspace } from "../../platform/workspace.ts";
+import { note, print } from "../print.ts";
+import { SKILL, SKILL_NAME } from "./skill.ts";
+
+/** Where each agent looks for skills: below a project's root, and below the user's home. */
+const SKILL_FOLDERS = new Map([
+  ["claude-code", { local: ".claude/skills", global: ".claude/skills" }],
+  ["codex", { local: ".codex/skills", global: ".codex/skills" }],
+  ["opencode", { local: ".opencode/skills", global: ".config/opencode/skills" }],
+  ["goose", { local: ".agents/skills", global: ".agents/skills" }],
+]);
+const NAMES = [...SKILL_FOLDERS.keys()];
+
+interface Flags {
+  agent: string;
+  global?: boolean;
+  force?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .option("--agent <names>", `one or more of ${NAMES.join(", ")}`, "claude-code")
+    .addOption(new Option("--local", "install in this project (the default)").conflicts("global"))
+    .option("--global", "install in your home, for every project")
+    .option("--force", "replace a copy that differs")
+    .action(async (flags: Flags) => {
+      const base = flags.global ? userHome(process.env) : (await findWorkspace(process.cwd(), process.env)).root;
+      const files = flags.agent
+        .split(",")
+        .map((agent) => join(base, foldersOf(agent)[flags.global ? "global" : "local"], SKILL_NAME, "SKILL.md"));
+      const differing = flags.force ? undefined : files.find((file) => (readTextIfPresent(file) ?? SKILL) !== SKILL);
+      if (differing) throw new UsageError(`${differing} exists and differs. Add --force to replace it.`);
+      for (const file of files) {
+        mkdirSync(dirname(file), { recursive: true });
+        writeWhole(file, SKILL);
+        print(`Installed ${file}`);
+      }
+      note(`Now ask your agent to use ${SKILL_NAME}, as in: create an experiment to make the tests faster`);
+    });
+}
+
+function foldersOf(spec: string) {
+  const name = spec.replace(/:.*/, "").trim().toLowerCase();
+  const folders = SKILL_FOLDERS.get(name);
+  if (folders) return folders;
+  throw new UsageError(`--agent "${name}" is not one of ${NAMES.join(", ")}.${didYouMean(name, NAMES)}`);
+}

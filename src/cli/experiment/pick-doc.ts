@@ -1,0 +1,75 @@
+import { statSync } from "node:fs";
+import { basename, relative, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import type { Command } from "commander";
+import { UsageError } from "../../core/errors.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { shellQuote } from "../../core/text.ts";
+import type { Config } from "../../platform/config.ts";
+import type { Workspace } from "../../platform/workspace.ts";
+import { discoverDocs } from "../../runs/experiment/discovery.ts";
+import { runNameOf } from "../../runs/run-name.ts";
+import { note } from "../print.ts";
+
+export interface DocFlags {
+  yes?: boolean;
+}
+
+export function addDocArgument(command: Command): Command {
+  return command
+    .argument("[doc]", "the path or name of an experiment doc")
+    .option("-y, --yes", "of several docs, take the first");
+}
+
+/** The full path of the doc that the user means. */
+export async function pickDoc(given: string | undefined, flags: DocFlags, workspace: Workspace, config: Config) {
+  if (given !== undefined) {
+    const places = [resolve(given), resolve(workspace.root, given)];
+    const file = places.find((place) => statSync(place, { throwIfNoEntry: false })?.isFile());
+    return file ?? docNamed(given, discoverDocs(workspace, config).docs);
+  }
+  const { docs, searched } = discoverDocs(workspace, config);
+  const [first] = docs;
+  if (first === undefined) {
+    const folders = searched.map(fromHere).join(", ");
+    throw new UsageError(`There is no experiment doc in ${folders}. Give its path, or start one: pawl experiment init`);
+  }
+  if (docs.length === 1 || flags.yes) return first;
+  if (process.stdin.isTTY && process.stderr.isTTY) return ask(docs);
+  throw several(docs);
+}
+
+export function fromHere(path: string): string {
+  return relative(process.cwd(), path) || ".";
+}
+
+function docNamed(given: string, docs: string[]): string {
+  const matches = given.includes("/") ? [] : docs.filter((doc) => runNameOf(doc) === runNameOf(given));
+  if (matches.length > 1) throw several(matches);
+  if (matches[0]) return matches[0];
+  const suggestion = didYouMean(basename(given, ".md"), docs.map(runNameOf));
+  throw new UsageError(`${given} is not an experiment doc: there is no such file. Check the path.${suggestion}`);
+}
+
+function several(docs: string[]): UsageError {
+  const list = docs.map((doc) => `\n  ${shellQuote(fromHere(doc))}`).join("");
+  return new UsageError(`There are several experiment docs. Give the path of one, or --yes for the first:${list}`);
+}
+
+async function ask(docs: string[]): Promise<string> {
+  note(docs.map((doc, index) => `${String(index + 1).padStart(3)}  ${fromHere(doc)}`).join("\n"));
+  const prompt = `Which experiment (1-${docs.length})? `;
+  // The terminal's own line editing is enough, and leaves Ctrl+C a signal.
+  const answers = createInterface({ input: process.stdin, output: process.stderr, terminal: false, prompt });
+  try {
+    answers.prompt();
+    for await (const answer of answers) {
+      const doc = docs[Number(answer) - 1];
+      if (doc) return doc;
+      answers.prompt();
+    }
+  } finally {
+    answers.close();
+  }
+  throw several(docs);
+}

@@ -1,0 +1,37 @@
+import type { Command } from "commander";
+import { createAgent } from "../../agents/registry.ts";
+import { oneLine } from "../../core/text.ts";
+import { experimentProtection } from "../../runs/experiment/tampering.ts";
+import { branchOf } from "../../runs/records.ts";
+import { print, warn } from "../print.ts";
+import { agentsOf, checkExperiment } from "./checks.ts";
+import { addDocArgument, type DocFlags, fromHere } from "./pick-doc.ts";
+
+export function define(command: Command): void {
+  addDocArgument(command).action(async (given: string | undefined, flags: DocFlags) => {
+    const { doc, repository } = await checkExperiment(given, flags);
+    const { experiment } = doc;
+    const agents = experiment.agents.length > 0 ? agentsOf(doc) : [createAgent("claude-code")];
+    for (const agent of agents) {
+      const readiness = await agent.check(process.env);
+      if (!readiness.ready) warn(readiness.problem);
+    }
+    const protection = await experimentProtection(experiment, repository)("HEAD");
+    const metrics = experiment.metrics.map(
+      ({ name, direction, holdout, command }) =>
+        `${name} (${direction}${holdout ? ", holdout" : ""}): ${oneLine(command)}`,
+    );
+
+    print(`${fromHere(experiment.file)} is valid. Results will arrive on ${branchOf(experiment.name)}.`);
+    printList(
+      "Agents",
+      agents.map((agent) => agent.name),
+    );
+    printList("Metrics", metrics);
+    printList("Protected", protection.summary);
+  });
+}
+
+function printList(title: string, lines: string[]): void {
+  print([`${title}:`, ...lines].join("\n  "));
+}
