@@ -16,6 +16,8 @@ export interface Cli {
   check(path: string, env: Env): Promise<Readiness>;
   /** Why its sandbox cannot work on this machine, if it cannot. */
   sandboxProblem(path: string, env: Env): Promise<string | undefined>;
+  /** Readies the checkout for a turn, and may return the way to undo that. */
+  prepare?(turn: Turn): (() => void) | undefined;
   args(turn: Turn): string[];
   reader(turn: Turn): StreamReader;
 }
@@ -55,6 +57,7 @@ export function cliAgent(cli: Cli): Omit<Agent, "name"> {
 async function* runTurn(path: string, cli: Cli, turn: Turn): AsyncGenerator<TraceEvent> {
   const { cwd, env, signal } = turn;
   const reader = cli.reader(turn);
+  const undo = cli.prepare?.(turn);
   const child = startProcess(path, cli.args(turn), { cwd, env, signal, input: turn.prompt });
   const stderr = lastLines(lines(child.stderr));
   let grace: NodeJS.Timeout | undefined;
@@ -62,8 +65,8 @@ async function* runTurn(path: string, cli: Cli, turn: Turn): AsyncGenerator<Trac
     for await (const line of lines(child.stdout)) {
       yield* reader.read(line);
       // An agent may take up work again after a result, when a background task of its own reports back.
-      if (reader.ending) grace ??= setTimeout(child.stop, GRACE_MS);
-      else grace = void clearTimeout(grace);
+      if (!reader.ending) clearTimeout(grace);
+      grace = reader.ending && (grace ?? setTimeout(child.stop, GRACE_MS));
     }
     const unfinished = await child.exited.then(
       async (exit): Promise<Ending> => ({
@@ -79,6 +82,7 @@ async function* runTurn(path: string, cli: Cli, turn: Turn): AsyncGenerator<Trac
     clearTimeout(grace);
     child.stop();
     await child.exited.catch(() => {});
+    undo?.();
   }
 }
 

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createAgent } from "../../src/agents/registry.ts";
+import { which } from "../../src/platform/which.ts";
 import { takeTurn } from "../agents/turn.ts";
 import { project } from "../support/fixtures.ts";
 import { inOrder } from "../support/model-server.ts";
@@ -45,7 +46,9 @@ describe.each(["claude-code", "codex"])("%s", (name) => {
     const repo = project();
     await withRealAgents(repo, running("touch made"));
     rmSync(join(repo.bin, "bwrap"));
-    const refusal = "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n";
+    const refusal = `#!/bin/sh
+case $1 in --help | --version) exec ${which("bwrap", process.env)} $1;; esac
+echo 'bwrap: No permissions to create new namespace' >&2; exit 1`;
     writeFileSync(join(repo.bin, "bwrap"), refusal, { mode: 0o755 });
     const turn = await takeTurn(createAgent(name), repo);
     expect(turn.all("notice")[0].text).toMatch(/runs without its sandbox: bubblewrap cannot work here/);

@@ -9,6 +9,8 @@ export default defineConfig({
   test: {
     include: ["test/real/**/*.test.ts"],
     globalSetup: "test/support/build.ts",
+    // The agents' sandboxes leave /tmp writable, which would hide a write outside the checkout.
+    env: { TMPDIR: "/var/tmp" },
     testTimeout: 180_000,
     maxWorkers: 2,
   },

@@ -5,6 +5,7 @@ import { which } from "../../platform/which.ts";
 import type { Billing, Readiness, Turn } from "../agent.ts";
 import { cliAgent, parseJson, probe } from "../cli-agent.ts";
 import { LOG_IN } from "./ending.ts";
+import { hidePlaceholders } from "./placeholders.ts";
 import { ClaudeStream } from "./stream.ts";
 
 export function claudeCode(model: string | undefined) {
@@ -13,6 +14,7 @@ export function claudeCode(model: string | undefined) {
     install: "npm install -g @anthropic-ai/claude-code",
     check,
     sandboxProblem,
+    prepare: (turn) => (turn.sandbox ? hidePlaceholders(turn.cwd) : undefined),
     args: (turn) => [
       ...["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"],
       ...(model ? ["--model", modelId(model)] : []),

@@ -123,5 +123,6 @@ function describe(item: ToolItem): Omit<ToolCall, "type" | "id"> & { output: str
 function unwrap(wrapped: string): string {
   if (!/^\S*sh -l?c /.test(wrapped)) return wrapped;
   const command = parse(wrapped).commands[0]?.command;
-  return (command?.type === "Command" && command.suffix[1]?.value) || wrapped;
+  const script = command?.type === "Command" ? command.suffix[1] : undefined;
+  return script && "value" in script && typeof script.value === "string" ? script.value : wrapped;
 }
