@@ -29,15 +29,21 @@ export async function detach(store: RunStore, name: string, json: boolean, answe
   closeSync(output);
   await once(child, "spawn");
 
-  const started = () => store.run(name)?.invocation.pid === child.pid;
-  while (!started() && child.exitCode === null && child.signalCode === null) await sleep(POLL_MS);
+  // A run records itself before it checks its agents, and says its first line after.
+  const underWay = () => {
+    if (store.run(name)?.invocation.pid !== child.pid) return false;
+    return store.logLines(name, { last: 1 }).length > 0 && !store.run(name)?.invocation.ended;
+  };
+  while (!underWay() && child.exitCode === null && child.signalCode === null) await sleep(POLL_MS);
   child.unref();
 
-  if (!started() || child.exitCode) {
+  if (child.exitCode || child.signalCode) {
     note(readFileSync(log, "utf8").trimEnd() || `${name} was ended by ${child.signalCode} before it started.`);
     process.exitCode = child.exitCode ?? 1;
   } else if (json) {
     printJson({ name, branch: branchOf(name), pid: child.pid, log });
+  } else if (child.exitCode === 0) {
+    print(readFileSync(log, "utf8").trimEnd());
   } else {
     print(`${name} is running in the background, as process ${child.pid}.
   Watch it:  pawl attach ${word}

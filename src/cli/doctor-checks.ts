@@ -22,8 +22,8 @@ type Check = (env: Env) => Finding | Finding[] | Promise<Finding | Finding[]>;
 export const checks: Check[] = [node, git, home, agents, sandbox];
 
 const OLDEST_NODE = "20.19";
-/** The first with `rev-parse --path-format`. */
-const OLDEST_GIT = "2.31";
+/** The first with `merge-tree --write-tree`. */
+const OLDEST_GIT = "2.38";
 
 function node(): Finding {
   return versioned("node", process.versions.node, OLDEST_NODE, "https://nodejs.org");
