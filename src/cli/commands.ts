@@ -11,6 +11,7 @@ export const commands: Entry[] = [
     name: "experiment",
     summary: "improve a number, keeping only measured gains",
     subcommands: [
+      { name: "run", summary: "run an experiment, or resume it", load: () => import("./experiment/run.ts") },
       {
         name: "validate",
         summary: "check a doc, its scripts, the repository and the agents",

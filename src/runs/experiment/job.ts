@@ -1,0 +1,45 @@
+import type { Stop } from "../../core/stop.ts";
+import { count } from "../../core/text.ts";
+import type { Repository } from "../../platform/repository.ts";
+import type { Job, Progress } from "../job.ts";
+import { experimentBrief } from "./brief.ts";
+import type { Experiment } from "./experiment.ts";
+import { experimentJudge } from "./measuring/judge.ts";
+import { experimentProtection } from "./tampering.ts";
+
+const DEFAULT_ATTEMPTS = 100;
+
+interface Options {
+  /** For this invocation. It wins over the doc's `max_experiments`, as that does over the default. */
+  maxAttempts?: number;
+  /** The prompt of a `run.yaml`. */
+  template?: string;
+}
+
+export function experimentJob(experiment: Experiment, repository: Repository, options: Options = {}): Job {
+  const { name, file, provisions, metrics, maxExperiments } = experiment;
+  return {
+    kind: "experiment",
+    name,
+    file,
+    provisions,
+    protection: experimentProtection(experiment, repository),
+    judge: (context) => experimentJudge(metrics, context),
+    brief: experimentBrief(experiment, options.template),
+    stopRule:
+      options.maxAttempts === undefined && maxExperiments !== undefined
+        ? totalLimit(maxExperiments)
+        : invocationLimit(options.maxAttempts ?? DEFAULT_ATTEMPTS),
+  };
+}
+
+function invocationLimit(limit: number) {
+  const stop: Stop = { reason: "max-experiments", message: `Reached the limit of ${count(limit, "attempt")}.` };
+  return ({ attempts }: Progress) => (attempts >= limit ? stop : undefined);
+}
+
+function totalLimit(limit: number) {
+  const message = `Reached the doc's max_experiments of ${limit}. Raise it to go on.`;
+  const stop: Stop = { reason: "max-experiments", message };
+  return ({ total }: Progress) => (total >= limit ? stop : undefined);
+}
