@@ -13,6 +13,8 @@ import { note } from "../print.ts";
 
 export interface DocFlags {
   yes?: boolean;
+  /** A detached run starts the same command line again, and would not know what was picked. */
+  detach?: boolean;
 }
 
 export function addDocArgument(command: Command): Command {
@@ -35,7 +37,7 @@ export async function pickDoc(given: string | undefined, flags: DocFlags, worksp
     throw new UsageError(`There is no experiment doc in ${folders}. Give its path, or start one: pawl experiment init`);
   }
   if (docs.length === 1 || flags.yes) return first;
-  if (process.stdin.isTTY && process.stderr.isTTY) return ask(docs);
+  if (process.stdin.isTTY && process.stderr.isTTY && !flags.detach) return ask(docs);
   throw several(docs);
 }
 

@@ -1,7 +1,7 @@
 import type { Stop } from "../../core/stop.ts";
 import { count } from "../../core/text.ts";
 import type { Repository } from "../../platform/repository.ts";
-import type { Job, Progress } from "../job.ts";
+import type { Job } from "../job.ts";
 import { experimentBrief } from "./brief.ts";
 import type { Experiment } from "./experiment.ts";
 import { experimentJudge } from "./measuring/judge.ts";
@@ -26,20 +26,23 @@ export function experimentJob(experiment: Experiment, repository: Repository, op
     protection: experimentProtection(experiment, repository),
     judge: (context) => experimentJudge(metrics, context),
     brief: experimentBrief(experiment, options.template),
-    stopRule:
-      options.maxAttempts === undefined && maxExperiments !== undefined
-        ? totalLimit(maxExperiments)
-        : invocationLimit(options.maxAttempts ?? DEFAULT_ATTEMPTS),
+    ...(options.maxAttempts === undefined && maxExperiments !== undefined
+      ? totalLimit(maxExperiments)
+      : invocationLimit(options.maxAttempts ?? DEFAULT_ATTEMPTS)),
   };
 }
 
-function invocationLimit(limit: number) {
-  const stop: Stop = { reason: "max-experiments", message: `Reached the limit of ${count(limit, "attempt")}.` };
-  return ({ attempts }: Progress) => (attempts >= limit ? stop : undefined);
+function invocationLimit(limit: number): Pick<Job, "limits" | "stopRule"> {
+  const words = count(limit, "attempt");
+  const stop: Stop = { reason: "max-experiments", message: `the limit of ${words} is reached` };
+  return { limits: [words], stopRule: ({ attempts }) => (attempts >= limit ? stop : undefined) };
 }
 
-function totalLimit(limit: number) {
-  const message = `Reached the doc's max_experiments of ${limit}. Raise it to go on.`;
+function totalLimit(limit: number): Pick<Job, "limits" | "stopRule"> {
+  const message = `the doc's max_experiments of ${limit} is reached; raise it to go on`;
   const stop: Stop = { reason: "max-experiments", message };
-  return ({ total }: Progress) => (total >= limit ? stop : undefined);
+  return {
+    limits: [`${count(limit, "attempt")} in all`],
+    stopRule: ({ total }) => (total >= limit ? stop : undefined),
+  };
 }

@@ -20,8 +20,9 @@ export function shellCalls(script: string, dir: string): Call[] {
   function walk(node: unknown, place: { dir: string }): void {
     if (typeof node !== "object" || node === null) return;
     const here = "type" in node && OWN_DIRECTORY.has(String(node.type)) ? { ...place } : place;
-    // A word's parts, which hold its `$(…)`, are computed on demand and so are not among its own values.
-    for (const child of "parts" in node ? [node.parts] : Object.values(node)) walk(child, here);
+    // A word's parts and the script of a `$(…)` are computed on demand, and so are not among a node's own values.
+    const children = "parts" in node ? [node.parts] : "script" in node ? [node.script] : Object.values(node);
+    for (const child of children) walk(child, here);
     if (!isCommand(node)) return;
 
     const words = [node.name, ...node.args].flatMap((word) => (word?.type === "Word" ? [word.value] : []));
