@@ -1,8 +1,8 @@
 // Prints the milliseconds that it takes to find the keywords of a long text.
 import { keywords } from "./keywords.mjs";
 
-const WORDS = 6000;
-const ROUNDS = 3;
+const WORDS = 4000;
+const ROUNDS = 2;
 
 // Pawl gives both sides of a comparison the same seed, and each comparison a new one: there is no one text to tune for.
 let state = Number(process.env.PAWL_SEED ?? 1) >>> 0;

@@ -30,6 +30,7 @@ export const commands: Entry[] = [
       },
     ],
   },
+  { name: "demo", summary: "watch Pawl speed up a small program, offline", load: () => import("./demo.ts") },
   { name: "status", summary: "list the runs of this repository", load: () => import("./status.ts") },
   { name: "attach", summary: "watch a run; leaving does not stop it", load: () => import("./attach.ts") },
   { name: "stop", summary: "end a run, which can be resumed later", load: () => import("./stop.ts") },
