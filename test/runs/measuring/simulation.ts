@@ -1,0 +1,141 @@
+import { KeepRule } from "../../../src/runs/experiment/measuring/keep-rule.ts";
+import { seeded } from "../../support/random.ts";
+
+export const percent = (value) => ({ value: value / 100, relative: true });
+export const units = (value) => ({ value, relative: false });
+
+export function metric(name, direction, settings = {}) {
+  return { name, command: name, direction, timeoutMs: 60_000, holdout: false, ...settings };
+}
+
+export function normal(random) {
+  return Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
+}
+
+/** What a judge is given besides checkouts. Its state goes through JSON, as it does in the store. */
+export function ruleContext(random) {
+  let json;
+  const said = [];
+  const say = (text) => said.push(text);
+  const save = (state) => {
+    json = JSON.stringify(state);
+  };
+  return { said, random, state: { load: () => json && JSON.parse(json), save }, report: { say, warn: say, activity() {} } };
+}
+
+/**
+ * The product's keep rule on a made-up machine. A commit is its true scores by metric, and
+ * `measure(truth, run)` gives what one run shows: a score, part of a reading, or a failure.
+ */
+export class Simulation {
+  runs = [];
+  switches = 0;
+  held = [];
+  commits = new Map();
+
+  constructor(metrics, start, measure = (truth) => truth, seed = 1) {
+    Object.assign(this, { metrics, measure, random: seeded(seed), context: ruleContext(seeded(~seed)) });
+    this.incumbent = this.commit(start);
+    this.resume();
+  }
+
+  /** A new process, with only what was saved. */
+  resume(metrics = this.metrics) {
+    this.judge = new KeepRule(metrics, this, this.context);
+    return this.judge;
+  }
+
+  commit(truth) {
+    const commit = `c${this.commits.size}`;
+    this.commits.set(commit, { ...this.truth, ...truth });
+    return commit;
+  }
+
+  get truth() {
+    return this.commits.get(this.incumbent);
+  }
+
+  holds(seat) {
+    return this.held[seat];
+  }
+
+  async run(metric, commit, seat, seed) {
+    if (this.held[seat] !== commit) this.switches++;
+    this.held[seat] = commit;
+    const run = { name: metric.name, commit, seat, seed, index: this.runs.length, random: this.random };
+    this.runs.push(run);
+    const shown = this.measure(this.commits.get(commit)[metric.name], run);
+    if (shown.reason) return { metric, cure: "Mend it.", ...shown };
+    return { ms: 1000, costUsd: 0, ...(typeof shown === "number" ? { score: shown } : shown) };
+  }
+
+  /** The verdict on a change, with the runs and checkout switches that it took. */
+  async attempt(truth, agentMs = 0) {
+    if (this.runs.length === 0) await this.judge.baseline(this.incumbent);
+    const [runs, switches, commit] = [this.runs.length, this.switches, this.commit(truth)];
+    const verdict = await this.judge.judge({ base: this.incumbent, commit, changed: [] }, agentMs);
+    if (verdict.status === "kept") {
+      this.incumbent = commit;
+      this.judge.kept(commit);
+    }
+    return { ...verdict, commit, runs: this.runs.slice(runs), switches: this.switches - switches };
+  }
+}
+
+export const steady = (truth, { random }) => truth * Math.exp(0.05 * normal(random));
+
+/** Machines with 5% noise in each run. Each makes a `measure` function. */
+export const machines = {
+  steady: () => steady,
+  drifting() {
+    let drift = 0;
+    return (truth, run) => {
+      drift += 0.01 * normal(run.random);
+      return steady(truth, run) * Math.exp(drift + 0.1 * Math.sin(run.index / 16));
+    };
+  },
+  outliers: () => (truth, run) => steady(truth, run) * (run.random() < 0.05 ? 1.3 + 0.7 * run.random() : 1),
+  "biased checkout": () => (truth, run) => steady(truth, run) * (run.seat ? 1.025 : 1),
+  discrete: () => (truth, run) => Math.round(steady(truth, run)),
+  "coarse discrete": () => (truth, run) => 10 * Math.round(steady(truth, run) / 10),
+};
+
+/** Experiments of 20 attempts, each from a fresh calibration. Every fifth attempt is a true 10% gain. */
+export async function rates(machine, { experiments, seed, settings = { minGain: percent(10) }, agentMs = 0 }) {
+  const tally = () => ({ attempts: 0, kept: 0, runs: 0, naive: 0 });
+  const [noOps, gains] = [tally(), tally()];
+  const seeds = seeded(seed);
+  for (let i = 0; i < experiments; i++) {
+    const [direction, factor] = i % 2 ? ["maximize", 1.1] : ["minimize", 0.9];
+    const chain = [metric("score", direction, settings)];
+    const simulation = new Simulation(chain, { score: 100 }, machine(), seeds() * 2 ** 32);
+    const naive = keepIfBetter(machine(), factor, seeded(seeds() * 2 ** 32));
+    for (let n = 0; n < 20; n++) {
+      const [counts, by] = (n + i) % 5 === 0 ? [gains, factor] : [noOps, 1];
+      const { status, runs } = await simulation.attempt({ score: simulation.truth.score * by }, agentMs);
+      counts.attempts++;
+      counts.kept += status === "kept";
+      counts.runs += runs.length;
+      counts.naive += naive(by);
+    }
+  }
+  const shares = ({ attempts, kept, runs, naive }) => ({
+    kept: kept / attempts,
+    runs: runs / attempts,
+    naive: naive / attempts,
+  });
+  return { noOps: shares(noOps), gains: shares(gains) };
+}
+
+/** One run per attempt, kept if it beats the score of the last keep. */
+function keepIfBetter(measure, factor, random) {
+  let [truth, index] = [100, 0];
+  const run = (value) => measure(value, { random, seat: 0, index: index++ });
+  let best = run(truth);
+  return (by) => {
+    const score = run(truth * by);
+    const kept = (score - best) * (factor - 1) > 0;
+    if (kept) [truth, best] = [truth * by, score];
+    return kept;
+  };
+}
