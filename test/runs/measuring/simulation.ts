@@ -20,7 +20,12 @@ export function ruleContext(random) {
   const save = (state) => {
     json = JSON.stringify(state);
   };
-  return { said, random, state: { load: () => json && JSON.parse(json), save }, report: { say, warn: say, activity() {} } };
+  return {
+    said,
+    random,
+    state: { load: () => json && JSON.parse(json), save },
+    report: { say, warn: say, activity() {} },
+  };
 }
 
 /**
