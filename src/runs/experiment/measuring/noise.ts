@@ -64,6 +64,8 @@ export function updatedNoise(known: Noise, pairs: Pair[], level: number): Noise 
   const noise = pairs.every(({ before }) => before > 0) ? known : onPlainScale(known, level);
   const changes = pairs.map((pair) => change(pair, noise.scale));
   const samples = neighbours(changes).map(([first, second]) => (second - first) / Math.SQRT2);
+  // Pairs that all agree show only that the shared seed cancelled, which it may not do for the next change.
+  if (samples.every((sample) => Math.abs(sample) < noise.step * 1e-6)) return noise;
   return {
     scale: noise.scale,
     samples: [...noise.samples, ...samples].slice(-WINDOW),
