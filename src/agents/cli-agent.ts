@@ -48,7 +48,7 @@ export function cliAgent(cli: Cli): Omit<Agent, "name"> {
       if (!path) return yield { type: "end", ending: { reason: "unavailable", message: missing } };
       if (turn.sandbox) sandboxProblem ??= cli.sandboxProblem(path, turn.env);
       const problem = turn.sandbox ? await sandboxProblem : undefined;
-      if (problem) yield { type: "notice", text: `${cli.program} runs without its sandbox: ${problem}` };
+      if (problem) yield { type: "notice", text: `${cli.program} runs without its sandbox: ${problem}`, warning: true };
       yield* runTurn(path, cli, { ...turn, sandbox: turn.sandbox && !problem });
     },
   };

@@ -22,6 +22,8 @@ interface Request {
   /** The doc's agents and the configured view. Flags win over both. */
   agents: (string | Agent)[];
   tui: boolean;
+  /** Arguments for what the user was asked, which a detached run cannot ask again. */
+  answers?: string[];
 }
 
 /** Runs a job as a command does: signals, progress, the closing lines and the exit code. Undefined if it detached. */
@@ -30,7 +32,7 @@ export async function executeRun(request: Request): Promise<Summary | undefined>
   const agents = chooseAgents(request);
   const store = new RunStore(workspaceOf(repository, env).storeDir);
   if (flags.detach) {
-    await detach(store, job.name, flags.json ?? false);
+    await detach(store, job.name, flags.json ?? false, request.answers);
     return undefined;
   }
 

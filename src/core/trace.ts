@@ -6,8 +6,8 @@ export type TraceEvent =
   | ({ type: "usage" } & Usage)
   /** `index` counts from 1. */
   | { type: "plan-step"; index: number; total: number; name: string; state: PlanStepState }
-  /** Something that happened to the agent rather than through it: a retry, a compaction, a warning. */
-  | { type: "notice"; text: string }
+  /** Something that happened to the agent rather than through it: a retry, a compaction. A warning is for the user. */
+  | { type: "notice"; text: string; warning?: boolean }
   | { type: "end"; ending: Ending };
 
 export type PlanStepState = "pending" | "running" | "done" | "failed" | "skipped";

@@ -15,9 +15,9 @@ export async function endDescendants(tag: string, groups: number[], graceMs: num
   const deadline = Date.now() + graceMs;
   const asked = new Set<number>();
   for (;;) {
-    const targets = [...groups.map((group) => -group), ...tagged(tag)];
+    const targets = [...groups.filter(hasLiveMember).map((group) => -group), ...tagged(tag)];
     if (Date.now() > deadline) {
-      // Groups are left out of the next rounds: an uncollected zombie keeps its group in being.
+      // Again and again, since a process may fork between the listing and the signal.
       for (let left = targets, round = 0; left.length > 0 && round < 50; left = tagged(tag), round++) {
         for (const target of left) signal(target, "SIGKILL");
         await sleep(POLL_MS);
@@ -41,16 +41,24 @@ function signal(target: number, name: NodeJS.Signals | 0): boolean {
 }
 
 function tagged(tag: string): number[] {
-  const pids = process.platform === "linux" ? taggedInProc(tag) : taggedInPs(tag);
+  const pids = process.platform === "linux" ? inProc("environ", (environ) => environ.includes(tag)) : taggedInPs(tag);
   return pids.filter((pid) => pid !== process.pid);
 }
 
-function taggedInProc(tag: string): number[] {
+/** A zombie keeps its group in being until it is collected, which a container's init may be slow to do. */
+function hasLiveMember(group: number): boolean {
+  if (!signal(-group, 0)) return false;
+  const member = new RegExp(`\\) [^Z] \\d+ ${group} [^)]*$`);
+  return process.platform !== "linux" || inProc("stat", (stat) => member.test(stat)).length > 0;
+}
+
+/** The processes whose `file` in /proc matches. */
+function inProc(file: string, matches: (content: string) => boolean): number[] {
   return readdirSync("/proc")
     .map(Number)
     .filter((pid) => {
       try {
-        return pid > 0 && readFileSync(`/proc/${pid}/environ`).includes(tag);
+        return pid > 0 && matches(readFileSync(`/proc/${pid}/${file}`, "utf8"));
       } catch {
         return false; // Another user's, or gone since the listing.
       }

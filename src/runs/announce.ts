@@ -61,7 +61,6 @@ export function closingLines(
     ...(start === incumbent
       ? []
       : [...(gains ?? standing.map(asRecorded)), `To take the results: git merge ${shellQuote(branch)}`]),
-    ...(stop.reason === "interrupted" ? ["The same command resumes the run."] : []),
   ];
 }
 

@@ -10,7 +10,6 @@ import { refOf } from "./records.ts";
 export class Branch {
   private readonly ref: string;
   private lastRef = 0;
-  private warnedOfCheckout = false;
 
   constructor(
     private readonly repository: Repository,
@@ -70,11 +69,9 @@ export class Branch {
     if (tip !== incumbent) {
       const worktree = await this.checkedOutIn();
       if (worktree) {
-        if (!this.warnedOfCheckout)
-          journal.warn(
-            `${branch} is checked out in ${worktree}, so it stays where it is. It catches up once you switch away.`,
-          );
-        this.warnedOfCheckout = true;
+        journal.warnOnce(
+          `${branch} is checked out in ${worktree}, so it stays where it is. It catches up once you switch away.`,
+        );
         return;
       }
       await this.move(incumbent, tip);

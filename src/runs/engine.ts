@@ -1,4 +1,5 @@
 import { formatDuration, MINUTE } from "../core/duration.ts";
+import { messageOf } from "../core/errors.ts";
 import { RunStopped, type Stop, type StopReason } from "../core/stop.ts";
 import { formatCost } from "../core/text.ts";
 import { describeEnding } from "../core/trace.ts";
@@ -65,6 +66,9 @@ export async function runJob(options: RunOptions): Promise<Summary> {
       costUsd: invocation.spend.billed,
       closing,
     };
+  } catch (error) {
+    journal.crash(messageOf(error));
+    throw error;
   } finally {
     journal.close();
   }
@@ -166,7 +170,8 @@ async function begin(options: RunOptions, journal: Journal, head: string): Promi
 function stopSignal(options: RunOptions): AbortSignal {
   const { signal, limits } = options;
   const controller = new AbortController();
-  const interrupt = () => controller.abort(new RunStopped("interrupted", "asked to stop"));
+  const interrupt = () =>
+    controller.abort(new RunStopped("interrupted", "asked to stop; all that was done is on record"));
   if (signal.aborted) interrupt();
   signal.addEventListener("abort", interrupt, { once: true });
   const overtime = Math.min(15 * MINUTE, Math.max(MINUTE / 2, limits.maxTimeMs / 10));

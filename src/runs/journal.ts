@@ -14,6 +14,8 @@ export type LineListener = (level: LogLine["level"], text: string) => void;
 export class Journal implements Reporter {
   readonly name: string;
   readonly dir: string;
+  private readonly warned = new Set<string>();
+  private activityTimer: NodeJS.Timeout | undefined;
 
   private constructor(
     readonly store: RunStore,
@@ -39,8 +41,12 @@ export class Journal implements Reporter {
       if (earlier && earlier.kind !== kind) {
         throw new PawlError(`The ${earlier.kind} in ${earlier.file} is already called ${name}. Rename ${file}.`);
       }
-      // A killed invocation's watcher may still be ending its agent, which could yet write to a checkout.
-      if (earlier && !earlier.invocation.ended) await endDescendants(earlier.invocation.tag, [], 2000);
+      if (earlier && !earlier.invocation.ended) {
+        // `pawl stop` signals the recorded pid of a locked run, so a dead one must not stay on record.
+        store.saveRun({ ...earlier, invocation: { ...earlier.invocation, pid: invocation.pid } });
+        // A killed invocation's watcher may still be ending its agent, which could yet write to a checkout.
+        await endDescendants(earlier.invocation.tag, [], 2000);
+      }
       const record = { ...(earlier ?? fresh), file, repository, invocation };
       store.transaction(() => {
         store.clearLog(name);
@@ -92,8 +98,23 @@ export class Journal implements Reporter {
     this.log("warning", text);
   }
 
+  warnOnce(text: string): void {
+    if (!this.warned.has(text)) this.warn(text);
+    this.warned.add(text);
+  }
+
+  /** Saved a moment later, since an agent can print thousands of lines a second. */
   activity(activity: string): void {
-    this.updateInvocation({ activity });
+    this.current = { ...this.current, invocation: { ...this.current.invocation, activity } };
+    this.activityTimer ??= setTimeout(() => {
+      this.activityTimer = undefined;
+      this.ifPossible(() => this.update({}));
+    }, 100);
+  }
+
+  /** Records a fault that ends the invocation. The fault may be the store's own, such as a full disk. */
+  crash(message: string): void {
+    this.ifPossible(() => this.updateInvocation({ activity: "", crash: message }));
   }
 
   /** The closing lines are stored for `pawl attach`. They are the run's result, so its caller shows them. */
@@ -105,7 +126,16 @@ export class Journal implements Reporter {
   }
 
   close(): void {
+    clearTimeout(this.activityTimer);
     this.lock.release();
+  }
+
+  private ifPossible(write: () => void): void {
+    try {
+      write();
+    } catch {
+      // The next write that matters meets the same fault, and reports it.
+    }
   }
 
   private log(level: LogLine["level"], text: string): void {

@@ -34,6 +34,8 @@ export interface Invocation {
   spend: Spend;
   /** Absent while it runs, and if it was killed. */
   ended?: { at: number; stop: Stop };
+  /** The error that ended it instead. */
+  crash?: string;
 }
 
 export interface Limits {

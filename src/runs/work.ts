@@ -106,6 +106,7 @@ function turn(run: Run, { agent, billing }: Member, checkout: Checkout, n: numbe
   const onEvent = (event: TraceEvent) => {
     record(event);
     if (event.type === "usage") journal.spend(billed ? "billed" : "notional", event.costUsd);
+    if (event.type === "notice" && event.warning) journal.warnOnce(event.text);
     const activity = describeActivity(event);
     if (activity) journal.activity(`#${n} ${agent.name}: ${activity}`);
   };

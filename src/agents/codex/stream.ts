@@ -86,7 +86,7 @@ export class CodexStream implements StreamReader {
     const usage: TraceEvent = { type: "usage", inputTokens, cachedTokens, outputTokens, costUsd };
     if (costUsd !== null) return [usage];
     const text = `No price is known for ${model ?? "Codex's model"}, so --max-cost does not count this turn`;
-    return [{ type: "notice", text }, usage];
+    return [{ type: "notice", text, warning: true }, usage];
   }
 
   private item(item: z.infer<typeof Item>, completed: boolean): TraceEvent[] {

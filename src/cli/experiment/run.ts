@@ -22,6 +22,7 @@ export function define(command: Command): void {
       flags,
       agents: overridden ? [] : agentsOf(doc),
       tui: config.experiment?.tui ?? false,
+      answers: given === undefined ? [doc.experiment.file] : [],
     });
   });
 }

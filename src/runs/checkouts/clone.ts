@@ -1,4 +1,13 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { type Git, gitAt } from "../../platform/git.ts";
 import type { Env } from "../../platform/paths.ts";
@@ -98,9 +107,7 @@ export class Clone {
       "core.logAllRefUpdates false",
       "core.splitIndex false",
     ];
-    for (const [key = "", ...value] of settings.map((setting) => setting.split(" "))) {
-      await this.git.run(["config", key, value.join(" ")]);
-    }
+    appendFileSync(join(this.gitDir, "config"), settings.map(configEntry).join(""));
     mkdirSync(join(this.gitDir, "info"));
     writeFileSync(join(this.gitDir, "objects", "info", "alternates"), `${join(commonDir, "objects")}\n`);
     if (existsSync(join(commonDir, "shallow"))) cpSync(join(commonDir, "shallow"), join(this.gitDir, "shallow"));
@@ -131,4 +138,10 @@ export class Clone {
       this.env,
     );
   }
+}
+
+/** `section.key value`, as `git config` prints it, in the form of a config file. This spares a git call for each. */
+function configEntry(setting: string): string {
+  const [, section, key, value = "true"] = /^(\S+)\.(\S+)(?: (.*))?$/s.exec(setting) ?? [];
+  return `[${section}]\n\t${key} = ${JSON.stringify(value)}\n`;
 }
