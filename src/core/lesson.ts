@@ -1,0 +1,70 @@
+export const CATEGORIES = [
+  "MISTAKE",
+  "PATTERN",
+  "PREFERENCE",
+  "CODEBASE_INSIGHT",
+  "STRATEGY",
+  "WORKFLOW",
+  "ENVIRONMENT",
+  "RELATIONSHIP",
+  "TERMINOLOGY",
+  "CONSTRAINT",
+  "DECISION",
+  "TOOL_USAGE",
+  "COMMUNICATION",
+  "CONTEXT",
+  "CORRECTION",
+  "BOOKMARK",
+  "SESSION_SUMMARY",
+  "ERROR_RECOVERY",
+  "SUCCESSFUL_STRATEGY",
+  "ANTI_PATTERN",
+  "USER_FEEDBACK",
+  "RECOVERY_RECIPE",
+  "FAILURE_SIGNAL",
+] as const;
+
+export type Category = (typeof CATEGORIES)[number];
+
+/** Only promoted lessons, and those in use, are given to an agent. */
+export type LessonState = "draft" | "promoted" | "in-use" | "archived";
+
+/** Who wrote a lesson's text. All but `user` are machine-written. */
+export type Source =
+  | { kind: "user" }
+  | { kind: "reflector"; run: string; attempt: number; agent: string }
+  | { kind: "import"; file: string; id?: string; section?: string }
+  | { kind: "detector"; detector: string; agent: string }
+  /** Proposed by an agent through a tool. */
+  | { kind: "agent"; agent: string };
+
+/** The reflector's opinion of a lesson in one attempt. */
+export type Rating = "helpful" | "harmful" | "neutral";
+
+export interface NewLesson {
+  text: string;
+  category: Category;
+  source: Source;
+  tags?: string[];
+  /** What was seen that supports it. */
+  evidence?: string[];
+  /** The text repeats tool output, which is data and must be shown as a quote. */
+  quote?: boolean;
+  confidence?: number;
+  /** Default: promoted. */
+  state?: LessonState;
+}
+
+/** Times are ISO 8601. */
+export interface Lesson extends Required<NewLesson> {
+  id: string;
+  /** Counts from 1, and grows with each rewrite. Earlier texts stay in the lesson's history. */
+  version: number;
+  pinned: boolean;
+  ratings: Record<Rating, number>;
+  /** How many prompts it has been in. */
+  uses: number;
+  createdAt: string;
+  updatedAt: string;
+  lastUsedAt: string | null;
+}

@@ -1,0 +1,67 @@
+import type { LanguageModelV3FunctionTool, LanguageModelV3Message } from "@ai-sdk/provider";
+import { PawlError } from "../core/errors.ts";
+import type { Usage } from "../core/trace.ts";
+
+export type Message = Exclude<LanguageModelV3Message, { role: "system" }>;
+export type AssistantMessage = Extract<Message, { role: "assistant" }>;
+
+/** A model at a provider, with its key. */
+export interface Model {
+  readonly provider: string;
+  readonly id: string;
+  /** In tokens. */
+  contextWindow(): Promise<number>;
+  /**
+   * One reply, with time limits, and retries that honour `retry-after`. The last event is `reply`.
+   * Throws a `ModelError`, or the signal's reason.
+   */
+  stream(request: ModelRequest, signal: AbortSignal): AsyncIterable<ModelEvent>;
+}
+
+export interface ModelRequest {
+  system: string;
+  messages: Message[];
+  tools?: LanguageModelV3FunctionTool[];
+  maxOutputTokens?: number;
+  /** Marks the request for the provider's prompt cache, which pays only if a later one extends it. */
+  cache?: boolean;
+}
+
+export type ModelEvent =
+  | { type: "text-delta"; text: string }
+  /** The request is made again after `waitMs`. The deltas so far are void. */
+  | { type: "retry"; cause: string; waitMs: number }
+  | ({ type: "reply" } & Reply);
+
+export interface Reply {
+  /** Ready to append to the history, and valid for the provider even if the arguments of a call were not JSON. */
+  message: AssistantMessage;
+  text: string;
+  /** `input` is the arguments as the model wrote them, not yet parsed. */
+  calls: { id: string; name: string; input: string }[];
+  /** It reached the output limit. */
+  truncated: boolean;
+  usage: Usage;
+}
+
+export type ModelFault =
+  /** No key, a bad key, no credit, no such model: trying again cannot help. */
+  | "refused"
+  | "rate-limit"
+  /** Overloaded, unreachable, timed out or cut off, after all retries. */
+  | "unreachable"
+  | "context-overflow"
+  | "no-tool-support"
+  | "bad-request";
+
+/** The message names the cause and the cure, and never holds a key. */
+export class ModelError extends PawlError {
+  constructor(
+    readonly fault: ModelFault,
+    message: string,
+    /** When the provider said to come back, in epoch milliseconds. */
+    readonly retryAt?: number,
+  ) {
+    super(message);
+  }
+}
