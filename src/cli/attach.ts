@@ -5,7 +5,7 @@ import { PawlError } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
 import type { RunStore } from "../runs/run-store.ts";
 import { note, print } from "./print.ts";
-import { chooseRun, describeKilled, withRunStore } from "./workspace-runs.ts";
+import { chooseRun, describeCutOff, withRunStore } from "./workspace-runs.ts";
 
 const POLL_MS = 200;
 
@@ -49,7 +49,8 @@ async function attach(store: RunStore, name: string, tui: boolean): Promise<void
   if (store.isRunning(name)) return note(`${name} goes on. End it: pawl stop ${shellQuote(name)}`);
   printNewLines();
   const run = store.run(name);
-  if (run && !run.invocation.ended) throw new PawlError(describeKilled(run));
+  if (run && !run.invocation.ended) throw new PawlError(describeCutOff(run));
+  if (run?.invocation.ended?.stop.reason.endsWith("-failed")) process.exitCode ??= 1;
 }
 
 /** A function that prints what the run has said since the last call. */

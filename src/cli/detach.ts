@@ -12,6 +12,9 @@ import { note, print, printJson } from "./print.ts";
 
 const POLL_MS = 25;
 
+/** A broken metric fails at once, and its user should hear of that now rather than in the morning. */
+const BASELINE_WAIT_MS = 3000;
+
 /**
  * Runs this command line again in the background, and returns once that run has started or has refused to.
  * `answers` are further arguments for what the user was asked, since the run will have no terminal to ask on.
@@ -31,8 +34,10 @@ export async function detach(store: RunStore, name: string, json: boolean, answe
 
   // A run records itself before it checks its agents, and says its first line after.
   const underWay = () => {
-    if (store.run(name)?.invocation.pid !== child.pid) return false;
-    return store.logLines(name, { last: 1 }).length > 0 && !store.run(name)?.invocation.ended;
+    const invocation = store.run(name)?.invocation;
+    if (!invocation || invocation.pid !== child.pid || invocation.ended || invocation.crash) return false;
+    if (store.logLines(name, { last: 1 }).length === 0) return false;
+    return store.lastNumber(name) > 0 || Date.now() - invocation.startedAt > BASELINE_WAIT_MS;
   };
   while (!underWay() && child.exitCode === null && child.signalCode === null) await sleep(POLL_MS);
   child.unref();

@@ -23,8 +23,8 @@ function statusRow(store: RunStore, listed: RunRecord) {
   // The lock first: a run records its end before it lets go, so one that ends just now is not taken for killed.
   const locked = store.isRunning(listed.name);
   const { name, kind, file, branch, standing, invocation } = store.run(listed.name) ?? listed;
-  const { ended } = invocation;
-  const state = ended ? "ended" : locked ? "running" : "killed";
+  const { ended, crash } = invocation;
+  const state = ended ? "ended" : locked ? "running" : crash ? "crashed" : "killed";
   const tally = store.tally(name);
   return {
     name,
@@ -35,7 +35,7 @@ function statusRow(store: RunStore, listed: RunRecord) {
     pid: state === "running" ? invocation.pid : null,
     activity: state === "running" ? invocation.activity : null,
     stop: ended?.stop.reason ?? null,
-    message: ended?.stop.message ?? null,
+    message: ended?.stop.message ?? crash ?? null,
     startedAt: new Date(invocation.startedAt).toISOString(),
     endedAt: ended ? new Date(ended.at).toISOString() : null,
     agents: invocation.agents,
@@ -66,6 +66,8 @@ function describeState(row: StatusRow): string {
       return `running for ${since(row.startedAt)} (process ${row.pid})`;
     case "ended":
       return `ended ${since(row.endedAt)} ago (${row.stop}): ${oneLine(row.message ?? "")}`;
+    case "crashed":
+      return `ended by an error: ${oneLine(row.message ?? "", 1000)}`;
     case "killed":
       return "killed; the command that started it resumes it";
   }

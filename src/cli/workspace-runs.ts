@@ -32,6 +32,8 @@ export function chooseRun(store: RunStore, name: string | undefined): RunRecord 
   throw new UsageError(`There is no run "${name}" here, only ${names.join(", ")}.${didYouMean(name, names)}`);
 }
 
-export function describeKilled({ name }: RunRecord): string {
-  return `${name} was killed before it could end. The command that started it resumes it.`;
+/** Of a run that has neither ended nor is running. */
+export function describeCutOff({ name, invocation: { crash } }: RunRecord): string {
+  const cause = crash ? `was ended by an error: ${crash}\n` : "was killed before it could end. ";
+  return `${name} ${cause}The command that started it resumes it.`;
 }

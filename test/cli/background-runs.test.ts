@@ -72,6 +72,30 @@ test("a killed run is shown as killed, and whoever has its pid now is left alone
   expect(bystander.signalCode).toBe(null);
 });
 
+test("a run that an error ended is shown with that error", async () => {
+  const repo = project({ "size.md": DOC, size: "9\n" });
+  repo.git("branch", "pawl");
+  expect((await repo.pawl(["experiment", "run", "size.md", "--agent-command", "true", "--detach"])).code).toBe(1);
+  const cause = expect.stringContaining("git branch -m pawl");
+  const [rows, status, attach] = await Promise.all([
+    repo.json(["status"]),
+    repo.pawl(["status"]),
+    repo.pawl(["attach"]),
+  ]);
+  expect(rows).toMatchObject([{ state: "crashed", message: cause }]);
+  expect(status.stdout).toEqual(cause);
+  expect(attach).toMatchObject({ code: 1, stderr: cause });
+});
+
+test("a baseline that fails in the background fails whoever waits for it", async () => {
+  const repo = project({ "size.md": DOC, size: "9 kB\n" });
+  const detached = await repo.pawl(["experiment", "run", "size.md", "--agent-command", "true", "--detach"]);
+  // A loaded machine may take longer over the baseline than --detach waits.
+  const [{ startedAt }] = await repo.json(["status"]);
+  expect(detached.code === 1 || Date.now() - Date.parse(startedAt) > 3000).toBe(true);
+  expect(await repo.pawl(["attach"])).toMatchObject({ code: 1, stdout: expect.stringContaining("not a number") });
+});
+
 test("a run that is missing, misspelt or one of several is asked for by name", async () => {
   const store = await storeOf(project());
   expect(() => chooseRun(store, undefined)).toThrow("no runs here yet");
