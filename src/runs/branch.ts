@@ -4,7 +4,14 @@ import { PawlError } from "../core/errors.ts";
 import { isAncestor, type Repository, resolveCommit } from "../platform/repository.ts";
 import { isMerged, rebase } from "./commits.ts";
 import type { Journal } from "./journal.ts";
-import { refOf } from "./records.ts";
+import { branchOf, type RunRecord, refOf } from "./records.ts";
+
+/** Where `Branch.open` would start a run, found without changing anything: its branch, or "HEAD". */
+export async function startingPoint(repository: Repository, name: string, record?: RunRecord): Promise<string> {
+  const tip = await resolveCommit(repository, `refs/heads/${branchOf(name)}`);
+  const empty = tip === record?.start && tip === record?.incumbent;
+  return !tip || empty || (await isMerged(repository, tip, "HEAD")) ? "HEAD" : branchOf(name);
+}
 
 /** A run's branch and attempt refs: all that it writes in the user's repository, besides objects. */
 export class Branch {

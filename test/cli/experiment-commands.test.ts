@@ -53,3 +53,25 @@ test("a run keeps a gain, rejects an edit to the metric, and stops at the doc's 
   const { stdout } = await repo.pawl(["experiment", "journal"]);
   expect(stdout).toMatch(/1 +kept .*2 +rejected .*changed size\.sh.*"edit".*2 attempts, 1 kept/s);
 });
+
+test("a metric is looked for where the run would start: on its branch, until that is merged", async () => {
+  const repo = project({ "a.md": DOC });
+  repo.git("switch", "-qc", "pawl/a");
+  repo.commit({ "gain.txt": "", "old.sh": "" });
+  repo.git("switch", "-q", "main");
+  repo.commit({ "size.sh": "" });
+  const validate = () => repo.pawl(["experiment", "validate", "a.md"]);
+  expect(await validate()).toMatchObject({ code: 2, stderr: expect.stringMatching(/on pawl\/a.*git merge pawl\/a/) });
+  repo.write({ "a.md": DOC.replace("size.sh", "old.sh") });
+  expect(await validate()).toMatchObject({ code: 0, stdout: expect.stringContaining("old.sh (named by") });
+  repo.write({ "a.md": DOC });
+  repo.git("merge", "-q", "--no-edit", "pawl/a");
+  expect((await validate()).code).toBe(0);
+});
+
+test("validate finds a link that a run would refuse, with its line", async () => {
+  const repo = project({ "a.md": DOC.replace("status", "link: [data]\nstatus"), "size.sh": "" });
+  const { code, stderr } = await repo.pawl(["experiment", "validate", "a.md"]);
+  expect(stderr).toContain("a.md:6: link: there is no data");
+  expect(code).toBe(2);
+});

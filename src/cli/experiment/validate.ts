@@ -9,14 +9,15 @@ import { addDocArgument, type DocFlags, fromHere } from "./pick-doc.ts";
 
 export function define(command: Command): void {
   addDocArgument(command).action(async (given: string | undefined, flags: DocFlags) => {
-    const { doc, repository } = await checkExperiment(given, flags);
+    const { doc, repository, from, supplies } = await checkExperiment(given, flags);
     const { experiment } = doc;
+    for (const warning of supplies.warnings) warn(warning);
     const agents = experiment.agents.length > 0 ? agentsOf(doc) : [createAgent("claude-code")];
     for (const agent of agents) {
       const readiness = await agent.check(process.env);
       if (!readiness.ready) warn(readiness.problem);
     }
-    const protection = await experimentProtection(experiment, repository)("HEAD");
+    const protection = await experimentProtection(experiment, repository)(from);
     const metrics = experiment.metrics.map(
       ({ name, direction, holdout, command }) =>
         `${name} (${direction}${holdout ? ", holdout" : ""}): ${oneLine(command)}`,

@@ -30,37 +30,72 @@ export interface Supplies {
   warnings: string[];
 }
 
+/** A fault in the setting `key`, which a caller that knows the doc can give a line. */
+export class SupplyError extends UsageError {
+  constructor(
+    readonly key: "copy" | "link",
+    problem: string,
+  ) {
+    super(`${key}: ${problem}`);
+  }
+}
+
 export async function findSupplies(repository: Repository, provisions: Provisions): Promise<Supplies> {
-  const { root, git } = repository;
+  const { root } = repository;
   const links: string[] = [];
   for (const given of provisions.link) links.push(await checkLink(repository, given));
   const warnings = links.map((path) => `${path} is shared by link, so writes to it reach your own copy.`);
 
-  const patterns = (provisions.copy ?? DEFAULT_COPY).map((pattern) => `--exclude=${pattern}`);
-  const listing =
-    patterns.length > 0 ? await git.list(["ls-files", "-z", "--others", "--ignored", "--directory", ...patterns]) : [];
-  const found = listing.map((path) => path.replace(/\/$/, ""));
+  const found = provisions.copy ? await matching(repository, provisions.copy) : await defaultCopies(repository);
+  for (const pattern of provisions.copy ?? []) {
+    if (pattern.startsWith("!") || (await matching(repository, [pattern])).length > 0) continue;
+    warnings.push(`copy: "${pattern}" matches no untracked file. Patterns are written as in .gitignore.`);
+  }
   const copies: Supplies["copies"] = [];
   for (const path of found) {
-    // Git also lists a folder in which everything matches, ahead of the matches themselves.
-    if (found.some((other) => other.startsWith(`${path}/`))) continue;
     if (links.some((link) => isInside(link, path) || isInside(path, link)) || !existsSync(join(root, path))) continue;
     const refusal = `${path} is a Python virtualenv, and a copy would still point at your own tree. Make one in each checkout instead, with a setup command such as "python -m venv .venv && .venv/bin/pip install -e ."`;
     if (!existsSync(join(root, path, "pyvenv.cfg"))) copies.push({ path, stamp: stampOf(join(root, path)) });
-    else if (provisions.copy) throw new UsageError(`copy: ${refusal}`);
+    else if (provisions.copy) throw new SupplyError("copy", refusal);
     else warnings.push(refusal);
   }
   return { root, copies, links, warnings };
 }
 
+/** The untracked paths that gitignore-style patterns match. Git itself would match nothing to `./cache`. */
+async function matching({ git }: Repository, patterns: string[]): Promise<string[]> {
+  if (patterns.length === 0) return [];
+  const excludes = patterns.map((pattern) => `--exclude=${pattern.replace(/^(!?)\.\//, "$1/")}`);
+  const listing = await git.list(["ls-files", "-z", "--others", "--ignored", "--directory", ...excludes]);
+  // Git also lists a folder in which everything matches, just ahead of the matches themselves.
+  return listing
+    .filter((path, index) => !(path.endsWith("/") && listing[index + 1]?.startsWith(path)))
+    .map((path) => path.replace(/\/$/, ""));
+}
+
+/** A node_modules inside an ignored folder, such as a virtualenv, would leave a stump of that folder in checkouts. */
+async function defaultCopies(repository: Repository): Promise<string[]> {
+  const wanted: string[] = [];
+  for (const path of await matching(repository, DEFAULT_COPY)) {
+    const nested = path.endsWith("/node_modules");
+    const ignored = nested && (await repository.git.ask(["check-ignore", "--", `./${dirname(path)}`]));
+    if (!ignored) wanted.push(path);
+  }
+  return wanted;
+}
+
 async function checkLink({ root, git }: Repository, given: string): Promise<string> {
   const path = relative(root, resolve(root, given));
   if (!path || !isInside(root, resolve(root, given)) || !existsSync(join(root, path))) {
-    throw new UsageError(`link: there is no ${given} in ${root}. Give the path of an untracked file or folder in it.`);
+    throw new SupplyError(
+      "link",
+      `there is no ${given} in ${root}. Give the path of an untracked file or folder in it.`,
+    );
   }
   if ((await git.run(["ls-files", "--", `:(literal)${path}`])) !== "") {
-    throw new UsageError(
-      `link: ${given} holds committed files, which each checkout has already. Link only untracked paths.`,
+    throw new SupplyError(
+      "link",
+      `${given} holds committed files, which each checkout has already. Link only untracked paths.`,
     );
   }
   return path;

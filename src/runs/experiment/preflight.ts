@@ -16,11 +16,14 @@ interface Finding {
   text: string;
 }
 
-/** Throws if a metric could not run in a clean checkout of HEAD. Returns warnings. */
-export async function preflight(doc: ExperimentDoc, repository: Repository): Promise<string[]> {
+/** Throws if a metric could not run in a clean checkout of `from`, which is HEAD or the run's branch. Returns warnings. */
+export async function preflight(doc: ExperimentDoc, repository: Repository, from = "HEAD"): Promise<string[]> {
   const { metrics } = doc.experiment;
-  const sources = await metricSources(metrics, repository, "HEAD");
-  const findings = [...scriptFindings(sources, repository), ...(await fileFindings(doc, sources, repository))];
+  const sources = await metricSources(metrics, repository, from);
+  const findings = [
+    ...scriptFindings(sources, repository, from),
+    ...(await fileFindings(doc, sources, repository, from)),
+  ];
   const lines = (fatal: boolean) => [
     ...new Set(
       findings
@@ -34,19 +37,23 @@ export async function preflight(doc: ExperimentDoc, repository: Repository): Pro
   return [...lines(false), ...idleGlobs(doc, [...sources.committed])];
 }
 
-function commitIt(path: string): string {
-  return `Pawl measures commits only. From the repository's root: git add ${shellQuote(path)} && git commit`;
+/** Continues "which is …" with the cure. */
+function notCommitted(path: string, from: string): string {
+  if (from !== "HEAD") {
+    return `not committed on ${from}, where the run continues. Commit it there, or commit it here and start from HEAD: git merge ${shellQuote(from)}`;
+  }
+  return `not committed. Pawl measures commits only. From the repository's root: git add ${shellQuote(path)} && git commit`;
 }
 
-function scriptFindings({ scriptCalls, manifests }: MetricSources, { root }: Repository): Finding[] {
+function scriptFindings({ scriptCalls, manifests }: MetricSources, { root }: Repository, from: string): Finding[] {
   return scriptCalls.flatMap(({ manifest, script, metric, certain }) => {
     const committed = manifests.get(manifest)?.get(script);
     const onDisk = parseScripts(readTextIfPresent(join(root, manifest)));
     const runs = `runs the script ${script} of ${manifest}`;
     if (onDisk.has(script) && onDisk.get(script) !== committed) {
       const fatal = certain && committed === undefined;
-      const state = committed === undefined ? "which is not committed" : "whose latest change is not committed";
-      return [{ metric, fatal, text: `${runs}, ${state}. ${commitIt(manifest)}` }];
+      const state = committed === undefined ? "which is" : "whose latest change is";
+      return [{ metric, fatal, text: `${runs}, ${state} ${notCommitted(manifest, from)}` }];
     }
     if (committed !== undefined || !certain) return [];
     const cure = `Add and commit it, or give the metric a "script" of its own.${didYouMean(script, [...onDisk.keys()])}`;
@@ -54,7 +61,12 @@ function scriptFindings({ scriptCalls, manifests }: MetricSources, { root }: Rep
   });
 }
 
-async function fileFindings(doc: ExperimentDoc, sources: MetricSources, { root, git }: Repository): Promise<Finding[]> {
+async function fileFindings(
+  doc: ExperimentDoc,
+  sources: MetricSources,
+  { root, git }: Repository,
+  from: string,
+): Promise<Finding[]> {
   const { copy = [], link, setup, build } = doc.experiment.provisions;
   const provided = globMatcher(["**/node_modules", ".env", ...link, ...copy, ...copy.map((glob) => `**/${glob}`)]);
   const modified = new Set(await git.list(["diff", "-z", "--name-only", "--ignore-submodules", "HEAD", "--"]));
@@ -62,7 +74,7 @@ async function fileFindings(doc: ExperimentDoc, sources: MetricSources, { root, 
   for (const { paths, role, metric, first } of sources.mentions) {
     const committed = paths.find((path) => sources.committed.has(path));
     if (committed && modified.has(committed)) {
-      const text = `names ${committed}, whose latest change is not committed. ${commitIt(committed)}`;
+      const text = `names ${committed}, whose latest change is ${notCommitted(committed, from)}`;
       findings.push({ metric, fatal: false, text });
     }
     const inSubmodule = (path: string) =>
@@ -75,7 +87,7 @@ async function fileFindings(doc: ExperimentDoc, sources: MetricSources, { root, 
       const text = `runs ${paths[0]}, which does not exist. Write and commit it; paths start at the repository's root.`;
       if (role === "program" && !mayBeMade) findings.push({ metric, fatal: true, text });
     } else if ((await git.ask(["check-ignore", "--quiet", "--", onDisk])) === undefined) {
-      const text = `names ${onDisk}, which is not committed. ${commitIt(onDisk)}`;
+      const text = `names ${onDisk}, which is ${notCommitted(onDisk, from)}`;
       findings.push({ metric, fatal: role !== "word" && !mayBeMade, text });
     } else if (!mayBeMade) {
       const text = `names ${onDisk}, which git ignores, so it is not committed. Make it with "build", or list it under "copy".`;
