@@ -6,9 +6,12 @@ export function print(text: string): void {
   process.stdout.write(`${printable(text)}\n`);
 }
 
-export function printJson(value: unknown): void {
+export function printJson(value: unknown, indent = 2): void {
   // JSON leaves the C1 controls unescaped, and some terminals obey them.
-  const json = JSON.stringify(value, null, 2).replace(/[\x7f-\x9f]/g, (c) => `\\u00${c.charCodeAt(0).toString(16)}`);
+  const json = JSON.stringify(value, null, indent).replace(
+    /[\x7f-\x9f]/g,
+    (c) => `\\u00${c.charCodeAt(0).toString(16)}`,
+  );
   process.stdout.write(`${json}\n`);
 }
 

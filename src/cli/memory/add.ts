@@ -1,0 +1,22 @@
+import type { Command } from "commander";
+import type { Category } from "../../core/lesson.ts";
+import { note, print, printJson } from "../print.ts";
+import { parseCategory } from "./category.ts";
+import { withLessons } from "./store.ts";
+
+export function define(command: Command): void {
+  command
+    .argument("<text...>", "what to do, and when")
+    .option("--category <name>", "the kind of lesson (default: strategy)", parseCategory)
+    .option("--json", "print the lesson, not just its id")
+    .action((words: string[], { category = "STRATEGY", json }: { category?: Category; json?: boolean }) =>
+      withLessons(async (store) => {
+        const text = words.join(" ").trim();
+        const { lesson, merged } = await store.add({ text, category, source: { kind: "user" } });
+        if (lesson.text !== text) note("A secret in the text was masked.");
+        if (merged) note(`This repeats lesson ${lesson.id}, which now has your wording.`);
+        if (json) printJson(lesson);
+        else print(lesson.id);
+      }),
+    );
+}

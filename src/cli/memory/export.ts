@@ -1,0 +1,23 @@
+import { type Command, Option } from "commander";
+import { count } from "../../core/text.ts";
+import { ALL_STATES } from "../../memory/lesson-store.ts";
+import { toSkillbook } from "../../memory/skillbook.ts";
+import { printJson, warn } from "../print.ts";
+import { withLessons } from "./store.ts";
+
+export function define(command: Command): void {
+  command
+    .addOption(new Option("--format <name>", "the format to print").choices(["jsonl", "ace"]).default("jsonl"))
+    .action(({ format }: { format: "jsonl" | "ace" }) =>
+      withLessons((store) => {
+        const { suspects } = store.audit();
+        const unchecked = suspects.filter(({ cause }) => cause === "key-lost").map(({ lesson }) => lesson);
+        const edited = suspects.length - unchecked.length;
+        const lessons = [...unchecked, ...store.list(ALL_STATES)];
+        if (unchecked.length > 0) warn(`Exported ${count(unchecked.length, "lesson")} unchecked: the key is lost.`);
+        if (edited > 0) warn(`Left out ${count(edited, "lesson")} changed outside Pawl. See: pawl memory verify`);
+        if (format === "ace") printJson(toSkillbook(lessons));
+        else for (const lesson of lessons) printJson(lesson, 0);
+      }),
+    );
+}

@@ -1,0 +1,43 @@
+import type { Command } from "commander";
+import { PawlError } from "../../core/errors.ts";
+import type { Lesson } from "../../core/lesson.ts";
+import { count, oneLine } from "../../core/text.ts";
+import { describeSource, type HistoryEntry } from "../../memory/history.ts";
+import { print, printJson } from "../print.ts";
+import { resolveId, withLessons } from "./store.ts";
+
+export function define(command: Command): void {
+  command
+    .argument("<id>", "a lesson's id, or the start of it")
+    .option("--json", "print one object, with its history")
+    .action((typed: string, { json }: { json?: boolean }) =>
+      withLessons((store) => {
+        const id = resolveId(store, typed);
+        const lesson = store.get(id);
+        if (!lesson) throw new PawlError(`Lesson ${id} fails its signature. Review it: pawl memory verify`);
+        const history = store.history.of(id);
+        if (json) printJson({ ...lesson, history });
+        else print(describe(lesson, history));
+      }),
+    );
+}
+
+function describe(lesson: Lesson, history: HistoryEntry[]): string {
+  const { helpful, harmful, neutral } = lesson.ratings;
+  const field = (name: string, value: string) => (value ? `${name.padEnd(10)}${oneLine(value, 500)}` : []);
+  return [
+    `${lesson.id}  ${lesson.category.toLowerCase()}, ${lesson.state}, version ${lesson.version}`,
+    `\n${lesson.text}\n`,
+    field("source", describeSource(lesson.source) + (lesson.quote ? "; quotes tool output" : "")),
+    field("tags", lesson.tags.join(", ")),
+    field("used", `${count(lesson.uses, "time")}; rated ${helpful} helpful, ${harmful} harmful, ${neutral} neutral`),
+    ...lesson.evidence.map((text) => field("evidence", text)),
+    "history",
+    ...history.map(({ at, event, detail, text }) => {
+      const other = text === null ? "" : `; ${event === "rewritten" ? "was" : "as"} "${oneLine(text)}"`;
+      return `  ${at.slice(0, 19)}Z  ${event.padEnd(9)}  ${oneLine(detail)}${other}`;
+    }),
+  ]
+    .flat()
+    .join("\n");
+}

@@ -1,0 +1,24 @@
+import { UsageError } from "../../core/errors.ts";
+import { LessonStore } from "../../memory/lesson-store.ts";
+import { findWorkspace } from "../../platform/workspace.ts";
+import { warn } from "../print.ts";
+
+/** Lends `work` the lessons of the current folder's workspace. */
+export async function withLessons(work: (store: LessonStore) => void | Promise<void>): Promise<void> {
+  const store = new LessonStore(await findWorkspace(process.cwd(), process.env), warn);
+  try {
+    await work(store);
+  } finally {
+    store.close();
+  }
+}
+
+/** The one id that starts with what the user typed. */
+export function resolveId(store: LessonStore, typed: string): string {
+  const prefix = typed.trim().toLowerCase();
+  const [id, ...others] = prefix ? store.idsStartingWith(prefix) : [];
+  if (!id) throw new UsageError(`There is no lesson "${typed}". See them all: pawl memory list --all`);
+  if (others.length > 0)
+    throw new UsageError(`"${typed}" starts several ids, such as ${id} and ${others[0]}. Type more of it.`);
+  return id;
+}

@@ -1,0 +1,83 @@
+import type { Lesson } from "../core/lesson.ts";
+import { count } from "../core/text.ts";
+import type { Database } from "../platform/database.ts";
+import { type Row, toColumns, toLesson } from "./schema.ts";
+import { isAuthentic, readKey, requireKey } from "./signing-key.ts";
+import type { TextIndex } from "./text-index.ts";
+
+/** An entry that fails its signature. Nothing in it can be trusted. */
+export interface Suspect {
+  lesson: Lesson;
+  cause: "edited" | "key-lost";
+}
+
+/** The only way into and out of the lessons table: it signs what goes in, and checks what comes out. */
+export class SignedRows {
+  constructor(
+    private readonly db: Database,
+    private readonly index: TextIndex,
+    readonly keyPath: string,
+    private readonly warn: (text: string) => void,
+  ) {}
+
+  /** `sql` selects from `usable`: the rows that have not been set aside. */
+  select(sql: string, ...values: (string | number)[]): Lesson[] {
+    const key = readKey(this.keyPath);
+    const keyId = key?.id ?? "none";
+    const usable = "WITH usable AS NOT MATERIALIZED (SELECT * FROM lessons WHERE failedUnder IS NOT ?)";
+    const rows = this.db.all<Row>(`${usable} ${sql}`, keyId, ...values);
+    const bad = rows.filter((row) => !isAuthentic(row, key));
+    if (bad.length === 0) return rows.map(toLesson);
+    // Another process may have made the key between the two reads.
+    if (readKey(this.keyPath)?.id === key?.id) this.setAside(bad, keyId);
+    return this.select(sql, ...values);
+  }
+
+  save(lesson: Lesson): Lesson {
+    const key = requireKey(this.keyPath);
+    const columns = toColumns(lesson);
+    const row = { ...columns, signature: key.sign(columns), keyId: key.id, failedUnder: null };
+    const names = Object.keys(row);
+    const saved = this.db.get<{ n: number }>(
+      `INSERT INTO lessons (${names}) VALUES (${names.map(() => "?")})
+       ON CONFLICT (id) DO UPDATE SET ${names.map((name) => `${name} = excluded.${name}`)} RETURNING n`,
+      ...Object.values(row),
+    );
+    if (saved) this.index.put(saved.n, lesson.text, lesson.tags);
+    return lesson;
+  }
+
+  delete(id: string): void {
+    for (const { n } of this.db.all<{ n: number }>("DELETE FROM lessons WHERE id = ? RETURNING n", id))
+      this.index.remove(n);
+  }
+
+  /** Checks every entry, those set aside too. One that has been put right is in use again. */
+  audit(): { checked: number; suspects: Suspect[] } {
+    const rows = this.db.all<Row>("SELECT * FROM lessons ORDER BY n");
+    const key = readKey(this.keyPath);
+    const suspects: Suspect[] = [];
+    for (const row of rows) {
+      if (!isAuthentic(row, key))
+        suspects.push({ lesson: toLesson(row), cause: row.keyId === key?.id ? "edited" : "key-lost" });
+      else if (row.failedUnder) this.db.run("UPDATE lessons SET failedUnder = NULL WHERE n = ?", row.n);
+    }
+    return { checked: rows.length, suspects };
+  }
+
+  private setAside(rows: Row[], keyId: string): void {
+    const mark = (where: string, value: string | number) =>
+      this.db.run(`UPDATE lessons SET failedUnder = ?1 WHERE failedUnder IS NOT ?1 AND ${where}`, keyId, value);
+    const orphans = rows.some((row) => row.keyId !== keyId) ? mark("keyId != ?2", keyId) : 0;
+    if (orphans > 0) {
+      this.warn(
+        `The key that signed ${count(orphans, "lesson")} is lost: ${this.keyPath} is missing, damaged or replaced. ` +
+          "They are kept, but not used. Put the key back, or review them and sign them again: pawl memory verify",
+      );
+    }
+    for (const row of rows) {
+      if (mark("n = ?2", row.n) === 0) continue;
+      this.warn(`Lesson ${row.id} fails its signature and is set aside. Review it: pawl memory verify`);
+    }
+  }
+}

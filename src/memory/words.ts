@@ -1,0 +1,24 @@
+import { stemmer } from "stemmer";
+
+const STOP_WORDS = new Set(
+  `a about after all also always an and any are as at be because been before being but by can could did do does don
+  each every for from had has have here how i if in into is it its just may me might must my no not of on or our please
+  s shall should so some such t than that the their them then there these they this those to too very was we were what
+  when where which while who why will with would you your`.split(/\s+/),
+);
+
+/** The distinct stems of a text, without stop words. `parseConfig` gives its parts and the whole. */
+export function termsOf(text: string): string[] {
+  const plain = text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "");
+  // Scripts that put no space between words are matched character by character.
+  const spaced = plain.replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/gu, " $& ");
+  const terms = new Set<string>();
+  for (const word of new Set(spaced.match(/[\p{L}\p{M}\p{N}]{1,64}/gu))) {
+    const parts = word.split(/(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u);
+    for (const part of parts.length > 1 ? [word, ...parts] : parts) {
+      const lower = part.toLowerCase();
+      if (!STOP_WORDS.has(lower)) terms.add(stemmer(lower));
+    }
+  }
+  return [...terms];
+}

@@ -1,0 +1,33 @@
+import { rules } from "@secretlint/secretlint-rule-preset-recommend";
+import type { SecretLintRuleContext, SecretLintSourceCode } from "@secretlint/types";
+
+/**
+ * Where secretlint's rules see secrets. They are called without its engine, which obeys a `secretlint-disable`
+ * comment in the text and keeps a profile of every call for as long as the process lives.
+ */
+export async function findSecrets(content: string): Promise<(readonly [number, number])[]> {
+  const ranges: (readonly [number, number])[] = [];
+  const context: SecretLintRuleContext = {
+    sharedOptions: {},
+    createTranslator: () => (messageId) => ({ message: "", messageId: String(messageId), data: undefined }),
+    report: ({ range }) => void ranges.push(range),
+    ignore: () => {},
+  };
+  const nowhere = { line: 1, column: 0 };
+  const source: SecretLintSourceCode = {
+    content,
+    contentType: "text",
+    hasBOM: false,
+    ext: ".txt",
+    filePath: undefined,
+    physicalFilePath: undefined,
+    getFilePath: () => undefined,
+    getPhysicalFilePath: () => undefined,
+    locationToRange: () => [0, 0],
+    rangeToLocation: () => ({ start: nowhere, end: nowhere }),
+    positionToIndex: () => 0,
+    indexToPosition: () => nowhere,
+  };
+  for (const rule of rules) if (rule.meta.type === "scanner") await rule.create(context, {}).file?.(source);
+  return ranges;
+}
