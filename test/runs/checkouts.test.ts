@@ -123,3 +123,13 @@ test("a run works in a linked worktree of a shallow clone with a submodule", asy
   expect(await journalOf(repo)).toMatchObject([{ status: "kept", scores: { score: 11 } }]);
   expect(repo.git("log", "-1", "--format=%s", "pawl/up")).toBe("Up");
 });
+
+test("files that git refuses and read-only folders cost neither the rest of the attempt nor the next one", async () => {
+  const repo = project(scoredFiles());
+  const litter = "echo 1 > git~1; mkdir -p src/locked; echo 1 > src/locked/a; chmod 555 src/locked";
+  const agent = inTurn(`echo -1 > score.txt; ${litter}`, `test ! -e git~1 && test ! -e src && ${RAISE}`);
+  const { stderr } = await repo.pawl(runArgs(agent, 2));
+  expect(stderr).toContain("git refuses them: git~1");
+  expect(await statuses(repo)).toEqual(["discarded", "kept"]);
+  expect(filesOn(repo, "refs/pawl/up/1")).toEqual(["score.txt", "src/locked/a"]);
+});

@@ -1,5 +1,6 @@
 import {
   appendFileSync,
+  chmodSync,
   cpSync,
   existsSync,
   mkdirSync,
@@ -71,8 +72,14 @@ export class Clone {
   /** Makes the working tree that of `commit`. Ignored and hidden files stay. */
   async reset(commit: string): Promise<void> {
     mkdirSync(this.dir, { recursive: true });
-    await this.git.run(["reset", "--quiet", "--hard", "--no-recurse-submodules", commit]);
-    await this.git.run(["clean", "-ffdq", ...this.unseen.map((pattern) => `--exclude=${pattern}`)]);
+    const restore = async () => {
+      await this.git.run(["reset", "--quiet", "--hard", "--no-recurse-submodules", commit]);
+      await this.git.run(["clean", "-ffdq", ...this.unseen.map((pattern) => `--exclude=${pattern}`)]);
+    };
+    await restore().catch(() => {
+      unlockFolders(this.dir);
+      return restore();
+    });
     await this.resetSubmodules();
     rmSync(join(this.dir, ".git"), { recursive: true, force: true });
     // Git compares the index's own time with the files' to spot edits made within the same second.
@@ -137,6 +144,14 @@ export class Clone {
       join(this.stateDir, "modules", encodeURIComponent(path)),
       this.env,
     );
+  }
+}
+
+/** Git cannot empty a read-only folder, such as Go's module cache or a test of permissions leaves. */
+function unlockFolders(dir: string): void {
+  chmodSync(dir, 0o755);
+  for (const entry of readdirSync(dir, { withFileTypes: true })) {
+    if (entry.isDirectory()) unlockFolders(join(dir, entry.name));
   }
 }
 

@@ -1,7 +1,13 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf } from "../../core/errors.ts";
+import { codeOf, messageOf } from "../../core/errors.ts";
+import { oneLine } from "../../core/text.ts";
+import type { Git } from "../../platform/git.ts";
 import { type Clone, GITLINK } from "./clone.ts";
+
+/** No file is to blame for these, and the work must wait in its checkout until they are cured. */
+const MACHINE_FAULT =
+  /No space left|quota exceeded|Input\/output error|Read-only file|index\.lock|insert into database|unable to write/i;
 
 export interface Snapshot {
   commit: string;
@@ -30,7 +36,10 @@ export async function snapshot(
   mkdirSync(clone.dir, { recursive: true });
   const warnings = await restoreSubmodules(clone);
   const parent = (await adoptCommits(clone, base, barred)) ?? base;
-  const nested = await stageAll(clone);
+  const refused = await stageAll(clone);
+  const nested = refused.filter((path) => path.endsWith("/")).map((path) => path.slice(0, -1));
+  const files = refused.filter((path) => !path.endsWith("/"));
+  if (files.length > 0) warnings.push(`Left out of the attempt, since git refuses them: ${oneLine(files.join(", "))}`);
 
   const changes = parseRaw(await git.list(["diff-index", "--cached", "--raw", "-z", "--no-renames", base]));
   const leftOut = changes.filter(barred);
@@ -97,13 +106,24 @@ function hasOwnObjects(gitDir: string): boolean {
   }
 }
 
-/** Returns the nested repositories that had to be passed over: `git add` refuses one that has no commit. */
+/** Returns the paths that git refuses, such as an unreadable file or, ending in `/`, a repository without a commit. */
 async function stageAll({ git }: Clone): Promise<string[]> {
   if ((await git.ask(["add", "--all"])) !== undefined) return [];
-  const untracked = await git.list(["ls-files", "-z", "--others", "--exclude-standard"]);
-  const nested = untracked.filter((path) => path.endsWith("/")).map((path) => path.slice(0, -1));
-  await git.run(["add", "--all", "--", ".", ...nested.map((path) => `:(exclude,literal)${path}`)]);
-  return nested;
+  return stageEach(git, await git.list(["ls-files", "-z", "--others", "--modified", "--exclude-standard"]));
+}
+
+/** One refused path fails a whole `git add`, so the list is halved until that path stands alone. */
+async function stageEach(git: Git, paths: string[]): Promise<string[]> {
+  try {
+    const input = paths.map((path) => `:(literal)${path}\0`).join("");
+    await git.run(["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"], input);
+    return [];
+  } catch (error) {
+    if (paths.length === 0 || MACHINE_FAULT.test(messageOf(error))) throw error;
+    if (paths.length === 1) return paths;
+    const half = Math.ceil(paths.length / 2);
+    return [...(await stageEach(git, paths.slice(0, half))), ...(await stageEach(git, paths.slice(half)))];
+  }
 }
 
 /** `git diff --raw -z` prints `:<old mode> <new mode> <old id> <new id> <status>`, then the path. */
