@@ -12,6 +12,13 @@ export interface Agent {
    * nothing that the turn started is left running.
    */
   run(turn: Turn): AsyncIterable<TraceEvent>;
+  /** One reply from its model, with no tools and nothing of any project. It ends as a turn does. */
+  answer?(question: Question): AsyncIterable<TraceEvent>;
+}
+
+export interface Question extends Pick<Turn, "prompt" | "env" | "signal"> {
+  /** Takes the place of the agent's own instructions. */
+  system: string;
 }
 
 export interface Turn {

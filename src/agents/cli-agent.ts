@@ -1,12 +1,15 @@
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { z } from "zod";
-import { messageOf } from "../core/errors.ts";
+import { messageOf, PawlError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
 import type { Ending, TraceEvent } from "../core/trace.ts";
 import { collect, type Finished, lines } from "../platform/output.ts";
 import type { Env } from "../platform/paths.ts";
 import { describeExit, startProcess } from "../platform/process.ts";
 import { which } from "../platform/which.ts";
-import type { Agent, Readiness, Turn } from "./agent.ts";
+import type { Agent, Question, Readiness, Turn } from "./agent.ts";
 
 /** What is particular to one agent program that prints its events as lines of JSON. */
 export interface Cli {
@@ -19,6 +22,8 @@ export interface Cli {
   /** Readies the checkout for a turn, and may return the way to undo that. */
   prepare?(turn: Turn): (() => void) | undefined;
   args(turn: Turn): string[];
+  /** How to start it for one reply, with `system` as its instructions and no tools. It may put files in `scratch`. */
+  toolless?(path: string, system: string, turn: Turn, scratch: string): Promise<{ args: string[]; env?: Env }>;
   reader(turn: Turn): StreamReader;
 }
 
@@ -33,7 +38,7 @@ export interface StreamReader {
 
 /** How long a program may linger after its final event. */
 const GRACE_MS = 3000;
-const PROBE_TIMEOUT_MS = 20_000;
+export const PROBE_TIMEOUT_MS = 20_000;
 
 export function cliAgent(cli: Cli): Omit<Agent, "name"> {
   const missing = `${cli.program} is not on PATH. Install it with: ${cli.install}`;
@@ -51,7 +56,30 @@ export function cliAgent(cli: Cli): Omit<Agent, "name"> {
       if (problem) yield { type: "notice", text: `${cli.program} runs without its sandbox: ${problem}`, warning: true };
       yield* runTurn(path, cli, { ...turn, sandbox: turn.sandbox && !problem });
     },
+    async *answer(question) {
+      const path = which(cli.program, question.env);
+      if (!path) return yield { type: "end", ending: { reason: "unavailable", message: missing } };
+      yield* answer(path, cli, question);
+    },
   };
+}
+
+/** In an empty folder, so that no project's instructions or settings apply. */
+async function* answer(path: string, cli: Cli, { system, ...question }: Question): AsyncGenerator<TraceEvent> {
+  const scratch = await mkdtemp(join(question.env.TMPDIR || tmpdir(), "pawl-answer-"));
+  const turn: Turn = { ...question, cwd: join(scratch, "empty"), readable: [], sandbox: false };
+  try {
+    await mkdir(turn.cwd);
+    const start = await cli.toolless?.(path, system, turn, scratch);
+    if (!start) throw new PawlError(`${cli.program} cannot run without its tools`);
+    const plain = { ...cli, prepare: undefined, args: () => start.args };
+    yield* runTurn(path, plain, { ...turn, env: { ...turn.env, ...start.env } });
+  } catch (error) {
+    const failed: Ending = { reason: "failed", message: messageOf(error) };
+    yield { type: "end", ending: turn.signal.aborted ? { reason: "interrupted" } : failed };
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
 }
 
 async function* runTurn(path: string, cli: Cli, turn: Turn): AsyncGenerator<TraceEvent> {

@@ -1,6 +1,6 @@
 import { UsageError } from "../core/errors.ts";
 import { didYouMean } from "../core/suggest.ts";
-import type { Agent } from "./agent.ts";
+import type { Agent, Question } from "./agent.ts";
 
 type Load = (model: string | undefined) => Promise<Omit<Agent, "name">>;
 
@@ -9,6 +9,9 @@ const ADAPTERS = new Map<string, Load>([
   ["claude-code", async (model) => (await import("./claude-code/adapter.ts")).claudeCode(model)],
   ["codex", async (model) => (await import("./codex/adapter.ts")).codex(model)],
 ]);
+
+/** The adapters that have `answer`, which callers must know before any is loaded. */
+const ANSWERING = new Set(["claude-code", "codex"]);
 
 export const AGENT_NAMES = [...ADAPTERS.keys()];
 
@@ -26,11 +29,15 @@ export function createAgent(spec: string): Agent {
   }
   let adapter: ReturnType<Load> | undefined;
   const loaded = () => (adapter ??= load(model));
+  async function* answer(question: Question) {
+    yield* (await loaded()).answer?.(question) ?? [];
+  }
   return {
     name: model ? `${name}:${model}` : name,
     check: async (env) => (await loaded()).check(env),
     async *run(turn) {
       yield* (await loaded()).run(turn);
     },
+    answer: ANSWERING.has(name) ? answer : undefined,
   };
 }

@@ -9,6 +9,10 @@ import { hidePlaceholders } from "./placeholders.ts";
 import { ClaudeStream } from "./stream.ts";
 
 export function claudeCode(model: string | undefined) {
+  const headless = [
+    ...["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"],
+    ...(model ? ["--model", modelId(model)] : []),
+  ];
   return cliAgent({
     program: "claude",
     install: "npm install -g @anthropic-ai/claude-code",
@@ -16,11 +20,16 @@ export function claudeCode(model: string | undefined) {
     sandboxProblem,
     prepare: (turn) => (turn.sandbox ? hidePlaceholders(turn.cwd) : undefined),
     args: (turn) => [
-      ...["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"],
-      ...(model ? ["--model", modelId(model)] : []),
+      ...headless,
       ...(turn.maxCostUsd === undefined ? [] : ["--max-budget-usd", Math.max(turn.maxCostUsd, 0.0001).toFixed(4)]),
       ...permissions(turn),
     ],
+    toolless: async (_path, system) => ({
+      // `--bare` would also drop hooks and CLAUDE.md, but it ignores a subscription's login.
+      args: [...headless, "--safe-mode", "--strict-mcp-config", "--tools", "", "--system-prompt", system],
+      // Writing to the cache costs extra, and no later request would read it.
+      env: { DISABLE_PROMPT_CACHING: "1" },
+    }),
     reader: (turn) => new ClaudeStream(turn.env),
   });
 }

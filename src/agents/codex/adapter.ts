@@ -5,24 +5,25 @@ import type { Env } from "../../platform/paths.ts";
 import type { Billing, Readiness, Turn } from "../agent.ts";
 import { cliAgent, probe } from "../cli-agent.ts";
 import { LOG_IN } from "./ending.ts";
+import { withoutTools } from "./no-tools.ts";
 import { codexHome } from "./session.ts";
 import { CodexStream } from "./stream.ts";
 
 export function codex(spec: string | undefined) {
   const model = spec?.replace(/^openai\//i, "");
+  const headless = [
+    ...["exec", "--json", "--skip-git-repo-check"],
+    // Without these, it waits for ever for a server that is down, and for analytics when it is offline.
+    ...["-c", "features.unbounded_connection_retries=false", "-c", "analytics.enabled=false"],
+    ...(model ? ["--model", model] : []),
+  ];
   return cliAgent({
     program: "codex",
     install: "npm install -g @openai/codex",
     check,
     sandboxProblem,
-    args: (turn) => [
-      ...["exec", "--json", "--skip-git-repo-check"],
-      // Without these, it waits for ever for a server that is down, and for analytics when it is offline.
-      ...["-c", "features.unbounded_connection_retries=false", "-c", "analytics.enabled=false"],
-      ...(model ? ["--model", model] : []),
-      ...permissions(turn),
-      "-",
-    ],
+    args: (turn) => [...headless, ...permissions(turn), "-"],
+    toolless: async (...question) => ({ args: [...headless, ...(await withoutTools(...question)), "-"] }),
     reader: (turn) => new CodexStream(model, turn.env),
   });
 }

@@ -1,0 +1,19 @@
+/** Fewer words in common, such as a command or the name of an error, are a mention. */
+const QUOTED_WORDS = 6;
+const SHORTEST_QUOTE = 3;
+const WORD = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]|[\p{L}\p{N}]+/gu;
+
+/** Whether a text repeats a run of words from any of the outputs, whatever their case and punctuation. */
+export function quotes(text: string, outputs: string[]): boolean {
+  const words = wordsOf(text);
+  const length = Math.max(SHORTEST_QUOTE, Math.min(QUOTED_WORDS, words.length));
+  const source = outputs.map((output) => ` ${wordsOf(output).join(" ")} `).join("\n");
+  return words.some(
+    (_, start) =>
+      start + length <= words.length && source.includes(` ${words.slice(start, start + length).join(" ")} `),
+  );
+}
+
+function wordsOf(text: string): string[] {
+  return text.toLowerCase().match(WORD) ?? [];
+}

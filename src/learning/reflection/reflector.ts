@@ -1,0 +1,17 @@
+import type { Episode, Learned } from "../learner.ts";
+
+/** Whatever answers a reflection: a model's API, or an agent's own program. */
+export interface Reflector {
+  /** Who answers, and who pays. */
+  readonly description: string;
+  /** Throws the signal's reason. */
+  ask(question: { system: string; prompt: string }, episode: Episode, signal: AbortSignal): Promise<Answer>;
+}
+
+export type Answer = Learned &
+  (
+    | { kind: "reply"; text: string }
+    | { kind: "failed"; problem: string }
+    /** Asking again cannot help: a bad key, no credit. */
+    | { kind: "unavailable"; problem: string }
+  );
