@@ -38,11 +38,13 @@ export class SignedRows {
     const columns = toColumns(lesson);
     const row = { ...columns, signature: key.sign(columns), keyId: key.id, failedUnder: null };
     const names = Object.keys(row);
-    const saved = this.db.get<{ n: number }>(
+    this.db.run(
       `INSERT INTO lessons (${names}) VALUES (${names.map(() => "?")})
-       ON CONFLICT (id) DO UPDATE SET ${names.map((name) => `${name} = excluded.${name}`)} RETURNING n`,
+       ON CONFLICT (id) DO UPDATE SET ${names.map((name) => `${name} = excluded.${name}`)}`,
       ...Object.values(row),
     );
+    // RETURNING would open a savepoint, at which FTS5 writes out its buffer: slow in a large import.
+    const saved = this.db.get<{ n: number }>("SELECT n FROM lessons WHERE id = ?", lesson.id);
     if (saved) this.index.put(saved.n, lesson.text, lesson.tags);
     return lesson;
   }

@@ -3,10 +3,10 @@ import { NEAR_DUPLICATE, wordsOf } from "./similarity.ts";
 import { termsOf } from "./words.ts";
 
 /** A search scores about this many lessons, however large the store and however long the query. */
-export const CANDIDATES = 1500;
+export const CANDIDATES = 500;
 /** Common words only refine the order. Weighing one costs a pass over the lessons that hold it. */
-const REFINING_POSTINGS = 20_000;
-const MAX_TERMS = 96;
+const REFINING_POSTINGS = 8000;
+const MAX_TERMS = 48;
 const MAX_QUERY = 100_000;
 
 /** The full-text index. It holds only letters and digits, so no text can be taken for FTS5 syntax. */
@@ -33,16 +33,13 @@ export class TextIndex {
     if (!old) return;
     this.db.run("DELETE FROM lesson_index WHERE rowid = ?", n);
     this.tally(old.terms.split(" ").filter(Boolean), -1);
-    this.db.run(
-      "DELETE FROM lesson_terms WHERE lessons = 0 AND term IN (SELECT value FROM json_each(?))",
-      JSON.stringify(old.terms.split(" ")),
-    );
   }
 
   /** An FTS5 query in which the rarest words choose the candidates. Undefined if no lesson has any of the words. */
   relevantTo(query: string): string | undefined {
     const known = this.db.all<{ term: string; lessons: number }>(
-      `SELECT term, lessons FROM json_each(?) CROSS JOIN lesson_terms ON term = value ORDER BY lessons LIMIT ${MAX_TERMS}`,
+      `SELECT term, lessons FROM json_each(?) CROSS JOIN lesson_terms ON term = value
+       WHERE lessons > 0 ORDER BY lessons LIMIT ${MAX_TERMS}`,
       JSON.stringify(termsOf(query.slice(0, MAX_QUERY))),
     );
     const within = (budget: number) => {
@@ -71,11 +68,7 @@ export class TextIndex {
 
   /** FTS5 can count a word's lessons only by reading them all. */
   private tally(terms: string[], change: number): void {
-    this.db.run(
-      `INSERT INTO lesson_terms SELECT DISTINCT value, ? FROM json_each(?) WHERE true
-       ON CONFLICT DO UPDATE SET lessons = lessons + excluded.lessons`,
-      change,
-      JSON.stringify(terms),
-    );
+    const sql = "INSERT INTO lesson_terms VALUES (?1, ?2) ON CONFLICT DO UPDATE SET lessons = lessons + ?2";
+    for (const term of new Set(terms)) this.db.run(sql, term, change);
   }
 }

@@ -6,6 +6,7 @@ const STOP_WORDS = new Set(
   s shall should so some such t than that the their them then there these they this those to too very was we were what
   when where which while who why will with would you your`.split(/\s+/),
 );
+const HUMP = /(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 
 /** The distinct stems of a text, without stop words. `parseConfig` gives its parts and the whole. */
 export function termsOf(text: string): string[] {
@@ -14,7 +15,7 @@ export function termsOf(text: string): string[] {
   const spaced = plain.replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/gu, " $& ");
   const terms = new Set<string>();
   for (const word of new Set(spaced.match(/[\p{L}\p{M}\p{N}]{1,64}/gu))) {
-    const parts = word.split(/(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u);
+    const parts = word === word.toLowerCase() ? [word] : word.split(HUMP);
     for (const part of parts.length > 1 ? [word, ...parts] : parts) {
       const lower = part.toLowerCase();
       if (!STOP_WORDS.has(lower)) terms.add(stemmer(lower));
