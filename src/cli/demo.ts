@@ -4,10 +4,10 @@ import { join } from "node:path";
 import type { Command } from "commander";
 import { createAgent } from "../agents/registry.ts";
 import { shellQuote } from "../core/text.ts";
-import { gitAt } from "../platform/git.ts";
 import { type Env, packageFile } from "../platform/paths.ts";
 import { type Repository, requireRepository } from "../platform/repository.ts";
 import { workspaceOf } from "../platform/workspace.ts";
+import { startRepository } from "../runs/commits.ts";
 import { loadExperiment } from "../runs/experiment/doc.ts";
 import { experimentJob } from "../runs/experiment/job.ts";
 import { replayAgent } from "./demo-replay.ts";
@@ -42,7 +42,7 @@ async function demo({ agent: name, tui = false, json }: Flags): Promise<void> {
 
   const { experiment } = loadExperiment(join(repository.root, DOC), workspaceOf(repository, env));
   const job = experimentJob(experiment, repository);
-  await executeRun({ job, repository, env, flags: { json }, agents: [agent], tui });
+  await executeRun({ job, repository, env, flags: { json, learn: name !== undefined }, agents: [agent], tui });
   note(`
 Look around:  cd ${shellQuote(repository.root)} && git log -p pawl/speed
 Its journal:  PAWL_HOME=${shellQuote(env.PAWL_HOME)} pawl experiment journal ${DOC}
@@ -51,9 +51,6 @@ Try your own: pawl experiment init, in your repository`);
 
 async function makeRepository(dir: string, env: Env): Promise<Repository> {
   cpSync(packageFile("demo", "keywords"), dir, { recursive: true });
-  const git = gitAt(dir, env);
-  await git.run(["init", "--quiet", "--initial-branch=main"]);
-  await git.run(["add", "--all", "--force"]);
-  await git.run(["-c", "user.name=Pawl", "-c", "user.email=pawl@localhost", "commit", "-m", "Find a text's keywords"]);
+  await startRepository(dir, env, "Find a text's keywords");
   return requireRepository(dir, env);
 }

@@ -3,11 +3,11 @@ import { commandAgent } from "../agents/command.ts";
 import { createAgent } from "../agents/registry.ts";
 import type { Env } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
-import { workspaceOf } from "../platform/workspace.ts";
+import { type Workspace, workspaceOf } from "../platform/workspace.ts";
 import { runJob, type Summary } from "../runs/engine.ts";
 import type { Job } from "../runs/job.ts";
 import type { LineListener } from "../runs/journal.ts";
-import { DEFAULT_LIMITS } from "../runs/run.ts";
+import { DEFAULT_LIMITS, type RunOptions } from "../runs/run.ts";
 import { RunStore } from "../runs/run-store.ts";
 import { detach } from "./detach.ts";
 import { listenForInterrupt } from "./interrupt.ts";
@@ -18,7 +18,10 @@ interface Request {
   job: Job;
   repository: Repository;
   env: Env;
+  /** Holds the record and the lessons, and the keys for learning. Default: the repository's, with `env`. */
+  workspace?: Workspace;
   flags: RunFlags;
+  proceed?: RunOptions["proceed"];
   /** The doc's agents and the configured view. Flags win over both. */
   agents: (string | Agent)[];
   tui: boolean;
@@ -29,15 +32,16 @@ interface Request {
 /** Runs a job as a command does: signals, progress, the closing lines and the exit code. Undefined if it detached. */
 export async function executeRun(request: Request): Promise<Summary | undefined> {
   const { job, repository, env, flags } = request;
+  const { workspace = workspaceOf(repository, env) } = request;
   const agents = chooseAgents(request);
-  const store = new RunStore(workspaceOf(repository, env).storeDir);
+  const store = new RunStore(workspace.storeDir);
   if (flags.detach) {
     await detach(store, job.name, flags.json ?? false, request.answers);
     return undefined;
   }
 
   const interrupt = listenForInterrupt();
-  const view = await openView(store, job.name, flags.tui ?? request.tui, interrupt.trigger);
+  const view = await openView(store, job.name, !flags.json && (flags.tui ?? request.tui), interrupt.trigger);
   const summary = await runJob({
     job,
     repository,
@@ -52,6 +56,8 @@ export async function executeRun(request: Request): Promise<Summary | undefined>
     sandbox: flags.sandbox ?? true,
     signal: interrupt.signal,
     onLine: view.onLine,
+    learning: flags.learn === false ? undefined : { workspace, model: flags.learnModel },
+    proceed: request.proceed,
   }).finally(() => {
     view.close();
     interrupt.dispose();

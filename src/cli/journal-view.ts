@@ -38,7 +38,13 @@ function table(rows: JournalRow[]): string[] {
 function standing(store: RunStore, name: string, rows: JournalRow[]): string {
   const run = store.run(name);
   const kept = rows.filter((row) => row.status === "kept").length;
-  const ended = run?.invocation.ended;
-  const state = store.isRunning(name) ? "running" : ended ? `stopped (${ended.stop.reason})` : "killed";
+  const { ended, crash } = run?.invocation ?? {};
+  const state = store.isRunning(name)
+    ? "running"
+    : ended
+      ? `stopped (${ended.stop.reason})`
+      : crash
+        ? "crashed"
+        : "killed";
   return `${name}: ${state}, ${count(rows.length, "attempt")}, ${kept} kept${run ? ` on ${run.branch}` : ""}`;
 }

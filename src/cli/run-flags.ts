@@ -8,6 +8,8 @@ export interface RunFlags {
   agentTimeout?: number;
   maxTime?: number;
   maxCost?: number;
+  learnModel?: string;
+  learn?: boolean;
   tui?: boolean;
   detach?: boolean;
   sandbox?: boolean;
@@ -25,6 +27,8 @@ export function addRunFlags(command: Command): Command {
     .option("--agent-timeout <duration>", "limit for one agent turn (default: 30m)", duration)
     .option("--max-time <duration>", "limit for this invocation (default: 8h)", duration)
     .option("--max-cost <usd>", "limit on per-token spend (default: 20)", dollars)
+    .option("--learn-model <provider/model>", "the model that draws lessons from each attempt", nonEmpty)
+    .option("--no-learn", "neither draw lessons nor give any to the agent")
     .option("--tui", "show the live dashboard")
     .option("--no-tui", "print plain progress lines")
     .option("--detach", "run in the background")
@@ -51,7 +55,7 @@ function names(text: string): string[] {
   return list;
 }
 
-function duration(text: string): number {
+export function duration(text: string): number {
   const ms = parseDuration(text);
   if (ms === undefined) throw new InvalidArgumentError(`Give ${DURATION_HINT}.`);
   return ms;

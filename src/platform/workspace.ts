@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { realpathSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { type Env, pawlHome } from "./paths.ts";
 import { findRepository, type Repository } from "./repository.ts";
 
@@ -16,7 +16,12 @@ export interface Workspace {
 }
 
 export async function findWorkspace(cwd: string, env: Env): Promise<Workspace> {
-  return workspaceOf((await findRepository(cwd, env)) ?? realpathSync(cwd), env);
+  const repository = await findRepository(cwd, env);
+  // The `workspace/` that a task loop makes from a template belongs with the folder around it.
+  if (repository && basename(repository.root) === "workspace" && existsSync(`${repository.root}_template`)) {
+    return findWorkspace(dirname(repository.root), env);
+  }
+  return workspaceOf(repository ?? realpathSync(cwd), env);
 }
 
 export function workspaceOf(place: Repository | string, env: Env): Workspace {

@@ -3,7 +3,7 @@ import { formatDuration } from "../core/duration.ts";
 import type { Stop } from "../core/stop.ts";
 import { count, formatCost, formatScore, oneLine, shellQuote } from "../core/text.ts";
 import { isInside } from "../platform/paths.ts";
-import type { Standing } from "./job.ts";
+import type { Job, Standing } from "./job.ts";
 import type { RunRecord } from "./records.ts";
 import type { Run } from "./run.ts";
 
@@ -15,6 +15,7 @@ export async function announce(run: Run, head: string): Promise<void> {
   journal.say(`The ${job.kind} ${job.name} ${from} at ${incumbent.slice(0, 7)}. Results arrive on ${branch}.`);
   for (const { agent, billing } of run.roster.members)
     journal.say(`Agent ${agent.name}, billing: ${billing.description}`);
+  journal.say(`Learning: ${run.learner?.description ?? "off"}`);
   const caps = [
     ...job.limits,
     formatDuration(limits.maxTimeMs),
@@ -43,24 +44,27 @@ async function uncommitted({ repository, job, checkouts }: Run): Promise<string[
 
 /** A run's last lines. `gains` were measured afresh; without them, the last recorded scores are shown. */
 export function closingLines(
+  job: Job,
   record: RunRecord,
   stop: Stop,
   tally: { attempts: number; kept: number },
   gains?: string[],
 ): string[] {
   const { branch, start, incumbent, standing, invocation } = record;
-  const { billed, notional } = invocation.spend;
+  const { billed, notional, learning } = invocation.spend;
   const costs = [
-    billed !== null && `${formatCost(billed)} per token`,
+    billed !== null && `${formatCost(billed)} of per-token spend`,
     notional !== null && `${formatCost(notional)} notional, on a subscription`,
+    learning !== null && `${formatCost(learning)} of that for learning`,
   ].filter(Boolean);
+  const results = job.showcase
+    ? `The results are in ${job.showcase.dir}`
+    : `To take the results: git merge ${shellQuote(branch)}`;
   const elapsed = formatDuration(Date.now() - invocation.startedAt);
   return [
     `Stopped (${stop.reason}): ${stop.message}`,
     `${count(tally.attempts, "attempt")}, ${tally.kept} kept, in ${elapsed}. Cost: ${costs.join("; ") || "unknown"}.`,
-    ...(start === incumbent
-      ? []
-      : [...(gains ?? standing.map(asRecorded)), `To take the results: git merge ${shellQuote(branch)}`]),
+    ...(start === incumbent ? [] : [...(gains ?? standing.map(asRecorded)), results]),
   ];
 }
 

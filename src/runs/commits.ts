@@ -1,3 +1,7 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gitAt } from "../platform/git.ts";
+import type { Env } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 
 export interface Identity {
@@ -6,7 +10,7 @@ export interface Identity {
 }
 
 /** The user's git identity, or Pawl's where none is set. */
-export async function identityOf({ git }: Repository): Promise<Identity> {
+export async function identityOf({ git }: Pick<Repository, "git">): Promise<Identity> {
   const [name, email] = await Promise.all([git.ask(["config", "user.name"]), git.ask(["config", "user.email"])]);
   return { name: name || "Pawl", email: email || "pawl@localhost" };
 }
@@ -28,12 +32,9 @@ export async function rebase(
   onto: string,
   message: string,
 ): Promise<string | undefined> {
-  const { name, email } = await identityOf(repository);
+  const identity = await asUser(repository);
   const commitTree = (tree: string, parent: string) =>
-    repository.git.run(
-      ["-c", `user.name=${name}`, "-c", `user.email=${email}`, "commit-tree", tree, "-p", parent],
-      message,
-    );
+    repository.git.run([...identity, "commit-tree", tree, "-p", parent], message);
   // `onto` need not descend from `base`. A stand-in that does makes `base` the merge base.
   const tree = await mergedTree(repository, await commitTree(`${onto}^{tree}`, change.base), change.commit);
   return tree && commitTree(tree, onto);
@@ -41,4 +42,19 @@ export async function rebase(
 
 export function changedPaths({ git }: Repository, from: string, to: string): Promise<string[]> {
   return git.list(["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to]);
+}
+
+/** Makes a folder a repository whose one commit holds its files. Those that match `leftOut` never enter a commit. */
+export async function startRepository(dir: string, env: Env, message: string, leftOut: string[] = []): Promise<void> {
+  const git = gitAt(dir, env);
+  await git.run(["init", "--quiet", "--template=", "--initial-branch=main"]);
+  mkdirSync(join(dir, ".git", "info"));
+  writeFileSync(join(dir, ".git", "info", "exclude"), leftOut.map((pattern) => `${pattern}\n`).join(""));
+  await git.run(["add", "--all"]);
+  await git.run([...(await asUser({ git })), "commit", "--quiet", "--allow-empty", "--file=-"], message);
+}
+
+async function asUser(repository: Pick<Repository, "git">): Promise<string[]> {
+  const { name, email } = await identityOf(repository);
+  return ["-c", `user.name=${name}`, "-c", `user.email=${email}`];
 }

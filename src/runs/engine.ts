@@ -11,7 +11,9 @@ import { Checkout } from "./checkouts/checkout.ts";
 import { findSupplies } from "./checkouts/supplies.ts";
 import { Handout } from "./handout.ts";
 import { Journal } from "./journal.ts";
-import { branchOf, type FinishedAttempt, type RunRecord, type TurnOutcome } from "./records.ts";
+import { learnFrom, openLearner } from "./learn.ts";
+import { branchOf, type FinishedAttempt, type JudgingAttempt, type RunRecord, type TurnOutcome } from "./records.ts";
+import { retireIfOrphaned } from "./retire.ts";
 import { Roster } from "./roster.ts";
 import { budgetLeft, type Run, type RunOptions } from "./run.ts";
 import { measureBaseline, settle } from "./settle.ts";
@@ -27,6 +29,8 @@ export interface Summary {
   branch: string;
   /** Per-token spend; null if unknown. */
   costUsd: number | null;
+  /** What went on learning, by token or notionally. */
+  learnCostUsd: number | null;
   /** The same for people, which `--json` leaves out. */
   closing: string[];
 }
@@ -43,17 +47,20 @@ const FAILURES_IN_A_ROW = 3;
 /** Runs a job until something stops it, going on from wherever an earlier invocation ended. */
 export async function runJob(options: RunOptions): Promise<Summary> {
   const head = await options.repository.git.run(["rev-parse", "HEAD"]);
+  await retireIfOrphaned(options);
   const journal = await Journal.open(options.store, freshRecord(options, head), options.onLine);
   const tally: Tally = { attempts: 0, kept: 0, failures: [] };
   try {
     const { stop, gains } = await begin(options, journal, head).then(
       async (run) => {
-        const stop = await attemptUntilStopped(run, tally).catch(asStop);
+        const stop = await attemptUntilStopped(run, tally)
+          .catch(asStop)
+          .finally(() => run.learner?.close());
         return { stop, gains: await conclude(run, stop) };
       },
       (error) => ({ stop: asStop(error), gains: undefined }),
     );
-    const closing = closingLines(journal.record, stop, tally, gains);
+    const closing = closingLines(options.job, journal.record, stop, tally, gains);
     journal.end(stop, closing);
     const { branch, invocation } = journal.record;
     const { attempts, kept } = tally;
@@ -64,6 +71,7 @@ export async function runJob(options: RunOptions): Promise<Summary> {
       kept,
       branch,
       costUsd: invocation.spend.billed,
+      learnCostUsd: invocation.spend.learning,
       closing,
     };
   } catch (error) {
@@ -79,20 +87,33 @@ async function attemptUntilStopped(run: Run, tally: Tally): Promise<Stop> {
   await recover(run);
   await measureBaseline(run);
   for (const attempt of run.store.unfinished(run.job.name)) {
-    if (attempt.phase === "judging") add(tally, await settle(run, attempt));
+    if (attempt.phase === "judging") await complete(run, tally, attempt);
   }
-  for (;;) {
+  for (let approved = 0; ; ) {
     const stop = stopRule(run, tally);
     if (stop) return stop;
+    if (run.proceed && tally.attempts > approved && !(await run.proceed(run.signal))) {
+      return { reason: "interrupted", message: "you chose not to go on" };
+    }
+    approved = tally.attempts;
     const member = await run.roster.take(run.deadline, run.signal);
     const attempt = await work(run, member, checkout, 0);
-    if (attempt) add(tally, await settle(run, attempt));
+    if (attempt) await complete(run, tally, attempt);
   }
 }
 
+async function complete(run: Run, tally: Tally, attempt: JudgingAttempt): Promise<void> {
+  const finished = await settle(run, attempt);
+  add(tally, finished);
+  await learnFrom(run, finished);
+}
+
 function stopRule(run: Run, { attempts, failures }: Tally): Stop | undefined {
-  const { limits, job, store } = run;
+  const { job, store } = run;
   run.signal.throwIfAborted();
+  const total = Object.values(store.tally(job.name)).reduce((sum, n) => sum + n, 0);
+  const own = job.stopRule({ attempts, total, sinceKept: run.journal.record.sinceKept });
+  if (own?.reason === "done") return own;
   if (Date.now() >= run.deadline) throw timeIsUp(run);
   const failure = failures[FAILURES_IN_A_ROW - 1];
   if (failure) {
@@ -100,10 +121,8 @@ function stopRule(run: Run, { attempts, failures }: Tally): Stop | undefined {
     const message = `${FAILURES_IN_A_ROW} turns in a row left nothing. ${last}\nIts transcript: ${store.transcriptOf(job.name, failure.n)}`;
     return { reason: "agent-failed", message };
   }
-  const total = Object.values(store.tally(job.name)).reduce((sum, n) => sum + n, 0);
-  const own = job.stopRule({ attempts, total });
   if (own || budgetLeft(run) > 0) return own;
-  return { reason: "max-cost", message: `the budget of ${formatCost(limits.maxCostUsd)} is spent` };
+  throw budgetIsSpent(run);
 }
 
 function add(tally: Tally, attempt: FinishedAttempt): void {
@@ -138,6 +157,7 @@ async function begin(options: RunOptions, journal: Journal, head: string): Promi
   const supplies = await findSupplies(repository, job.provisions);
   const checkouts = { repository, provisions: job.provisions, supplies, env, runDir: journal.dir };
   const roster = await Roster.check(options.agents, env, store.lastNumber(job.name), journal);
+  const learner = await openLearner(options, roster, journal);
   const branch = new Branch(repository, journal);
   await branch.open(head);
   const judge = job.judge({
@@ -148,9 +168,12 @@ async function begin(options: RunOptions, journal: Journal, head: string): Promi
     state: { load: () => store.judgeState(job.name), save: (state) => store.saveJudgeState(job.name, state) },
     report: journal,
     spend: (usd) => journal.spend("billed", usd),
+    requireBudget() {
+      if (budgetLeft(run) <= 0) throw budgetIsSpent(run);
+    },
     random: Math.random,
   });
-  const run = {
+  const run: Run = {
     ...options,
     env,
     signal,
@@ -159,6 +182,7 @@ async function begin(options: RunOptions, journal: Journal, head: string): Promi
     roster,
     judge,
     handout: new Handout(journal),
+    learner,
     checkouts,
     deadline,
   };
@@ -181,6 +205,10 @@ function stopSignal(options: RunOptions): AbortSignal {
 
 function timeIsUp({ limits }: RunOptions): RunStopped {
   return new RunStopped("max-time", `the limit of ${formatDuration(limits.maxTimeMs)} is reached`);
+}
+
+function budgetIsSpent({ limits }: RunOptions): RunStopped {
+  return new RunStopped("max-cost", `the budget of ${formatCost(limits.maxCostUsd)} is spent`);
 }
 
 /** The closing measurement. Its failure takes nothing from what was kept, so it is only a warning. */
@@ -211,6 +239,7 @@ function freshRecord({ job, repository, agents, limits }: RunOptions, head: stri
     incumbent: head,
     firstAttempt: 1,
     standing: [],
+    sinceKept: 0,
     invocation: {
       pid: process.pid,
       tag: OWN_TAG,
@@ -218,7 +247,7 @@ function freshRecord({ job, repository, agents, limits }: RunOptions, head: stri
       limits,
       agents: agents.map((agent) => agent.name),
       activity: "starting",
-      spend: { billed: null, notional: null },
+      spend: { billed: null, notional: null, learning: null },
     },
   };
 }

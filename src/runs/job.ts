@@ -13,6 +13,10 @@ export interface Job {
   /** Its own limits in words, such as "100 attempts", for the run's first lines. */
   limits: string[];
   provisions: Provisions;
+  /** A folder of the agent's notes. It carries over whatever the verdict, and a change to it is no progress. */
+  scratchpad?: string;
+  /** Where the results are shown, for a job that does not leave them to be merged. */
+  showcase?: { dir: string; show(incumbent: string, report: Reporter): Promise<void> };
   /** What an attempt on top of `base` may not change. */
   protection(base: string): Promise<Protection>;
   judge(context: JudgeContext): Judge;
@@ -57,6 +61,8 @@ export interface Progress {
   attempts: number;
   /** Attempts of all invocations. */
   total: number;
+  /** Attempts since the last keep. The count goes on across a kill or Ctrl+C, and starts afresh after any other end. */
+  sinceKept: number;
 }
 
 /** Incumbent commit and candidate commit in, a verdict out. Its methods are never called concurrently. */
@@ -97,6 +103,8 @@ export interface JudgeContext {
   report: Reporter;
   /** Counts what a metric says it cost toward `--max-cost`. */
   spend(usd: number): void;
+  /** Stops the run if `--max-cost` is spent. The attempt waits on record for the next invocation. */
+  requireBudget(): void;
   /** Uniform in [0, 1). */
   random(): number;
 }

@@ -2,8 +2,7 @@ import { PawlError } from "../core/errors.ts";
 import type { Stop } from "../core/stop.ts";
 import { addCost } from "../core/trace.ts";
 import { endDescendants } from "../platform/descendants.ts";
-import { type Lock, tryLock } from "../platform/lock.ts";
-import { privateDir } from "../platform/paths.ts";
+import type { Lock } from "../platform/lock.ts";
 import type { Reporter } from "./job.ts";
 import type { Attempt, FinishedAttempt, Invocation, LogLine, RunRecord, Spend } from "./records.ts";
 import type { RunStore } from "./run-store.ts";
@@ -30,12 +29,7 @@ export class Journal implements Reporter {
   /** Begins an invocation. `fresh` is the whole record of a new run; an earlier run keeps its place. */
   static async open(store: RunStore, fresh: RunRecord, listener: LineListener): Promise<Journal> {
     const { name, kind, file, repository, invocation } = fresh;
-    privateDir(store.dirOf(name));
-    const lock = tryLock(store.lockOf(name));
-    if (!lock)
-      throw new PawlError(
-        `${name} is already running. Watch it with "pawl attach ${name}", or end it with "pawl stop ${name}".`,
-      );
+    const lock = store.lock(name);
     try {
       const earlier = store.run(name);
       if (earlier && earlier.kind !== kind) {
@@ -47,7 +41,8 @@ export class Journal implements Reporter {
         // A killed invocation's watcher may still be ending its agent, which could yet write to a checkout.
         await endDescendants(earlier.invocation.tag, [], 2000);
       }
-      const record = { ...(earlier ?? fresh), file, repository, invocation };
+      const resumed = (earlier?.invocation.ended?.stop.reason ?? "interrupted") === "interrupted";
+      const record = { ...(earlier ?? fresh), file, repository, invocation, ...(resumed ? {} : { sinceKept: 0 }) };
       store.transaction(() => {
         store.clearLog(name);
         store.saveRun(record);
@@ -81,7 +76,9 @@ export class Journal implements Reporter {
   finish(attempt: FinishedAttempt): void {
     this.store.transaction(() => {
       this.save(attempt);
-      if (attempt.verdict.status === "kept") this.update({ incumbent: attempt.commit });
+      const { status } = attempt.verdict;
+      if (status === "kept") this.update({ incumbent: attempt.commit, sinceKept: 0 });
+      else if (status !== "interrupted") this.update({ sinceKept: this.current.sinceKept + 1 });
     });
   }
 

@@ -11,6 +11,8 @@ export const PROMPT_ATTEMPTS = 40;
 export interface PromptParts {
   name: string;
   brief: string;
+  /** Already within their own budget. */
+  lessons: string;
   protected: string[];
   /** The latest kept attempts and the latest of all, oldest first. */
   kept: FinishedAttempt[];
@@ -28,12 +30,17 @@ export function buildPrompt(parts: PromptParts): string {
   const withRef = (attempt: FinishedAttempt) => `${inBrief(attempt)} (${refOf(name, attempt.n)})`;
   return [
     parts.brief.trim(),
+    parts.lessons.trim(),
     section(
       "Protected\nAn attempt that changes any of this is rejected unmeasured.",
       parts.protected.map((line) => `- ${oneLine(line, 400)}`),
       BUDGET.protected,
     ),
-    section("Kept so far, newest first\nThese changes are in your checkout.", kept.map(inBrief).reverse(), BUDGET.kept),
+    section(
+      "Kept so far, newest first\nUnless someone has undone them, these changes are in your checkout.",
+      kept.map(inBrief).reverse(),
+      BUDGET.kept,
+    ),
     section(
       "The last attempts, newest first",
       recent.map((attempt, i) => inDetail(name, attempt, i === 0 ? 2000 : 500)),

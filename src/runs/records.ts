@@ -19,6 +19,9 @@ export interface RunRecord {
   /** The first attempt made since `start`. Earlier ones were merged. */
   firstAttempt: number;
   standing: Standing[];
+  sinceKept: number;
+  /** The latest snapshot, which holds the latest scratchpad. */
+  notes?: { base: string; commit: string };
   invocation: Invocation;
 }
 
@@ -46,10 +49,12 @@ export interface Limits {
 
 /** In US dollars; null while unknown. */
 export interface Spend {
-  /** Per-token spend of agents and metrics. */
+  /** Per-token spend of agents, metrics and learning. */
   billed: number | null;
   /** What a subscription's use would have cost per token. */
   notional: number | null;
+  /** How much of those two went on learning. */
+  learning: number | null;
 }
 
 /** An attempt is `working`, then `worked` when the agent is done, `judging` once it has a ref, and `finished`. */
@@ -63,6 +68,8 @@ interface Begun {
   /** Which of the agents' checkouts it works in. */
   slot: number;
   startedAt: number;
+  /** The ids of the lessons in its prompt. */
+  lessons: string[];
 }
 
 export interface TurnOutcome {
@@ -84,7 +91,7 @@ export type WorkedAttempt = Begun & TurnOutcome & { phase: "worked" };
 export type JudgingAttempt = Begun & TurnOutcome & Snapshotted & { phase: "judging" };
 export type FinishedAttempt = Begun &
   TurnOutcome &
-  Snapshotted & { phase: "finished"; verdict: Verdict; seconds: number };
+  Snapshotted & { phase: "finished"; verdict: Verdict; seconds: number; learnCostUsd?: number | null };
 
 export interface LogLine {
   id: number;
@@ -106,6 +113,9 @@ export interface JournalRow {
   seconds: number;
   ref: string;
   startedAt: string;
+  lessons: string[];
+  /** The reflection on it, which is not part of `costUsd`. */
+  learnCostUsd: number | null;
 }
 
 export function branchOf(name: string): string {
@@ -130,5 +140,7 @@ export function journalRow(name: string, attempt: FinishedAttempt): JournalRow {
     seconds,
     ref: refOf(name, n),
     startedAt: new Date(attempt.startedAt).toISOString(),
+    lessons: attempt.lessons,
+    learnCostUsd: attempt.learnCostUsd ?? null,
   };
 }

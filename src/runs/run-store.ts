@@ -1,8 +1,11 @@
 import { join } from "node:path";
+import { PawlError } from "../core/errors.ts";
+import { shellQuote } from "../core/text.ts";
 import type { Status } from "../core/verdict.ts";
 import { Database, type Schema } from "../platform/database.ts";
-import { isLocked } from "../platform/lock.ts";
-import type { Attempt, FinishedAttempt, LogLine, RunRecord } from "./records.ts";
+import { isLocked, type Lock, tryLock } from "../platform/lock.ts";
+import { privateDir } from "../platform/paths.ts";
+import { type Attempt, branchOf, type FinishedAttempt, type LogLine, type RunRecord } from "./records.ts";
 
 // Records are JSON, with columns only for what queries select by.
 const schema: Schema = {
@@ -31,12 +34,21 @@ export class RunStore {
     return join(this.storeDir, "runs", name);
   }
 
-  lockOf(name: string): string {
+  private lockOf(name: string): string {
     return join(this.dirOf(name), "lock");
   }
 
   transcriptOf(name: string, n: number): string {
     return join(this.dirOf(name), "transcripts", `${n}.jsonl`);
+  }
+
+  /** Takes a run's lock, or says who has it. */
+  lock(name: string): Lock {
+    privateDir(this.dirOf(name));
+    const lock = tryLock(this.lockOf(name));
+    if (lock) return lock;
+    const word = shellQuote(name);
+    throw new PawlError(`${name} is already running. Watch it: pawl attach ${word}. End it: pawl stop ${word}`);
   }
 
   isRunning(name: string): boolean {
@@ -114,6 +126,14 @@ export class RunStore {
 
   clearLog(name: string): void {
     this.db.run("DELETE FROM run_log WHERE run = ?", name);
+  }
+
+  renameRun(name: string, to: string): void {
+    this.transaction(() => {
+      const sql = "UPDATE runs SET name = ?1, record = json_set(record, '$.name', ?1, '$.branch', ?2) WHERE name = ?3";
+      this.db.run(sql, to, branchOf(to), name);
+      for (const table of ["attempts", "run_log"]) this.db.run(`UPDATE ${table} SET run = ? WHERE run = ?`, to, name);
+    });
   }
 
   transaction<T>(work: () => T): T {

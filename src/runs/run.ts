@@ -1,7 +1,9 @@
 import type { Agent } from "../agents/agent.ts";
 import { HOUR, MINUTE } from "../core/duration.ts";
+import type { Learner } from "../learning/learner.ts";
 import type { Env } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
+import type { Workspace } from "../platform/workspace.ts";
 import type { Branch } from "./branch.ts";
 import type { CheckoutSource } from "./checkouts/checkout.ts";
 import type { Handout } from "./handout.ts";
@@ -24,6 +26,10 @@ export interface RunOptions {
   /** Ends the run as `interrupted`. */
   signal: AbortSignal;
   onLine: LineListener;
+  /** Where lessons are kept, and the model that draws them. Without it, nothing is learned or recalled. */
+  learning?: { workspace: Workspace; model?: string };
+  /** Asked between attempts. A no ends the run. */
+  proceed?(signal: AbortSignal): Promise<boolean>;
 }
 
 /** An invocation under way: what the steps of an attempt share. */
@@ -33,6 +39,7 @@ export interface Run extends RunOptions {
   roster: Roster;
   judge: Judge;
   handout: Handout;
+  learner: Learner | undefined;
   checkouts: CheckoutSource;
   /** When `--max-time` is up, in epoch milliseconds. */
   deadline: number;

@@ -4,6 +4,7 @@ import { changedPaths, rebase } from "./commits.ts";
 import type { Candidate } from "./job.ts";
 import type { FinishedAttempt, JudgingAttempt } from "./records.ts";
 import type { Run } from "./run.ts";
+import { outsideScratchpad } from "./scratchpad.ts";
 import { commitMessage } from "./work.ts";
 
 /** Pawl's half of an attempt: the verdict, then the record, then the branch. */
@@ -29,20 +30,26 @@ export async function settle(run: Run, attempt: JudgingAttempt): Promise<Finishe
     run.judge.kept(commit);
     journal.update({ standing: run.judge.standing() });
     await followBranch(run);
+    await run.job.showcase?.show(journal.record.incumbent, journal);
   }
   return finished;
 }
 
-export async function measureBaseline({ judge, journal }: Run): Promise<void> {
+export async function measureBaseline({ job, judge, journal }: Run): Promise<void> {
+  await job.showcase?.show(journal.record.incumbent, journal);
   await judge.baseline(journal.record.incumbent);
   journal.update({ standing: judge.standing() });
 }
 
 /** What needs no judge. Work from a turn that crashed, or ran out of time or quota, is judged like any other. */
-function verdictOnTurn({ ending, changed }: JudgingAttempt): Verdict | undefined {
+function verdictOnTurn({ ending, changed, base, commit }: JudgingAttempt): Verdict | undefined {
   if (ending.reason === "interrupted") return unmeasured("interrupted", "the agent was interrupted");
   if (changed.length > 0) return undefined;
-  if (ending.reason === "completed") return unmeasured("unchanged", "the agent changed nothing");
+  if (ending.reason === "completed")
+    return unmeasured(
+      "unchanged",
+      commit === base ? "the agent changed nothing" : "the agent left only notes or empty commits",
+    );
   return unmeasured("failed", `the agent left no change, and ${describeEnding(ending)}`);
 }
 
@@ -85,9 +92,11 @@ async function followBranch(run: Run): Promise<boolean> {
   return moved;
 }
 
-async function onIncumbent({ journal, repository }: Run, attempt: JudgingAttempt): Promise<Candidate | undefined> {
+async function onIncumbent({ journal, repository, job }: Run, attempt: JudgingAttempt): Promise<Candidate | undefined> {
   const base = journal.record.incumbent;
   if (attempt.base === base) return attempt;
   const commit = await rebase(repository, attempt, base, commitMessage(journal.name, attempt));
-  return commit ? { base, commit, changed: await changedPaths(repository, base, commit) } : undefined;
+  return commit
+    ? { base, commit, changed: outsideScratchpad(job, await changedPaths(repository, base, commit)) }
+    : undefined;
 }

@@ -1,4 +1,4 @@
-import { appendFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { TraceEvent } from "../core/trace.ts";
 import { privateDir } from "../platform/paths.ts";
@@ -9,7 +9,7 @@ const LIMIT = 20 * MEGABYTE;
 /** Starts an attempt's transcript, a `TraceEvent` a line, with the prompt beside it. Returns the way to add to it. */
 export function startTranscript(path: string, prompt: string): (event: TraceEvent) => void {
   privateDir(dirname(path));
-  writeFileSync(path.replace(/\.jsonl$/, ".prompt.md"), prompt);
+  writeFileSync(promptFileOf(path), prompt);
   writeFileSync(path, "");
   const append = (event: TraceEvent) => {
     const line = `${JSON.stringify(event)}\n`;
@@ -25,4 +25,14 @@ export function startTranscript(path: string, prompt: string): (event: TraceEven
       append(event);
     }
   };
+}
+
+/** A last line that a kill cut short is left out. */
+export function readTranscript(path: string): TraceEvent[] {
+  const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : [];
+  return lines.map((line): TraceEvent => JSON.parse(line));
+}
+
+function promptFileOf(transcript: string): string {
+  return transcript.replace(/\.jsonl$/, ".prompt.md");
 }

@@ -2,10 +2,12 @@ import { RunStopped } from "../core/stop.ts";
 import { describeEnding, type TraceEvent } from "../core/trace.ts";
 import type { Checkout } from "./checkouts/checkout.ts";
 import { changedPaths } from "./commits.ts";
+import type { Protection } from "./job.ts";
 import { buildPrompt, PROMPT_ATTEMPTS } from "./prompt.ts";
 import type { JudgingAttempt, WorkedAttempt, WorkingAttempt } from "./records.ts";
 import type { Member } from "./roster.ts";
 import { budgetLeft, type Run } from "./run.ts";
+import { carryScratchpad, outsideScratchpad } from "./scratchpad.ts";
 import { startTranscript } from "./transcript.ts";
 import { describeActivity, takeTurn } from "./turn.ts";
 
@@ -27,20 +29,16 @@ export async function work(
       `${failure.reason} in the agent's checkout. Fix it and run again.\n${failure.output}`,
     );
   await checkout.showRefs(run.handout.refs);
+  await carryScratchpad(run, checkout.dir, base);
   const protection = await run.job.protection(base);
   run.signal.throwIfAborted();
 
+  const n = branch.nextNumber();
+  const { prompt, lessons } = promptFor(run, n, protection);
   // The row is written only now, so that a `working` row always means a checkout that started from its base.
-  const begun = journal.save<WorkingAttempt>({
-    phase: "working",
-    n: branch.nextNumber(),
-    agent,
-    base,
-    slot,
-    startedAt,
-  });
-  journal.say(`#${begun.n} ${agent} is working`);
-  const outcome = await turn(run, member, checkout, begun.n, promptFor(run, begun.n, protection.summary));
+  const begun = journal.save<WorkingAttempt>({ phase: "working", n, agent, base, slot, startedAt, lessons });
+  journal.say(`#${n} ${agent} is working`);
+  const outcome = await turn(run, member, checkout, n, prompt);
   const worked = journal.save<WorkedAttempt>({ ...begun, ...outcome, phase: "worked" });
 
   const { ending } = outcome;
@@ -63,17 +61,17 @@ export async function secure(
   const { journal, branch } = run;
   const { n, base, ending } = attempt;
   const secured = resumed ? await branch.attemptCommit(n) : undefined;
-  if (secured) {
-    const changed = await changedPaths(run.repository, base, secured);
-    return journal.save({ ...attempt, phase: "judging", commit: secured, changed });
-  }
-  const { commit, changed, warnings } = await checkout.snapshot(base, commitMessage(journal.name, attempt));
+  const { commit, warnings, ...snapshot } = secured
+    ? { commit: secured, warnings: [], changed: await changedPaths(run.repository, base, secured) }
+    : await checkout.snapshot(base, commitMessage(journal.name, attempt));
   for (const warning of warnings) journal.warn(warning);
+  const changed = outsideScratchpad(run.job, snapshot.changed);
+  if (run.job.scratchpad) journal.update({ notes: { base, commit } });
   if (changed.length === 0 && ["usage-limit", "overloaded", "unavailable"].includes(ending.reason)) {
     journal.store.withdrawAttempt(journal.name, n);
     return undefined;
   }
-  await branch.addAttempt(n, commit);
+  if (!secured) await branch.addAttempt(n, commit);
   return journal.save({ ...attempt, phase: "judging", commit, changed });
 }
 
@@ -84,19 +82,24 @@ export function commitMessage(
   return `${summary || `Attempt ${n}`}\n\nPawl-Attempt: ${name} #${n}\nPawl-Agent: ${agent}\n`;
 }
 
-function promptFor({ job, journal, handout }: Run, n: number, protectedLines: string[]): string {
-  const { name, standing, firstAttempt } = journal.record;
+function promptFor({ job, journal, handout, learner }: Run, n: number, protection: Protection) {
+  const { name, standing } = journal.record;
   const scores = Object.fromEntries(standing.filter((s) => !s.holdout).map((s) => [s.metric, s.current]));
-  return buildPrompt({
+  const brief = job.brief({ n, scores });
+  const latest = journal.store.finished(name, { last: PROMPT_ATTEMPTS });
+  // What went wrong last says as much about which lessons matter now as the task does.
+  const { reason = "", output = "" } = latest.at(-1)?.verdict.feedback ?? {};
+  const recall = learner?.recall([brief, reason, output].join("\n"));
+  const prompt = buildPrompt({
     name,
-    brief: job.brief({ n, scores }),
-    protected: protectedLines,
-    kept: journal.store
-      .finished(name, { status: "kept", last: PROMPT_ATTEMPTS })
-      .filter((kept) => kept.n >= firstAttempt),
-    latest: journal.store.finished(name, { last: PROMPT_ATTEMPTS }),
+    brief,
+    lessons: recall?.text ?? "",
+    protected: protection.summary,
+    kept: journal.store.finished(name, { status: "kept", last: PROMPT_ATTEMPTS }),
+    latest,
     journalFile: handout.file,
   });
+  return { prompt, lessons: recall?.ids ?? [] };
 }
 
 function turn(run: Run, { agent, billing }: Member, checkout: Checkout, n: number, prompt: string) {

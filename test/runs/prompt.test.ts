@@ -13,6 +13,7 @@ test("the history stays bounded however much there is to tell, and tells only th
   const prompt = buildPrompt({
     name: "up",
     brief: "Go.",
+    lessons: "",
     protected: Array(300).fill("test/some/file.js"),
     kept: numbers.map((n) => attempt(n - 100, "kept")),
     latest: numbers.map((n) => attempt(n, "discarded")),

@@ -17,5 +17,5 @@ export function folderContext(base) {
   }));
   const spent = [];
   const machine = { checkouts, env: { PATH: process.env.PATH }, signal: new AbortController().signal };
-  return { ...ruleContext(seeded(1)), ...machine, spent, spend: (usd) => spent.push(usd) };
+  return { ...ruleContext(seeded(1)), ...machine, spent, requireBudget() {}, spend: (usd) => spent.push(usd) };
 }

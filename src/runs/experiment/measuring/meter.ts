@@ -30,10 +30,12 @@ const CHECKOUT_CURE =
   "It runs in a clean checkout, so commit what it needs, or provide that with copy, link, setup or build in the doc.";
 
 export function checkoutMeter(context: JudgeContext): Meter {
+  const paid = new Set<Metric>();
   return {
     holds: (seat) => context.checkouts[seat].commit,
 
     async run(metric, commit, seat, seed) {
+      if (paid.has(metric)) context.requireBudget();
       const checkout = context.checkouts[seat];
       const unprepared = await checkout.prepare(commit, context.signal);
       if (unprepared) return { ...unprepared, cure: CHECKOUT_CURE };
@@ -42,7 +44,9 @@ export function checkoutMeter(context: JudgeContext): Meter {
       const env = { ...context.env, PAWL_SEED: String(seed) };
       const options = { cwd: checkout.dir, env, timeoutMs: metric.timeoutMs, signal: context.signal };
       const finished = await runShell(metric.command, options, (line) => reader.read(line)).finally(() => {
-        if (reader.costUsd > 0) context.spend(reader.costUsd);
+        if (reader.costUsd === 0) return;
+        paid.add(metric);
+        context.spend(reader.costUsd);
       });
 
       const failure = (problem: string, cure: string): Failure => {

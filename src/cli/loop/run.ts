@@ -1,0 +1,72 @@
+import { existsSync } from "node:fs";
+import type { Command } from "commander";
+import { UsageError } from "../../core/errors.ts";
+import { count } from "../../core/text.ts";
+import { importFile } from "../../memory/import.ts";
+import { LessonStore } from "../../memory/lesson-store.ts";
+import { requireRepository } from "../../platform/repository.ts";
+import { asksBetweenIterations } from "../../runs/loop/ace-settings.ts";
+import { type LoopSettings, loopJob } from "../../runs/loop/job.ts";
+import { findLoop, type LoopPlace } from "../../runs/loop/place.ts";
+import { openTemplateWorkspace, showcaseIn } from "../../runs/loop/template.ts";
+import { executeRun } from "../execute-run.ts";
+import { note, warn } from "../print.ts";
+import { questions } from "../questions.ts";
+import { addRunFlags, duration, nonEmpty, type RunFlags, wholeNumber } from "../run-flags.ts";
+
+interface Flags extends RunFlags, LoopSettings {
+  step?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .argument("[prompt]", "the task, reread at each iteration (default: prompt.md)")
+    .option("--max-iterations <n>", "stop after this many (default: 100)", wholeNumber)
+    .option(
+      "--stall <n>",
+      "stop after this many in a row without a kept change; 0 never does (default: 4)",
+      wholeNumber,
+    )
+    .option("--check <command>", "set aside an iteration that turns this from passing to failing", nonEmpty)
+    .option("--until <command>", "end as done when this passes on a clean checkout", nonEmpty)
+    .option("--check-timeout <duration>", "limit for one run of --check or --until (default: 10m)", duration)
+    .option(
+      "--protect <glob>",
+      "reject an iteration that changes these files; repeatable",
+      (glob, all: string[] = []) => [...all, nonEmpty(glob)],
+    )
+    .option("--setup <command>", "run in each checkout once, and when a lockfile changes", nonEmpty)
+    .option("--step", "ask before each further iteration");
+  addRunFlags(command).action(run);
+}
+
+async function run(given: string | undefined, flags: Flags): Promise<void> {
+  const { env } = process;
+  const place = await findLoop(given, process.cwd(), env, warn);
+  const job = loopJob(place.prompt, flags);
+  const step = flags.step || asksBetweenIterations(place.workspace.env);
+  if (step && flags.detach)
+    throw new UsageError("A detached loop cannot ask between iterations. Leave out --step, or set AUTO_MODE=true.");
+
+  const repository = place.templated
+    ? await openTemplateWorkspace(place.folder, env)
+    : await requireRepository(process.cwd(), env);
+  if (flags.learn !== false && existsSync(place.skillbook)) await importSkillbook(place);
+  const user = step ? questions() : undefined;
+  await executeRun({
+    job: place.templated ? { ...job, showcase: showcaseIn(repository) } : job,
+    repository,
+    env,
+    workspace: place.workspace,
+    flags: step ? { ...flags, tui: false } : flags,
+    proceed: user && ((signal) => user.confirm("Run another iteration?", signal)),
+    agents: [],
+    tui: false,
+  }).finally(() => user?.close());
+}
+
+async function importSkillbook({ workspace, skillbook }: LoopPlace): Promise<void> {
+  const store = new LessonStore(workspace, warn);
+  const { added } = await importFile(store, skillbook).finally(() => store.close());
+  if (added > 0) note(`Imported ${count(added, "lesson")} from ${skillbook}`);
+}

@@ -1,0 +1,54 @@
+import { MINUTE } from "../../core/duration.ts";
+import type { Stop } from "../../core/stop.ts";
+import { count } from "../../core/text.ts";
+import type { Job, Progress } from "../job.ts";
+import { globRules, pathProtection } from "../protection.ts";
+import { runNameOf } from "../run-name.ts";
+import { loopBrief, promptReader, SCRATCHPAD } from "./brief.ts";
+import { type Gates, LoopJudge } from "./judge.ts";
+
+export interface LoopSettings {
+  maxIterations?: number;
+  /** Iterations in a row without a keep that end the run. Zero: any number. */
+  stall?: number;
+  check?: string;
+  until?: string;
+  /** For each run of `check` and `until`, in milliseconds. */
+  checkTimeout?: number;
+  protect?: string[];
+  /** Installs what a checkout needs. It runs again when a lockfile changes. */
+  setup?: string;
+}
+
+export function loopJob(file: string, settings: LoopSettings): Job {
+  const { maxIterations = 100, stall = 4, check, until, checkTimeout = 10 * MINUTE, protect = [], setup } = settings;
+  const gates: Gates = { check, until, timeoutMs: checkTimeout };
+  const task = promptReader(file);
+  const protection = pathProtection(globRules(protect, "--protect"));
+  let judge: LoopJudge | undefined;
+
+  function stopRule({ attempts, sinceKept }: Progress): Stop | undefined {
+    if (until && judge?.failures && !judge.failures.until) return { reason: "done", message: `\`${until}\` passes` };
+    if (stall > 0 && sinceKept >= stall) {
+      return {
+        reason: "stalled",
+        message: `${count(sinceKept, "iteration")} in a row brought no kept change outside ${SCRATCHPAD}/`,
+      };
+    }
+    if (attempts < maxIterations) return undefined;
+    return { reason: "max-iterations", message: `the limit of ${count(maxIterations, "iteration")} is reached` };
+  }
+
+  return {
+    kind: "loop",
+    name: runNameOf(file),
+    file,
+    limits: [count(maxIterations, "iteration"), ...(stall > 0 ? [`${stall} in a row without progress`] : [])],
+    provisions: { link: [], setup },
+    scratchpad: SCRATCHPAD,
+    protection: async () => protection,
+    judge: (context) => (judge = new LoopJudge(gates, context)),
+    brief: ({ n }) => loopBrief(task(), n, gates, judge?.failures ?? {}),
+    stopRule,
+  };
+}

@@ -1,0 +1,76 @@
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import type { Lesson } from "../../core/lesson.ts";
+import type { Lessons } from "../../memory/lessons.ts";
+import { toSkillbook } from "../../memory/skillbook.ts";
+import { type Repository, resolveCommit } from "../../platform/repository.ts";
+import { branchOf } from "../records.ts";
+import { retireRun, timeStamp } from "../retire.ts";
+import { runNameOf } from "../run-name.ts";
+import type { RunStore } from "../run-store.ts";
+import type { LoopPlace } from "./place.ts";
+import { openTemplateWorkspace, WORKSPACE } from "./template.ts";
+
+export interface Archive {
+  dir: string;
+  /** What the run is called from now on, if there was one. */
+  run?: string;
+  lessons: number;
+}
+
+/** Moves a loop's work and lessons out of the way, deleting nothing. Undefined if there was nothing to move. */
+export async function resetLoop(place: LoopPlace, store: RunStore, lessons: Lessons): Promise<Archive | undefined> {
+  const name = runNameOf(place.prompt);
+  const lock = store.lock(name);
+  try {
+    const archive = await archiveLoop(place, name, store, lessons);
+    if (place.templated) await openTemplateWorkspace(place.folder, place.workspace.env);
+    return archive;
+  } finally {
+    lock.release();
+  }
+}
+
+async function archiveLoop(
+  place: LoopPlace,
+  name: string,
+  store: RunStore,
+  lessons: Lessons,
+): Promise<Archive | undefined> {
+  const workspaceDir = join(place.folder, WORKSPACE);
+  const hasWorkspace = place.templated && existsSync(workspaceDir);
+  const hasRun = store.run(name)?.kind === "loop";
+  const own = lessons.list().filter((lesson) => belongsTo(lesson, name, place.skillbook));
+  if (!hasWorkspace && !hasRun && own.length === 0 && !existsSync(place.skillbook)) return undefined;
+
+  let stamp = timeStamp();
+  while (existsSync(join(place.logs, stamp))) stamp += "+";
+  const [dir, retired] = [join(place.logs, stamp), `${name}-${stamp}`];
+  if (!place.templated && place.workspace.repository) await renameRefs(place.workspace.repository, name, retired);
+  mkdirSync(dir, { recursive: true });
+  writeFileSync(join(dir, "skillbook.json"), `${JSON.stringify(toSkillbook(own), null, 2)}\n`);
+  if (existsSync(place.skillbook)) renameSync(place.skillbook, join(dir, "imported-skillbook.json"));
+  if (hasWorkspace) renameSync(workspaceDir, join(dir, WORKSPACE));
+  for (const { id } of own) lessons.setState(id, "archived", `set aside by loop reset, to ${dir}`);
+  if (hasRun) retireRun(store, name, retired);
+  return { dir, run: hasRun ? retired : undefined, lessons: own.length };
+}
+
+function belongsTo({ source, pinned }: Lesson, run: string, skillbook: string): boolean {
+  if (pinned) return false;
+  if (source.kind === "import") return source.file === skillbook || source.file === basename(skillbook);
+  return source.kind === "reflector" && source.run === run;
+}
+
+/** In the user's own repository the work is the branch and the attempts' refs. */
+async function renameRefs(repository: Repository, name: string, to: string): Promise<void> {
+  const { git } = repository;
+  if (await resolveCommit(repository, `refs/heads/${branchOf(name)}`))
+    await git.run(["branch", "--move", branchOf(name), branchOf(to)]);
+  const refs = await git.run(["for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", `refs/pawl/${name}/`]);
+  const moves = refs
+    .split("\n")
+    .filter(Boolean)
+    .map((entry) => `create refs/pawl/${to}/${entry}\ndelete refs/pawl/${name}/${entry}\n`);
+  await git.run(["update-ref", "--stdin"], moves.join(""));
+}
