@@ -48,6 +48,13 @@ export const commands: Entry[] = [
       },
     ],
   },
+  {
+    name: "models",
+    summary: "see which models Pawl can call",
+    subcommands: [
+      { name: "list", summary: "list the providers, their models and keys", load: () => import("./models/list.ts") },
+    ],
+  },
   { name: "demo", summary: "watch Pawl speed up a small program, offline", load: () => import("./demo.ts") },
   {
     name: "loop",

@@ -7,14 +7,17 @@ export interface Tokens {
 }
 
 // The price list takes long to load, and most commands never need it.
-const priceList = () => import("@pydantic/genai-prices");
+let loading: Promise<typeof import("@pydantic/genai-prices")> | undefined;
+function priceList() {
+  loading ??= import("@pydantic/genai-prices");
+  return loading;
+}
 
 /**
  * The list price in USD, or null for a model that the list lacks. Long requests cost more per token, so tokens
  * that were summed over several `requests` are priced as that many equal ones.
  */
-export async function priceOf(model: string, tokens: Tokens, requests = 1): Promise<number | null> {
-  const { calcPrice } = await priceList();
+export async function priceOf(model: string, tokens: Tokens, requests = 1, provider?: string): Promise<number | null> {
   const reads = tokens.cachedTokens / requests;
   const writes = (tokens.cacheWriteTokens ?? 0) / requests;
   const usage = {
@@ -23,13 +26,13 @@ export async function priceOf(model: string, tokens: Tokens, requests = 1): Prom
     cache_write_tokens: writes,
     output_tokens: tokens.outputTokens / requests,
   };
-  const price = calcPrice(usage, model.slice(model.lastIndexOf("/") + 1));
+  const price = await lookUp(usage, model, provider);
   return price && price.total_price * requests;
 }
 
 /** As `priceOf`, but a Claude model newer than the list is priced as the last one of its family. */
-export async function estimatePrice(model: string, tokens: Tokens): Promise<number | null> {
-  const listed = await priceOf(model, tokens);
+export async function estimatePrice(model: string, tokens: Tokens, provider?: string): Promise<number | null> {
+  const listed = await priceOf(model, tokens, 1, provider);
   const family = /claude-[a-z]+-/.exec(model)?.[0];
   if (listed !== null || !family) return listed;
   const { findProvider } = await priceList();
@@ -39,4 +42,15 @@ export async function estimatePrice(model: string, tokens: Tokens): Promise<numb
     .sort(new Intl.Collator("en", { numeric: true }).compare)
     .at(-1);
   return newest ? priceOf(newest, tokens) : null;
+}
+
+/** In tokens, if the list has it. */
+export async function listedWindow(model: string, provider: string): Promise<number | undefined> {
+  return (await lookUp({}, model, provider))?.model.context_window;
+}
+
+/** Hosts charge differently for one open model, so a known provider is asked for by name. */
+async function lookUp(usage: Record<string, number>, model: string, providerId?: string) {
+  const { calcPrice } = await priceList();
+  return calcPrice(usage, providerId ? model : model.slice(model.lastIndexOf("/") + 1), { providerId });
 }

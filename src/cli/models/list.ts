@@ -1,0 +1,47 @@
+import type { Command } from "commander";
+import { PawlError } from "../../core/errors.ts";
+import { readChoices } from "../../models/choices.ts";
+import { PROVIDER_NAMES, PROVIDERS } from "../../models/providers.ts";
+import { selectEndpoint } from "../../models/select.ts";
+import { configWarnings, type ProviderName } from "../../platform/config.ts";
+import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
+import { print, printJson, warn } from "../print.ts";
+
+export function define(command: Command): void {
+  command.option("--json", "print one array").action(async ({ json }: { json?: boolean }) => {
+    const workspace = await findWorkspace(process.cwd(), process.env);
+    for (const warning of configWarnings(workspace)) warn(warning);
+    const selected = readChoices(workspace).provider;
+    const rows = PROVIDER_NAMES.map((provider) => providerRow(workspace, provider, provider === selected));
+    if (json) printJson(rows);
+    else print(describe(rows));
+  });
+}
+
+/** A row of `models list --json`. Scripts rely on these fields: add to them, rename none. */
+function providerRow(workspace: Workspace, provider: ProviderName, selected: boolean) {
+  const { model, key } = readChoices(workspace, { provider });
+  const { defaultModel, keyVariable } = PROVIDERS[provider];
+  const row = { provider, model: model ?? defaultModel ?? null, selected, keyVariable, keySource: key?.source ?? null };
+  try {
+    selectEndpoint(workspace, { provider });
+    return { ...row, ready: true, problem: null };
+  } catch (error) {
+    if (!(error instanceof PawlError)) throw error;
+    return { ...row, ready: false, problem: error.message };
+  }
+}
+
+type Row = ReturnType<typeof providerRow>;
+
+function describe(rows: Row[]): string {
+  const name = ({ provider, model }: Row) => (model ? `${provider}/${model}` : provider);
+  const width = Math.max(...rows.map((row) => name(row).length));
+  return rows.map((row) => `${row.selected ? "*" : " "} ${name(row).padEnd(width)}  ${describeState(row)}`).join("\n");
+}
+
+function describeState({ provider, selected, keySource, keyVariable, problem }: Row): string {
+  if (!problem) return keySource ? `key from ${keySource}` : "needs no key";
+  if (selected || keySource) return problem;
+  return PROVIDERS[provider].selfHosted ? "needs a base URL and a model" : `needs ${keyVariable}`;
+}

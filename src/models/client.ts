@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { LanguageModelV3, LanguageModelV3Usage } from "@ai-sdk/provider";
+import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
+import type { Usage } from "../core/trace.ts";
+import type { ProviderName } from "../platform/config.ts";
+import type { Sourced } from "./choices.ts";
+import { diagnose } from "./faults.ts";
+import { type Model, ModelError, type ModelEvent, type ModelRequest } from "./model.ts";
+import { estimatePrice, listedWindow } from "./prices.ts";
+import { PROVIDERS } from "./providers.ts";
+import { readReply } from "./reply.ts";
+import { callOptions } from "./request.ts";
+import { type TimeLimits, transport } from "./transport.ts";
+
+export interface Endpoint extends TimeLimits {
+  provider: ProviderName;
+  id: string;
+  baseUrl: string;
+  key?: Sourced<string>;
+  contextWindow?: number;
+  retries: number;
+  /** The first wait between tries, when the provider names none. */
+  backoffMs: number;
+}
+
+/** A longer wait is the caller's to decide: it may have another agent to turn to. */
+const LONGEST_WAIT = 2 * MINUTE;
+const LONGEST_BACKOFF = 30 * SECOND;
+
+export function modelAt(endpoint: Endpoint, random = Math.random): Model {
+  const { provider, id, baseUrl, key } = endpoint;
+  const { load, pricing, contextWindow } = PROVIDERS[provider];
+  let library: Promise<LanguageModelV3> | undefined;
+
+  async function* tryOnce(model: LanguageModelV3, request: ModelRequest, signal: AbortSignal) {
+    // Hangs up when the caller stops reading, too. After a whole reply it does nothing, and the connection is reused.
+    const call = new AbortController();
+    const hangUp = () => call.abort();
+    signal.addEventListener("abort", hangUp);
+    try {
+      const { stream } = await model.doStream({ ...callOptions(provider, request), abortSignal: call.signal });
+      return yield* readReply(stream);
+    } finally {
+      signal.removeEventListener("abort", hangUp);
+      hangUp();
+    }
+  }
+
+  async function* stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent> {
+    library ??= transport(baseUrl, endpoint).then((fetch) =>
+      load(id, { baseURL: baseUrl, apiKey: key?.value ?? "", fetch }),
+    );
+    const model = await library;
+    for (let retry = 0; ; retry++) {
+      signal.throwIfAborted();
+      try {
+        const { tokens, ...reply } = yield* tryOnce(model, request, signal);
+        yield { type: "reply", ...reply, usage: await usageOf(tokens, endpoint) };
+        return;
+      } catch (error) {
+        signal.throwIfAborted();
+        const event = retryOrThrow(error, retry, endpoint, random);
+        yield event;
+        await sleep(event.waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
+      }
+    }
+  }
+
+  return {
+    provider,
+    id,
+    stream,
+    contextWindow: async () =>
+      endpoint.contextWindow ?? (pricing === "listed" ? await listedWindow(id, provider) : undefined) ?? contextWindow,
+  };
+}
+
+function retryOrThrow(error: unknown, retry: number, endpoint: Endpoint, random: () => number) {
+  const now = Date.now();
+  const { fault, cause, cure, waitMs: asked } = diagnose(error, endpoint, now);
+  const failed = `${endpoint.provider}/${endpoint.id} failed`;
+  if (fault !== "rate-limit" && fault !== "unreachable") throw new ModelError(fault, `${failed} (${cause}). ${cure}`);
+  if (asked !== undefined && asked > LONGEST_WAIT) {
+    const message = `${failed} (${cause}). Try again in ${formatDuration(asked)}, or choose another model.`;
+    throw new ModelError("rate-limit", message, now + asked);
+  }
+  if (retry >= endpoint.retries) {
+    const times = retry > 0 ? ` ${retry + 1} times` : "";
+    throw new ModelError(fault, `${failed}${times} (${cause}). ${cure}`, asked === undefined ? undefined : now + asked);
+  }
+  // Rate limits are counted by the minute, so their waits start longer. Jitter keeps parallel agents apart.
+  const backoff = Math.min(endpoint.backoffMs * (fault === "rate-limit" ? 8 : 1) * 2 ** retry, LONGEST_BACKOFF);
+  return { type: "retry", cause, waitMs: Math.ceil(asked ?? backoff * (1 - random() / 4)) } as const;
+}
+
+async function usageOf(
+  { inputTokens: input, outputTokens: output }: LanguageModelV3Usage,
+  endpoint: Endpoint,
+): Promise<Usage> {
+  const { provider, id } = endpoint;
+  const { pricing } = PROVIDERS[provider];
+  const tokens = { inputTokens: input.total ?? 0, cachedTokens: input.cacheRead ?? 0, outputTokens: output.total ?? 0 };
+  if (pricing === "free") return { ...tokens, costUsd: 0 };
+  if (pricing === "unknown" || !input.total) return { ...tokens, costUsd: null };
+  return { ...tokens, costUsd: await estimatePrice(id, { ...tokens, cacheWriteTokens: input.cacheWrite }, provider) };
+}

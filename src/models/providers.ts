@@ -1,0 +1,94 @@
+import type { LanguageModelV3 } from "@ai-sdk/provider";
+import type { ProviderName } from "../platform/config.ts";
+
+export interface Provider {
+  keyVariable: string;
+  /** The user runs the server: it may want no key, and may take minutes over a long prompt. */
+  selfHosted?: boolean;
+  baseUrl?: string;
+  urlVariable?: string;
+  defaultModel?: string;
+  /** For a model whose window neither the config nor the price list gives. */
+  contextWindow: number;
+  pricing: "listed" | "free" | "unknown";
+  /** Loads this provider's library alone. Given every one of these settings, none reads `process.env`. */
+  load(id: string, settings: { baseURL: string; apiKey: string; fetch: typeof fetch }): Promise<LanguageModelV3>;
+}
+
+const chatCompletions: Provider["load"] = async (id, settings) => {
+  const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+  return createOpenAICompatible({ ...settings, name: "compatible", includeUsage: true })(id);
+};
+
+export const DEFAULT_PROVIDER = "anthropic";
+
+export const PROVIDERS: Record<ProviderName, Provider> = {
+  anthropic: {
+    keyVariable: "ANTHROPIC_API_KEY",
+    baseUrl: "https://api.anthropic.com/v1",
+    urlVariable: "ANTHROPIC_BASE_URL",
+    defaultModel: "claude-sonnet-5-6",
+    contextWindow: 200_000,
+    pricing: "listed",
+    load: async (id, settings) => (await import("@ai-sdk/anthropic")).createAnthropic(settings)(id),
+  },
+  openai: {
+    keyVariable: "OPENAI_API_KEY",
+    baseUrl: "https://api.openai.com/v1",
+    urlVariable: "OPENAI_BASE_URL",
+    defaultModel: "gpt-5.5",
+    contextWindow: 128_000,
+    pricing: "listed",
+    load: async (id, settings) => (await import("@ai-sdk/openai")).createOpenAI(settings).responses(id),
+  },
+  groq: {
+    keyVariable: "GROQ_API_KEY",
+    baseUrl: "https://api.groq.com/openai/v1",
+    defaultModel: "openai/gpt-oss-120b",
+    contextWindow: 128_000,
+    pricing: "listed",
+    load: async (id, settings) => (await import("@ai-sdk/groq")).createGroq(settings)(id),
+  },
+  together: {
+    keyVariable: "TOGETHER_API_KEY",
+    baseUrl: "https://api.together.xyz/v1",
+    defaultModel: "meta-llama/Llama-3.3-70B-Instruct-Turbo",
+    contextWindow: 128_000,
+    pricing: "listed",
+    load: chatCompletions,
+  },
+  mistral: {
+    keyVariable: "MISTRAL_API_KEY",
+    baseUrl: "https://api.mistral.ai/v1",
+    defaultModel: "mistral-large-latest",
+    contextWindow: 128_000,
+    pricing: "listed",
+    load: async (id, settings) => (await import("@ai-sdk/mistral")).createMistral(settings)(id),
+  },
+  ollama: {
+    keyVariable: "OLLAMA_API_KEY",
+    selfHosted: true,
+    baseUrl: "http://localhost:11434/v1",
+    defaultModel: "qwen3:4b",
+    // Ollama's smallest default. It cuts a longer prompt without saying so.
+    contextWindow: 4096,
+    pricing: "free",
+    load: chatCompletions,
+  },
+  "openai-compatible": {
+    keyVariable: "OPENAI_COMPATIBLE_API_KEY",
+    selfHosted: true,
+    contextWindow: 32_768,
+    pricing: "unknown",
+    load: chatCompletions,
+  },
+};
+
+export function isProvider(name: string): name is ProviderName {
+  return Object.hasOwn(PROVIDERS, name);
+}
+
+export const PROVIDER_NAMES = Object.keys(PROVIDERS).filter(isProvider);
+
+/** The environment variables that hold keys. */
+export const KEY_VARIABLES: string[] = Object.values(PROVIDERS).map(({ keyVariable }) => keyVariable);

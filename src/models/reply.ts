@@ -1,0 +1,92 @@
+import type {
+  LanguageModelV3ReasoningPart,
+  LanguageModelV3StreamPart,
+  LanguageModelV3TextPart,
+  LanguageModelV3Usage,
+  SharedV3ProviderMetadata,
+} from "@ai-sdk/provider";
+import type { AssistantMessage, ModelEvent, Reply } from "./model.ts";
+
+type Prose = LanguageModelV3TextPart | LanguageModelV3ReasoningPart;
+type Unpriced = Omit<Reply, "usage"> & { tokens: LanguageModelV3Usage };
+
+/** Passes the text on as it comes, and returns the reply. Throws if the stream fails or stops short. */
+export async function* readReply(
+  stream: AsyncIterable<LanguageModelV3StreamPart>,
+): AsyncGenerator<ModelEvent, Unpriced> {
+  const content: AssistantMessage["content"] = [];
+  const calls: Reply["calls"] = [];
+  const open = new Map<string, Prose>();
+  let text = "";
+  let finish: Extract<LanguageModelV3StreamPart, { type: "finish" }> | undefined;
+
+  for await (const part of stream) {
+    switch (part.type) {
+      case "text-start":
+      case "text-delta":
+      case "text-end":
+      case "reasoning-start":
+      case "reasoning-delta":
+      case "reasoning-end": {
+        const type = part.type.startsWith("text") ? "text" : "reasoning";
+        const key = `${type} ${part.id}`;
+        let block = open.get(key);
+        if (!block) {
+          block = { type, text: "" };
+          open.set(key, block);
+          content.push(block);
+        }
+        if ("delta" in part) block.text += part.delta;
+        keepMetadata(block, part.providerMetadata);
+        if (part.type.endsWith("-end")) open.delete(key);
+        if (part.type === "text-delta" && part.delta) {
+          text += part.delta;
+          yield { type: "text-delta", text: part.delta };
+        }
+        break;
+      }
+      case "tool-call": {
+        const { toolCallId, toolName, input, providerMetadata: providerOptions } = part;
+        calls.push({ id: toolCallId, name: toolName, input });
+        content.push({ type: "tool-call", toolCallId, toolName, input: asObject(input), providerOptions });
+        break;
+      }
+      case "error":
+        throw part.error;
+      case "finish":
+        finish = part;
+    }
+  }
+
+  // Most libraries report a finish even when the stream just stops, but then with no reason.
+  const { unified, raw } = finish?.finishReason ?? {};
+  if (!finish || unified === "error" || raw === "error" || (unified === "other" && !raw)) {
+    throw new Error("the reply was cut off");
+  }
+  return { message: forHistory(content), text, calls, truncated: unified === "length", tokens: finish.usage };
+}
+
+/** Signatures and encrypted reasoning, which the provider wants back with the next request. */
+function keepMetadata(block: Prose, metadata: SharedV3ProviderMetadata = {}): void {
+  for (const [provider, fields] of Object.entries(metadata)) {
+    const merged = { ...block.providerOptions?.[provider], ...fields };
+    block.providerOptions = { ...block.providerOptions, [provider]: merged };
+  }
+}
+
+/** Providers refuse a history in which a call's arguments are anything but an object. */
+function asObject(json: string): object {
+  try {
+    const value: unknown = JSON.parse(json);
+    return typeof value === "object" && value !== null && !Array.isArray(value) ? value : {};
+  } catch {
+    return {};
+  }
+}
+
+/** They also refuse blank text, and a message that holds nothing, or nothing but reasoning. */
+function forHistory(parts: AssistantMessage["content"]): AssistantMessage {
+  const content = parts.filter((part) => part.type !== "text" || part.text.trim());
+  if (content.every(({ type }) => type === "reasoning")) content.push({ type: "text", text: "(no reply)" });
+  return { role: "assistant", content };
+}

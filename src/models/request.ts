@@ -1,0 +1,39 @@
+import type { LanguageModelV3CallOptions, LanguageModelV3Message } from "@ai-sdk/provider";
+import type { ProviderName } from "../platform/config.ts";
+import type { ModelRequest } from "./model.ts";
+
+/** A request as its provider's library takes it. The caller's messages are never changed. */
+export function callOptions(provider: ProviderName, request: ModelRequest): LanguageModelV3CallOptions {
+  const { system, messages, maxOutputTokens, cache } = request;
+  const prompt: LanguageModelV3Message[] = system ? [{ role: "system", content: system }, ...messages] : messages;
+  const tools = request.tools?.length ? request.tools : undefined;
+  switch (provider) {
+    case "anthropic":
+      // The limit is required, and older models count all of it against the window.
+      return { prompt: cache ? withCacheMarkers(prompt) : prompt, tools, maxOutputTokens: maxOutputTokens ?? 32_000 };
+    case "openai":
+      return {
+        prompt,
+        // Left to itself, the Responses API makes a schema strict, and so every optional argument required.
+        tools: tools?.map((tool) => ({ strict: false, ...tool })),
+        maxOutputTokens,
+        // Nothing is kept on the server: reasoning comes back encrypted and travels in the history.
+        providerOptions: { openai: { store: false } },
+      };
+    default:
+      return { prompt, tools, maxOutputTokens };
+  }
+}
+
+/**
+ * Marks the system prompt, the end, and where the last request ended. Anthropic looks only 20 blocks back from a
+ * marker, and one round of parallel calls can add more.
+ */
+function withCacheMarkers(prompt: LanguageModelV3Message[]): LanguageModelV3Message[] {
+  const previousEnd = prompt.findLastIndex(({ role }) => role === "assistant") - 1;
+  return prompt.map((message, index) => {
+    if (message.role !== "system" && index !== previousEnd && index !== prompt.length - 1) return message;
+    const anthropic = { ...message.providerOptions?.anthropic, cacheControl: { type: "ephemeral" } };
+    return { ...message, providerOptions: { ...message.providerOptions, anthropic } };
+  });
+}

@@ -1,0 +1,88 @@
+import { join } from "node:path";
+import { MINUTE, SECOND } from "../core/duration.ts";
+import { UsageError } from "../core/errors.ts";
+import { loadConfig } from "../platform/config.ts";
+import { pawlHome } from "../platform/paths.ts";
+import type { Workspace } from "../platform/workspace.ts";
+import { type Choices, type ModelSpec, readChoices } from "./choices.ts";
+import { type Endpoint, modelAt } from "./client.ts";
+import { type Model, ModelError } from "./model.ts";
+import { DEFAULT_PROVIDER, PROVIDERS } from "./providers.ts";
+
+export { parseModelSpec } from "./choices.ts";
+
+/** The model that `wanted`, the environment and the config select, in that order. Nothing is loaded or sent yet. */
+export function selectModel(workspace: Workspace, wanted?: ModelSpec): Model {
+  return modelAt(selectEndpoint(workspace, wanted));
+}
+
+/** Whether a provider or a model was chosen, or the default provider has a key. */
+export function hasModel(workspace: Workspace): boolean {
+  if (loadConfig(workspace).provider) return true;
+  const { provider, model, key } = readChoices(workspace);
+  return Boolean(model ?? key) || provider !== DEFAULT_PROVIDER;
+}
+
+export function selectEndpoint(workspace: Workspace, wanted?: ModelSpec): Endpoint {
+  const choices = readChoices(workspace, wanted);
+  const { provider, limits } = choices;
+  const { defaultModel, selfHosted } = PROVIDERS[provider];
+  const configFile = join(pawlHome(workspace.env), "config.json");
+  const baseUrl = checkedUrl(choices, configFile);
+  const id = choices.model ?? defaultModel;
+  if (!id) {
+    throw new UsageError(`${provider} needs a model. Set PAWL_MODEL, or providers.${provider}.model in ${configFile}.`);
+  }
+  return {
+    provider,
+    id,
+    baseUrl,
+    key: checkedKey(choices, configFile),
+    contextWindow: choices.contextWindow,
+    connectMs: limits.connectTimeout ?? 15 * SECOND,
+    idleMs: limits.modelTimeout ?? (selfHosted ? 20 : 5) * MINUTE,
+    retries: limits.modelRetries ?? 5,
+    backoffMs: SECOND / 2,
+  };
+}
+
+function checkedUrl({ provider, baseUrl }: Choices, configFile: string): string {
+  if (!baseUrl) {
+    const usual = PROVIDERS[provider].baseUrl;
+    if (usual) return usual;
+    throw new UsageError(
+      `${provider} needs the server's address. Set PAWL_BASE_URL, or providers.${provider}.baseUrl in ${configFile}.`,
+    );
+  }
+  const url = URL.canParse(baseUrl.value) ? new URL(baseUrl.value) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
+    throw new UsageError(
+      `${baseUrl.source}: the base URL must start with http:// or https://, and hold no password or query. ` +
+        "Write it like http://localhost:8080/v1.",
+    );
+  }
+  // Servers are given with and without their /v1. Those that speak OpenAI's protocols may have any other path.
+  const path = url.pathname.replace(/\/+$/, "");
+  const whole = path.endsWith("/v1") || (path !== "" && provider.startsWith("openai"));
+  return `${url.origin}${path}${whole ? "" : "/v1"}`;
+}
+
+function checkedKey({ provider, key }: Choices, configFile: string): Choices["key"] {
+  const { keyVariable, selfHosted } = PROVIDERS[provider];
+  if (!key) {
+    if (selfHosted) return undefined;
+    const cure = `Set ${keyVariable}, or providers.${provider}.apiKey in ${configFile}.`;
+    throw new ModelError("refused", `There is no API key for ${provider}. ${cure}`);
+  }
+  if (key.value.startsWith("sk-ant-oat")) {
+    throw new ModelError(
+      "refused",
+      `${key.source} holds a Claude subscription token. Anthropic's terms reserve those for its own clients, so ` +
+        "Pawl does not send it. Use an API key, or remove it and reach the subscription with --agent claude-code.",
+    );
+  }
+  if (/[^ -~]/.test(key.value)) {
+    throw new ModelError("refused", `${key.source}: the key holds a line break or a stray character. Copy it again.`);
+  }
+  return key;
+}
