@@ -1,6 +1,30 @@
+import { messageOf, PawlError, UsageError } from "../core/errors.ts";
+import { hasModel, parseModelSpec, selectModel } from "../models/select.ts";
 import { agentReflector } from "./reflection/agent-reflector.ts";
+import { modelReflector } from "./reflection/model-reflector.ts";
+import type { Reflector } from "./reflection/reflector.ts";
 import type { LearnerOptions } from "./run-learner.ts";
 
-export async function chooseReflector(options: LearnerOptions) {
+/** The first of: `--learn-model`, `ACE_MODEL`, the selected model, an agent's own program. */
+export async function chooseReflector(options: LearnerOptions): Promise<Reflector | undefined> {
+  const { workspace, model, report } = options;
+  if (model !== undefined) {
+    try {
+      return modelReflector(await selectModel(workspace, parseModelSpec(model)));
+    } catch (error) {
+      throw error instanceof PawlError ? new UsageError(`--learn-model ${model}: ${error.message}`) : error;
+    }
+  }
+  const ace = workspace.env.ACE_MODEL?.trim();
+  if (ace) {
+    try {
+      const spec = /^claude-/i.test(ace) ? `anthropic/${ace}` : ace;
+      return modelReflector(await selectModel(workspace, parseModelSpec(spec)));
+    } catch (error) {
+      if (!(error instanceof PawlError)) throw error;
+      report.warn(`ACE_MODEL is passed over: ${messageOf(error)}`);
+    }
+  }
+  if (await hasModel(workspace)) return modelReflector(await selectModel(workspace, {}));
   return agentReflector(options.agents, options.agentEnv);
 }
