@@ -1,12 +1,14 @@
+import type { AskPermission, Mode } from "../core/permission.ts";
 import type { TraceEvent } from "../core/trace.ts";
 import type { Env } from "../platform/paths.ts";
+import type { Workspace } from "../platform/workspace.ts";
 
 /** Prompt and directory in, a stream of events out. */
 export interface Agent {
   /** As the journal shows it: `codex`, `claude-code:anthropic/claude-opus-4.7`. */
   readonly name: string;
   /** Whether it can run here, and how it is paid for. Calls no model. */
-  check(env: Env): Promise<Readiness>;
+  check(env: Env, workspace?: Workspace): Promise<Readiness>;
   /**
    * One turn. A fault of the agent is an ending, not an exception. The last event is `end`, and by then
    * nothing that the turn started is left running.
@@ -33,6 +35,12 @@ export interface Turn {
   sandbox: boolean;
   /** What is left of the run's budget, for an agent that can stop itself. */
   maxCostUsd?: number;
+  /** Whose config applies, when `cwd` is a checkout of it. */
+  workspace?: Workspace;
+  /** Set when `cwd` is the user's own folder. Default: `auto-accept`, as in a run. */
+  mode?: Mode;
+  /** Without it, a question is a denial. */
+  ask?: AskPermission;
 }
 
 export type Readiness =

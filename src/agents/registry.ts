@@ -34,7 +34,7 @@ export function createAgent(spec: string): Agent {
   }
   return {
     name: model ? `${name}:${model}` : name,
-    check: async (env) => (await loaded()).check(env),
+    check: async (env, workspace) => (await loaded()).check(env, workspace),
     async *run(turn) {
       yield* (await loaded()).run(turn);
     },

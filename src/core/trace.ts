@@ -10,6 +10,9 @@ export type TraceEvent =
   | { type: "notice"; text: string; warning?: boolean }
   | { type: "end"; ending: Ending };
 
+/** A trace as a live view gets it: each `text` event is preceded by its pieces, which a retry makes void. */
+export type LiveEvent = TraceEvent | { type: "text-delta"; text: string } | { type: "text-void" };
+
 export type PlanStepState = "pending" | "running" | "done" | "failed" | "skipped";
 
 export interface ToolCall {
@@ -28,6 +31,8 @@ export interface ToolResult {
   id: string;
   output: string;
   failed: boolean;
+  /** What it changed, as a unified diff. */
+  diff?: string;
 }
 
 /** What was used since the previous `usage` event, so that a turn's total is their sum. */

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import type { z } from "zod";
 import { DURATION_HINT, parseDuration } from "../core/duration.ts";
+import { MODES } from "../core/permission.ts";
 import { type Env, pawlHome, userHome } from "./paths.ts";
-import { checkSettings, parseSettings, scalar, section, words, yesOrNo } from "./settings.ts";
+import { checkSettings, choice, parseSettings, scalar, section, words, yesOrNo } from "./settings.ts";
 import { readTextIfPresent } from "./text-file.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -44,6 +45,9 @@ const schema = section({
   connectTimeout: duration,
   modelTimeout: duration,
   modelRetries: wholeNumber(0),
+  permissionMode: choice(MODES).optional(),
+  maxIterations: wholeNumber(1),
+  planner: section({ threshold: wholeNumber(0), stepIterations: wholeNumber(1), stepTimeout: duration }).optional(),
 });
 
 /** poe-code's files hold much that is no concern of Pawl's. */
@@ -67,6 +71,7 @@ const VARIABLES: Record<string, string[]> = {
   PAWL_CONTEXT_WINDOW: ["contextWindow"],
   PAWL_CONNECT_TIMEOUT: ["connectTimeout"],
   PAWL_MODEL_TIMEOUT: ["modelTimeout"],
+  PAWL_PERMISSION_MODE: ["permissionMode"],
   PAWL_MODEL_RETRIES: ["modelRetries"],
 };
 
@@ -120,6 +125,7 @@ function untrusted(layer: ConfigLayer): ConfigLayer {
   };
   const config = structuredClone(layer.config);
   drop(config, "baseUrl");
+  drop(config, "permissionMode");
   for (const [name, keys] of Object.entries(config.providers ?? {})) {
     drop(keys, "baseUrl", `providers.${name}.`);
     drop(keys, "apiKey", `providers.${name}.`);

@@ -1,0 +1,41 @@
+import type { Level, Mode } from "../../../core/permission.ts";
+import type { Child, ProcessOptions } from "../../../platform/process.ts";
+
+/** What a tool call would do. Paths are as the model gave them: relative to the working directory, or absolute. */
+export type Access =
+  | { kind: "read"; path: string }
+  | { kind: "write"; path: string }
+  | { kind: "command"; command: string }
+  | { kind: "fetch"; url: string }
+  /** For a tool that knows its own level. `subject` names the action, and is what "always allow" would cover. */
+  | {
+      kind: "other";
+      level: Level;
+      subject: string /** It must not run beside other calls, whatever its level. */;
+      exclusive?: boolean;
+    };
+
+export interface PermissionRequest {
+  callId: string;
+  tool: string;
+  access: Access;
+  /** The change as a unified diff. Called only if someone is asked. */
+  preview?(): Promise<string | undefined>;
+}
+
+export type Decision = ({ allowed: true } & Permit) | { allowed: false; reason: string };
+
+export interface Permit {
+  /** Starts the allowed command: inside the sandbox, unless a person approved this very call. */
+  startShell(command: string, options: ProcessOptions): Promise<Child>;
+}
+
+/** Stands between the model and every tool, for one session and its sub-agents. */
+export interface Gate {
+  mode: Mode;
+  /** Whether the call provably only reads, so that it may run beside others. */
+  onlyReads(access: Access): boolean;
+  /** A denial's reason is for the model. Questions are put one at a time. Throws only the signal's reason. */
+  authorize(request: PermissionRequest, signal: AbortSignal): Promise<Decision>;
+  close(): Promise<void>;
+}

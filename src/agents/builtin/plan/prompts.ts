@@ -1,0 +1,40 @@
+import type { Plan, Step } from "./plan.ts";
+
+export const ASK_FOR_PLAN =
+  "This looks like several steps' work. Read what you need, then call `plan` with 2 to 6 steps before you change anything. " +
+  "Give a check wherever a command can prove the step; Pawl runs it.";
+
+export function stepPrompt(plan: Plan, step: Step): string {
+  const at = plan.steps.indexOf(step);
+  const later = plan.steps.slice(at + 1).map(({ name }) => name);
+  const failure = step.failures.at(-1);
+  return [
+    `Step ${at + 1}/${plan.steps.length}: ${step.name}`,
+    failure && `Your last try at it failed: ${failure}\nTry again, another way.`,
+    step.check && `It is done when \`${step.check}\` exits 0, which Pawl will run.`,
+    later.length > 0 && `Still to come, so not now: ${later.join("; ")}.`,
+    "Do this step, then say in a line what you did.",
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+export function replanPrompt(plan: Plan, step: Step): string {
+  const later = plan.steps.slice(plan.steps.indexOf(step) + 1).map(({ name }) => name);
+  return `The step "${step.name}" has failed again: ${step.failures.at(-1)}
+Call \`plan\` with new steps to replace it${later.length > 0 ? ` and those after it (${later.join("; ")})` : ""}. \
+If it cannot be done, say why instead, and it is skipped.`;
+}
+
+export function closingPrompt(skipped: Step[]): string {
+  const admit =
+    skipped.length > 0
+      ? ` Say plainly that these steps were not done: ${skipped.map(({ name }) => name).join("; ")}.`
+      : "";
+  return `The plan has ended. Give your final answer to the request.${admit}`;
+}
+
+/** Pawl's own words, since the model may pass over a failure. */
+export function admission(skipped: Step[]): string {
+  return `Not done:\n${skipped.map(({ name, failures }) => `- ${name} (${failures.at(-1)?.split("\n")[0]})`).join("\n")}`;
+}
