@@ -30,9 +30,8 @@ export async function* readReply(
       case "reasoning-end": {
         const type = part.type.startsWith("text") ? "text" : "reasoning";
         const key = `${type} ${part.id}`;
-        let block = open.get(key);
-        if (!block) {
-          block = { type, text: "" };
+        const block: Prose = open.get(key) ?? { type, text: "" };
+        if (!open.has(key)) {
           open.set(key, block);
           content.push(block);
         }

@@ -6,6 +6,8 @@ const textOf = (content) =>
 const anthropic = {
   name: "anthropic",
   path: "/messages",
+  closingEvents: 3,
+  error: (error) => ({ type: "error", error }),
   read: (body) => ({
     tools: (body.tools ?? []).map((tool) => tool.name),
     messages: [{ role: "system", content: body.system ?? [] }, ...body.messages].flatMap(({ role, content }) =>
@@ -15,29 +17,33 @@ const anthropic = {
       }),
     ),
   }),
-  write({ id, model, text, calls, usage }) {
+  write({ id, model, text, deltas, thinking, truncated, calls, usage }) {
     const blocks = calls.map((call) => [
       { type: "tool_use", id: call.id, name: call.name, input: {} },
       { type: "input_json_delta", partial_json: argumentsOf(call) },
     ]);
     if (text) {
+      blocks.unshift([{ type: "text", text: "" }, ...deltas.map((text) => ({ type: "text_delta", text }))]);
+    }
+    if (thinking) {
       blocks.unshift([
-        { type: "text", text: "" },
-        { type: "text_delta", text },
+        { type: "thinking", thinking: "" },
+        { type: "thinking_delta", thinking: thinking.text },
+        { type: "signature_delta", signature: thinking.signature },
       ]);
     }
     const input = { input_tokens: usage.input - usage.cached, cache_read_input_tokens: usage.cached };
     const message = { id, type: "message", role: "assistant", model, content: [], stop_reason: null };
     return [
       { type: "message_start", message: { ...message, usage: { ...input, output_tokens: 1 } } },
-      ...blocks.flatMap(([content_block, delta], index) => [
+      ...blocks.flatMap(([content_block, ...pieces], index) => [
         { type: "content_block_start", index, content_block },
-        { type: "content_block_delta", index, delta },
+        ...pieces.map((delta) => ({ type: "content_block_delta", index, delta })),
         { type: "content_block_stop", index },
       ]),
       {
         type: "message_delta",
-        delta: { stop_reason: calls.length > 0 ? "tool_use" : "end_turn" },
+        delta: { stop_reason: truncated ? "max_tokens" : calls.length > 0 ? "tool_use" : "end_turn" },
         usage: { output_tokens: usage.output },
       },
       { type: "message_stop" },
@@ -48,6 +54,8 @@ const anthropic = {
 const responses = {
   name: "responses",
   path: "/responses",
+  closingEvents: 2,
+  error: (error) => ({ type: "error", sequence_number: 0, error: { code: error.type, ...error } }),
   read: (body) => ({
     tools: (body.tools ?? []).map((tool) => tool.name ?? tool.type),
     messages: [{ role: "system", content: body.instructions }, ...body.input].flatMap((item) => {
@@ -55,7 +63,7 @@ const responses = {
       return item.role && item.content ? { role: item.role, text: textOf(item.content) } : [];
     }),
   }),
-  write({ id, model, text, calls, usage }) {
+  write({ id, model, text, deltas, truncated, calls, usage }) {
     // A `custom` call carries free text, as Codex's apply_patch does.
     const items = calls.map((call) => ({
       ...(call.custom
@@ -78,10 +86,20 @@ const responses = {
       { type: "response.created", response: { id, model, created_at: 0 } },
       ...items.flatMap((item, output_index) => [
         { type: "response.output_item.added", output_index, item: { ...item, content: item.content && [] } },
-        ...(item.content ? [{ type: "response.output_text.delta", item_id: item.id, output_index, delta: text }] : []),
+        ...(item.content ? deltas : []).map((delta) => ({
+          type: "response.output_text.delta",
+          item_id: item.id,
+          output_index,
+          delta,
+        })),
         { type: "response.output_item.done", output_index, item },
       ]),
-      { type: "response.completed", response: { id, usage: totals } },
+      truncated
+        ? {
+            type: "response.incomplete",
+            response: { id, usage: totals, incomplete_details: { reason: "max_output_tokens" } },
+          }
+        : { type: "response.completed", response: { id, usage: totals } },
     ];
   },
 };
@@ -89,11 +107,13 @@ const responses = {
 const chat = {
   name: "chat",
   path: "/chat/completions",
+  closingEvents: 2,
+  error: (error) => ({ error }),
   read: (body) => ({
     tools: (body.tools ?? []).map((tool) => tool.function.name),
     messages: body.messages.map(({ role, content }) => ({ role, text: textOf(content) })),
   }),
-  write({ id, model, text, calls, usage }) {
+  write({ id, model, deltas, truncated, calls, usage }) {
     const chunk = (choice) => ({ id, model, object: "chat.completion.chunk", created: 0, choices: [choice] });
     const tool_calls = calls.map((call, index) => ({
       index,
@@ -101,17 +121,17 @@ const chat = {
       type: "function",
       function: { name: call.name, arguments: argumentsOf(call) },
     }));
+    const totals = {
+      prompt_tokens: usage.input,
+      prompt_tokens_details: { cached_tokens: usage.cached },
+      completion_tokens: usage.output,
+      total_tokens: usage.input + usage.output,
+    };
+    const finish_reason = truncated ? "length" : calls.length > 0 ? "tool_calls" : "stop";
     return [
-      chunk({ index: 0, delta: { role: "assistant", content: text, ...(calls.length > 0 && { tool_calls }) } }),
-      {
-        ...chunk({ index: 0, delta: {}, finish_reason: calls.length > 0 ? "tool_calls" : "stop" }),
-        usage: {
-          prompt_tokens: usage.input,
-          prompt_tokens_details: { cached_tokens: usage.cached },
-          completion_tokens: usage.output,
-          total_tokens: usage.input + usage.output,
-        },
-      },
+      ...deltas.map((content) => chunk({ index: 0, delta: { role: "assistant", content } })),
+      ...(calls.length > 0 ? [chunk({ index: 0, delta: { role: "assistant", tool_calls } })] : []),
+      { ...chunk({ index: 0, delta: {}, finish_reason }), usage: totals, x_groq: { usage: totals } },
       "[DONE]",
     ];
   },

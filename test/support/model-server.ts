@@ -11,6 +11,9 @@ import { PROTOCOLS } from "./model-server-protocols.ts";
  * where `prompt` is all that the user said and `results` are the tool results so far, and returns a string, or
  *   { text?, calls?: [{ name, input, id? }], usage?: { input, cached, output } }, or
  *   { status, error?, headers? } for an HTTP error.
+ * A reply may also have `text` as a list of deltas, `truncated`, `thinking: { text, signature }` (Anthropic), and a
+ * `fault` that strikes before its end: "cut" drops the connection, "end" closes it cleanly, "stall" goes silent, and
+ * an object is sent as an error event.
  */
 export async function startModelServer(script) {
   const requests = [];
@@ -31,12 +34,19 @@ export async function startModelServer(script) {
     const events = protocol.write({
       id: `reply_${++ids}`,
       model: body.model,
-      text: reply.text,
+      text: [reply.text ?? []].flat().join(""),
+      deltas: [reply.text ?? []].flat(),
+      thinking: reply.thinking,
+      truncated: reply.truncated,
       calls: (reply.calls ?? []).map((call) => ({ id: `call_${++ids}`, ...call })),
       usage: { input: 1000, cached: 0, output: 50, ...reply.usage },
     });
     response.writeHead(200, { "content-type": "text/event-stream", ...reply.headers });
-    response.end(events.map(frame).join(""));
+    if (!reply.fault) return response.end(events.map(frame).join(""));
+    const start = events.slice(0, -protocol.closingEvents).map(frame).join("");
+    if (reply.fault === "cut") response.write(start, () => response.destroy());
+    else if (reply.fault === "stall") response.write(start);
+    else response.end(start + (reply.fault === "end" ? "" : frame(protocol.error(reply.fault))));
   }
 
   const server = createServer((incoming, response) => {
