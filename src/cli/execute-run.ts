@@ -1,6 +1,7 @@
 import type { Agent } from "../agents/agent.ts";
 import { commandAgent } from "../agents/command.ts";
 import { createAgent } from "../agents/registry.ts";
+import { configWarnings } from "../platform/config.ts";
 import type { Env } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { type Workspace, workspaceOf } from "../platform/workspace.ts";
@@ -40,11 +41,13 @@ export async function executeRun(request: Request): Promise<Summary | undefined>
     return undefined;
   }
 
+  for (const warning of configWarnings(workspace)) warn(warning);
   const interrupt = listenForInterrupt();
   const view = await openView(store, job.name, !flags.json && (flags.tui ?? request.tui), interrupt.trigger);
   const summary = await runJob({
     job,
     repository,
+    workspace,
     store,
     env,
     agents,
@@ -56,7 +59,7 @@ export async function executeRun(request: Request): Promise<Summary | undefined>
     sandbox: flags.sandbox ?? true,
     signal: interrupt.signal,
     onLine: view.onLine,
-    learning: flags.learn === false ? undefined : { workspace, model: flags.learnModel },
+    learning: flags.learn === false ? undefined : { model: flags.learnModel },
     proceed: request.proceed,
   }).finally(() => {
     view.close();

@@ -1,21 +1,38 @@
 import { on } from "node:events";
 import { createInterface } from "node:readline";
+import type { AskPermission } from "../core/permission.ts";
+import { printable } from "../platform/terminal-text.ts";
 
-/** Yes-or-no questions on stderr. Answers may be typed or piped, and the end of input is a no. */
+/** Questions on stderr. Answers may be typed or piped, and the end of input is a no. */
 export function questions() {
   const reader = createInterface({ input: process.stdin });
   const answers = on(reader, "line", { close: ["close"] });
-  return {
-    async confirm(question: string, signal: AbortSignal): Promise<boolean> {
-      const stop = () => reader.close();
-      signal.addEventListener("abort", stop);
-      process.stderr.write(`${question} [Y/n] `);
-      const { done, value } = await answers.next();
-      signal.removeEventListener("abort", stop);
-      if (done || !process.stdin.isTTY) process.stderr.write("\n");
-      signal.throwIfAborted();
-      return !done && /^(y|yes|)$/i.test(String(value).trim());
-    },
-    close: () => reader.close(),
-  };
+  const close = () => reader.close();
+
+  async function ask(question: string, signal: AbortSignal): Promise<string> {
+    signal.throwIfAborted();
+    signal.addEventListener("abort", close);
+    process.stderr.write(`${printable(question)} `);
+    const { done, value } = await answers.next();
+    signal.removeEventListener("abort", close);
+    if (done || !process.stdin.isTTY) process.stderr.write("\n");
+    signal.throwIfAborted();
+    return done ? "no" : String(value).trim();
+  }
+
+  const confirm = async (question: string, signal: AbortSignal) =>
+    /^(y|yes|)$/i.test(await ask(`${question} [Y/n]`, signal));
+  return { ask, confirm, close };
 }
+
+export const askOnTerminal: AskPermission = async ({ tool, level, subject, reason, diff, always }, signal) => {
+  const user = questions();
+  const choices = ["y", ...(always ? [`a for always: ${always}`] : []), "n, or say why not"].join(" / ");
+  const question = [`${tool}: ${subject}`, diff, `${level}: ${reason}`, `Allow? [${choices}]`]
+    .filter(Boolean)
+    .join("\n");
+  const answer = await user.ask(question, signal).finally(user.close);
+  if (/^y(es)?$/i.test(answer)) return { kind: "once" };
+  if (always && /^a(lways)?$/i.test(answer)) return { kind: "always" };
+  return { kind: "deny", reason: /^(no?)?$/i.test(answer) ? undefined : answer };
+};

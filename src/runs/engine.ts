@@ -156,7 +156,7 @@ async function begin(options: RunOptions, journal: Journal, head: string): Promi
   const signal = stopSignal(options);
   const supplies = await findSupplies(repository, job.provisions);
   const checkouts = { repository, provisions: job.provisions, supplies, env, runDir: journal.dir };
-  const roster = await Roster.check(options.agents, env, store.lastNumber(job.name), journal);
+  const roster = await Roster.check(options.agents, { ...options.workspace, env }, store.lastNumber(job.name), journal);
   const learner = await openLearner(options, roster, journal);
   const branch = new Branch(repository, journal);
   await branch.open(head);

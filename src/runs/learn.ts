@@ -7,13 +7,13 @@ import { budgetLeft, type Run, type RunOptions } from "./run.ts";
 import { readTranscript } from "./transcript.ts";
 
 export async function openLearner(
-  { learning, env }: RunOptions,
+  { learning, workspace, env }: RunOptions,
   roster: Roster,
   report: Reporter,
 ): Promise<Learner | undefined> {
   if (!learning) return undefined;
   const { createLearner } = await import("../learning/run-learner.ts");
-  return createLearner({ ...learning, agents: roster.members, agentEnv: withoutGitLocation(env), report });
+  return createLearner({ ...learning, workspace, agents: roster.members, agentEnv: withoutGitLocation(env), report });
 }
 
 /** The learner gets the verdict's feedback alone, since what it writes reaches later prompts. */

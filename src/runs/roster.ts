@@ -3,7 +3,7 @@ import type { Agent, Billing } from "../agents/agent.ts";
 import { formatDuration, HOUR, MINUTE, SECOND } from "../core/duration.ts";
 import { RunStopped } from "../core/stop.ts";
 import type { Ending } from "../core/trace.ts";
-import type { Env } from "../platform/paths.ts";
+import type { Workspace } from "../platform/workspace.ts";
 import type { Reporter } from "./job.ts";
 
 export interface Member {
@@ -23,10 +23,10 @@ export class Roster {
   ) {}
 
   /** `turnsTaken` lets the rotation go on where an earlier invocation left it. */
-  static async check(agents: Agent[], env: Env, turnsTaken: number, report: Reporter): Promise<Roster> {
+  static async check(agents: Agent[], workspace: Workspace, turnsTaken: number, report: Reporter): Promise<Roster> {
     const members = await Promise.all(
       agents.map(async (agent) => {
-        const readiness = await agent.check(env);
+        const readiness = await agent.check(workspace.env, workspace);
         if (!readiness.ready) throw new RunStopped("agent-failed", `${agent.name} cannot run: ${readiness.problem}`);
         return { agent, billing: readiness.billing, restsUntil: 0, refusals: 0 };
       }),

@@ -18,6 +18,8 @@ export const DEFAULT_LIMITS: Limits = { maxTimeMs: 8 * HOUR, maxCostUsd: 20, age
 export interface RunOptions {
   job: Job;
   repository: Repository;
+  /** Holds the config and the lessons. Its environment may have keys that are for learning only, unlike `env`. */
+  workspace: Workspace;
   store: RunStore;
   env: Env;
   agents: Agent[];
@@ -26,8 +28,8 @@ export interface RunOptions {
   /** Ends the run as `interrupted`. */
   signal: AbortSignal;
   onLine: LineListener;
-  /** Where lessons are kept, and the model that draws them. Without it, nothing is learned or recalled. */
-  learning?: { workspace: Workspace; model?: string };
+  /** `model` is the one that draws the lessons. Without this, nothing is learned or recalled. */
+  learning?: { model?: string };
   /** Asked between attempts. A no ends the run. */
   proceed?(signal: AbortSignal): Promise<boolean>;
 }

@@ -123,6 +123,7 @@ function turn(run: Run, { agent, billing }: Member, checkout: Checkout, n: numbe
       signal: run.signal,
       readable: [run.handout.dir],
       sandbox: run.sandbox,
+      workspace: { ...run.workspace, env: run.env },
       maxCostUsd: billed ? budgetLeft(run) : undefined,
     },
     {

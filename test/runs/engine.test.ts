@@ -49,7 +49,16 @@ async function runWith(agents, maxAttempts, limits = {}) {
     stopRule: ({ attempts }) => (attempts >= maxAttempts ? { reason: "max-experiments", message: "" } : undefined),
   };
   const lines = [];
-  const options = { job, repository, store, env, agents, sandbox: false, signal: new AbortController().signal };
+  const options = {
+    job,
+    repository,
+    workspace: workspaceOf(repository, env),
+    store,
+    env,
+    agents,
+    sandbox: false,
+    signal: new AbortController().signal,
+  };
   const summary = await runJob({
     ...options,
     limits: { ...DEFAULT_LIMITS, ...limits },

@@ -19,6 +19,8 @@ type Prepared = { call: Call; input: unknown } & ({ tool: Tool; access: Access }
 
 /** Runs a model's tool calls through the gate. Whatever goes wrong with a call is its result, never an exception. */
 export class Toolbox {
+  /** The calls that were denied since the last one that was allowed to change something. */
+  denied: string[] = [];
   private readonly seen = new Map<string, string>();
 
   constructor(
@@ -101,7 +103,11 @@ export class Toolbox {
     const context = { ...this.place, seen: this.seen, signal };
     const preview = async () => tool.preview?.(input, context);
     const decision = await this.gate.authorize({ callId: call.id, tool: tool.name, access, preview }, signal);
-    if (!decision.allowed) return { output: decision.reason, failed: true, denied: true };
+    if (!decision.allowed) {
+      this.denied = [...this.denied.slice(-4), access.kind === "command" ? access.command : tool.name];
+      return { output: decision.reason, failed: true, denied: true };
+    }
+    if (this.denied.length > 0 && !this.gate.onlyReads(access)) this.denied = [];
     const result = await tool.run(input, { ...context, startShell: decision.startShell, callId: call.id });
     return { ...result, output: cutResult(result.output, this.place.spillDir) || "(no output)" };
   }
