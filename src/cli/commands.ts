@@ -73,5 +73,6 @@ export const commands: Entry[] = [
   { name: "status", summary: "list the runs of this repository", load: () => import("./status.ts") },
   { name: "attach", summary: "watch a run; leaving does not stop it", load: () => import("./attach.ts") },
   { name: "stop", summary: "end a run, which can be resumed later", load: () => import("./stop.ts") },
+  { name: "trust", summary: "let this repository set permissions and MCP servers", load: () => import("./trust.ts") },
   { name: "doctor", summary: "say what is installed and how to get what is not", load: () => import("./doctor.ts") },
 ];

@@ -1,60 +1,12 @@
 import { join } from "node:path";
 import type { z } from "zod";
-import { DURATION_HINT, parseDuration } from "../core/duration.ts";
-import { MODES } from "../core/permission.ts";
+import { type Config, poeCodeSchema, readConfig, schema } from "./config-schema.ts";
 import { type Env, pawlHome, userHome } from "./paths.ts";
-import { checkSettings, choice, parseSettings, scalar, section, words, yesOrNo } from "./settings.ts";
-import { readTextIfPresent } from "./text-file.ts";
+import { checkSettings } from "./settings.ts";
+import { isTrusted, splitByPrivilege } from "./trust.ts";
 import type { Workspace } from "./workspace.ts";
 
-const folder = words("the path of a folder").optional();
-const experimentKeys = { plan_directory: folder, tui: yesOrNo.optional() };
-const planKeys = { plan_directory: folder };
-const duration = scalar(DURATION_HINT, parseDuration).optional();
-const wholeNumber = (least: number) =>
-  scalar(`a whole number, ${least} or more`, (text) =>
-    /^\d+$/.test(text) && Number(text) >= least ? Number(text) : undefined,
-  ).optional();
-
-// Names and addresses are checked when a model is selected, so that a wrong one stops no command that needs none.
-const modelKeys = {
-  model: words("the name of a model").optional(),
-  baseUrl: words("an address").optional(),
-  contextWindow: wholeNumber(1000),
-};
-const provider = section({ ...modelKeys, apiKey: words("a key").optional() }).optional();
-const providers = {
-  anthropic: provider,
-  openai: provider,
-  groq: provider,
-  together: provider,
-  mistral: provider,
-  ollama: provider,
-  "openai-compatible": provider,
-};
-export type ProviderName = keyof typeof providers;
-
-// No key has a default here, since a layer that is silent must not override the one below.
-const schema = section({
-  $schema: words("an address").optional(),
-  experiment: section(experimentKeys).optional(),
-  plan: section(planKeys).optional(),
-  provider: words("the name of a provider").optional(),
-  ...modelKeys,
-  providers: section(providers).optional(),
-  connectTimeout: duration,
-  modelTimeout: duration,
-  modelRetries: wholeNumber(0),
-  permissionMode: choice(MODES).optional(),
-  maxIterations: wholeNumber(1),
-  planner: section({ threshold: wholeNumber(0), stepIterations: wholeNumber(1), stepTimeout: duration }).optional(),
-});
-
-/** poe-code's files hold much that is no concern of Pawl's. */
-const poeCodeSchema = section(
-  { experiment: section(experimentKeys, "ignore").optional(), plan: section(planKeys, "ignore").optional() },
-  "ignore",
-);
+export type { Config, ProviderName } from "./config-schema.ts";
 
 /** Each variable with the key that it sets. A later one wins. */
 const VARIABLES: Record<string, string[]> = {
@@ -75,8 +27,6 @@ const VARIABLES: Record<string, string[]> = {
   PAWL_MODEL_RETRIES: ["modelRetries"],
 };
 
-export type Config = z.output<typeof schema>;
-
 export interface ConfigLayer {
   /** A `repository` layer was written by whoever wrote the repository, who need not be the user. */
   origin: "user" | "repository" | "environment";
@@ -92,14 +42,15 @@ export function loadConfig(workspace: Workspace): Config {
 }
 
 /** The layers that exist, weakest first. */
-export function configLayers({ root, env }: Workspace): ConfigLayer[] {
+export function configLayers(workspace: Workspace): ConfigLayer[] {
+  const { root, env } = workspace;
   return [
     ...fileLayer("user", join(userHome(env), ".poe-code"), poeCodeSchema),
     ...fileLayer("user", pawlHome(env), schema),
     ...fileLayer("repository", join(root, ".poe-code"), poeCodeSchema),
     ...fileLayer("repository", join(root, ".pawl"), schema).map((layer) =>
       // In the home folder, the repository's file is the user's own.
-      layer.source === join(pawlHome(env), "config.json") ? layer : untrusted(layer),
+      layer.source === join(pawlHome(env), "config.json") ? layer : asFarAsTrusted(layer, workspace),
     ),
     ...variableLayers(env),
   ];
@@ -110,35 +61,20 @@ export function configWarnings(workspace: Workspace): string[] {
   return configLayers(workspace).flatMap(({ source, ignored = [] }) =>
     ignored.length === 0
       ? []
-      : `${source}: ignoring ${ignored.join(", ")}. A repository cannot set a base URL or a key until you trust it ` +
-        `with \`pawl trust\`. Your own belong in ${join(pawlHome(workspace.env), "config.json")}.`,
+      : `${source}: ignoring ${ignored.join(", ")}. A repository cannot set a base URL, a key or permissions ` +
+        `until you trust it with \`pawl trust\`. Your own belong in ${join(pawlHome(workspace.env), "config.json")}.`,
   );
 }
 
-/** The one place that says what a repository may not set: anything that could send a key or the code elsewhere. */
-function untrusted(layer: ConfigLayer): ConfigLayer {
-  const ignored: string[] = [];
-  const drop = <Key extends string>(keys: Partial<Record<Key, unknown>> | undefined, key: Key, prefix = "") => {
-    if (keys?.[key] === undefined) return;
-    delete keys[key];
-    ignored.push(prefix + key);
-  };
-  const config = structuredClone(layer.config);
-  drop(config, "baseUrl");
-  drop(config, "permissionMode");
-  for (const [name, keys] of Object.entries(config.providers ?? {})) {
-    drop(keys, "baseUrl", `providers.${name}.`);
-    drop(keys, "apiKey", `providers.${name}.`);
-  }
-  return { ...layer, config, ignored };
+function asFarAsTrusted(layer: ConfigLayer, workspace: Workspace): ConfigLayer {
+  const { harmless, privileged } = splitByPrivilege(layer.config);
+  const ignored = Object.keys(privileged);
+  return ignored.length > 0 && isTrusted(workspace) ? layer : { ...layer, config: harmless, ignored };
 }
 
 function fileLayer(origin: ConfigLayer["origin"], dir: string, keys: z.ZodType<Config>): ConfigLayer[] {
-  const source = join(dir, "config.json");
-  const text = readTextIfPresent(source);
-  return text === undefined
-    ? []
-    : [{ origin, source, config: checkSettings(keys, parseSettings(source, text, "JSON")) }];
+  const config = readConfig(dir, keys);
+  return config ? [{ origin, source: join(dir, "config.json"), config }] : [];
 }
 
 function variableLayers(env: Env): ConfigLayer[] {

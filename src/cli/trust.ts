@@ -1,0 +1,25 @@
+import type { Command } from "commander";
+import { type Privileges, privilegesOf, revokeTrust, trust } from "../platform/trust.ts";
+import { findWorkspace } from "../platform/workspace.ts";
+import { print } from "./print.ts";
+
+export function define(command: Command): void {
+  command.option("--revoke", "stop trusting this repository").action(async ({ revoke }: { revoke?: boolean }) => {
+    const workspace = await findWorkspace(process.cwd(), process.env);
+    const { root } = workspace;
+    if (revoke) return print(revokeTrust(workspace) ? `${root} is no longer trusted.` : `${root} was not trusted.`);
+    const privileges = privilegesOf(workspace);
+    trust(workspace, privileges);
+    const enabled = describe(privileges);
+    print(`Trusted ${root}. ${enabled ? `This enables:\n${enabled}` : "It asks for nothing that needs trust."}`);
+    print("If what it asks for changes, run `pawl trust` again. `pawl trust --revoke` takes this back.");
+  });
+}
+
+function describe({ settings, mcp }: Privileges): string {
+  const lines = Object.entries(settings).map(
+    ([key, value]) => `.pawl/config.json: ${key} = ${key.endsWith("apiKey") ? "(a key)" : JSON.stringify(value)}`,
+  );
+  if (mcp) lines.push(".mcp.json, whose servers run outside the sandbox:", ...mcp.trim().split("\n"));
+  return lines.map((line) => `  ${line}`).join("\n");
+}

@@ -1,0 +1,68 @@
+import { join } from "node:path";
+import type { z } from "zod";
+import { DURATION_HINT, parseDuration } from "../core/duration.ts";
+import { MODES } from "../core/permission.ts";
+import { checkSettings, choice, oneOrMore, parseSettings, scalar, section, words, yesOrNo } from "./settings.ts";
+import { readTextIfPresent } from "./text-file.ts";
+
+const folder = words("the path of a folder").optional();
+const experimentKeys = { plan_directory: folder, tui: yesOrNo.optional() };
+const planKeys = { plan_directory: folder };
+const duration = scalar(DURATION_HINT, parseDuration).optional();
+const wholeNumber = (least: number) =>
+  scalar(`a whole number, ${least} or more`, (text) =>
+    /^\d+$/.test(text) && Number(text) >= least ? Number(text) : undefined,
+  ).optional();
+const domain = scalar("a host such as example.com, *.example.com or localhost:8080", (text) =>
+  /^(\*\.)?[\w-]+(\.[\w-]+)*(:\d+)?$/.test(text) ? text.toLowerCase() : undefined,
+);
+
+// Names and addresses are checked when a model is selected, so that a wrong one stops no command that needs none.
+const modelKeys = {
+  model: words("the name of a model").optional(),
+  baseUrl: words("an address").optional(),
+  contextWindow: wholeNumber(1000),
+};
+const provider = section({ ...modelKeys, apiKey: words("a key").optional() }).optional();
+const providers = {
+  anthropic: provider,
+  openai: provider,
+  groq: provider,
+  together: provider,
+  mistral: provider,
+  ollama: provider,
+  "openai-compatible": provider,
+};
+export type ProviderName = keyof typeof providers;
+
+// No key has a default here, since a layer that is silent must not override the one below.
+export const schema = section({
+  $schema: words("an address").optional(),
+  experiment: section(experimentKeys).optional(),
+  plan: section(planKeys).optional(),
+  provider: words("the name of a provider").optional(),
+  ...modelKeys,
+  providers: section(providers).optional(),
+  connectTimeout: duration,
+  modelTimeout: duration,
+  modelRetries: wholeNumber(0),
+  permissionMode: choice(MODES).optional(),
+  sandbox: section({ allowedDomains: oneOrMore(domain).optional() }).optional(),
+  maxIterations: wholeNumber(1),
+  planner: section({ threshold: wholeNumber(0), stepIterations: wholeNumber(1), stepTimeout: duration }).optional(),
+});
+
+/** poe-code's files hold much that is no concern of Pawl's. */
+export const poeCodeSchema = section(
+  { experiment: section(experimentKeys, "ignore").optional(), plan: section(planKeys, "ignore").optional() },
+  "ignore",
+);
+
+export type Config = z.output<typeof schema>;
+
+/** The `config.json` of a folder, if it has one. */
+export function readConfig(dir: string, keys: z.ZodType<Config> = schema): Config | undefined {
+  const file = join(dir, "config.json");
+  const text = readTextIfPresent(file);
+  return text === undefined ? undefined : checkSettings(keys, parseSettings(file, text, "JSON"));
+}
