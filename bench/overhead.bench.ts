@@ -1,14 +1,14 @@
 // What an attempt costs on 5,000 files when the agent and the metric cost nothing, beside a shell loop that does
-// only `git add`, `commit`, the metric and `reset`. One attempt in ten is a gain, in both.
+// only `git add`, `commit`, the metric and `reset`. One attempt in ten is a gain, in both. Whatever is compared
+// takes turns, so that a change in the machine's speed hits both sides alike.
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Project } from "../test/support/project.ts";
 import { journalOf, runArgs, scoredFiles } from "../test/support/scored.ts";
-import { median, target } from "./figures.ts";
+import { mean, median, target } from "./figures.ts";
 
-const ATTEMPTS = 520;
-const SHELL_ATTEMPTS = 100;
+const SHELL_ATTEMPTS = 30;
 const AGENT =
   "echo $((PAWL_ATTEMPT % 10 ? -PAWL_ATTEMPT : PAWL_ATTEMPT)) > score.txt; echo Try another value of the score";
 
@@ -33,34 +33,37 @@ function shellLoopMs(repo) {
   return (performance.now() - started) / SHELL_ATTEMPTS;
 }
 
-export default async function () {
-  const [plain, repo] = [largeProject(), largeProject()];
-  try {
-    const before = shellLoopMs(plain);
-    const promptFile = join(repo.base, "prompt");
-    await repo.json(runArgs(`${AGENT}; [ $PAWL_ATTEMPT != 500 ] || cat > ${promptFile}`, ATTEMPTS));
-    const shell = (before + shellLoopMs(plain)) / 2;
+/** From each attempt's start to the next one's, over an invocation of so many attempts. */
+async function attemptTimes(repo, attempts, agent = AGENT) {
+  await repo.json(runArgs(agent, attempts));
+  const starts = (await journalOf(repo)).slice(-attempts).map((row) => Date.parse(row.startedAt));
+  // The first attempt of an invocation also opens the checkout.
+  return starts.slice(2).map((start, i) => start - starts[i + 1]);
+}
 
-    const starts = (await journalOf(repo)).map((row) => Date.parse(row.startedAt));
-    const took = starts.slice(1).map((start, i) => start - starts[i]);
-    const mean = (starts.at(-1) - starts[1]) / (ATTEMPTS - 2);
-    const [early, late] = [median(took.slice(1, 30)), median(took.slice(485, 514))];
+export default async function () {
+  const [plain, old, young] = [largeProject(), largeProject(), largeProject()];
+  try {
+    const promptFile = join(old.base, "prompt");
+    const [shellMs, pawlMs, early, late] = [[], [], [], []];
+    for (let round = 0; round < 5; round++) {
+      shellMs.push(shellLoopMs(plain));
+      pawlMs.push(...(await attemptTimes(old, 100, `${AGENT}; [ $PAWL_ATTEMPT != 500 ] || cat > ${promptFile}`)));
+    }
+    await attemptTimes(young, 5);
+    for (let round = 0; round < 3; round++) {
+      early.push(...(await attemptTimes(young, 10)));
+      late.push(...(await attemptTimes(old, 10)));
+    }
+
+    const [shell, pawl] = [mean(shellMs), mean(pawlMs)];
     const added = readFileSync(promptFile).length - "Raise the score.".length;
-    target(
-      "time per attempt",
-      `${mean.toFixed(0)} ms, ${(mean / shell).toFixed(2)}× the shell loop's ${shell.toFixed(0)} ms`,
-      "≤ 3×",
-      mean <= 3 * shell,
-    );
-    target(
-      "around attempt 500 against around 10",
-      `${late} ms against ${early} ms`,
-      "the same, within 20%",
-      late <= 1.2 * early,
-    );
+    const figure = `${pawl.toFixed(0)} ms, ${(pawl / shell).toFixed(2)}× the shell loop's ${shell.toFixed(0)} ms`;
+    target("time per attempt", figure, "≤ 3×", pawl <= 3 * shell);
+    const growth = `${median(late)} ms against ${median(early)} ms`;
+    target("attempts 501–530 against 6–35", growth, "the same, within 20%", median(late) <= 1.2 * median(early));
     target("added to the brief at attempt 500", `${added} bytes`, "< 20 KB", added < 20_000);
   } finally {
-    plain.remove();
-    repo.remove();
+    for (const repo of [plain, old, young]) repo.remove();
   }
 }
