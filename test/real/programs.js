@@ -6,6 +6,10 @@ import { join } from "node:path";
 export const PACKAGES = {
   claude: "@anthropic-ai/claude-code@2.1.358",
   codex: "@openai/codex@0.177.3",
+  pi: "@earendil-works/pi-coding-agent@0.74.2",
+  gemini: "@google/gemini-cli@0.72.0",
+  opencode: "opencode-ai@1.19.5",
+  copilot: "@github/copilot@1.0.102",
   levenshtein: "levenshtein@1.0.5",
 };
 
