@@ -13,7 +13,7 @@ export function oneLine(text: string, limit = 200): string {
 }
 
 /** A cut through an emoji leaves half a surrogate pair, which providers refuse as invalid JSON. */
-function wholeCharacters(text: string): string {
+export function wholeCharacters(text: string): string {
   return text.replace(/\p{Surrogate}/gu, "");
 }
 

@@ -26,6 +26,7 @@ export interface Endpoint extends TimeLimits {
 /** A longer wait is the caller's to decide: it may have another agent to turn to. */
 const LONGEST_WAIT = 2 * MINUTE;
 const LONGEST_BACKOFF = 30 * SECOND;
+const SMALLEST_HOSTED_WINDOW = 8000;
 
 export function modelAt(endpoint: Endpoint, random = Math.random): Model {
   const { provider, id, baseUrl, key } = endpoint;
@@ -70,8 +71,12 @@ export function modelAt(endpoint: Endpoint, random = Math.random): Model {
     provider,
     id,
     stream,
-    contextWindow: async () =>
-      endpoint.contextWindow ?? (pricing === "listed" ? await listedWindow(id, provider) : undefined) ?? contextWindow,
+    async contextWindow(enough = Infinity) {
+      if (endpoint.contextWindow || pricing !== "listed") return endpoint.contextWindow ?? contextWindow;
+      return enough <= SMALLEST_HOSTED_WINDOW
+        ? SMALLEST_HOSTED_WINDOW
+        : ((await listedWindow(id, provider)) ?? contextWindow);
+    },
   };
 }
 

@@ -9,8 +9,8 @@ export type AssistantMessage = Extract<Message, { role: "assistant" }>;
 export interface Model {
   readonly provider: string;
   readonly id: string;
-  /** In tokens. */
-  contextWindow(): Promise<number>;
+  /** In tokens. A caller for whom any size from `enough` up is alike may get a lower bound, which saves a look-up. */
+  contextWindow(enough?: number): Promise<number>;
   /**
    * One reply, with time limits, and retries that honour `retry-after`. The last event is `reply`.
    * Throws a `ModelError`, or the signal's reason.

@@ -1,0 +1,171 @@
+import { count } from "../../../core/text.ts";
+import type { Usage } from "../../../core/trace.ts";
+import type { Lessons } from "../../../memory/lessons.ts";
+import type { TierPlace } from "../../../memory/tiers.ts";
+import type { Message, Model, ModelRequest } from "../../../models/model.ts";
+import { flush } from "./activity.ts";
+import type { Compaction, Context, Inspection } from "./context.ts";
+import { Openings, type Recall } from "./opening.ts";
+import type { Role } from "./prompts.ts";
+import { pruned, recentFrom } from "./pruning.ts";
+import { summarise } from "./summary.ts";
+import { fitSections, readSections, type Section, systemPrompt } from "./system-prompt.ts";
+import { textOf, tokensOf, tokensOfText } from "./tokens.ts";
+
+export interface ContextOptions extends TierPlace {
+  cwd: string;
+  role: Role;
+  tools: NonNullable<ModelRequest["tools"]>;
+  lessons(): Promise<Lessons>;
+  recall?: Recall;
+}
+
+/** Shares of the window. */
+const FULL = 0.85;
+const COMFORTABLE = 0.6;
+/** Each pruning or summary costs the provider's cache, so it has to free this much. */
+const LARGE_STEP = 0.15;
+/** In tokens. */
+const LEAST_ROOM = 600;
+
+export function createContext(options: ContextOptions): Context {
+  return new WindowedContext(options);
+}
+
+/** What would be sent now. `used` and `window` are in tokens. */
+interface View {
+  window: number;
+  sections: Section[];
+  messages: Message[];
+  used: number;
+}
+
+class WindowedContext implements Context {
+  private readonly sections: Section[];
+  private readonly openings: Openings;
+  private readonly toolsText: string;
+  private known: { model: Model; window: number } | undefined;
+  /** Results before this index are pruned. */
+  private boundary = 0;
+  private sentMessages = 0;
+  /** The provider's count of the prompt up to and including so many messages. */
+  private counted: { tokens: number; messages: number } | undefined;
+  /** The estimated size of the history that the last summary left. */
+  private summarisedTo: number | undefined;
+
+  constructor(private readonly options: ContextOptions) {
+    this.sections = readSections(options);
+    this.openings = new Openings(options.recall);
+    this.toolsText = JSON.stringify(options.tools);
+  }
+
+  opening(text: string, notes: string[] = []): Promise<Message> {
+    return this.openings.write(text, notes);
+  }
+
+  async request(history: readonly Message[], model: Model): Promise<ModelRequest> {
+    const { sections, messages } = await this.prunedView(history, model);
+    this.sentMessages = messages.length;
+    return { system: systemPrompt(sections), messages, tools: this.options.tools, cache: true };
+  }
+
+  observe({ inputTokens, outputTokens }: Usage): void {
+    if (inputTokens > 0) this.counted = { tokens: inputTokens + outputTokens, messages: this.sentMessages + 1 };
+  }
+
+  async isFull(history: readonly Message[], model: Model): Promise<boolean> {
+    const { window, used, messages } = await this.prunedView(history, model);
+    if (used <= window * FULL || history.length < 2) return false;
+    // Where the fixed part nearly fills the window, summarising again at once would free nothing.
+    return this.summarisedTo === undefined || tokensOf(messages) - this.summarisedTo >= window * LARGE_STEP;
+  }
+
+  async compact(history: readonly Message[], model: Model, force: boolean, signal: AbortSignal): Promise<Compaction> {
+    const window = await this.windowOf(model);
+    const before = this.view(history, window);
+    this.prune(history, before, 0);
+    const { used, messages, sections } = this.view(history, window);
+    if (!force && used <= window * COMFORTABLE) {
+      return { history: [...history], description: `Pruned old tool results: about ${before.used} → ${used} tokens.` };
+    }
+
+    const fixed = this.fixedTokens(sections);
+    // Halving makes room even where an overflow has shown the window to be smaller than stated.
+    const room = Math.max(LEAST_ROOM, Math.min(window * COMFORTABLE - fixed, tokensOf(messages) / 2));
+    const summary = await summarise(pruned(history, 0, window), room, model, signal);
+    const unsaved = summary.replaced.length > 0 ? await flush(summary.replaced, this.options.lessons) : undefined;
+    this.boundary = 0;
+    this.counted = undefined;
+    this.summarisedTo = tokensOf(summary.history);
+    this.openings.forgetLessons();
+    const description = [
+      `Summarised ${count(summary.replaced.length, "message")}: about ${before.used} → ${fixed + this.summarisedTo} tokens.`,
+      summary.failure && `The summary lists only files and commands, since the model wrote none: ${summary.failure}`,
+      unsaved,
+    ];
+    return { history: summary.history, usage: summary.usage, description: description.filter(Boolean).join(" ") };
+  }
+
+  async inspect(history: readonly Message[], model: Model): Promise<Inspection> {
+    const { window, used, sections, messages } = this.view(history, await this.windowOf(model));
+    const conversation = messages.map(textOf).join("");
+    const cut = tokensOf(messages) < tokensOf(history);
+    const all: Section[] = [
+      ...sections,
+      { name: "tools", priority: 0, text: this.toolsText, reason: count(this.options.tools.length, "tool") },
+      { name: "conversation", priority: 0, text: conversation, reason: count(messages.length, "message"), cut },
+    ];
+    return {
+      window,
+      used,
+      systemShare: tokensOfText(systemPrompt(sections)) / window,
+      sections: all.map(({ text, cut = false, ...rest }) => ({
+        ...rest,
+        characters: text.length,
+        tokens: tokensOfText(text),
+        cut,
+      })),
+      activePaths: this.openings.focus.paths,
+      symbols: this.openings.focus.symbols,
+      lessonIds: [...this.openings.lessonIds],
+    };
+  }
+
+  private async prunedView(history: readonly Message[], model: Model): Promise<View> {
+    const view = this.view(history, await this.windowFor(history, model));
+    const changed = view.used > view.window * COMFORTABLE && this.prune(history, view, view.window * LARGE_STEP);
+    return changed ? this.view(history, view.window) : view;
+  }
+
+  /** Prunes all but the recent rounds, if that frees more than `least` tokens. */
+  private prune(history: readonly Message[], { messages, window }: View, least: number): boolean {
+    const boundary = recentFrom(history);
+    const freed = tokensOf(messages) - tokensOf(pruned(history, boundary, window));
+    if (freed <= least) return false;
+    this.boundary = boundary;
+    if (this.counted) this.counted.tokens -= freed;
+    return true;
+  }
+
+  private view(history: readonly Message[], window: number): View {
+    const sections = fitSections(this.sections, window);
+    const messages = pruned(history, this.boundary, window);
+    const counted = this.counted ?? { tokens: this.fixedTokens(sections), messages: 0 };
+    return { window, sections, messages, used: counted.tokens + tokensOf(messages.slice(counted.messages)) };
+  }
+
+  private fixedTokens(sections: Section[]): number {
+    return tokensOfText(systemPrompt(sections)) + tokensOfText(this.toolsText);
+  }
+
+  /** Nothing is cut from a first request that takes a fifth of the window, so it need not wait for the exact size. */
+  private windowFor(history: readonly Message[], model: Model): Promise<number> {
+    if (history.length > 1) return this.windowOf(model);
+    return model.contextWindow((this.fixedTokens(this.sections) + tokensOf(history)) * 5);
+  }
+
+  private async windowOf(model: Model): Promise<number> {
+    if (this.known?.model !== model) this.known = { model, window: await model.contextWindow() };
+    return this.known.window;
+  }
+}

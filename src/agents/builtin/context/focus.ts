@@ -1,0 +1,33 @@
+export interface Focus {
+  paths: string[];
+  symbols: string[];
+}
+
+const READ_CHARACTERS = 20_000;
+const MOST_PATHS = 6;
+const MOST_SYMBOLS = 8;
+
+const FILE = /^(?:[\w@.~-]*\/)*[\w@.-]+\.[a-z][a-z\d]{0,5}$/;
+const FOLDER = /^(?:[\w@.~-]*\/[\w@.-]*\/|\.{1,2}\/|(?:src|lib|tests?|docs)\/)[\w@./-]*$/;
+const ABBREVIATION = /^(?:e\.g|i\.e)$/i;
+const NAME = /^[A-Za-z_$][\w$]*(?:(?:\.|::)[A-Za-z_$][\w$]*)*$/;
+/** camelCase, PascalCase of several words, or snake_case. */
+const UNLIKE_PROSE = /[a-z][A-Z]|\w_\w/;
+
+/** The files and identifiers that a request names, in its order. */
+export function focusOf(request: string): Focus {
+  const [paths, symbols] = [new Set<string>(), new Set<string>()];
+  const words = request.slice(0, READ_CHARACTERS).matchAll(/(`?)([\w@$.~/:-]{2,200})(\(?)/g);
+  for (const [, quoted, written = "", called] of words) {
+    const word = written.replace(/(?::\d+)*[.:]*$/, "");
+    if (ABBREVIATION.test(word)) continue;
+    if (!called && (FILE.test(word) || FOLDER.test(word))) paths.add(word);
+    else if (NAME.test(word) && (quoted || called || UNLIKE_PROSE.test(word))) symbols.add(word);
+  }
+  return { paths: [...paths].slice(0, MOST_PATHS), symbols: [...symbols].slice(0, MOST_SYMBOLS) };
+}
+
+export function describeFocus({ paths, symbols }: Focus): string {
+  const list = (label: string, names: string[]) => (names.length > 0 ? `${label} in focus: ${names.join(", ")}` : []);
+  return [list("Paths", paths), list("Symbols", symbols)].flat().join("\n");
+}
