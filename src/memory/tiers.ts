@@ -1,6 +1,7 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../core/errors.ts";
+import { messageOf, UsageError } from "../core/errors.ts";
+import { isInside } from "../platform/paths.ts";
 import { MEGABYTE, readText } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
 
@@ -43,9 +44,17 @@ export function readTiers(place: TierPlace): TierFile[] {
     const path = files(place).find((file) => existsSync(file));
     if (!path) return [];
     try {
-      return { name, priority, path, text: readText(path, LARGEST_FILE).trim() };
+      return { name, priority, path, text: readInstructions(path, place.root) };
     } catch (error) {
       return { name, priority, path, text: "", problem: messageOf(error) };
     }
   });
+}
+
+/** A repository, or an agent in it, could otherwise have any file of the user's sent to the model. */
+function readInstructions(path: string, root: string): string {
+  if (isInside(root, path) && !isInside(realpathSync(root), realpathSync(path))) {
+    throw new UsageError(`${path} is a link that leaves the repository. Replace it with a copy.`);
+  }
+  return readText(path, LARGEST_FILE).trim();
 }
