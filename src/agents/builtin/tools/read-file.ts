@@ -1,0 +1,51 @@
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { z } from "zod";
+import { PawlError } from "../../../core/errors.ts";
+import { count, wholeCharacters } from "../../../core/text.ts";
+import { lines } from "../../../platform/output.ts";
+import { MEGABYTE } from "../../../platform/text-file.ts";
+import { BODY_LIMIT } from "./cut.ts";
+import { asFile, type Found, find, fingerprint } from "./files.ts";
+import { defineTool } from "./tool.ts";
+
+const LINE_LIMIT = 5000;
+const SCAN_MB = 40;
+const SNIFF_BYTES = 8000;
+
+export const readFile = defineTool({
+  name: "read_file",
+  description: "Read a text file, with line numbers. offset: first line. limit: how many.",
+  input: z.object({ path: z.string().min(1), offset: z.int().optional(), limit: z.int().positive().optional() }),
+  access: ({ path }) => ({ kind: "read", path }),
+  async run({ path, offset = 1, limit = Number.POSITIVE_INFINITY }, { cwd, seen, signal }) {
+    if (offset < 0) throw new PawlError("offset counts lines from the start of the file, so it cannot be negative.");
+    const file = asFile(find(path, cwd));
+    // Before the reading, so that a change during it counts as one after it.
+    seen.set(file.real, fingerprint(file));
+    if ((await buffer(createReadStream(file.real, { end: SNIFF_BYTES, signal }))).includes(0))
+      throw new PawlError(`${path} is binary or UTF-16 (${count(file.stats.size, "byte")}), not UTF-8 text.`);
+    return { output: await page(file, offset, limit, signal) };
+  },
+});
+
+async function page({ path, real, stats }: Found, offset: number, limit: number, signal: AbortSignal): Promise<string> {
+  const shown: string[] = [];
+  let room = BODY_LIMIT;
+  let n = 0;
+  for await (const line of lines(createReadStream(real, { end: SCAN_MB * MEGABYTE, signal }))) {
+    if (++n < offset) continue;
+    const row = `${n}\t${shorten(n === 1 ? line.replace(/^\uFEFF/, "") : line)}`;
+    room -= row.length + 1;
+    if (room < 0 || shown.length === limit) return [...shown, `[More follows: read on with offset ${n}]`].join("\n");
+    shown.push(row);
+  }
+  if (stats.size > SCAN_MB * MEGABYTE)
+    shown.push(`[${path} has ${stats.size} bytes. Use grep or bash for what lies past the first ${SCAN_MB} MB]`);
+  return shown.join("\n") || (n === 0 ? `[${path} is empty]` : `[${path} has only ${count(n, "line")}]`);
+}
+
+function shorten(line: string): string {
+  if (line.length <= LINE_LIMIT) return line;
+  return `${wholeCharacters(line.slice(0, LINE_LIMIT))} [… line cut at ${LINE_LIMIT} characters]`;
+}
