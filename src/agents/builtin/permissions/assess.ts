@@ -1,0 +1,45 @@
+import { dirname } from "node:path";
+import type { Level } from "../../../core/permission.ts";
+import { assessCommand } from "./assess-command.ts";
+import type { Access } from "./gate.ts";
+import { holdsPawlHome, meaningsOf, type Places, readDanger, writeDanger } from "./places.ts";
+
+export interface Assessment {
+  level: Level;
+  reason: string;
+  /** What must all be granted for the call to pass unasked: prefixes, a folder or a host. Absent if nothing can. */
+  scopes?: string[];
+}
+
+export function assess(access: Access, places: Places): Assessment {
+  switch (access.kind) {
+    case "read": {
+      const danger = meaningsOf(access.path, places.cwd, places)
+        .map((path) => readDanger(path, places) ?? (holdsPawlHome(path, places) ? `${path} holds Pawl's home` : ""))
+        .find(Boolean);
+      return danger ? { level: "DANGEROUS", reason: danger } : { level: "READ", reason: "it only reads" };
+    }
+    case "write": {
+      const paths = meaningsOf(access.path, places.cwd, places);
+      const danger = paths.map((path) => writeDanger(path, places)).find(Boolean);
+      if (danger) return { level: "DANGEROUS", reason: danger };
+      return {
+        level: "WRITE",
+        reason: "it changes a file in the workspace",
+        scopes: paths.map((path) => dirname(path)),
+      };
+    }
+    case "command":
+      return assessCommand(access.command, places);
+    case "fetch": {
+      const url = URL.canParse(access.url) ? new URL(access.url) : undefined;
+      if (!url || !/^https?:$/.test(url.protocol))
+        return { level: "DANGEROUS", reason: "it is not an http(s) address" };
+      return { level: "EXECUTE", reason: `it contacts ${url.host}`, scopes: [url.host] };
+    }
+    case "other": {
+      const { level, subject } = access;
+      return { level, reason: "the tool rates it so", scopes: level === "DANGEROUS" ? undefined : [subject] };
+    }
+  }
+}

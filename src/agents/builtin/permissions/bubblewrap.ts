@@ -1,0 +1,86 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { isInside } from "../../../platform/paths.ts";
+import { followLinks, type Places } from "./places.ts";
+
+export interface Confinement {
+  places: Places;
+  /** Whether the command may write in the root. It may always write in `temp`. */
+  writes: boolean;
+  temp: string;
+}
+
+export interface Bubblewrap {
+  bwrap: string;
+  /** The file that holds the seccomp filter. */
+  filter: string;
+  /** Without it, there is no network. */
+  bridge?: { socat: string; socket: string };
+}
+
+/** In the sandbox's own network, where no other port is taken. */
+export const PROXY_PORT = 3128;
+
+// Mounting over a guarded folder that does not exist makes an empty one. This shell takes it away again, since it
+// outlives a killed Pawl. A new `commondir` goes too: it would send git to another config and other hooks.
+const SUPERVISE = `filter=$1 pawl=$2 hooks=$3 commondir=$4; shift 4
+trap : TERM INT HUP
+"$@" 9<"$filter"; code=$?
+[ -z "$pawl$hooks" ] || command -p rmdir \${pawl:+"$pawl"} \${hooks:+"$hooks"} 2>/dev/null
+[ ! -e "$commondir" ] && [ ! -h "$commondir" ] || command -p rm -rf "$commondir"
+exit $code`;
+
+// The socket's name is relative because socat reads commas and colons in a path as syntax.
+const BRIDGE = `(cd "\${2%/*}" && exec "$1" TCP-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork "UNIX-CONNECT:\${2##*/}") >/dev/null 2>&1 &
+until { read -r heading && read -r listener; } </proc/net/tcp; do kill -0 $! || exit 125; done
+shift 2; exec "$@"`;
+
+/** The command line that runs `command` confined. */
+export function bubblewrapped(command: string[], confinement: Confinement, tools: Bubblewrap): string[] {
+  const { bwrap, filter, bridge } = tools;
+  const { places, writes } = confinement;
+  const confined = [
+    ...[bwrap, "--die-with-parent", "--unshare-all", ...(bridge ? ["--share-net"] : [])],
+    ...["--cap-drop", "ALL", "--seccomp", "9", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
+    ...mounts(confinement),
+    ...["--", ...command],
+  ];
+  // The filter would stop socat too, so it runs one level further out, in the same network.
+  const network = bridge
+    ? [
+        ...[bwrap, "--die-with-parent", "--unshare-net", "--unshare-pid", "--dev-bind", "/", "/", "--proc", "/proc"],
+        ...["--", "/bin/sh", "-c", BRIDGE, "sh", bridge.socat, bridge.socket],
+      ]
+    : [];
+  const ifAbsent = (name: string) => {
+    const path = followLinks(name, places.root);
+    const possible = writes && isInside(places.root, path) && (name === ".pawl" || hasGitFolder(places));
+    return possible && !existsSync(path) ? path : "";
+  };
+  const leftovers = [".pawl", ".git/hooks", ".git/commondir"].map(ifAbsent);
+  return ["/bin/sh", "-c", SUPERVISE, "sh", filter, ...leftovers, ...network, ...confined];
+}
+
+function mounts({ places, writes, temp }: Confinement): string[] {
+  const { root, pawlHome, readable } = places;
+  const inRoot = (...names: string[]) =>
+    names.map((name) => followLinks(name, root)).filter((path) => writes && isInside(root, path));
+  const git = hasGitFolder(places);
+  const folders = inRoot(".pawl", ...(git ? [".git/hooks"] : []));
+  const files = git ? inRoot(".git/config", ".git/config.worktree", ".git/modules", ".git/worktrees") : inRoot(".git");
+  const empty = [...folders.filter((path) => !existsSync(path)), ...[pawlHome].filter((path) => existsSync(path))];
+  const layers = [
+    ...[...readable, ...folders, ...files].filter((path) => existsSync(path)).map((path) => ["--ro-bind", path, path]),
+    [writes ? "--bind" : "--ro-bind", root, root],
+    // As a mount point, `.git` cannot be moved aside and replaced.
+    ...[temp, ...(git ? inRoot(".git") : [])].map((path) => ["--bind", path, path]),
+    ...empty.map((path) => ["--tmpfs", path]),
+  ];
+  // A folder is mounted before whatever lies inside it.
+  layers.sort(([, a = ""], [, b = ""]) => a.length - b.length);
+  return [...layers.flat(), ...empty.flatMap((path) => ["--remount-ro", path])];
+}
+
+function hasGitFolder({ root }: Places): boolean {
+  return statSync(join(root, ".git"), { throwIfNoEntry: false })?.isDirectory() ?? false;
+}

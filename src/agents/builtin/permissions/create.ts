@@ -1,0 +1,166 @@
+import { join } from "node:path";
+import type { AskPermission, Level, Mode } from "../../../core/permission.ts";
+import { loadConfig } from "../../../platform/config.ts";
+import { type Env, isInside, pawlHome, userHome } from "../../../platform/paths.ts";
+import { startProcess } from "../../../platform/process.ts";
+import { which } from "../../../platform/which.ts";
+import type { Workspace } from "../../../platform/workspace.ts";
+import { isAllowed, notAllowed } from "./allow-list.ts";
+import { type Assessment, assess } from "./assess.ts";
+import { declined, inPlanMode, nobodyToAsk } from "./denials.ts";
+import type { Access, Decision, Gate, PermissionRequest } from "./gate.ts";
+import { followLinks, type Places } from "./places.ts";
+import { Sandbox } from "./sandbox.ts";
+
+interface GateOptions {
+  workspace: Workspace;
+  /** The folder that may be written to: the user's tree, or a run's checkout. */
+  root: string;
+  cwd: string;
+  env: Env;
+  mode: Mode;
+  /** False lets commands and fetches that nobody approved go unconfined. */
+  sandbox: boolean;
+  readable: string[];
+  /** Without it, a question is a denial. */
+  ask?: AskPermission;
+  warn(text: string): void;
+}
+
+const UNASKED: Record<Mode, Level[]> = {
+  plan: ["READ"],
+  normal: ["READ"],
+  "accept-edits": ["READ", "WRITE"],
+  "auto-accept": ["READ", "WRITE", "EXECUTE"],
+};
+
+export async function createGate(options: GateOptions): Promise<Gate> {
+  return new SessionGate(options);
+}
+
+class SessionGate implements Gate {
+  mode: Mode;
+  private readonly places: Places;
+  private readonly allowList: string[];
+  private readonly sandbox: Sandbox | undefined;
+  private readonly grants: { kind: Access["kind"]; scope: string }[] = [];
+  private lastQuestion: Promise<unknown> = Promise.resolve();
+  private warned = false;
+
+  constructor(private readonly options: GateOptions) {
+    const { workspace, root, cwd, env, readable } = options;
+    // A run's checkout borrows its objects from the repository, which may itself lie in Pawl's home.
+    const objects =
+      workspace.repository && root !== workspace.root ? [join(workspace.repository.commonDir, "objects")] : [];
+    this.mode = options.mode;
+    this.places = {
+      root: followLinks(root),
+      cwd: followLinks(cwd),
+      pawlHome: followLinks(pawlHome(workspace.env)),
+      userHome: userHome(env),
+      readable: [...readable, ...objects].map((path) => followLinks(path)),
+    };
+    this.allowList = loadConfig(workspace).sandbox?.allowedDomains ?? [];
+    this.sandbox = options.sandbox ? new Sandbox(this.places, this.allowList, env) : undefined;
+  }
+
+  onlyReads(access: Access): boolean {
+    return !(access.kind === "other" && access.exclusive) && assess(access, this.places).level === "READ";
+  }
+
+  async authorize(request: PermissionRequest, signal: AbortSignal): Promise<Decision> {
+    signal.throwIfAborted();
+    const { access } = request;
+    const assessment = assess(access, this.places);
+    const { level } = assessment;
+    if (this.mode === "plan" && level !== "READ") return { allowed: false, reason: inPlanMode(assessment) };
+    const granted = this.isGranted(access, assessment);
+    if (!granted && !UNASKED[this.mode].includes(level)) return this.ask(request, assessment, signal);
+    if (!this.sandbox) return this.permit();
+
+    if (access.kind === "fetch" && !granted && !isAllowed(this.allowList, new URL(access.url))) {
+      return this.ask(
+        request,
+        assessment,
+        signal,
+        `${notAllowed(new URL(access.url).host)}. The user can add it there.`,
+      );
+    }
+    if (access.kind !== "command") return this.permit();
+    const problem = await this.sandbox.problem();
+    if (!problem) return this.permit(this.sandbox, level !== "READ");
+    if (level === "READ") return this.permit();
+    if (!this.warned) this.options.warn(problem);
+    this.warned = true;
+    return this.ask(request, { ...assessment, scopes: undefined }, signal, problem);
+  }
+
+  async close(): Promise<void> {
+    await this.sandbox?.close();
+  }
+
+  private isGranted({ kind }: Access, { scopes }: Assessment): boolean {
+    const covers = (granted: string, scope: string) => {
+      if (kind === "write") return isInside(granted, scope);
+      return scope === granted || (kind === "command" && scope.startsWith(`${granted} `));
+    };
+    return (
+      scopes?.every((scope) => this.grants.some((grant) => grant.kind === kind && covers(grant.scope, scope))) ?? false
+    );
+  }
+
+  /** `obstacle` is what stops a call that the mode would have let through. */
+  private async ask(
+    request: PermissionRequest,
+    assessment: Assessment,
+    signal: AbortSignal,
+    obstacle?: string,
+  ): Promise<Decision> {
+    const { ask } = this.options;
+    if (!ask) return { allowed: false, reason: nobodyToAsk(assessment, obstacle) };
+    const { callId, tool, access } = request;
+    const { level, scopes = [] } = assessment;
+    const always = scopes.join(", ") || undefined;
+    const answer = await this.inTurn(signal, async () => {
+      const diff = await request.preview?.().catch(() => undefined);
+      return ask(
+        { callId, tool, level, subject: subjectOf(access), reason: obstacle ?? assessment.reason, diff, always },
+        signal,
+      );
+    }).catch(() => {
+      signal.throwIfAborted();
+      return undefined;
+    });
+    if (!answer) return { allowed: false, reason: nobodyToAsk(assessment, obstacle) };
+    if (answer.kind === "deny") return { allowed: false, reason: declined(answer.reason) };
+    if (answer.kind === "always") this.grants.push(...scopes.map((scope) => ({ kind: access.kind, scope })));
+    return this.permit();
+  }
+
+  private inTurn<T>(signal: AbortSignal, question: () => Promise<T>): Promise<T> {
+    const answer = this.lastQuestion.then(() => {
+      signal.throwIfAborted();
+      return question();
+    });
+    this.lastQuestion = answer.catch(() => {});
+    return answer;
+  }
+
+  private permit(sandbox?: Sandbox, writes = false): Decision {
+    return {
+      allowed: true,
+      startShell: async (command, options) => {
+        // Commands are judged as bash reads them. It would run ~/.bashrc, since Node's pipes are sockets.
+        const bash = which("/bin/bash", options.env) ?? which("bash", options.env);
+        const [program, args] = bash ? [bash, ["--norc", "-c", command]] : ["/bin/sh", ["-c", command]];
+        return sandbox ? sandbox.start([program, ...args], writes, options) : startProcess(program, args, options);
+      },
+    };
+  }
+}
+
+function subjectOf(access: Access): string {
+  if ("path" in access) return access.path;
+  if (access.kind === "command") return access.command;
+  return access.kind === "fetch" ? access.url : access.subject;
+}

@@ -1,0 +1,73 @@
+import { readlinkSync } from "node:fs";
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { isInside } from "../../../platform/paths.ts";
+
+/** The folders that a session's rules speak of, as real paths. */
+export interface Places {
+  root: string;
+  cwd: string;
+  pawlHome: string;
+  userHome: string;
+  /** What may be read although it lies in Pawl's home. */
+  readable: string[];
+}
+
+/** Linux gives up after as many. */
+const MOST_LINKS = 40;
+
+/** Where the kernel would end up. Unlike `realpath`, this follows a link whose target does not exist yet. */
+export function followLinks(path: string, from: string = sep): string {
+  const steps = path.split(sep);
+  let here = isAbsolute(path) ? sep : from;
+  let links = 0;
+  for (let step = steps.shift(); step !== undefined; step = steps.shift()) {
+    here = join(here, step);
+    const target = links < MOST_LINKS ? linkTarget(here) : undefined;
+    if (target === undefined) continue;
+    links++;
+    here = isAbsolute(target) ? sep : dirname(here);
+    steps.unshift(...target.split(sep));
+  }
+  return here;
+}
+
+function linkTarget(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** All that a path may mean: Node takes `link/..` away before it looks and the kernel after, and `~` may be expanded. */
+export function meaningsOf(path: string, from: string, { userHome }: Places): string[] {
+  const spellings = [resolve(from, path), path, path.replace(/^~(?=\/|$)/, () => userHome)];
+  return [...new Set([...new Set(spellings)].map((spelling) => followLinks(spelling, from)))];
+}
+
+/** Why writing at this real path is dangerous, if it is. */
+export function writeDanger(path: string, places: Places): string | undefined {
+  const { root, pawlHome } = places;
+  if (!isInside(root, path)) return `${path} is outside the workspace`;
+  if (isInside(root, pawlHome) && within(pawlHome, path)) return `${path} is in Pawl's home`;
+  const steps = relative(root, path).toLowerCase().split(sep);
+  const guarded = [".git", ".pawl"].find((name) => steps.includes(name) || within(followLinks(name, root), path));
+  return guarded && `${path} is in ${guarded}, whose files decide what runs outside the sandbox`;
+}
+
+/** Why reading at this real path is dangerous, if it is. */
+export function readDanger(path: string, { root, pawlHome, readable }: Places): string | undefined {
+  if (/^\/proc(\/(\d+|self|thread-self)(\/|$)|$)/.test(path)) return `${path} shows environments, with their keys`;
+  const open = [root, ...readable].some((folder) => isInside(folder, path) && !isInside(folder, pawlHome));
+  return within(pawlHome, path) && !open ? `${path} is in Pawl's home, which holds keys and hidden scores` : undefined;
+}
+
+/** Whether a search from this real path would walk into Pawl's home. */
+export function holdsPawlHome(path: string, { pawlHome }: Places): boolean {
+  return within(path, pawlHome);
+}
+
+/** Many file systems ignore letter case. */
+function within(folder: string, path: string): boolean {
+  return isInside(folder.toLowerCase(), path.toLowerCase());
+}
