@@ -22,6 +22,8 @@ export interface Cli {
   /** Readies the checkout for a turn, and may return the way to undo that. */
   prepare?(turn: Turn): (() => void) | undefined;
   args(turn: Turn): string[];
+  /** What the user should know about how it keeps to the turn's mode. */
+  caveat?(turn: Turn): string | undefined;
   /** How to start it for one reply, with `system` as its instructions and no tools. It may put files in `scratch`. */
   toolless?(path: string, system: string, turn: Turn, scratch: string): Promise<{ args: string[]; env?: Env }>;
   reader(turn: Turn): StreamReader;
@@ -54,6 +56,8 @@ export function cliAgent(cli: Cli): Omit<Agent, "name"> {
       if (turn.sandbox) sandboxProblem ??= cli.sandboxProblem(path, turn.env);
       const problem = turn.sandbox ? await sandboxProblem : undefined;
       if (problem) yield { type: "notice", text: `${cli.program} runs without its sandbox: ${problem}`, warning: true };
+      const caveat = cli.caveat?.(turn);
+      if (caveat) yield { type: "notice", text: caveat, warning: true };
       yield* runTurn(path, cli, { ...turn, sandbox: turn.sandbox && !problem });
     },
     async *answer(question) {
@@ -114,7 +118,7 @@ async function* runTurn(path: string, cli: Cli, turn: Turn): AsyncGenerator<Trac
   }
 }
 
-async function lastLines(source: AsyncIterable<string>): Promise<string[]> {
+export async function lastLines(source: AsyncIterable<string>): Promise<string[]> {
   let last: string[] = [];
   for await (const line of source) if (line.trim()) last = [...last.slice(-2), oneLine(line)];
   return last;

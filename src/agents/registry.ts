@@ -1,5 +1,6 @@
 import { UsageError } from "../core/errors.ts";
 import { didYouMean } from "../core/suggest.ts";
+import { isSubscription, SUBSCRIPTIONS } from "../models/subscriptions.ts";
 import type { Agent, Question } from "./agent.ts";
 
 type Load = (model: string | undefined) => Promise<Omit<Agent, "name">>;
@@ -8,7 +9,14 @@ type Load = (model: string | undefined) => Promise<Omit<Agent, "name">>;
 const ADAPTERS = new Map<string, Load>([
   ["claude-code", async (model) => (await import("./claude-code/adapter.ts")).claudeCode(model)],
   ["codex", async (model) => (await import("./codex/adapter.ts")).codex(model)],
+  ["gemini", overAcp("gemini")],
+  ["opencode", overAcp("opencode")],
+  ["copilot", overAcp("copilot")],
 ]);
+
+function overAcp(name: "gemini" | "opencode" | "copilot"): Load {
+  return async (model) => (await import("./acp/adapter.ts")).acpAgent((await import("./acp/programs.ts"))[name], model);
+}
 
 /** The adapters that have `answer`, which callers must know before any is loaded. */
 const ANSWERING = new Set(["claude-code", "codex"]);
@@ -20,6 +28,11 @@ export function createAgent(spec: string): Agent {
   const [typed = "", ...rest] = spec.split(":");
   const name = typed.trim().toLowerCase();
   const model = rest.length > 0 ? rest.join(":").trim() : undefined;
+  const [, provider = "", ownModel = ""] = /^([^/]*)\/?(.*)$/.exec(model ?? "") ?? [];
+  const subscription = provider.toLowerCase();
+  if (name === "pawl" && isSubscription(subscription)) {
+    return createAgent(SUBSCRIPTIONS[subscription].agent + (ownModel && `:${ownModel}`));
+  }
   const load = ADAPTERS.get(name);
   if (!load) {
     throw new UsageError(`agent "${typed}" is not one of ${AGENT_NAMES.join(", ")}.${didYouMean(name, AGENT_NAMES)}`);

@@ -53,6 +53,13 @@ export const commands: Entry[] = [
     summary: "see which models Pawl can call",
     subcommands: [
       { name: "list", summary: "list the providers, their models and keys", load: () => import("./models/list.ts") },
+      {
+        name: "auth",
+        summary: "log in to a subscription",
+        subcommands: [
+          { name: "login", summary: "hand over to the provider's own login", load: () => import("./models/login.ts") },
+        ],
+      },
     ],
   },
   { name: "demo", summary: "watch Pawl speed up a small program, offline", load: () => import("./demo.ts") },

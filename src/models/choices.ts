@@ -4,6 +4,7 @@ import { oneLine } from "../core/text.ts";
 import { type Config, configLayers, type ProviderName } from "../platform/config.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { DEFAULT_PROVIDER, isProvider, PROVIDER_NAMES, PROVIDERS } from "./providers.ts";
+import { isSubscription, SUBSCRIPTIONS, type Subscription } from "./subscriptions.ts";
 
 export interface ModelSpec {
   provider?: string;
@@ -30,7 +31,7 @@ export interface Choices {
 export function parseModelSpec(spec: string): ModelSpec {
   const [first = "", ...rest] = spec.trim().split("/");
   const provider = first.toLowerCase();
-  if (isProvider(provider)) return { provider, model: rest.join("/") || undefined };
+  if (isProvider(provider) || isSubscription(provider)) return { provider, model: rest.join("/") || undefined };
   return { model: spec.trim() || undefined };
 }
 
@@ -66,6 +67,12 @@ export function readChoices(workspace: Workspace, wanted: ModelSpec = {}): Choic
   return { ...choices, key: variable(keyVariable) ?? choices.key, model: flag.model ?? choices.model };
 }
 
+/** The subscription that the environment or the config selects, if they select one. */
+export function selectedSubscription(workspace: Workspace): Subscription | undefined {
+  const name = ownedLayers(workspace).at(-1)?.owner?.value ?? "";
+  return isSubscription(name) ? name : undefined;
+}
+
 /** Each layer, weakest first, with the provider that it or one below it selects. */
 function ownedLayers(workspace: Workspace) {
   let owner: Sourced<string> | undefined;
@@ -81,6 +88,12 @@ function ownedLayers(workspace: Workspace) {
 function knownProvider(typed: string, source?: string): ProviderName {
   const name = typed.trim().toLowerCase();
   if (isProvider(name)) return name;
+  if (isSubscription(name)) {
+    throw new UsageError(
+      `${source ? `${source}: ` : ""}${name} is a subscription, which only its owner's program may call. ` +
+        `Use --agent ${SUBSCRIPTIONS[name].agent}, or a provider that takes a key.`,
+    );
+  }
   const cure = didYouMean(name, PROVIDER_NAMES) || ` Use one of ${PROVIDER_NAMES.join(", ")}.`;
   throw new UsageError(`${source ? `${source}: ` : ""}"${oneLine(typed, 60)}" is not a known provider.${cure}`);
 }

@@ -4,10 +4,11 @@ import { UsageError } from "../core/errors.ts";
 import { loadConfig } from "../platform/config.ts";
 import { pawlHome } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
-import { type Choices, type ModelSpec, readChoices } from "./choices.ts";
+import { type Choices, type ModelSpec, readChoices, selectedSubscription } from "./choices.ts";
 import { type Endpoint, modelAt } from "./client.ts";
 import { type Model, ModelError } from "./model.ts";
 import { DEFAULT_PROVIDER, PROVIDERS } from "./providers.ts";
+import { explainToken } from "./subscriptions.ts";
 
 export { parseModelSpec } from "./choices.ts";
 
@@ -16,8 +17,9 @@ export function selectModel(workspace: Workspace, wanted?: ModelSpec): Model {
   return modelAt(selectEndpoint(workspace, wanted));
 }
 
-/** Whether a provider or a model was chosen, or the default provider has a key. */
+/** Whether a provider or a model that Pawl can call was chosen, or the default provider has a key. */
 export function hasModel(workspace: Workspace): boolean {
+  if (selectedSubscription(workspace)) return false;
   if (loadConfig(workspace).provider) return true;
   const { provider, model, key } = readChoices(workspace);
   return Boolean(model ?? key) || provider !== DEFAULT_PROVIDER;
@@ -67,7 +69,7 @@ function checkedUrl({ provider, baseUrl }: Choices, configFile: string): string 
   return `${url.origin}${path}${whole ? "" : "/v1"}`;
 }
 
-function checkedKey({ provider, key }: Choices, configFile: string): Choices["key"] {
+function checkedKey({ provider, key, baseUrl }: Choices, configFile: string): Choices["key"] {
   const { keyVariable, selfHosted } = PROVIDERS[provider];
   if (!key) {
     if (selfHosted) return undefined;
@@ -81,6 +83,8 @@ function checkedKey({ provider, key }: Choices, configFile: string): Choices["ke
         "Pawl does not send it. Use an API key, or remove it and reach the subscription with --agent claude-code.",
     );
   }
+  const token = explainToken(key.value, provider, baseUrl !== undefined);
+  if (token) throw new ModelError("refused", `${key.source} ${token}`);
   if (/[^ -~]/.test(key.value)) {
     throw new ModelError("refused", `${key.source}: the key holds a line break or a stray character. Copy it again.`);
   }

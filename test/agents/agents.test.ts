@@ -12,11 +12,14 @@ test("a misspelt agent or an empty model is refused with the cure", () => {
   expect(createAgent(" Codex:openai/gpt-5.5").name).toBe("codex:openai/gpt-5.5");
 });
 
-test.each(AGENT_NAMES)("%s says how to install it when it is missing", async (name) => {
-  const repo = project({}, { git: false });
-  expect((await createAgent(name).check(repo.env)).problem).toContain("npm install -g");
-  expect((await takeTurn(createAgent(name), repo)).ending.reason).toBe("unavailable");
-});
+test.each(AGENT_NAMES.filter((name) => name !== "pawl"))(
+  "%s says how to install it when it is missing",
+  async (name) => {
+    const repo = project({}, { git: false });
+    expect((await createAgent(name).check(repo.env)).problem).toContain("npm install -g");
+    expect((await takeTurn(createAgent(name), repo)).ending.reason).toBe("unavailable");
+  },
+);
 
 test("a command gets the prompt on a stdin that closes, and its output is the trace", async () => {
   const turn = await takeTurn(commandAgent("cat; echo; echo aside >&2"), project({}, { git: false }));

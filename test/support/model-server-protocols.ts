@@ -137,9 +137,39 @@ const chat = {
   },
 };
 
+const gemini = {
+  name: "gemini",
+  path: ":streamGenerateContent",
+  closingEvents: 1,
+  error: (error) => ({ error }),
+  read: (body) => ({
+    tools: (body.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? []).map(({ name }) => name),
+    messages: [{ ...body.systemInstruction, role: "system" }, ...body.contents].flatMap(({ role, parts = [] }) =>
+      parts.flatMap(({ text, functionResponse }) => {
+        if (functionResponse) return { role: "tool", text: Object.values(functionResponse.response).join("\n") };
+        return text ? { role: role === "model" ? "assistant" : role, text } : [];
+      }),
+    ),
+  }),
+  write({ deltas, truncated, calls, usage }) {
+    const chunk = (parts, finishReason) => ({ candidates: [{ content: { role: "model", parts }, finishReason }] });
+    const usageMetadata = {
+      promptTokenCount: usage.input,
+      cachedContentTokenCount: usage.cached,
+      candidatesTokenCount: usage.output,
+      totalTokenCount: usage.input + usage.output,
+    };
+    return [
+      ...deltas.map((text) => chunk([{ text }])),
+      ...calls.map(({ id, name, input }) => chunk([{ functionCall: { id, name, args: input } }])),
+      { ...chunk([{ text: "" }], truncated ? "MAX_TOKENS" : "STOP"), usageMetadata },
+    ];
+  },
+};
+
 /** A string goes out as it is, so that a script can send broken JSON. */
 function argumentsOf({ input }) {
   return typeof input === "string" ? input : JSON.stringify(input);
 }
 
-export const PROTOCOLS = [anthropic, responses, chat];
+export const PROTOCOLS = [anthropic, responses, chat, gemini];

@@ -4,7 +4,7 @@ import { json } from "node:stream/consumers";
 import { PROTOCOLS } from "./model-server-protocols.ts";
 
 /**
- * A model on loopback that answers from a script, over Anthropic Messages, OpenAI Responses and Chat Completions.
+ * A model on loopback that answers from a script, over Anthropic Messages, OpenAI Responses, Chat Completions and Gemini.
  *
  * `script(request)` may be async. It gets
  *   { protocol, model, system, prompt, messages: [{ role, text }], tools: [name], results: [text], body, headers }
@@ -26,6 +26,7 @@ export async function startModelServer(script) {
 
     const body = await json(incoming);
     const request = { protocol: protocol.name, ...view(protocol, body), body, headers: incoming.headers };
+    request.model ??= /models\/(.+):/.exec(path)?.[1];
     requests.push(request);
     const scripted = await script(request);
     const reply = typeof scripted === "string" ? { text: scripted } : scripted;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Mode } from "../../core/permission.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Env } from "../../platform/paths.ts";
 import { which } from "../../platform/which.ts";
@@ -18,7 +19,7 @@ export function claudeCode(model: string | undefined) {
     install: "npm install -g @anthropic-ai/claude-code",
     check,
     sandboxProblem,
-    prepare: (turn) => (turn.sandbox ? hidePlaceholders(turn.cwd) : undefined),
+    prepare: (turn) => (turn.sandbox && !turn.mode ? hidePlaceholders(turn.cwd) : undefined),
     args: (turn) => [
       ...headless,
       ...(turn.maxCostUsd === undefined ? [] : ["--max-budget-usd", Math.max(turn.maxCostUsd, 0.0001).toFixed(4)]),
@@ -44,10 +45,30 @@ function modelId(model: string): string {
  * Root may not bypass permissions, so they are granted one by one. Reading is allowed everywhere, as it is to
  * the shell: `--add-dir` would make the turn's readable folders writable too.
  */
-function permissions(turn: Turn): string[] {
-  const sandbox = turn.sandbox ? { enabled: true, allowUnsandboxedCommands: false } : { enabled: false };
-  return ["--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read", "--settings", JSON.stringify({ sandbox })];
+function permissions({ mode, sandbox: enabled }: Turn): string[] {
+  const unattended = (mode ?? "auto-accept") === "auto-accept";
+  const sandbox = enabled
+    ? { enabled, allowUnsandboxedCommands: false, autoAllowBashIfSandboxed: unattended }
+    : { enabled };
+  // In the user's own folder, a repository's settings must not grant what the mode does not.
+  const sources = mode ? ["--setting-sources", "user"] : [];
+  return [...GRANTS[mode ?? "auto-accept"], ...sources, "--settings", JSON.stringify({ sandbox })];
 }
+
+const GRANTS: Record<Mode, string[]> = {
+  plan: ["--permission-mode", "dontAsk", "--tools", "Read,Glob,Grep"],
+  normal: ["--permission-mode", "dontAsk"],
+  // Its own `acceptEdits` would also let `rm` and `mv` through.
+  "accept-edits": [
+    "--permission-mode",
+    "dontAsk",
+    "--allowedTools",
+    "Edit(./**)",
+    "--disallowedTools",
+    "Edit(.pawl/**)",
+  ],
+  "auto-accept": ["--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read"],
+};
 
 async function sandboxProblem(_path: string, env: Env): Promise<string | undefined> {
   if (process.platform !== "linux") return undefined;

@@ -23,16 +23,24 @@ export function codex(spec: string | undefined) {
     check,
     sandboxProblem,
     args: (turn) => [...headless, ...permissions(turn), "-"],
+    caveat: ({ mode }) => (mode === "accept-edits" ? NO_SHELL : undefined),
     toolless: async (...question) => ({ args: [...headless, ...(await withoutTools(...question)), "-"] }),
     reader: (turn) => new CodexStream(model, turn.env),
   });
 }
 
 /** The sandbox lets it read everywhere, and keeps `.git` read-only unless that is named. */
-function permissions(turn: Turn): string[] {
-  const sandbox = turn.sandbox ? ["workspace-write", "--add-dir", join(turn.cwd, ".git")] : ["danger-full-access"];
-  return ["-c", "approval_policy=never", "--sandbox", ...sandbox];
+function permissions({ mode, sandbox, cwd }: Turn): string[] {
+  const flags = ["-c", "approval_policy=never", "--sandbox"];
+  if (mode === "plan" || mode === "normal") return [...flags, "read-only"];
+  // One sandbox holds for edits and commands alike, so edits alone means no shell.
+  if (mode === "accept-edits") return [...flags, "workspace-write", "-c", "features.shell_tool=false"];
+  if (!sandbox) return [...flags, "danger-full-access"];
+  return [...flags, "workspace-write", ...(mode ? [] : ["--add-dir", join(cwd, ".git")])];
 }
+
+const NO_SHELL =
+  "In accept-edits mode codex has no shell, which is also how it reads files. auto-accept gives it a sandboxed one.";
 
 /** Where the sandbox cannot start, every command fails without a trace in the event stream. */
 async function sandboxProblem(path: string, env: Env): Promise<string | undefined> {

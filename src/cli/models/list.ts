@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { PawlError } from "../../core/errors.ts";
-import { readChoices } from "../../models/choices.ts";
+import { readChoices, selectedSubscription } from "../../models/choices.ts";
 import { PROVIDER_NAMES, PROVIDERS } from "../../models/providers.ts";
 import { selectEndpoint } from "../../models/select.ts";
 import { configWarnings, type ProviderName } from "../../platform/config.ts";
@@ -11,7 +11,9 @@ export function define(command: Command): void {
   command.option("--json", "print one array").action(async ({ json }: { json?: boolean }) => {
     const workspace = await findWorkspace(process.cwd(), process.env);
     for (const warning of configWarnings(workspace)) warn(warning);
-    const selected = readChoices(workspace).provider;
+    const subscription = selectedSubscription(workspace);
+    if (subscription) warn(`${subscription} is selected. Its owner's program serves it, and knows its models.`);
+    const selected = subscription ?? readChoices(workspace).provider;
     const rows = PROVIDER_NAMES.map((provider) => providerRow(workspace, provider, provider === selected));
     if (json) printJson(rows);
     else print(describe(rows));

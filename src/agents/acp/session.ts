@@ -1,0 +1,145 @@
+import { Readable, Writable } from "node:stream";
+import {
+  client,
+  methods,
+  ndJsonStream,
+  PROTOCOL_VERSION,
+  type PromptResponse,
+  RequestError,
+  type RequestPermissionRequest,
+  type RequestPermissionResponse,
+} from "@agentclientprotocol/sdk/unstable";
+import { messageOf } from "../../core/errors.ts";
+import type { Ending, TraceEvent } from "../../core/trace.ts";
+import { lines } from "../../platform/output.ts";
+import { type Child, describeExit, startProcess } from "../../platform/process.ts";
+import type { Turn } from "../agent.ts";
+import { lastLines } from "../cli-agent.ts";
+import { classify } from "./ending.ts";
+import { refusal } from "./permissions.ts";
+import type { AcpProgram } from "./programs.ts";
+import { Updates } from "./updates.ts";
+import { usageOf } from "./usage.ts";
+
+/** How long a program has to answer a cancellation, and so to say what it used. */
+const CANCEL_MS = 1000;
+
+interface Session {
+  path: string;
+  acp: AcpProgram;
+  model: string | undefined;
+  turn: Turn;
+  emit(event: TraceEvent): void;
+}
+
+/** One process, one session, one prompt. */
+export async function* runSession(
+  path: string,
+  acp: AcpProgram,
+  model: string | undefined,
+  turn: Turn,
+): AsyncGenerator<TraceEvent> {
+  const abandoned = new AbortController();
+  const signal = AbortSignal.any([turn.signal, abandoned.signal]);
+  const { readable, writable } = new TransformStream<TraceEvent, TraceEvent>();
+  const writer = writable.getWriter();
+  // Writing fails once the reader has left, which ends the turn anyway.
+  const emit = (event: TraceEvent) => void writer.write(event).catch(() => {});
+  const done = supervise({ path, acp, model, turn: { ...turn, signal }, emit })
+    .catch((error): Ending => ({ reason: "failed", message: messageOf(error) }))
+    .finally(() => void writer.close().catch(() => {}));
+  try {
+    yield* readable;
+    yield { type: "end", ending: await done };
+  } finally {
+    abandoned.abort();
+    await done;
+  }
+}
+
+async function supervise(session: Session): Promise<Ending> {
+  const { path, acp, model, turn, emit } = session;
+  if (turn.signal.aborted) return { reason: "interrupted" };
+  const undo = acp.prepare?.(turn);
+  const args = [...acp.args(turn), ...(model && acp.modelFlag ? [acp.modelFlag, model] : [])];
+  const child = startProcess(path, args, {
+    cwd: turn.cwd,
+    env: { ...turn.env, ...acp.env?.(turn) },
+    interactive: true,
+  });
+  const stderr = lastLines(lines(child.stderr));
+  let patience: NodeJS.Timeout | undefined;
+  const stopSoon = () => {
+    patience = setTimeout(child.stop, CANCEL_MS);
+  };
+  turn.signal.addEventListener("abort", stopSoon);
+
+  const updates = new Updates(emit, acp.noticesInText);
+  const [outcome] = await Promise.allSettled([converse(child, updates, session)]);
+  turn.signal.removeEventListener("abort", stopSoon);
+  clearTimeout(patience);
+  child.stop();
+  const [exit] = await Promise.allSettled([child.exited]);
+  undo?.();
+  updates.flush();
+  const reply = outcome.status === "fulfilled" ? outcome.value : undefined;
+  for (const event of await usageOf(reply, updates, acp, model)) emit(event);
+
+  if (turn.signal.aborted) return { reason: "interrupted" };
+  if (exit.status === "rejected") {
+    return { reason: "unavailable", message: `${messageOf(exit.reason)}. Reinstall it: ${acp.install}` };
+  }
+  if (updates.error) return classify(updates.error, acp, turn.env.TZ);
+  if (outcome.status === "fulfilled") return endingOf(outcome.value, updates);
+  if (outcome.reason instanceof RequestError) return classify(describe(outcome.reason), acp, turn.env.TZ);
+  const message = [`${acp.program} ${describeExit(exit.value)} without a result`, ...(await stderr)].join(": ");
+  return { reason: "failed", message };
+}
+
+function converse(child: Child, updates: Updates, { acp, model, turn }: Session): Promise<PromptResponse> {
+  const { session } = methods.agent;
+  // Questions reach the user one at a time.
+  let asking: Promise<unknown> = Promise.resolve();
+  return client({ name: "pawl" })
+    .onNotification(methods.client.session.update, ({ params }) => updates.read(params.update))
+    .onRequest(methods.client.session.requestPermission, ({ params }) => {
+      const answer = asking.then(() => permit(params, updates, turn));
+      asking = answer;
+      return answer;
+    })
+    .connectWith(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)), async (agent) => {
+      await agent.request(methods.agent.initialize, { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
+      const { sessionId } = await agent.request(session.new, { cwd: turn.cwd, mcpServers: [] });
+      if (model && !acp.modelFlag) {
+        await agent.request(session.setConfigOption, { sessionId, configId: "model", value: model });
+      }
+      turn.signal.throwIfAborted();
+      turn.signal.addEventListener("abort", () => agent.notify(session.cancel, { sessionId }).catch(() => {}));
+      return agent.request(session.prompt, { sessionId, prompt: [{ type: "text", text: turn.prompt }] });
+    });
+}
+
+/** Never "always": the program would store that, and it would outlast the turn and its mode. */
+async function permit(
+  { toolCall, options }: RequestPermissionRequest,
+  updates: Updates,
+  turn: Turn,
+): Promise<RequestPermissionResponse> {
+  const call = updates.asked(toolCall);
+  const reason = await refusal(call, turn).catch(messageOf);
+  if (reason) updates.refuse(call, reason);
+  const option = options.find(({ kind }) => kind === (reason ? "reject_once" : "allow_once"));
+  if (!option || turn.signal.aborted) return { outcome: { outcome: "cancelled" } };
+  return { outcome: { outcome: "selected", optionId: option.optionId } };
+}
+
+function endingOf({ stopReason }: PromptResponse, { refused }: Updates): Ending {
+  if (refused.size > 0) return { reason: "denied", calls: [...refused] };
+  if (stopReason === "end_turn") return { reason: "completed" };
+  return { reason: "failed", message: `it stopped early (${stopReason.replaceAll("_", " ")})` };
+}
+
+/** Gemini gives the HTTP status as the code, and others keep the cause in `data`. */
+function describe({ code, message, data }: RequestError): string {
+  return [code > 0 && `HTTP ${code}`, message, data && JSON.stringify(data)].filter(Boolean).join(": ");
+}

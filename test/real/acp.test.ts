@@ -1,0 +1,49 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { createAgent } from "../../src/agents/registry.ts";
+import { takeTurn } from "../agents/turn.ts";
+import { project } from "../support/fixtures.ts";
+import { inOrder } from "../support/model-server.ts";
+import { ACP_AGENTS, withAcpAgent } from "./acp-agents.ts";
+
+const EXPERIMENT = {
+  score: "1\n",
+  "up.md": "---\nmetric:\n  - name: score\n    script: cat score\n    direction: maximize\n---\nRaise the score.\n",
+};
+
+describe.each(Object.entries(ACP_AGENTS))("%s", (name, { spec, shell, write }) => {
+  test("completes an attempt of an experiment, with the model that was named", async () => {
+    const repo = project(EXPERIMENT);
+    const server = await withAcpAgent(repo, name, inOrder({ calls: [shell("echo 2 > score")] }, "Raise it to 2"));
+    const run = await repo.pawl(["experiment", "run", "up.md", "--agent", spec, "--max-experiments", "1"]);
+    expect(run.code, run.stderr).toBe(0);
+    const [row] = await repo.json(["experiment", "journal", "up.md"]);
+    expect(row).toMatchObject({ status: "kept", agent: spec, summary: "Raise it to 2", scores: { score: 2 } });
+    expect(row.costUsd).toBeGreaterThan(0);
+    expect(server.requests.at(-1).model).toBe(spec.split("/")[1]);
+    expect(repo.git("diff", "--name-only", "main", "pawl/up")).toBe("score");
+  });
+
+  test("in accept-edits mode it edits freely, asks about commands, and leaves .git alone", async () => {
+    const repo = project({ "a.txt": "a" });
+    const calls = [write(join(repo.dir, "new.txt"), "hi\n"), shell("node -e 'process.exit(3)'"), shell("touch ran")];
+    await withAcpAgent(repo, name, inOrder(...calls.map((call) => ({ calls: [call] })), "Done."));
+    const before = readdirSync(join(repo.dir, ".git"));
+    const asked = [];
+    const ask = async ({ subject }) => ({ kind: asked.push(subject) === 1 ? "once" : "deny" });
+    const turn = await takeTurn(createAgent(spec), repo, { mode: "accept-edits", ask });
+    expect(asked, JSON.stringify(turn.events)).toEqual(["node -e 'process.exit(3)'", "touch ran"]);
+    expect(turn.all("tool-result").map(({ failed }) => failed)).toEqual([false, true, true]);
+    expect(turn.ending).toEqual({ reason: "denied", calls: ["execute touch ran"] });
+    expect([repo.read("new.txt"), existsSync(join(repo.dir, "ran"))]).toEqual(["hi\n", false]);
+    expect(readdirSync(join(repo.dir, ".git"))).toEqual(before);
+  });
+
+  test("a refused key ends the turn with the way to log in", async () => {
+    const repo = project();
+    await withAcpAgent(repo, name, () => ({ status: 401 }));
+    const { ending } = await takeTurn(createAgent(spec), repo);
+    expect(ending).toMatchObject({ reason: "unavailable", message: expect.stringContaining(`Run \`${name}`) });
+  });
+});
