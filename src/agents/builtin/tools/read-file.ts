@@ -3,7 +3,6 @@ import { buffer } from "node:stream/consumers";
 import { z } from "zod";
 import { PawlError } from "../../../core/errors.ts";
 import { count, wholeCharacters } from "../../../core/text.ts";
-import { lines } from "../../../platform/output.ts";
 import { MEGABYTE } from "../../../platform/text-file.ts";
 import { BODY_LIMIT } from "./cut.ts";
 import { asFile, type Found, find, fingerprint } from "./files.ts";
@@ -12,6 +11,7 @@ import { defineTool } from "./tool.ts";
 const LINE_LIMIT = 5000;
 const SCAN_MB = 40;
 const SNIFF_BYTES = 8000;
+const NEWLINE = 0x0a;
 
 export const readFile = defineTool({
   name: "read_file",
@@ -25,24 +25,42 @@ export const readFile = defineTool({
     seen.set(file.real, fingerprint(file));
     if ((await buffer(createReadStream(file.real, { end: SNIFF_BYTES, signal }))).includes(0))
       throw new PawlError(`${path} is binary or UTF-16 (${count(file.stats.size, "byte")}), not UTF-8 text.`);
-    return { output: await page(file, offset, limit, signal) };
+    return { output: await page(file, Math.max(offset, 1), limit, signal) };
   },
 });
 
 async function page({ path, real, stats }: Found, offset: number, limit: number, signal: AbortSignal): Promise<string> {
   const shown: string[] = [];
   let room = BODY_LIMIT;
-  let n = 0;
-  for await (const line of lines(createReadStream(real, { end: SCAN_MB * MEGABYTE, signal }))) {
-    if (++n < offset) continue;
-    const row = `${n}\t${shorten(n === 1 ? line.replace(/^\uFEFF/, "") : line)}`;
+  for await (const line of linesFrom(createReadStream(real, { end: SCAN_MB * MEGABYTE, signal }), offset)) {
+    const n = offset + shown.length;
+    const row = `${n}\t${shorten(line)}`;
     room -= row.length + 1;
     if (room < 0 || shown.length === limit) return [...shown, `[More follows: read on with offset ${n}]`].join("\n");
     shown.push(row);
   }
   if (stats.size > SCAN_MB * MEGABYTE)
     shown.push(`[${path} has ${stats.size} bytes. Use grep or bash for what lies past the first ${SCAN_MB} MB]`);
-  return shown.join("\n") || (n === 0 ? `[${path} is empty]` : `[${path} has only ${count(n, "line")}]`);
+  return shown.join("\n") || (offset === 1 ? `[${path} is empty]` : `[${path} ends before line ${offset}]`);
+}
+
+/** Lines before `first`, and the rest of a long one, are passed over as bytes, without being decoded or held. */
+async function* linesFrom(chunks: AsyncIterable<Buffer>, first: number): AsyncGenerator<string> {
+  const line = Buffer.alloc(4 * LINE_LIMIT);
+  let length = 0;
+  let n = 1;
+  const text = () => new TextDecoder().decode(line.subarray(0, length)).replace(/\r$/, "");
+  for await (const chunk of chunks) {
+    for (let start = 0; start < chunk.length; n++) {
+      const end = chunk.indexOf(NEWLINE, start);
+      if (n >= first) length += chunk.copy(line, length, start, end < 0 ? chunk.length : end);
+      if (end < 0) break;
+      if (n >= first) yield text();
+      length = 0;
+      start = end + 1;
+    }
+  }
+  if (length > 0) yield text();
 }
 
 function shorten(line: string): string {

@@ -14,7 +14,7 @@ test("read_file shows a range, the same with a BOM and CRLF as without", async (
   const read = async (input) => (await call("read_file", { path: "a", ...input })).output;
   expect(await read()).toBe("1\tone\n2\ttwo\n3\tthree");
   expect(await read({ offset: 2, limit: 1 })).toBe("2\ttwo\n[More follows: read on with offset 3]");
-  expect(await read({ offset: 9 })).toBe("[a has only 3 lines]");
+  expect(await read({ offset: 9 })).toBe("[a ends before line 9]");
   expect(await read({ path: "empty" })).toBe("[empty is empty]");
 });
 
