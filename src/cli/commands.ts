@@ -77,6 +77,7 @@ export const commands: Entry[] = [
       },
     ],
   },
+  { name: "ask", summary: "give the built-in agent one task", load: () => import("./ask.ts") },
   { name: "status", summary: "list the runs of this repository", load: () => import("./status.ts") },
   { name: "attach", summary: "watch a run; leaving does not stop it", load: () => import("./attach.ts") },
   { name: "stop", summary: "end a run, which can be resumed later", load: () => import("./stop.ts") },

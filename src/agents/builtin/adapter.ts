@@ -1,0 +1,81 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { PassThrough } from "node:stream";
+import { PawlError } from "../../core/errors.ts";
+import type { Ending, LiveEvent, TraceEvent } from "../../core/trace.ts";
+import { parseModelSpec, selectModel } from "../../models/select.ts";
+import { type Env, privateDir } from "../../platform/paths.ts";
+import { type Workspace, workspaceOf } from "../../platform/workspace.ts";
+import type { Agent, Turn } from "../agent.ts";
+import { Conversation } from "./conversation.ts";
+import { sandboxProblem } from "./permissions/sandbox.ts";
+import { Session } from "./session.ts";
+
+/** The built-in agent behind the `Agent` port: a fresh conversation for each turn. */
+export function builtinAgent(spec: string | undefined): Omit<Agent, "name"> {
+  const modelIn = (workspace: Workspace) => selectModel(workspace, parseModelSpec(spec ?? ""));
+
+  async function work(turn: Turn, emit: (event: LiveEvent) => void): Promise<Ending> {
+    const { cwd, env, sandbox, readable, mode = "auto-accept", ask } = turn;
+    const problem = sandbox ? await sandboxProblem(env) : undefined;
+    if (problem) return { reason: "unavailable", message: problem };
+    const workspace = withEnv(turn.workspace, cwd, env);
+    const scratchDir = mkdtempSync(join(privateDir(workspace.storeDir, "scratch"), "turn-"));
+    let session: Session | undefined;
+    try {
+      const conversation = new Conversation();
+      session = await Session.open({
+        workspace,
+        root: cwd,
+        cwd,
+        env,
+        model: modelIn(workspace),
+        conversation,
+        scratchDir,
+        mode,
+        sandbox,
+        readable,
+        ask,
+        emit,
+      });
+      const { ending } = await session.prompt(turn.prompt, turn.signal);
+      const { denied } = session.mind.toolbox;
+      return ending.reason === "completed" && denied.length > 0 ? { reason: "denied", calls: denied } : ending;
+    } finally {
+      await session?.close();
+      rmSync(scratchDir, { recursive: true, force: true });
+    }
+  }
+
+  return {
+    async check(env, workspace) {
+      try {
+        const { provider, id } = modelIn(withEnv(workspace, process.cwd(), env));
+        return { ready: true, billing: { kind: "per-token", description: `per token, for ${id} at ${provider}` } };
+      } catch (error) {
+        if (error instanceof PawlError) return { ready: false, problem: error.message };
+        throw error;
+      }
+    },
+    async *run(turn): AsyncGenerator<TraceEvent> {
+      const events = new PassThrough({ objectMode: true });
+      const left = new AbortController();
+      const working = work({ ...turn, signal: AbortSignal.any([turn.signal, left.signal]) }, (event) => {
+        if (event.type !== "text-delta" && event.type !== "text-void" && event.type !== "end") events.write(event);
+      }).finally(() => events.end());
+      working.catch(() => {}); // It is awaited below, once the events are passed on.
+      try {
+        yield* events;
+        yield { type: "end", ending: await working };
+      } finally {
+        left.abort();
+        await working.catch(() => {});
+      }
+    },
+  };
+}
+
+/** The agent's environment, not the workspace's, which may hold keys that are for learning only. */
+function withEnv(workspace: Workspace | undefined, cwd: string, env: Env): Workspace {
+  return workspace ? { ...workspace, env } : workspaceOf(cwd, env);
+}

@@ -1,0 +1,221 @@
+import { join } from "node:path";
+import { MINUTE } from "../../core/duration.ts";
+import type { AskPermission, Mode } from "../../core/permission.ts";
+import type { Ending } from "../../core/trace.ts";
+import type { LessonStore } from "../../memory/lesson-store.ts";
+import type { Lessons } from "../../memory/lessons.ts";
+import { type Model, ModelError } from "../../models/model.ts";
+import { type Config, loadConfig } from "../../platform/config.ts";
+import type { Env } from "../../platform/paths.ts";
+import type { Workspace } from "../../platform/workspace.ts";
+import type { Context, Inspection } from "./context/context.ts";
+import { createContext } from "./context/create.ts";
+import type { Conversation } from "./conversation.ts";
+import { createGate } from "./permissions/create.ts";
+import type { Gate } from "./permissions/gate.ts";
+import { complexityOf } from "./plan/complexity.ts";
+import { PlanExecutor } from "./plan/executor.ts";
+import { type Plan, pendingSteps } from "./plan/plan.ts";
+import { ASK_FOR_PLAN } from "./plan/prompts.ts";
+import { compact, type Mind, type Outcome, react } from "./react.ts";
+import { type Emit, Toolbox } from "./toolbox.ts";
+import { TOOLS } from "./tools/all.ts";
+import { type McpTools, openMcpTools } from "./tools/mcp.ts";
+import { PlanInbox } from "./tools/plan.ts";
+import { taskTool } from "./tools/task.ts";
+
+export interface SessionOptions {
+  /** Whose config, trust and memory apply. */
+  workspace: Workspace;
+  /** The folder that may be written to, and where in it the work starts. In a run, both are the checkout. */
+  root: string;
+  cwd: string;
+  env: Env;
+  model: Model;
+  /** The session closes it. */
+  conversation: Conversation;
+  /** For results too long to send whole. */
+  scratchDir: string;
+  mode: Mode;
+  sandbox: boolean;
+  readable?: string[];
+  /** Without it, a question is a denial. */
+  ask?: AskPermission;
+  recall?(lessons: Lessons, request: string): { text: string; ids: string[] };
+  emit: Emit;
+}
+
+/** How a turn ended, and the final answer if it came to one. */
+export interface TurnResult {
+  ending: Ending;
+  answer: string;
+}
+
+const DEFAULTS = { iterations: 200, threshold: 5, stepIterations: 25, stepTimeoutMs: 30 * MINUTE };
+
+/** The built-in agent at work on one conversation. One turn runs at a time. */
+export class Session {
+  readonly mind: Mind;
+  private readonly inbox = new PlanInbox();
+  private store: Promise<LessonStore> | undefined;
+
+  private constructor(
+    private readonly options: SessionOptions,
+    private readonly config: Config,
+    readonly gate: Gate,
+    private readonly mcp: McpTools,
+  ) {
+    const { model, conversation, cwd, env, emit } = options;
+    const task = taskTool(
+      () => this.mind,
+      (toolbox) => this.contextFor(toolbox, "sub-agent"),
+    );
+    const place = { cwd, env, spillDir: spillDirOf(options), lessons: () => this.lessons() };
+    const toolbox = new Toolbox([...TOOLS, task, this.inbox.tool, ...mcp.tools], gate, place);
+    this.mind = { model, conversation, toolbox, emit, context: this.contextFor(toolbox, "main") };
+  }
+
+  static async open(options: SessionOptions): Promise<Session> {
+    const { workspace, root, cwd, env, mode, sandbox, ask, readable = [] } = options;
+    const warn = warnThrough(options);
+    const config = loadConfig(workspace);
+    const gate = await createGate({
+      workspace,
+      root,
+      cwd,
+      env,
+      mode,
+      sandbox,
+      ask,
+      warn,
+      readable: [...readable, spillDirOf(options)],
+    });
+    return new Session(options, config, gate, await openMcpTools(workspace, env, warn));
+  }
+
+  /** A new request. It sets aside a plan that was cut off. */
+  prompt(request: string, signal: AbortSignal): Promise<TurnResult> {
+    return this.turn(signal, async () => {
+      const { conversation, context } = this.mind;
+      const complex = complexityOf(request) >= (this.config.planner?.threshold ?? DEFAULTS.threshold);
+      if (conversation.plan) conversation.checkpoint(undefined);
+      conversation.entitle(request);
+      conversation.append(await context.opening(request, this.notes(complex)));
+      return this.work(complex, signal);
+    });
+  }
+
+  /** Goes on with a turn that was cut off, without redoing the plan's finished steps. */
+  resume(signal: AbortSignal, note?: string): Promise<TurnResult> {
+    return this.turn(signal, async () => {
+      const { conversation } = this.mind;
+      if (note) conversation.say(note);
+      if (conversation.plan) return this.follow(conversation.plan, signal);
+      if (!conversation.unfinished) conversation.say("Go on.");
+      // It may have been cut off while it was drawing up a plan.
+      return this.work(true, signal);
+    });
+  }
+
+  compact(signal: AbortSignal): Promise<void> {
+    return compact(this.mind, true, signal);
+  }
+
+  inspect(): Promise<Inspection> {
+    return this.mind.context.inspect(this.mind.conversation.messages, this.mind.model);
+  }
+
+  /** Opened on first use, since many turns need no memory. */
+  lessons(): Promise<LessonStore> {
+    this.store ??= import("../../memory/lesson-store.ts").then(
+      ({ LessonStore }) => new LessonStore(this.options.workspace, warnThrough(this.options)),
+    );
+    return this.store;
+  }
+
+  async close(): Promise<void> {
+    this.mind.conversation.close();
+    await Promise.allSettled([this.gate.close(), this.mcp.close(), this.store?.then((store) => store.close())]);
+  }
+
+  private notes(complex: boolean): string[] {
+    const readOnly = "Plan mode is on: you may only read. Say what you would do; do not try to do it.";
+    return [...(complex ? [ASK_FOR_PLAN] : []), ...(this.gate.mode === "plan" ? [readOnly] : [])];
+  }
+
+  /** A model that was asked for a plan and simply does the work is let be. */
+  private async work(mayPlan: boolean, signal: AbortSignal): Promise<Outcome> {
+    const iterations = this.config.maxIterations ?? DEFAULTS.iterations;
+    if (!mayPlan) return react(this.mind, { iterations, signal });
+    const { result, steps } = await this.inbox.expect((pause) => react(this.mind, { iterations, signal, pause }));
+    return steps ? this.follow({ steps: pendingSteps(steps), replans: 0 }, signal) : result;
+  }
+
+  private async follow(plan: Plan, signal: AbortSignal): Promise<Outcome> {
+    const { stepIterations = DEFAULTS.stepIterations, stepTimeout = DEFAULTS.stepTimeoutMs } =
+      this.config.planner ?? {};
+    const executor = new PlanExecutor(
+      this.mind,
+      plan,
+      this.inbox,
+      { iterations: stepIterations, timeoutMs: stepTimeout },
+      signal,
+    );
+    if (this.gate.mode !== "plan") return executor.run();
+    executor.announce();
+    const text = `The plan, of which plan mode carries out nothing:\n${plan.steps.map(({ name }, i) => `${i + 1}. ${name}`).join("\n")}`;
+    this.mind.emit({ type: "text", text });
+    return { kind: "answered", text };
+  }
+
+  private async turn(signal: AbortSignal, work: () => Promise<Outcome>): Promise<TurnResult> {
+    const result = await work().then(resultOf, (error) => {
+      if (signal.aborted) return { ending: { reason: "interrupted" }, answer: "" } as const;
+      if (error instanceof ModelError) return { ending: endingOf(error), answer: "" };
+      throw error;
+    });
+    this.mind.emit({ type: "end", ending: result.ending });
+    return result;
+  }
+
+  private contextFor(toolbox: Toolbox, role: "main" | "sub-agent"): Context {
+    const { workspace, root, cwd, recall } = this.options;
+    return createContext({
+      workspace,
+      root,
+      cwd,
+      role,
+      tools: toolbox.definitions(),
+      lessons: () => this.lessons(),
+      recall: recall && (async (request) => recall(await this.lessons(), request)),
+    });
+  }
+}
+
+function spillDirOf({ scratchDir }: SessionOptions): string {
+  return join(scratchDir, "output");
+}
+
+function warnThrough({ emit }: SessionOptions): (text: string) => void {
+  return (text) => emit({ type: "notice", text, warning: true });
+}
+
+function resultOf(outcome: Outcome): TurnResult {
+  if (outcome.kind === "gave-up") return { ending: { reason: "failed", message: outcome.reason }, answer: "" };
+  return { ending: { reason: "completed" }, answer: outcome.kind === "answered" ? outcome.text : "" };
+}
+
+function endingOf({ fault, message, retryAt }: ModelError): Ending {
+  switch (fault) {
+    case "refused":
+    case "no-tool-support":
+      return { reason: "unavailable", message };
+    case "rate-limit":
+      return { reason: "usage-limit", message, resetsAt: retryAt };
+    case "unreachable":
+      return { reason: "overloaded", message };
+    case "context-overflow":
+    case "bad-request":
+      return { reason: "failed", message };
+  }
+}

@@ -1,0 +1,48 @@
+import type { Agent, Turn } from "../agents/agent.ts";
+import type { Conversation } from "../agents/builtin/conversation.ts";
+import type { TurnResult } from "../agents/builtin/session.ts";
+import { clip } from "../core/text.ts";
+import type { Ending, LiveEvent } from "../core/trace.ts";
+import type { Responder } from "./assistant.ts";
+
+const HISTORY_LIMIT = 40_000;
+
+/** Holds a conversation through an outside agent, which starts afresh each turn and so is told what was said before. */
+export class Relay implements Responder {
+  constructor(
+    private readonly agent: Agent,
+    private readonly conversation: Conversation,
+    private readonly turn: Omit<Turn, "prompt" | "signal">,
+    private readonly emit: (event: LiveEvent) => void,
+  ) {}
+
+  async prompt(request: string, signal: AbortSignal): Promise<TurnResult> {
+    const { conversation } = this;
+    const said = conversation.messages.flatMap(({ role, content }) =>
+      content.flatMap((part) => (part.type === "text" ? `${role}: ${part.text}` : [])),
+    );
+    const earlier = clip(said.join("\n\n"), HISTORY_LIMIT, 0.2);
+    conversation.entitle(request);
+    conversation.say(request);
+
+    let answer = "";
+    let ending: Ending = { reason: "interrupted" };
+    const prompt = earlier ? `The conversation so far:\n\n${earlier}\n\nThe user now says:\n\n${request}` : request;
+    for await (const event of this.agent.run({ ...this.turn, prompt, signal })) {
+      if (event.type === "text") answer = event.text;
+      if (event.type === "end") ending = event.ending.reason === "denied" ? { reason: "completed" } : event.ending;
+      else this.emit(event);
+    }
+    if (answer) conversation.append({ role: "assistant", content: [{ type: "text", text: answer }] });
+    this.emit({ type: "end", ending });
+    return { ending, answer };
+  }
+
+  resume(signal: AbortSignal, note = "Go on."): Promise<TurnResult> {
+    return this.prompt(note, signal);
+  }
+
+  async close(): Promise<void> {
+    this.conversation.close();
+  }
+}
