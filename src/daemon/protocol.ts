@@ -1,0 +1,106 @@
+// The daemon's protocol, as docs/protocol.md describes it. Clients rely on every name here: add, but rename nothing.
+import type { Inspection } from "../agents/builtin/context/context.ts";
+import type { Lesson } from "../core/lesson.ts";
+import type { Mode, PermissionAnswer, PermissionQuestion } from "../core/permission.ts";
+import type { Ending, LiveEvent } from "../core/trace.ts";
+import type { AssistantSettings } from "./assistant.ts";
+
+/** Grows when a method is added. A daemon serves every client of its own version or an earlier one. */
+export const PROTOCOL_VERSION = 1;
+
+export const EVENT = "chat.event";
+
+/** The error code of a fault that the user can act on. Its `data` has the `exitCode` that a command would give. */
+export const USER_ERROR = 1;
+
+type Chat = { chat: string };
+
+export interface Methods {
+  "health.status": { params: Record<string, never>; result: Health };
+  /** Answers, then cancels the turns, closes the chats and exits. */
+  "admin.shutdown": { params: Record<string, never>; result: null };
+
+  /**
+   * Opens a conversation, or finds it open, without attaching. In an `unattended` chat a question is a denial.
+   * A `transient` one is cancelled and closed when this client goes, as `pawl ask` needs.
+   */
+  "chat.open": { params: AssistantSettings & { unattended?: boolean; transient?: boolean }; result: ChatState };
+  /** The conversations of the working tree around `cwd`, open or on disk, the latest first. */
+  "chat.list": { params: Pick<AssistantSettings, "cwd" | "env">; result: ChatListing[] };
+  /** Sends this client the chat's events: its history unless `replay` is false, any open question, then all new ones. */
+  "chat.attach": { params: Chat & { replay?: boolean }; result: ChatState };
+  /** Stops sending. A chat with no client and no work is closed. The same happens when a client disconnects. */
+  "chat.detach": { params: Chat; result: null };
+  /** Answers at once. The turn starts when those before it have ended, and ends with a `turn-end` event. */
+  "chat.prompt": { params: Chat & { text: string }; result: { queued: boolean } };
+  /** Goes on with a turn that was cut off. */
+  "chat.resume": { params: Chat & { note?: string }; result: null };
+  /** Cancels the turn. The prompts that were waiting are given back. */
+  "chat.cancel": { params: Chat; result: { dropped: string[] } };
+  "chat.compact": { params: Chat; result: null };
+  /** The mode changes at once; the model only between turns. */
+  "chat.configure": { params: Chat & { provider?: string; model?: string; mode?: Mode }; result: ChatState };
+  "permission.respond": { params: Chat & { callId: string; answer: PermissionAnswer }; result: null };
+  "context.inspect": { params: Chat; result: Inspection };
+  "tools.list": { params: Chat; result: { name: string; description: string }[] };
+  /** Without a query, the foremost lessons. */
+  "memory.search": { params: Chat & { query?: string }; result: Lesson[] };
+}
+
+export type Method = keyof Methods;
+
+export interface Health {
+  pid: number;
+  version: string;
+  protocol: number;
+  /** ISO 8601. */
+  startedAt: string;
+  rssBytes: number;
+  /** The fallback for clients that name no provider, and its model. */
+  provider: string;
+  model: string | null;
+  chats: ChatState[];
+}
+
+export interface ChatState {
+  id: string;
+  cwd: string;
+  provider: string;
+  model: string;
+  mode: Mode;
+  /** `unfinished`: idle, but its last turn was cut off, and `chat.resume` would go on with it. */
+  status: "idle" | "unfinished" | "working" | "asking";
+  clients: number;
+  /** Prompts that wait for their turn. */
+  queued: string[];
+  /** In tokens. The window is null until it is known. */
+  contextUsed: number;
+  contextWindow: number | null;
+  costUsd: number | null;
+}
+
+export interface ChatListing {
+  id: string;
+  title: string;
+  /** ISO 8601. */
+  updatedAt: string;
+  /** Null if it is not open. */
+  state: ChatState | null;
+  /** It has events that no client was sent, or its turn is under way or was cut off by the daemon's end. */
+  missed: boolean;
+}
+
+export type ChatEvent =
+  | Exclude<LiveEvent, { type: "end" }>
+  /** A turn starts. */
+  | { type: "prompt"; text: string }
+  | { type: "turn-end"; ending: Ending; answer: string }
+  | { type: "question"; question: PermissionQuestion }
+  /** The question was answered, here or by another client, or its turn was cancelled. */
+  | { type: "question-closed"; callId: string }
+  | { type: "state"; state: ChatState };
+
+/** The params of the `chat.event` notification. */
+export interface ChatNotification extends Chat {
+  event: ChatEvent;
+}
