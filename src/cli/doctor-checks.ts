@@ -1,5 +1,6 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { dirname } from "node:path";
+import { sandboxProblem } from "../agents/builtin/permissions/sandbox.ts";
 import { AGENT_NAMES, createAgent } from "../agents/registry.ts";
 import { messageOf } from "../core/errors.ts";
 import { gitAt } from "../platform/git.ts";
@@ -19,7 +20,7 @@ export interface Finding {
 type Check = (env: Env) => Finding | Finding[] | Promise<Finding | Finding[]>;
 
 /** In the order that `pawl doctor` shows them. */
-export const checks: Check[] = [node, git, home, agents, sandbox];
+export const checks: Check[] = [node, git, home, agents, sandboxPrograms, sandbox];
 
 const OLDEST_NODE = "20.19";
 /** The first with `merge-tree --write-tree`. */
@@ -66,11 +67,21 @@ function agents(env: Env): Promise<Finding[]> {
 }
 
 /** macOS has a sandbox of its own. */
-function sandbox(env: Env): Finding[] {
+function sandboxPrograms(env: Env): Finding[] {
   if (process.platform !== "linux") return [];
   return Object.entries({ bubblewrap: "bwrap", socat: "socat" }).map(([name, program]) => {
     const path = which(program, env);
     const cure = `not installed, and the agents' sandbox needs it. Install it: apt install ${name} (or dnf, pacman)`;
     return { name, ok: path !== undefined, required: false, detail: path ?? cure };
   });
+}
+
+async function sandbox(env: Env): Promise<Finding> {
+  const problem = await sandboxProblem(env);
+  return {
+    name: "sandbox",
+    ok: !problem,
+    required: false,
+    detail: problem ?? "confines the built-in agent's commands",
+  };
 }

@@ -24,7 +24,7 @@ export const PROXY_PORT = 3128;
 // Mounting over a guarded folder that does not exist makes an empty one. This shell takes it away again, since it
 // outlives a killed Pawl. A new `commondir` goes too: it would send git to another config and other hooks.
 const SUPERVISE = `filter=$1 pawl=$2 hooks=$3 commondir=$4; shift 4
-trap : TERM INT HUP
+trap : TERM INT HUP PIPE
 "$@" 9<"$filter"; code=$?
 [ -z "$pawl$hooks" ] || command -p rmdir \${pawl:+"$pawl"} \${hooks:+"$hooks"} 2>/dev/null
 [ ! -e "$commondir" ] && [ ! -h "$commondir" ] || command -p rm -rf "$commondir"
@@ -33,7 +33,7 @@ exit $code`;
 // The socket's name is relative because socat reads commas and colons in a path as syntax.
 const BRIDGE = `(cd "\${2%/*}" && exec "$1" TCP-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork "UNIX-CONNECT:\${2##*/}") >/dev/null 2>&1 &
 until { read -r heading && read -r listener; } </proc/net/tcp; do kill -0 $! || exit 125; done
-shift 2; exec "$@"`;
+shift 2; "$@"; code=$?; kill $!; wait; exit $code`;
 
 /** The command line that runs `command` confined. */
 export function bubblewrapped(command: string[], confinement: Confinement, tools: Bubblewrap): string[] {
@@ -48,7 +48,7 @@ export function bubblewrapped(command: string[], confinement: Confinement, tools
   // The filter would stop socat too, so it runs one level further out, in the same network.
   const network = bridge
     ? [
-        ...[bwrap, "--die-with-parent", "--unshare-net", "--unshare-pid", "--dev-bind", "/", "/", "--proc", "/proc"],
+        ...[bwrap, "--die-with-parent", "--unshare-net", "--dev-bind", "/", "/"],
         ...["--", "/bin/sh", "-c", BRIDGE, "sh", bridge.socat, bridge.socket],
       ]
     : [];

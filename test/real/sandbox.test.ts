@@ -1,0 +1,139 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { packageFile } from "../../src/platform/paths.ts";
+import { project } from "../support/fixtures.ts";
+import { gateOn } from "../support/gate.ts";
+import { until } from "../support/project.ts";
+
+function sandboxed(files = {}, config = {}) {
+  const place = project({ "a.txt": "a", ...files });
+  place.allow("bwrap", "socat");
+  mkdirSync(place.env.PAWL_HOME);
+  writeFileSync(join(place.env.PAWL_HOME, "config.json"), JSON.stringify(config));
+  return place;
+}
+
+/** The gate cannot see into a script, so only the sandbox stands in its way. */
+const scripted = (place, run) => (script) => {
+  writeFileSync(join(place.base, "script.sh"), script);
+  return run(`sh ${place.base}/script.sh`);
+};
+
+async function serve(...address) {
+  const server = createServer((_, response) => response.end("served"));
+  await once(server.listen(...address), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  return server.address().port;
+}
+
+test("a command writes in the workspace and its own temp folder, and nowhere else", async () => {
+  const place = sandboxed();
+  const { run, gate } = await gateOn(place);
+  const script = scripted(place, run);
+  expect(await script('echo in > new && echo t > "$TMPDIR/t" && cat "$TMPDIR/t"')).toEqual({ code: 0, output: "t\n" });
+  for (const path of [
+    "../outside",
+    `${place.home}/outside`,
+    ".git/hooks/pre-commit",
+    ".git/config",
+    ".pawl/config.json",
+  ]) {
+    expect((await script(`echo x >> ${path}`)).output, path).toContain("Read-only file system");
+  }
+  expect((await script("mv .git moved")).code).not.toBe(0);
+  await script("echo elsewhere > .git/commondir");
+  expect(existsSync(join(place.base, "outside"))).toBe(false);
+  expect(readdirSync(place.dir).sort()).toEqual([".git", "a.txt", "new"]);
+  expect(place.git("status", "--short")).toBe("?? new");
+  await gate.close();
+  expect(readdirSync(place.env.TMPDIR)).toEqual([]);
+});
+
+test("a command that a person approved runs outside the sandbox, and the ones that 'always' covers inside", async () => {
+  const place = sandboxed();
+  const script = scripted(place, (await gateOn(place, { mode: "normal", ask: async () => ({ kind: "always" }) })).run);
+  expect((await script("echo x > ../outside")).code).toBe(0);
+  expect((await script("echo x > ../outside")).output).toContain("Read-only file system");
+});
+
+test("in a run's checkout git commits, and the rest of Pawl's home is hidden but for the handout", async () => {
+  const place = sandboxed();
+  const [root, handout, key] = ["checkout", "handout", "key"].map((name) => join(place.env.PAWL_HOME, name));
+  place.git("clone", "-q", "--shared", "--template=", ".", root);
+  writeFileSync(handout, "handed");
+  writeFileSync(key, "secret");
+  const { run } = await gateOn(place, { root, readable: [handout] });
+  const commit = "echo b > b.txt && git add -A && git -c user.name=T -c user.email=t@example.com commit -qm B";
+  expect(await run(commit)).toEqual({ code: 0, output: "" });
+  expect(place.git("-C", root, "ls-files")).toBe("a.txt\nb.txt");
+  expect(await run(`cat ${handout}`)).toEqual({ code: 0, output: "handed" });
+  const script = scripted(place, run);
+  expect((await script(`cat ${key}`)).output).toContain("No such file");
+  expect((await script(`echo x > ${handout}`)).output).toContain("Read-only file system");
+});
+
+const CLIENT = `const http = require("http");
+const [how, target] = process.argv.slice(2);
+const proxy = { host: "127.0.0.1", port: process.env.HTTP_PROXY?.split(":")[2] };
+const show = (response) => response.on("data", (body) => console.log(response.statusCode, String(body)));
+const options = {
+  unix: { socketPath: target },
+  direct: { host: "127.0.0.1", port: target },
+  proxy: { ...proxy, path: "http://127.0.0.1:" + target },
+  tunnel: { ...proxy, method: "CONNECT", path: "127.0.0.1:" + target },
+}[how];
+http.request({ ...options, agent: false }, show).on("error", ({ code }) => console.log(code))
+  .on("connect", ({ statusCode }, socket) =>
+    statusCode === 200 ? http.get({ createConnection: () => socket }, show) : (console.log(statusCode), socket.destroy()))
+  .end();`;
+
+test("the network is closed but for each session's own allow-list, and Unix sockets are blocked", async () => {
+  const [listed, unlisted] = [await serve(0, "127.0.0.1"), await serve(0, "127.0.0.1")];
+  const open = sandboxed({ "client.cjs": CLIENT }, { sandbox: { allowedDomains: [`127.0.0.1:${listed}`] } });
+  const closed = sandboxed({ "client.cjs": CLIENT });
+  const socket = join(open.base, "socket");
+  await serve(socket);
+  const [fromOpen, fromClosed] = [await gateOn(open), await gateOn(closed)].map(
+    ({ run }) =>
+      async (how, target) =>
+        (await run(`node client.cjs ${how} ${target}`)).output.trim(),
+  );
+  expect(await fromOpen("proxy", listed)).toBe("200 served");
+  expect(await fromOpen("tunnel", listed)).toBe("200 served");
+  expect(await fromOpen("proxy", unlisted)).toMatch(/^403 .*sandbox.allowedDomains/);
+  expect(await fromOpen("tunnel", unlisted)).toBe("403");
+  for (const from of [fromOpen, fromClosed]) {
+    expect(await from("direct", listed)).toBe("ECONNREFUSED");
+    expect(await from("unix", socket)).toBe("EPERM");
+  }
+});
+
+test("programs in the sandbox can start others and serve on its own loopback", async () => {
+  const code = `const server = require("http").createServer((_, r) => r.end(require("child_process").execSync("echo ok")));
+    server.listen(0, "127.0.0.1", async () => {
+      console.log(await (await fetch("http://127.0.0.1:" + server.address().port)).text());
+      process.exit(3);
+    });`;
+  const { run } = await gateOn(sandboxed({ "own.cjs": code }));
+  expect(await run("node own.cjs")).toEqual({ code: 3, output: "ok\n\n" });
+});
+
+test("nothing is left in the workspace when Pawl is killed in mid-command", async () => {
+  const place = sandboxed();
+  const host = `const { createGate } = await import("./src/agents/builtin/permissions/create.ts");
+    const [root, env, command] = [process.argv[1], process.env, "touch started; sleep 100"];
+    const workspace = { root, env, storeDir: env.PAWL_HOME };
+    const gate = await createGate({ workspace, root, cwd: root, env, mode: "auto-accept", sandbox: true, readable: [] });
+    const permit = await gate.authorize({ access: { kind: "command", command } }, new AbortController().signal);
+    await permit.startShell(command, { cwd: root, env });`;
+  const args = ["--import", "tsx", "--input-type=module", "-e", host, place.dir];
+  const pawl = spawn(process.execPath, args, { cwd: packageFile(), env: place.env, stdio: "inherit" });
+  place.children.push(pawl);
+  await until(() => existsSync(join(place.dir, "started")));
+  pawl.kill("SIGKILL");
+  await expect.poll(() => readdirSync(place.dir).sort(), { timeout: 20_000 }).toEqual([".git", "a.txt", "started"]);
+});
