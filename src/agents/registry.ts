@@ -12,6 +12,7 @@ const ADAPTERS = new Map<string, Load>([
   ["gemini", overAcp("gemini")],
   ["opencode", overAcp("opencode")],
   ["copilot", overAcp("copilot")],
+  ["pawl", async (model) => (await import("./builtin/adapter.ts")).builtinAgent(model)],
 ]);
 
 function overAcp(name: "gemini" | "opencode" | "copilot"): Load {

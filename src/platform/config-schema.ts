@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { z } from "zod";
+import { z } from "zod";
 import { DURATION_HINT, parseDuration } from "../core/duration.ts";
 import { MODES } from "../core/permission.ts";
 import { checkSettings, choice, oneOrMore, parseSettings, scalar, section, words, yesOrNo } from "./settings.ts";
@@ -35,6 +35,13 @@ const providers = {
 };
 export type ProviderName = keyof typeof providers;
 
+const login = z
+  .never(
+    "is served by its owner's program, and Pawl takes no token for it. Remove this, and run `pawl models auth login`.",
+  )
+  .optional();
+const subscriptions = { copilot: login, "openai-codex": login, "claude-code": login };
+
 // No key has a default here, since a layer that is silent must not override the one below.
 export const schema = section({
   $schema: words("an address").optional(),
@@ -42,7 +49,7 @@ export const schema = section({
   plan: section(planKeys).optional(),
   provider: words("the name of a provider").optional(),
   ...modelKeys,
-  providers: section(providers).optional(),
+  providers: section({ ...providers, ...subscriptions }).optional(),
   connectTimeout: duration,
   modelTimeout: duration,
   modelRetries: wholeNumber(0),

@@ -9,7 +9,8 @@ import { ACP_AGENTS, withAcpAgent } from "./acp-agents.ts";
 
 const EXPERIMENT = {
   score: "1\n",
-  "up.md": "---\nmetric:\n  - name: score\n    script: cat score\n    direction: maximize\n---\nRaise the score.\n",
+  "up.md":
+    "---\nmetric:\n  - name: score\n    script: cat score\n    direction: maximize\nedit: [score]\n---\nRaise the score.\n",
 };
 
 describe.each(Object.entries(ACP_AGENTS))("%s", (name, { spec, shell, write }) => {
@@ -34,7 +35,8 @@ describe.each(Object.entries(ACP_AGENTS))("%s", (name, { spec, shell, write }) =
     const ask = async ({ subject }) => ({ kind: asked.push(subject) === 1 ? "once" : "deny" });
     const turn = await takeTurn(createAgent(spec), repo, { mode: "accept-edits", ask });
     expect(asked, JSON.stringify(turn.events)).toEqual(["node -e 'process.exit(3)'", "touch ran"]);
-    expect(turn.all("tool-result").map(({ failed }) => failed)).toEqual([false, true, true]);
+    // Gemini keeps a command's exit code to itself.
+    expect(turn.all("tool-result").map(({ failed }) => failed)).toEqual([false, name !== "gemini", true]);
     expect(turn.ending).toEqual({ reason: "denied", calls: ["execute touch ran"] });
     expect([repo.read("new.txt"), existsSync(join(repo.dir, "ran"))]).toEqual(["hi\n", false]);
     expect(readdirSync(join(repo.dir, ".git"))).toEqual(before);

@@ -1,7 +1,8 @@
-import { lstatSync, realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import type { Level, Mode } from "../../core/permission.ts";
+import { pawlHome, userHome } from "../../platform/paths.ts";
 import type { Turn } from "../agent.ts";
+import { type Assessment, assess } from "../builtin/permissions/assess.ts";
+import { followLinks, type Places } from "../builtin/permissions/places.ts";
 import type { Call } from "./updates.ts";
 
 const GRANTED: Record<Mode, Level[]> = {
@@ -14,7 +15,7 @@ const GRANTED: Record<Mode, Level[]> = {
 /** Why the call may not run, if neither the mode nor the user allows it. */
 export async function refusal(call: Call, turn: Turn): Promise<string | undefined> {
   const { mode = "auto-accept", ask, signal } = turn;
-  const { level, reason } = await assess(call, turn);
+  const { level, reason } = rate(call, placesOf(turn));
   if (GRANTED[mode].includes(level)) return undefined;
   if (mode === "plan") return `Denied: ${reason}, and plan mode only reads.`;
   if (!ask) return `Denied: ${reason}, and there is nobody to ask.`;
@@ -23,25 +24,26 @@ export async function refusal(call: Call, turn: Turn): Promise<string | undefine
   return answer.kind === "deny" ? `Denied by the user${answer.reason ? `: ${answer.reason}` : "."}` : undefined;
 }
 
-async function assess({ kind, paths }: Call, { cwd, readable }: Turn): Promise<{ level: Level; reason: string }> {
-  const places = paths.map((path) => resolved(isAbsolute(path) ? path : `${cwd}${sep}${path}`));
+function rate({ kind, paths, command, title }: Call, places: Places): Assessment {
+  const worstOf = (access: "read" | "write"): Assessment => {
+    const all = paths.map((path) => assess({ kind: access, path }, places));
+    return all.find(({ level }) => level === "DANGEROUS") ?? all[0] ?? { level: "EXECUTE", reason: "it names no file" };
+  };
   switch (kind) {
     case "think":
       return { level: "READ", reason: "it only thinks" };
     case "read":
     case "search":
-      return places.length > 0 && places.every((place) => [cwd, ...readable].some((root) => stepsFrom(root, place)))
-        ? { level: "READ", reason: "it only reads" }
-        : { level: "EXECUTE", reason: "it reads outside the workspace" };
+      return worstOf("read");
     case "edit":
     case "delete":
     case "move":
-      if (places.length === 0) return { level: "EXECUTE", reason: "it changes files that it does not name" };
-      return places.every((place) => stepsFrom(cwd, place)?.every((step) => !/^\.(git|pawl)$/i.test(step)))
-        ? { level: "WRITE", reason: "it changes a file" }
-        : { level: "DANGEROUS", reason: "it writes outside the workspace, or into .git or .pawl" };
-    case "execute":
-      return { level: "EXECUTE", reason: "it runs a command" };
+      return worstOf("write");
+    case "execute": {
+      // The program's shell may be in any folder, so no command provably only reads.
+      const assessment = assess({ kind: "command", command: command ?? title }, places);
+      return assessment.level === "DANGEROUS" ? assessment : { level: "EXECUTE", reason: "it runs a command" };
+    }
     case "switch_mode":
       return { level: "DANGEROUS", reason: "it changes what the agent may do unasked" };
     default:
@@ -49,14 +51,13 @@ async function assess({ kind, paths }: Call, { cwd, readable }: Turn): Promise<{
   }
 }
 
-/** Undefined for a place outside `root`. */
-function stepsFrom(root: string, place: string): string[] | undefined {
-  const steps = relative(resolved(root), place).split(sep);
-  return steps[0] === ".." ? undefined : steps;
-}
-
-/** Through links, for a file that need not exist yet. A dangling link throws, which is a denial. */
-function resolved(path: string): string {
-  if (lstatSync(path, { throwIfNoEntry: false })) return realpathSync.native(path);
-  return join(resolved(dirname(path)), basename(path));
+function placesOf({ cwd, env, readable }: Turn): Places {
+  const root = followLinks(cwd);
+  return {
+    root,
+    cwd: root,
+    pawlHome: followLinks(pawlHome(env)),
+    userHome: followLinks(userHome(env)),
+    readable: readable.map((folder) => followLinks(folder)),
+  };
 }
