@@ -10,12 +10,24 @@ export const TAG_VARIABLE = "PAWL_PROCESS_TAGS";
 
 const POLL_MS = 20;
 
-/** Ends the given process groups and all that carries the tag: politely first, since agents clean up only then. */
-export async function endDescendants(tag: string, groups: number[], graceMs: number): Promise<void> {
+/** Too short for the kernel to go once through all process ids. */
+const BRIEF_MS = 250;
+
+/**
+ * Ends the given process groups and all that carries the tag: politely first, since agents clean up only then.
+ * `startedAt` is when the first group began, by `performance.now()`.
+ */
+export async function endDescendants(
+  tag: string,
+  groups: number[],
+  graceMs: number,
+  startedAt = -Infinity,
+): Promise<void> {
   const deadline = Date.now() + graceMs;
   const asked = new Set<number>();
   for (;;) {
-    const targets = [...groups.filter(hasLiveMember).map((group) => -group), ...tagged(tag)];
+    const brief = performance.now() - startedAt < BRIEF_MS;
+    const targets = [...groups.filter(hasLiveMember).map((group) => -group), ...tagged(tag, brief ? groups[0] : 0)];
     if (Date.now() > deadline) {
       // Again and again, since a process may fork between the listing and the signal.
       for (let left = targets, round = 0; left.length > 0 && round < 50; left = tagged(tag), round++) {
@@ -40,8 +52,10 @@ function signal(target: number, name: NodeJS.Signals | 0): boolean {
   }
 }
 
-function tagged(tag: string): number[] {
-  const pids = process.platform === "linux" ? inProc("environ", (environ) => environ.includes(tag)) : taggedInPs(tag);
+/** `first` is the id of the tag's first process, if it is recent. That saves reading every older one's environment. */
+function tagged(tag: string, first = 0): number[] {
+  const pids =
+    process.platform === "linux" ? inProc("environ", (environ) => environ.includes(tag), first) : taggedInPs(tag);
   return pids.filter((pid) => pid !== process.pid);
 }
 
@@ -52,17 +66,19 @@ function hasLiveMember(group: number): boolean {
   return process.platform !== "linux" || inProc("stat", (stat) => member.test(stat)).length > 0;
 }
 
-/** The processes whose `file` in /proc matches. */
-function inProc(file: string, matches: (content: string) => boolean): number[] {
-  return readdirSync("/proc")
-    .map(Number)
-    .filter((pid) => {
-      try {
-        return pid > 0 && matches(readFileSync(`/proc/${pid}/${file}`, "utf8"));
-      } catch {
-        return false; // Another user's, or gone since the listing.
-      }
-    });
+/** The processes whose `file` in /proc matches: from the id `first` on, unless the ids have wrapped around since. */
+function inProc(file: string, matches: (content: string) => boolean, first = 0): number[] {
+  const pids = readdirSync("/proc").map(Number);
+  const lowest = first > 0 && Number(readProc("loadavg").split(" ").at(-1)) >= first ? first : 1;
+  return pids.filter((pid) => pid >= lowest && matches(readProc(`${pid}/${file}`)));
+}
+
+function readProc(path: string): string {
+  try {
+    return readFileSync(`/proc/${path}`, "utf8");
+  } catch {
+    return ""; // Another user's, or gone since the listing.
+  }
 }
 
 function taggedInPs(tag: string): number[] {

@@ -48,7 +48,7 @@ export function startProcess(program: string, args: string[], options: ProcessOp
 
   let ending: Promise<void> | undefined;
   const stop = () => {
-    ending ??= endDescendants(tag, groups, GRACE_MS);
+    ending ??= endDescendants(tag, groups, GRACE_MS, started);
   };
   let timedOut = false;
   const timeOut = () => {

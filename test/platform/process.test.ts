@@ -6,7 +6,10 @@ import { isAlive } from "../support/scored.ts";
 const options = { cwd: tmpdir(), env: { PATH: process.env.PATH } };
 
 test("what a command leaves running is ended, in its group or out of it", async () => {
-  const { output, code } = await runShell("env -i sleep 600 & echo $!; bash -c 'set -m; sleep 600 & echo $!'", options);
+  const { output, code } = await runShell(
+    "env -i sleep 600 & echo $!; bash --norc -c 'set -m; sleep 600 & echo $!'",
+    options,
+  );
   expect(code).toBe(0);
   expect(output.split("\n").map((pid) => isAlive(Number(pid)))).toEqual([false, false]);
 });
