@@ -59,7 +59,10 @@ function home(env: Env): Finding {
 function agents(env: Env): Promise<Finding[]> {
   return Promise.all(
     AGENT_NAMES.map(async (name) => {
-      const readiness = await createAgent(name).check(env);
+      // The built-in agent reads the config, and a broken home is for its own row to report.
+      const readiness = await createAgent(name)
+        .check(env)
+        .catch((error) => ({ ready: false, problem: messageOf(error) }) as const);
       const detail = readiness.ready ? `billing: ${readiness.billing.description}` : readiness.problem;
       return { name, ok: readiness.ready, required: false, detail };
     }),
