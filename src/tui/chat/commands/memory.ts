@@ -1,0 +1,20 @@
+import { label, wrap } from "../layout.ts";
+import { notice } from "../widgets/messages.ts";
+import type { Command } from "./command.ts";
+
+export const memory: Command = {
+  name: "memory",
+  argument: "[query]",
+  summary: "Show or search what was learned here",
+  async run({ link, screen }, query) {
+    const lessons = await link.chat("memory.search", { query: query || undefined });
+    const none = query ? `No lesson matches "${query}".` : "There are no lessons yet. To add one: pawl memory add TEXT";
+    if (lessons.length === 0) return screen.show(notice(none));
+    screen.show((width, style) =>
+      lessons.flatMap(({ id, category, state, text }) => [
+        `  ${style.accent(label(id))} ${style.faint(label(`${category} · ${state}`))}`,
+        ...wrap("    ", label(text, 500), width),
+      ]),
+    );
+  },
+};

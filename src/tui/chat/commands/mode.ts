@@ -1,0 +1,38 @@
+import { UsageError } from "../../../core/errors.ts";
+import { MODES, type Mode } from "../../../core/permission.ts";
+import { didYouMean } from "../../../core/suggest.ts";
+import type { Link } from "../link.ts";
+import { notice } from "../widgets/messages.ts";
+import type { Command } from "./command.ts";
+
+const EFFECTS: Record<Mode, string> = {
+  normal: "asks before edits and commands",
+  "accept-edits": "edits freely, and asks before commands",
+  plan: "only reads",
+  "auto-accept": "asks only before dangerous calls",
+};
+
+export const mode: Command = {
+  name: "mode",
+  argument: "[mode]",
+  summary: "Change what the agent may do without asking",
+  async run({ link, screen }, wanted) {
+    const options = MODES.map((value) => ({ text: `${value}: ${EFFECTS[value]}`, value }));
+    const chosen = wanted ? modeNamed(wanted) : await screen.choose("Which permission mode?", options);
+    if (!chosen) return;
+    await link.configure({ mode: chosen });
+    screen.show(notice(`In ${chosen} mode the agent ${EFFECTS[chosen]}.`));
+  },
+};
+
+/** The change takes effect at once, so the way round must not lead through `auto-accept`. */
+export async function nextMode(link: Link): Promise<void> {
+  const { mode } = await link.current();
+  await link.configure({ mode: mode === "normal" ? "accept-edits" : mode === "accept-edits" ? "plan" : "normal" });
+}
+
+function modeNamed(name: string): Mode {
+  const found = MODES.find((known) => known === name.toLowerCase());
+  if (!found) throw new UsageError(`"${name}" is not one of ${MODES.join(", ")}.${didYouMean(name, MODES)}`);
+  return found;
+}

@@ -1,0 +1,19 @@
+import { label, table } from "../layout.ts";
+import { notice } from "../widgets/messages.ts";
+import type { Command } from "./command.ts";
+
+export const tools: Command = {
+  name: "tools",
+  summary: "List the agent's tools",
+  async run({ link, screen }) {
+    const all = await link.chat("tools.list", {});
+    if (all.length === 0) return screen.show(notice("This provider's own program brings the tools."));
+    const firstSentence = (text: string) => label(text).replace(/(?<=\.) .*/, "");
+    screen.show((width, style) =>
+      table(
+        all.map(({ name, description }) => [style.accent(label(name, 40)), firstSentence(description)]),
+        width,
+      ),
+    );
+  },
+};

@@ -1,0 +1,49 @@
+import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import { oneLine } from "../../core/text.ts";
+import { printable } from "../../platform/terminal-text.ts";
+import type { Paint, Style } from "../style.ts";
+
+/** Something to show, laid out for a width. */
+export type Block = (width: number, style: Style) => string[];
+
+/** Anyone's text, fit to be measured and shown: a tab's width would depend on where it falls. */
+export function plain(text: string): string {
+  return printable(text).replaceAll("\t", "   ");
+}
+
+export function label(text: string, limit?: number): string {
+  return oneLine(printable(text), limit);
+}
+
+/** For what the user approves. Removing an escape sequence would also remove whatever was hidden inside it. */
+export function spelledOut(text: string): string {
+  return plain(text.replace(/[^\P{Cc}\t\n]|\p{Bidi_Control}/gu, (c) => `\\u{${c.charCodeAt(0).toString(16)}}`));
+}
+
+export function fit(line: string, width: number): string {
+  return visibleWidth(line) > width ? truncateToWidth(line, width, "…") : line;
+}
+
+/** Puts `marker` before the first line, and aligns the others under it. */
+export function hang(marker: string, lines: string[]): string[] {
+  const indent = " ".repeat(visibleWidth(marker));
+  return lines.map((line, index) => (index === 0 ? marker : indent) + line);
+}
+
+export function wrap(marker: string, text: string, width: number, paint: Paint = (line) => line): string[] {
+  return hang(marker, wrapTextWithAnsi(text, Math.max(2, width - visibleWidth(marker))).map(paint));
+}
+
+/** Aligned columns. The last one wraps, or goes underneath where the others leave it too little room. */
+export function table(rows: string[][], width: number): string[] {
+  const widest = (column: number) => Math.max(...rows.map((row) => visibleWidth(row[column] ?? "")));
+  const widths = (rows[0] ?? []).slice(0, -1).map((_, column) => widest(column));
+  return rows.flatMap((row) => {
+    const cells = widths.map((size, column) => truncateToWidth(row[column] ?? "", size + 2, "", true));
+    const start = `  ${cells.join("")}`;
+    const last = row.at(-1) ?? "";
+    return width - visibleWidth(start) >= 16
+      ? wrap(start, last, width)
+      : [start.trimEnd(), ...wrap("    ", last, width)];
+  });
+}

@@ -1,0 +1,187 @@
+import { type Component, Editor, matchesKey, setCapabilities, type Terminal, TUI } from "@earendil-works/pi-tui";
+import type { PermissionAnswer } from "../../core/permission.ts";
+import type { ChatEvent, ChatState } from "../../daemon/protocol.ts";
+import type { Style } from "../style.ts";
+import { Feed } from "./feed.ts";
+import { type Block, fit, label, plain } from "./layout.ts";
+import { activity, FRAME_MS } from "./widgets/activity.ts";
+import { type Dialog, Menu } from "./widgets/menu.ts";
+import { PermissionPrompt } from "./widgets/permission-prompt.ts";
+import { statusLine } from "./widgets/status-line.ts";
+
+/** A question takes no key until the keyboard has been still for this long, since keys in flight were not meant for it. */
+const STILL_MS = 500;
+/** pi-tui cannot wrap a wide character into a narrower space. Below this width lines are cut instead. */
+const MIN_WIDTH = 16;
+
+/** What the user asks for. */
+export interface Intents {
+  submit(text: string): void;
+  answer(callId: string, answer: PermissionAnswer): void;
+  cancel(): void;
+  nextMode(): void;
+  leave(): void;
+}
+
+/** Lays out the widgets, and gives each key to the one that it is meant for. It knows nothing of the daemon. */
+export class Screen implements Component {
+  readonly feed = new Feed();
+  readonly editor: Editor;
+  /** Undefined while no chat is attached. */
+  state?: ChatState;
+  private readonly tui: TUI;
+  private phase: "new" | "open" | "closed" = "new";
+  private ticker?: NodeJS.Timeout;
+  private menu?: Menu;
+  private prompt?: PermissionPrompt;
+  private promptWakesAt = 0;
+  /** The user has turned from a half-written message to the question. */
+  private turnedToPrompt = false;
+  private workingSince?: number;
+  private leaving = false;
+
+  constructor(
+    terminal: Terminal,
+    private readonly style: Style,
+    private readonly intents: Intents,
+    private readonly now = () => performance.now(),
+  ) {
+    // As a terminal hyperlink, a model's link would hide where it leads.
+    setCapabilities({ images: null, trueColor: false, hyperlinks: false });
+    const { accent, faint } = style;
+    const selectList = {
+      selectedPrefix: accent,
+      selectedText: accent,
+      description: faint,
+      scrollInfo: faint,
+      noMatch: faint,
+    };
+    this.tui = new TUI(terminal, false);
+    this.editor = new Editor(this.tui, { borderColor: faint, selectList }, { paddingX: 1 });
+    this.editor.onSubmit = intents.submit;
+    this.editor.focused = true;
+    this.tui.addChild(this);
+    this.tui.setFocus(this);
+  }
+
+  open(): void {
+    if (this.phase !== "new") return;
+    this.phase = "open";
+    this.tui.start();
+    this.ticker = setInterval(() => (this.isBusy || this.prompt) && this.refresh(), FRAME_MS);
+  }
+
+  close(): void {
+    clearInterval(this.ticker);
+    if (this.phase === "open") this.tui.stop();
+    this.phase = "closed";
+  }
+
+  get isBusy(): boolean {
+    return this.state?.status === "working" || this.state?.status === "asking";
+  }
+
+  take(event: ChatEvent): void {
+    if (event.type === "state") this.state = event.state;
+    else this.feed.take(event);
+    this.refresh();
+  }
+
+  show(block: Block): void {
+    this.feed.transcript.add(block);
+    this.refresh();
+  }
+
+  /** Puts text that was not sent back into the editor, ahead of what is there. */
+  giveBack(texts: string[]): void {
+    if (texts.length === 0) return;
+    this.editor.setText(plain([...texts, this.editor.getExpandedText()].filter(Boolean).join("\n")));
+    this.refresh();
+  }
+
+  /** Undefined if the user declines. */
+  choose<T>(title: string, options: { text: string; key?: string; value: T }[]): Promise<T | undefined> {
+    return new Promise((resolve) => {
+      const finish = (value?: T) => {
+        this.menu = undefined;
+        resolve(value);
+      };
+      const choices = options.map(({ value, ...choice }) => ({ ...choice, pick: () => finish(value) }));
+      this.menu = new Menu(title, choices, finish);
+      this.refresh();
+    });
+  }
+
+  refresh(): void {
+    this.workingSince = this.isBusy ? (this.workingSince ?? this.now()) : undefined;
+    const [question] = this.feed.questions;
+    if (question !== this.prompt?.question) {
+      const { answer, cancel } = this.intents;
+      this.prompt = question && new PermissionPrompt(question, (given) => answer(question.callId, given), cancel);
+      this.promptWakesAt = this.now() + STILL_MS;
+      this.turnedToPrompt = false;
+    }
+    if (this.phase === "open") this.tui.requestRender();
+  }
+
+  invalidate(): void {}
+
+  render(columns: number): string[] {
+    const { style, state } = this;
+    const width = Math.max(MIN_WIDTH, columns);
+    const dialog: Dialog | undefined = this.menu ?? this.prompt;
+    const blocks = this.feed.progress();
+    if (dialog) blocks.push(() => dialog.render(width, style, !this.menu && this.promptIsPassive));
+    else if (this.workingSince !== undefined) blocks.push(activity(this.now() - this.workingSince));
+
+    const hint = this.hint();
+    const foot = [
+      ...blocks.flatMap((block) => ["", ...block(width, style)]),
+      ...(state?.queued ?? []).slice(0, 3).map((text) => style.faint(`  queued: ${label(text)}`)),
+      ...(blocks.length === 0 ? [""] : []),
+      ...this.editor.render(width),
+      ...(hint ? [style.caution(` ${hint}`)] : state ? statusLine(state)(width, style) : [""]),
+    ];
+    const lines = this.feed.render(width, style).concat(foot.map((line) => fit(line, width)));
+    return columns < width ? lines.map((line) => fit(line, columns)) : lines;
+  }
+
+  handleInput(key: string): void {
+    const leaving = this.leaving;
+    this.leaving = false;
+    if (this.menu?.press(key)) return;
+    if (!this.menu && this.offerToPrompt(key)) return;
+
+    const isEmpty = this.editor.getText() === "";
+    if (matchesKey(key, "ctrl+d") && isEmpty) this.intents.leave();
+    else if (this.menu) return;
+    else if (matchesKey(key, "shift+tab")) this.intents.nextMode();
+    else if (matchesKey(key, "escape") && this.isBusy && !this.editor.isShowingAutocomplete()) this.intents.cancel();
+    else if (!matchesKey(key, "ctrl+c")) this.editor.handleInput(key);
+    else if (!isEmpty) this.editor.setText("");
+    else if (leaving) this.intents.leave();
+    else {
+      if (this.isBusy) this.intents.cancel();
+      this.leaving = true;
+    }
+  }
+
+  /** Someone who pauses in the middle of a message must not answer with its next letter, or with its Enter. */
+  private get promptIsPassive(): boolean {
+    return !this.turnedToPrompt && (this.now() < this.promptWakesAt || this.editor.getText() !== "");
+  }
+
+  private offerToPrompt(key: string): boolean {
+    if (!this.prompt) return false;
+    if (!this.promptIsPassive && this.prompt.press(key)) return true;
+    this.turnedToPrompt = matchesKey(key, "tab") && !this.editor.isShowingAutocomplete();
+    this.promptWakesAt = this.now() + STILL_MS;
+    return this.turnedToPrompt;
+  }
+
+  private hint(): string | undefined {
+    if (this.leaving) return "Press Ctrl+C again to leave.";
+    const isWriting = this.prompt && this.promptIsPassive && this.editor.getText() !== "";
+    return isWriting ? "Press Tab to answer the question. Your message stays." : undefined;
+  }
+}
