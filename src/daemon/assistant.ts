@@ -1,3 +1,7 @@
+import assert from "node:assert";
+import { existsSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Agent } from "../agents/agent.ts";
 import {
   Conversation,
   conversationDir,
@@ -10,11 +14,14 @@ import { UsageError } from "../core/errors.ts";
 import type { AskPermission, Mode } from "../core/permission.ts";
 import type { LiveEvent } from "../core/trace.ts";
 import { recall } from "../learning/recall.ts";
+import { type ModelSpec, parseModelSpec } from "../models/choices.ts";
+import type { Model } from "../models/model.ts";
 import { selectModel } from "../models/select.ts";
 import { configWarnings, loadConfig } from "../platform/config.ts";
 import { withoutGitLocation } from "../platform/git.ts";
 import type { Env } from "../platform/paths.ts";
 import { findWorkspace, type Workspace } from "../platform/workspace.ts";
+import { discardRecord } from "./record.ts";
 import { Relay } from "./relay.ts";
 
 /** All that a client says about the conversation that it wants. */
@@ -41,46 +48,134 @@ export interface Responder {
   close(): Promise<void>;
 }
 
-/** A conversation in the user's own folder, for `pawl ask` and for a chat. */
-export interface Assistant {
-  id: string;
+/** Which conversation the settings mean. */
+export interface Whereabouts {
   workspace: Workspace;
-  conversation: Conversation;
-  provider: string;
-  model: string;
-  mode: Mode;
-  responder: Responder;
+  id: string;
 }
 
-export async function openAssistant(settings: AssistantSettings, { emit, ask }: Listener): Promise<Assistant> {
-  const { cwd, sandbox = true } = settings;
-  const env = withoutGitLocation(settings.env);
-  const workspace = await findWorkspace(cwd, env);
-  const config = loadConfig(workspace);
-  for (const text of configWarnings(workspace)) emit({ type: "notice", text, warning: true });
-  const mode = settings.mode ?? config.permissionMode ?? "normal";
-  const id = conversationId(workspace, settings.resume);
+export async function locate({ cwd, env, resume }: AssistantSettings): Promise<Whereabouts> {
+  const workspace = await findWorkspace(cwd, withoutGitLocation(env));
+  return { workspace, id: conversationId(workspace, resume) };
+}
 
-  const provider = settings.provider ?? config.provider;
-  const subscribedModel = settings.model ?? (provider === config.provider ? config.model : undefined);
-  const agent = subscriptionAgent(provider, subscribedModel);
-  if (provider && agent) {
-    const conversation = Conversation.open(workspace, cwd, id);
-    const responder = new Relay(agent, conversation, { cwd, env, workspace, mode, sandbox, ask, readable: [] }, emit);
-    return { id, workspace, conversation, provider, model: subscribedModel ?? "default", mode, responder };
+/** For a process that holds the conversation itself. The daemon's record of it would no longer be whole, so it goes. */
+export async function openAssistant(settings: AssistantSettings, listener: Listener): Promise<Assistant> {
+  const assistant = await Assistant.open(await locate(settings), settings, listener);
+  if (settings.resume) discardRecord(assistant.dir);
+  return assistant;
+}
+
+type Choice = { provider: string; model: string } & ({ agent: Agent } | { builtIn: Model });
+
+/** A conversation in the user's own folder, for `pawl ask` and for a chat. */
+export class Assistant {
+  readonly dir: string;
+  readonly conversation: Conversation;
+  /** It is kept while a subscription answers, with what the user has allowed it. */
+  private kept: Session | undefined;
+
+  private constructor(
+    readonly workspace: Workspace,
+    readonly id: string,
+    readonly settings: AssistantSettings & { mode: Mode },
+    private readonly listener: Listener,
+    private choice: Choice,
+  ) {
+    this.dir = conversationDir(workspace, id);
+    this.conversation = Conversation.open(workspace, settings.cwd, id);
   }
 
-  const model = selectModel(workspace, { provider: settings.provider, model: settings.model });
-  const conversation = Conversation.open(workspace, cwd, id);
-  const responder = await Session.open({
-    ...{ workspace, root: workspace.root, cwd, env, model, conversation, mode, sandbox, ask, emit },
-    scratchDir: conversationDir(workspace, id),
-    recall: (lessons, request) => recall(lessons, request, []),
-  }).catch((error) => {
-    conversation.close();
-    throw error;
-  });
-  return { id, workspace, conversation, provider: model.provider, model: model.id, mode, responder };
+  static async open({ workspace, id }: Whereabouts, settings: AssistantSettings, listener: Listener) {
+    for (const text of configWarnings(workspace)) listener.emit({ type: "notice", text, warning: true });
+    const mode = settings.mode ?? loadConfig(workspace).permissionMode ?? "normal";
+    const choice = choose(workspace, settings);
+    const assistant = new Assistant(workspace, id, { ...settings, mode }, listener, choice);
+    await assistant.adopt(choice).catch(async (error) => {
+      await assistant.close();
+      throw error;
+    });
+    return assistant;
+  }
+
+  get provider(): string {
+    return this.choice.provider;
+  }
+
+  get model(): string {
+    return this.choice.model;
+  }
+
+  get mode(): Mode {
+    return this.settings.mode;
+  }
+
+  set mode(mode: Mode) {
+    this.settings.mode = mode;
+    if (this.kept) this.kept.gate.mode = mode;
+  }
+
+  /** The built-in agent, unless a subscription answers. */
+  get session(): Session | undefined {
+    return "builtIn" in this.choice ? this.kept : undefined;
+  }
+
+  get responder(): Responder {
+    if ("agent" in this.choice) {
+      return new Relay(this.choice.agent, this.conversation, { ...this.terms(), readable: [] }, this.listener.emit);
+    }
+    assert(this.kept);
+    return this.kept;
+  }
+
+  /** Between turns only. A bare model name is the present provider's. If it fails, nothing has changed. */
+  async switchTo({ provider, model }: ModelSpec): Promise<void> {
+    const wanted = provider ? { provider, model } : { provider: this.provider, ...parseModelSpec(model ?? "") };
+    await this.adopt(choose(this.workspace, wanted));
+  }
+
+  /** A conversation in which nothing was said leaves nothing behind. */
+  async close(): Promise<void> {
+    await (this.kept ? this.kept.close() : this.conversation.close());
+    if (this.conversation.messages.length > 0) return;
+    rmSync(this.dir, { recursive: true, force: true });
+    for (const dir of [dirname(this.dir), this.workspace.storeDir]) {
+      if (existsSync(dir) && readdirSync(dir).length === 0) rmdirSync(dir);
+    }
+  }
+
+  private async adopt(choice: Choice): Promise<void> {
+    if ("builtIn" in choice) {
+      this.kept ??= await Session.open({
+        ...this.terms(),
+        root: this.workspace.root,
+        model: choice.builtIn,
+        conversation: this.conversation,
+        emit: this.listener.emit,
+        scratchDir: this.dir,
+        recall: (lessons, request) => recall(lessons, request, []),
+      });
+      this.kept.mind.model = choice.builtIn;
+      this.kept.gate.mode = this.mode;
+    }
+    this.choice = choice;
+  }
+
+  private terms() {
+    const { workspace, settings, listener } = this;
+    const { cwd, mode, sandbox = true } = settings;
+    return { workspace, env: workspace.env, cwd, mode, sandbox, ask: listener.ask };
+  }
+}
+
+function choose(workspace: Workspace, wanted: ModelSpec): Choice {
+  const config = loadConfig(workspace);
+  const provider = wanted.provider ?? config.provider;
+  const model = wanted.model ?? (provider === config.provider ? config.model : undefined);
+  const agent = subscriptionAgent(provider, model);
+  if (provider && agent) return { provider, model: model ?? "default", agent };
+  const builtIn = selectModel(workspace, { provider: wanted.provider, model: wanted.model });
+  return { provider: builtIn.provider, model: builtIn.id, builtIn };
 }
 
 function conversationId(workspace: Workspace, resume: string | undefined): string {

@@ -1,0 +1,203 @@
+import type { Session, TurnResult } from "../agents/builtin/session.ts";
+import { messageOf, PawlError, UsageError } from "../core/errors.ts";
+import { Assistant, type Whereabouts } from "./assistant.ts";
+import { Feed } from "./feed.ts";
+import type { Log } from "./log.ts";
+import type { Peer } from "./peer.ts";
+import type { ChatState, Methods } from "./protocol.ts";
+
+export type ChatSettings = Methods["chat.open"]["params"];
+
+/** Every `state` event repeats the queue. */
+const QUEUE = { prompts: 100, characters: 1_000_000 };
+
+/** An open conversation. It does one thing at a time, with or without clients. */
+export class Chat {
+  /** Called when work ends and none is waiting. */
+  onIdle = () => {};
+  private queued: string[] = [];
+  private work: { cancel: AbortController; done: Promise<unknown> } | undefined;
+  private context: Pick<ChatState, "contextUsed" | "contextWindow"> = { contextUsed: 0, contextWindow: null };
+  private announced = "";
+
+  private constructor(
+    readonly assistant: Assistant,
+    readonly feed: Feed,
+    private readonly log: Log,
+  ) {
+    feed.onChange = () => this.announce();
+  }
+
+  static async open(where: Whereabouts, settings: ChatSettings, log: Log): Promise<Chat> {
+    const feed = new Feed(where.id, log);
+    let chat: Chat | undefined;
+    const assistant = await Assistant.open(where, settings, {
+      ask: settings.unattended ? undefined : feed.ask,
+      emit(event) {
+        if (event.type !== "end") feed.publish(event);
+        // The reply joins the conversation only after its usage is told.
+        if (event.type === "usage") setImmediate(() => chat?.measure());
+      },
+    });
+    try {
+      feed.keepIn(assistant.dir, assistant.conversation.messages);
+    } catch (error) {
+      await assistant.close();
+      throw error;
+    }
+    chat = new Chat(assistant, feed, log);
+    await chat.measure();
+    return chat;
+  }
+
+  get busy(): boolean {
+    return this.work !== undefined;
+  }
+
+  get state(): ChatState {
+    const { id, settings, provider, model, mode, conversation } = this.assistant;
+    const { asking, clients, costUsd } = this.feed;
+    const resting = conversation.unfinished ? "unfinished" : "idle";
+    const status = asking ? "asking" : this.busy ? "working" : resting;
+    const queued = [...this.queued];
+    return {
+      id,
+      cwd: settings.cwd,
+      provider,
+      model,
+      mode,
+      status,
+      clients: clients.size,
+      queued,
+      ...this.context,
+      costUsd,
+    };
+  }
+
+  get session(): Session {
+    const { session, provider } = this.assistant;
+    if (session) return session;
+    throw new PawlError(`${provider} answers through its own program, which keeps its context and tools to itself.`);
+  }
+
+  attach(peer: Peer, replay: boolean): void {
+    if (!this.feed.clients.has(peer)) this.feed.attach(peer, replay);
+    this.announce();
+  }
+
+  detach(peer: Peer): void {
+    if (this.feed.clients.delete(peer)) this.announce();
+  }
+
+  /** Whether it has to wait. */
+  prompt(text: string): boolean {
+    if (!this.busy) {
+      this.turn(text, (signal) => this.assistant.responder.prompt(text, signal));
+      return false;
+    }
+    const characters = this.queued.reduce((sum, { length }) => sum + length, text.length);
+    if (this.queued.length >= QUEUE.prompts || characters > QUEUE.characters) {
+      throw new UsageError("Too much is waiting in this chat. Send it again when the turn has ended.");
+    }
+    this.queued.push(text);
+    this.announce();
+    return true;
+  }
+
+  resume(note: string | undefined): void {
+    this.requireRest();
+    if (!this.assistant.conversation.unfinished)
+      throw new UsageError("The last turn is finished. Say what comes next.");
+    this.turn(note || "Go on.", (signal) => this.assistant.responder.resume(signal, note || undefined));
+  }
+
+  /** Gives back the prompts that were waiting. */
+  cancel(): string[] {
+    const dropped = this.queued.splice(0);
+    this.work?.cancel.abort();
+    this.announce();
+    return dropped;
+  }
+
+  compact(): Promise<void> {
+    const { session } = this;
+    this.requireRest();
+    if (session.mind.conversation.messages.length === 0) throw new UsageError("There is nothing to compact yet.");
+    return this.occupy(async (signal) => {
+      await session.compact(signal).catch((error) => {
+        throw signal.aborted ? new PawlError("The compaction was cancelled.") : error;
+      });
+      await this.measure();
+    });
+  }
+
+  async configure({ provider, model, mode }: Omit<Methods["chat.configure"]["params"], "chat">): Promise<void> {
+    if (provider || model) {
+      this.requireRest();
+      await this.occupy(async () => {
+        await this.assistant.switchTo({ provider, model });
+        await this.measure();
+      });
+    }
+    if (mode) this.assistant.mode = mode;
+    this.announce();
+  }
+
+  /** `missed` says whether a turn that this cuts off is to be offered to the next client. */
+  async close(missed: boolean): Promise<void> {
+    if (this.work) {
+      this.cancel();
+      if (missed) this.feed.setUnseen(true);
+      await this.work.done;
+      this.feed.setUnseen(missed);
+    }
+    await this.assistant.close();
+  }
+
+  private requireRest(): void {
+    if (this.busy) throw new UsageError("A turn is under way. Wait for its end, or cancel it.");
+  }
+
+  private turn(text: string, run: (signal: AbortSignal) => Promise<TurnResult>): void {
+    this.feed.publish({ type: "prompt", text });
+    void this.occupy(async (signal) => {
+      const result = await run(signal).catch((error): TurnResult => {
+        if (signal.aborted) return { ending: { reason: "interrupted" }, answer: "" };
+        this.log.fault(`chat ${this.assistant.id}`, error);
+        return { ending: { reason: "failed", message: messageOf(error) }, answer: "" };
+      });
+      await this.measure();
+      this.feed.publish({ type: "turn-end", ...result });
+    });
+  }
+
+  private occupy(task: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    const cancel = new AbortController();
+    const done = task(cancel.signal).finally(() => {
+      this.work = undefined;
+      const next = this.queued.shift();
+      if (next !== undefined) return void this.prompt(next);
+      this.announce();
+      this.onIdle();
+    });
+    this.work = { cancel, done: done.catch(() => {}) };
+    this.announce();
+    return done;
+  }
+
+  /** Not before the first request, which would have to wait for the price list that holds the window's size. */
+  private async measure(): Promise<void> {
+    const { session, conversation, id } = this.assistant;
+    if (conversation.messages.length === 0) return;
+    const inspection = await session?.inspect().catch((error) => this.log.fault(`chat ${id}: its context`, error));
+    this.context = { contextUsed: inspection?.used ?? 0, contextWindow: inspection?.window ?? null };
+    this.announce();
+  }
+
+  private announce(): void {
+    const { state } = this;
+    const text = JSON.stringify(state);
+    if (text !== this.announced) this.feed.broadcast({ type: "state", state });
+    this.announced = text;
+  }
+}

@@ -1,0 +1,125 @@
+import { isAbsolute } from "node:path";
+import { ErrorCodes, ResponseError } from "vscode-jsonrpc/node";
+import { z } from "zod";
+import { messageOf, PawlError } from "../core/errors.ts";
+import type { Lesson } from "../core/lesson.ts";
+import { MODES } from "../core/permission.ts";
+import { oneLine } from "../core/text.ts";
+import { LessonStore } from "../memory/lesson-store.ts";
+import type { Workspace } from "../platform/workspace.ts";
+import type { Chats } from "./chats.ts";
+import type { Log } from "./log.ts";
+import type { Peer } from "./peer.ts";
+import { type Health, type Method, type Methods, USER_ERROR } from "./protocol.ts";
+
+export interface Host {
+  chats: Chats;
+  log: Log;
+  health(): Health;
+  stop(): void;
+}
+
+type Handler<Result> = (params: unknown, peer: Peer) => Promise<Result>;
+
+const LESSONS = 20;
+
+const withoutNul = z.string().refine((text) => !text.includes("\0"), "must not hold a NUL");
+const name = withoutNul.min(1).max(500).optional();
+const mode = z.enum(MODES).optional();
+const flag = z.boolean().optional();
+const none = z.object({});
+const inChat = z.object({ chat: z.string() });
+const place = z.object({
+  cwd: withoutNul.refine(isAbsolute, "must be an absolute path"),
+  env: z.record(withoutNul, withoutNul),
+});
+const opening = place.extend({
+  ...{ provider: name, model: name, resume: name, mode },
+  ...{ sandbox: flag, unattended: flag, transient: flag },
+});
+const answer = z.discriminatedUnion("kind", [
+  z.object({ kind: z.enum(["once", "always"]) }),
+  z.object({ kind: z.literal("deny"), reason: z.string().optional() }),
+]);
+
+/** Answers any request, with a result or with one of the protocol's errors. */
+export function dispatcher(host: Host): (method: string, params: unknown, peer: Peer) => Promise<unknown> {
+  const handlers = new Map<string, Handler<unknown>>(Object.entries(methods(host)));
+  return async (method, params, peer) => {
+    const handler = handlers.get(method);
+    if (!handler) throw new ResponseError(ErrorCodes.MethodNotFound, `There is no method "${oneLine(method, 60)}"`);
+    return handler(params, peer).catch((error) => {
+      if (error instanceof ResponseError) throw error;
+      if (error instanceof PawlError) throw new ResponseError(USER_ERROR, error.message, { exitCode: error.exitCode });
+      host.log.fault(method, error);
+      throw new ResponseError(ErrorCodes.InternalError, `${method} failed: ${messageOf(error)}`);
+    });
+  };
+}
+
+function methods({ chats, health, stop }: Host): { [M in Method]: Handler<Methods[M]["result"]> } {
+  return {
+    "health.status": query(none, health),
+    "admin.shutdown": command(none, () => setImmediate(stop)),
+    "chat.open": query(opening, (settings, peer) => chats.open(settings, peer)),
+    "chat.list": query(place, (where) => chats.list(where)),
+    "chat.attach": query(inChat.extend({ replay: flag }), ({ chat, replay = true }, peer) =>
+      chats.attach(chat, peer, replay),
+    ),
+    "chat.detach": command(inChat, ({ chat }, peer) => chats.detach(chat, peer)),
+    "chat.prompt": query(inChat.extend({ text: z.string().regex(/\S/, "must not be blank") }), ({ chat, text }) => ({
+      queued: chats.get(chat).prompt(text),
+    })),
+    "chat.resume": command(inChat.extend({ note: z.string().optional() }), ({ chat, note }) =>
+      chats.get(chat).resume(note),
+    ),
+    "chat.cancel": query(inChat, ({ chat }) => ({ dropped: chats.get(chat).cancel() })),
+    "chat.compact": command(inChat, ({ chat }) => chats.get(chat).compact()),
+    "chat.configure": query(inChat.extend({ provider: name, model: name, mode }), async ({ chat: id, ...change }) => {
+      const chat = chats.get(id);
+      await chat.configure(change);
+      return chat.state;
+    }),
+    "permission.respond": command(inChat.extend({ callId: z.string(), answer }), (params) =>
+      chats.get(params.chat).feed.answer(params.callId, params.answer),
+    ),
+    "context.inspect": query(inChat, ({ chat }) => chats.get(chat).session.inspect()),
+    "tools.list": query(inChat, ({ chat }) => {
+      const tools = chats.get(chat).session.mind.toolbox.definitions();
+      return tools.map(({ name, description = "" }) => ({ name, description }));
+    }),
+    "memory.search": query(inChat.extend({ query: z.string().optional() }), (params) => {
+      const { assistant, feed } = chats.get(params.chat);
+      const warn = (text: string) => feed.broadcast({ type: "notice", text, warning: true });
+      return searchMemory(assistant.workspace, params.query?.trim(), warn);
+    }),
+  };
+}
+
+function searchMemory(workspace: Workspace, words: string | undefined, warn: (text: string) => void): Lesson[] {
+  const store = new LessonStore(workspace, warn);
+  try {
+    return words ? store.search(words, LESSONS) : store.foremost(LESSONS);
+  } finally {
+    store.close();
+  }
+}
+
+function query<Params, Result>(
+  schema: z.ZodType<Params>,
+  run: (params: Params, peer: Peer) => Result | Promise<Result>,
+): Handler<Result> {
+  return async (params, peer) => {
+    const { data, error } = schema.safeParse(params ?? {});
+    if (!error) return run(data, peer);
+    const faults = error.issues.map(({ path, message }) => `${["params", ...path].join(".")}: ${message}`);
+    throw new ResponseError(ErrorCodes.InvalidParams, oneLine(faults.join("; "), 500));
+  };
+}
+
+function command<Params>(schema: z.ZodType<Params>, run: (params: Params, peer: Peer) => unknown): Handler<null> {
+  return query(schema, async (params, peer) => {
+    await run(params, peer);
+    return null;
+  });
+}
