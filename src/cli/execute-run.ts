@@ -8,7 +8,8 @@ import { type Workspace, workspaceOf } from "../platform/workspace.ts";
 import { runJob, type Summary } from "../runs/engine.ts";
 import type { Job } from "../runs/job.ts";
 import type { LineListener } from "../runs/journal.ts";
-import { DEFAULT_LIMITS, type RunOptions } from "../runs/run.ts";
+import { DEFAULT_LIMITS } from "../runs/limits.ts";
+import type { RunOptions } from "../runs/run.ts";
 import { RunStore } from "../runs/run-store.ts";
 import { detach } from "./detach.ts";
 import { listenForInterrupt } from "./interrupt.ts";
@@ -22,6 +23,7 @@ interface Request {
   /** Holds the record and the lessons, and the keys for learning. Default: the repository's, with `env`. */
   workspace?: Workspace;
   flags: RunFlags;
+  parallel?: number;
   proceed?: RunOptions["proceed"];
   /** The doc's agents and the configured view. Flags win over both. */
   agents: (string | Agent)[];
@@ -61,6 +63,7 @@ export async function executeRun(request: Request): Promise<Summary | undefined>
     onLine: view.onLine,
     learning: flags.learn === false ? undefined : { model: flags.learnModel },
     proceed: request.proceed,
+    parallel: request.parallel,
   }).finally(() => {
     view.close();
     interrupt.dispose();

@@ -5,16 +5,17 @@ import { count, formatCost, formatScore, oneLine, shellQuote } from "../core/tex
 import { isInside } from "../platform/paths.ts";
 import type { Job, Standing } from "./job.ts";
 import type { RunRecord } from "./records.ts";
-import type { Run } from "./run.ts";
+import type { RunBase } from "./run.ts";
 
 /** A run's first lines: where it starts, who pays, what stops it, and what it leaves out. */
-export async function announce(run: Run, head: string): Promise<void> {
+export async function announce(run: RunBase, head: string): Promise<void> {
   const { journal, job, limits, repository } = run;
   const { branch, incumbent } = journal.record;
   const from = incumbent === head ? "starts from HEAD" : "continues";
   journal.say(`The ${job.kind} ${job.name} ${from} at ${incumbent.slice(0, 7)}. Results arrive on ${branch}.`);
   for (const { agent, billing } of run.roster.members)
     journal.say(`Agent ${agent.name}, billing: ${billing.description}`);
+  if ((run.parallel ?? 1) > 1) journal.say(`${run.parallel} agents work at once.`);
   journal.say(`Learning: ${run.learner?.description ?? "off"}`);
   const caps = [
     ...job.limits,
@@ -32,11 +33,11 @@ export async function announce(run: Run, head: string): Promise<void> {
   const leftOut = await uncommitted(run);
   if (leftOut.length > 0)
     journal.warn(`The run leaves out ${count(leftOut.length, "uncommitted file")}: ${oneLine(leftOut.join(", "))}`);
-  for (const warning of run.checkouts.supplies.warnings) journal.warn(warning);
+  for (const warning of run.supplies.warnings) journal.warn(warning);
 }
 
-async function uncommitted({ repository, job, checkouts }: Run): Promise<string[]> {
-  const { copies, links } = checkouts.supplies;
+async function uncommitted({ repository, job, supplies }: RunBase): Promise<string[]> {
+  const { copies, links } = supplies;
   const used = [relative(repository.root, job.file), ...copies.map((copy) => copy.path), ...links];
   const status = await repository.git.list(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]);
   return status.map((entry) => entry.slice(3)).filter((path) => !used.some((other) => isInside(other, path)));

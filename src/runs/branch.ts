@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PawlError } from "../core/errors.ts";
+import { oneAtATime } from "../platform/one-at-a-time.ts";
 import { isAncestor, type Repository, resolveCommit } from "../platform/repository.ts";
 import { isMerged, rebase } from "./commits.ts";
 import type { Journal } from "./journal.ts";
@@ -16,6 +17,8 @@ export async function startingPoint(repository: Repository, name: string, record
 /** A run's branch and attempt refs: all that it writes in the user's repository, besides objects. */
 export class Branch {
   private readonly ref: string;
+  private readonly queue = oneAtATime();
+  private readonly withdrawn: number[] = [];
   private lastRef = 0;
 
   constructor(
@@ -56,7 +59,15 @@ export class Branch {
 
   /** Past every row and every ref, so that no ref is overwritten even if the record was deleted. */
   nextNumber(): number {
-    return Math.max(this.lastRef, this.journal.store.lastNumber(this.journal.name)) + 1;
+    const next = Math.max(this.lastRef, this.journal.store.lastNumber(this.journal.name)) + 1;
+    const [gap] = this.withdrawn.sort((a, b) => a - b).splice(0, 1);
+    return gap ?? next;
+  }
+
+  /** Takes back an attempt for which no agent could be had. Its number goes to the next, so the journal has no gap. */
+  withdraw(n: number): void {
+    this.journal.store.withdrawAttempt(this.journal.name, n);
+    this.withdrawn.push(n);
   }
 
   attemptCommit(n: number): Promise<string | undefined> {
@@ -67,11 +78,16 @@ export class Branch {
     await this.repository.git.run(["update-ref", refOf(this.journal.name, n), commit, ""]);
   }
 
-  /** Brings the branch up to the incumbent. If someone else has moved it, theirs becomes the incumbent. */
-  async sync(): Promise<void> {
+  /** Brings the branch up to the incumbent. If someone else has moved it, theirs becomes the incumbent, and this says so. */
+  sync(): Promise<boolean> {
+    return this.queue(() => this.syncNow());
+  }
+
+  private async syncNow(): Promise<boolean> {
     const { journal, repository } = this;
     const tip = await resolveCommit(repository, this.ref);
-    if (tip && tip !== journal.record.branchAt && tip !== journal.record.incumbent) await this.adopt(tip);
+    const foreign = tip !== undefined && tip !== journal.record.branchAt && tip !== journal.record.incumbent;
+    if (foreign) await this.adopt(tip);
     const { incumbent, branchAt, branch } = journal.record;
     if (tip !== incumbent) {
       const worktree = await this.checkedOutIn();
@@ -79,11 +95,12 @@ export class Branch {
         journal.warnOnce(
           `${branch} is checked out in ${worktree}, so it stays where it is. It catches up once you switch away.`,
         );
-        return;
+        return foreign;
       }
       await this.move(incumbent, tip);
     }
     if (branchAt !== incumbent) journal.update({ branchAt: incumbent });
+    return foreign;
   }
 
   private async adopt(tip: string): Promise<void> {

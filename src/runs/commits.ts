@@ -58,3 +58,10 @@ async function asUser(repository: Pick<Repository, "git">): Promise<string[]> {
   const { name, email } = await identityOf(repository);
   return ["-c", `user.name=${name}`, "-c", `user.email=${email}`];
 }
+
+export function commitMessage(
+  name: string,
+  { n, agent, summary }: { n: number; agent: string; summary: string },
+): string {
+  return `${summary || `Attempt ${n}`}\n\nPawl-Attempt: ${name} #${n}\nPawl-Agent: ${agent}\n`;
+}

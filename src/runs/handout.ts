@@ -1,6 +1,7 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { privateDir } from "../platform/paths.ts";
+import { writeWhole } from "../platform/text-file.ts";
 import type { Journal } from "./journal.ts";
 import { type FinishedAttempt, refOf } from "./records.ts";
 
@@ -8,19 +9,43 @@ import { type FinishedAttempt, refOf } from "./records.ts";
 export class Handout {
   readonly dir: string;
   readonly file: string;
+  /** What the attempts that are not yet judged say of themselves, kept up to date for the others to read. */
+  readonly inFlightFile: string;
+  private readonly sayings = new Map<number, string[]>();
   readonly refs: [name: string, commit: string][] = [];
 
   constructor(private readonly journal: Journal) {
     this.dir = privateDir(journal.dir, "handout");
     this.file = join(this.dir, "journal.jsonl");
-    writeFileSync(this.file, "");
+    this.inFlightFile = join(this.dir, "in-flight.md");
+    for (const file of [this.file, this.inFlightFile]) writeFileSync(file, "");
     for (const attempt of journal.store.finished(journal.name)) this.add(attempt);
+  }
+
+  /** An agent's first words give its idea, and its latest where it has got to. */
+  says(n: number, words: string): void {
+    const [first] = this.sayings.get(n) ?? [];
+    this.sayings.set(n, first ? [first, words] : [words]);
+    this.writeInFlight();
+  }
+
+  drop(n: number): void {
+    if (this.sayings.delete(n)) this.writeInFlight();
+  }
+
+  inFlight(): string[] {
+    return [...this.sayings].map(([n, words]) => `- #${n}: ${words.join(" … ")}`);
   }
 
   add({ n, verdict, summary, commit, changed }: FinishedAttempt): void {
     const ref = refOf(this.journal.name, n);
+    this.drop(n);
     this.refs.push([ref, commit]);
     const row = { n, status: verdict.status, summary, ...verdict.feedback, ref, changed: changed.slice(0, 50) };
     appendFileSync(this.file, `${JSON.stringify(row)}\n`);
+  }
+
+  private writeInFlight(): void {
+    writeWhole(this.inFlightFile, `${this.inFlight().join("\n")}\n`);
   }
 }

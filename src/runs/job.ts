@@ -105,6 +105,8 @@ export interface JudgeContext {
   spend(usd: number): void;
   /** Stops the run if `--max-cost` is spent. The attempt waits on record for the next invocation. */
   requireBudget(): void;
+  /** Waits until none of the run's agents uses this machine. None starts again before the verdict. */
+  quiet(): Promise<void>;
   /** Uniform in [0, 1). */
   random(): number;
 }

@@ -1,9 +1,10 @@
 import type { Learner } from "../learning/learner.ts";
 import { withoutGitLocation } from "../platform/git.ts";
 import type { Reporter } from "./job.ts";
+import { budgetLeft } from "./limits.ts";
 import type { FinishedAttempt } from "./records.ts";
 import type { Roster } from "./roster.ts";
-import { budgetLeft, type Run, type RunOptions } from "./run.ts";
+import type { Run, RunOptions } from "./run.ts";
 import { readTranscript } from "./transcript.ts";
 
 export async function openLearner(
@@ -36,7 +37,7 @@ export async function learnFrom(run: Run, attempt: FinishedAttempt): Promise<voi
     feedback,
     lessons,
   };
-  const { costUsd, billed } = await learner.learn(episode, run.signal);
+  const { costUsd, billed } = await run.site.working(() => learner.learn(episode, run.signal));
   if (costUsd === null) return;
   journal.store.transaction(() => {
     journal.spend(billed ? "billed" : "notional", costUsd);

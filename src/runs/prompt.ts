@@ -2,7 +2,7 @@ import { clip, oneLine } from "../core/text.ts";
 import { type FinishedAttempt, refOf } from "./records.ts";
 
 /** Bytes for each part that Pawl adds, so that attempt 500 gets no longer a prompt than attempt 20. */
-const BUDGET = { protected: 1200, kept: 1800, recent: 4500, promising: 900, older: 1800 };
+const BUDGET = { protected: 1200, kept: 1800, recent: 4500, promising: 900, older: 1800, inFlight: 1200 };
 const IN_DETAIL = 3;
 
 /** How many attempts of each list could possibly fit. */
@@ -18,6 +18,9 @@ export interface PromptParts {
   kept: FinishedAttempt[];
   latest: FinishedAttempt[];
   journalFile: string;
+  /** When several agents work at once: a line on each that has said something, and where to read the latest. */
+  inFlight?: string[];
+  team?: { size: number; slot: number; file: string };
 }
 
 export function buildPrompt(parts: PromptParts): string {
@@ -56,12 +59,21 @@ export function buildPrompt(parts: PromptParts): string {
       older.filter((attempt) => !isPromising(attempt)).map(inBrief),
       BUDGET.older,
     ),
+    parts.team && teamwork(parts.team),
+    section("Being tried right now, so choose something else", parts.inFlight ?? [], BUDGET.inFlight),
     latest.length > 0 &&
       `Every attempt is a line of JSON in ${parts.journalFile}; search it before you repeat an idea. \`git show REF\` shows an attempt's last commit, and \`git diff HEAD...REF\` all of one that was not kept.`,
   ]
     .filter(Boolean)
     .join("\n\n")
     .concat("\n");
+}
+
+function teamwork({ size, slot, file }: NonNullable<PromptParts["team"]>): string {
+  return `## You are agent ${slot + 1} of ${size}, all working at once
+Read ${file} to see what the others are trying, then say your own idea in a line before you start: they will see it. \
+If you cannot tell yet, list ${size} ideas for yourself and take number ${slot + 1}. Keep your change narrow, since one \
+that conflicts with what is kept meanwhile is set aside.`;
 }
 
 function isPromising({ verdict }: FinishedAttempt): boolean {

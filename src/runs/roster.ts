@@ -16,6 +16,8 @@ export interface Member {
 
 /** The agents of a run, which take turns, passing over those that must wait for their provider. */
 export class Roster {
+  private announced = 0;
+
   private constructor(
     readonly members: Member[],
     private next: number,
@@ -47,7 +49,9 @@ export class Roster {
       const when = new Date(wake).toLocaleString();
       if (wake >= deadline)
         throw new RunStopped("max-time", `no agent can work until ${when}, which is past --max-time`);
-      this.report.say(`Waiting ${formatDuration(wake - now)} for an agent, until ${when}.`);
+      if (this.announced !== wake)
+        this.report.say(`Waiting ${formatDuration(wake - now)} for an agent, until ${when}.`);
+      this.announced = wake;
       this.report.activity(`waiting for an agent until ${when}`);
       // In short naps, because timers stand still while a laptop sleeps.
       while (Date.now() < wake && !signal.aborted) {
@@ -59,8 +63,10 @@ export class Roster {
   /** Rests an agent that its provider turned away, and says whether it was. */
   rest(member: Member, ending: Ending): boolean {
     const until = restUntil(ending, member.refusals, Date.now());
+    // Turns that ran side by side and met the same limit are one refusal.
+    if (member.restsUntil > Date.now()) return until !== undefined;
     member.refusals = until === undefined ? 0 : member.refusals + 1;
-    if (until !== undefined) member.restsUntil = until;
+    member.restsUntil = until ?? 0;
     return until !== undefined;
   }
 }

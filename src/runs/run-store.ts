@@ -109,7 +109,6 @@ export class RunStore {
     );
   }
 
-  /** Takes back an attempt for which no agent could be had. */
   withdrawAttempt(name: string, n: number): void {
     this.db.run("DELETE FROM attempts WHERE run = ? AND n = ? AND status IS NULL", name, n);
   }

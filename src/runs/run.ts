@@ -1,19 +1,17 @@
 import type { Agent } from "../agents/agent.ts";
-import { HOUR, MINUTE } from "../core/duration.ts";
 import type { Learner } from "../learning/learner.ts";
 import type { Env } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import type { Branch } from "./branch.ts";
-import type { CheckoutSource } from "./checkouts/checkout.ts";
+import type { Supplies } from "./checkouts/supplies.ts";
 import type { Handout } from "./handout.ts";
-import type { Job, Judge } from "./job.ts";
+import type { Job } from "./job.ts";
 import type { Journal, LineListener } from "./journal.ts";
 import type { Limits } from "./records.ts";
 import type { Roster } from "./roster.ts";
 import type { RunStore } from "./run-store.ts";
-
-export const DEFAULT_LIMITS: Limits = { maxTimeMs: 8 * HOUR, maxCostUsd: 20, agentTimeoutMs: 30 * MINUTE };
+import type { Site } from "./site.ts";
 
 export interface RunOptions {
   job: Job;
@@ -25,6 +23,10 @@ export interface RunOptions {
   agents: Agent[];
   limits: Limits;
   sandbox: boolean;
+  /** How many agents work at once. Default: one. */
+  parallel?: number;
+  /** Default: this machine. */
+  openSite?(run: RunBase): Site | Promise<Site>;
   /** Ends the run as `interrupted`. */
   signal: AbortSignal;
   onLine: LineListener;
@@ -35,18 +37,19 @@ export interface RunOptions {
 }
 
 /** An invocation under way: what the steps of an attempt share. */
-export interface Run extends RunOptions {
+export interface Run extends RunBase {
+  site: Site;
+}
+
+export interface RunBase extends RunOptions {
   journal: Journal;
   branch: Branch;
   roster: Roster;
-  judge: Judge;
   handout: Handout;
   learner: Learner | undefined;
-  checkouts: CheckoutSource;
+  supplies: Supplies;
   /** When `--max-time` is up, in epoch milliseconds. */
   deadline: number;
-}
-
-export function budgetLeft({ limits, journal }: Run): number {
-  return limits.maxCostUsd - (journal.record.invocation.spend.billed ?? 0);
+  /** Aborts `signal`, and so all that is in flight. */
+  abort(reason: unknown): void;
 }

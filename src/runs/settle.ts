@@ -1,41 +1,49 @@
 import { describeEnding } from "../core/trace.ts";
 import { unmeasured, type Verdict } from "../core/verdict.ts";
-import { changedPaths, rebase } from "./commits.ts";
+import { changedPaths, commitMessage, rebase } from "./commits.ts";
 import type { Candidate } from "./job.ts";
 import type { FinishedAttempt, JudgingAttempt } from "./records.ts";
 import type { Run } from "./run.ts";
 import { outsideScratchpad } from "./scratchpad.ts";
-import { commitMessage } from "./work.ts";
 
 /** Pawl's half of an attempt: the verdict, then the record, then the branch. */
-export async function settle(run: Run, attempt: JudgingAttempt): Promise<FinishedAttempt> {
-  const { journal } = run;
-  const early = verdictOnTurn(attempt);
-  const { verdict, candidate } = early
-    ? { verdict: early, candidate: attempt }
-    : await judgeAgainstIncumbent(run, attempt);
-  const { base, commit } = verdict.status === "kept" ? candidate : attempt;
-  const seconds =
-    Math.round(
-      (attempt.agentMs +
-        Date.now() -
-        Math.max(journal.record.invocation.startedAt, attempt.startedAt + attempt.agentMs)) /
-        100,
-    ) / 10;
-  const finished: FinishedAttempt = { ...attempt, phase: "finished", base, commit, verdict, seconds };
+export function settle(run: Run, attempt: JudgingAttempt): Promise<FinishedAttempt> {
+  return run.site.judging(async () => {
+    const early = verdictOnTurn(attempt);
+    if (early) return record(run, attempt, early);
+    for (;;) {
+      const { verdict, candidate } = await judgeAgainstIncumbent(run, attempt);
+      if (verdict.status !== "kept") return record(run, attempt, verdict);
+      // A keep holds only against the incumbent that it was measured with.
+      await followBranch(run);
+      if (candidate.base === run.journal.record.incumbent)
+        return keep(run, { ...attempt, base: candidate.base, commit: candidate.commit }, verdict);
+    }
+  });
+}
+
+function record({ journal, handout }: Run, attempt: JudgingAttempt, verdict: Verdict): FinishedAttempt {
+  // The time between two invocations is not the attempt's.
+  const sinceTurnMs = Date.now() - Math.max(journal.record.invocation.startedAt, attempt.startedAt + attempt.agentMs);
+  const seconds = Math.round((attempt.agentMs + sinceTurnMs) / 100) / 10;
+  const finished: FinishedAttempt = { ...attempt, phase: "finished", verdict, seconds };
   journal.finish(finished);
-  run.handout.add(finished);
+  handout.add(finished);
   journal.say(`#${attempt.n} ${verdict.status}: ${verdict.reason}${attempt.summary && ` | ${attempt.summary}`}`);
-  if (verdict.status === "kept") {
-    run.judge.kept(commit);
-    journal.update({ standing: run.judge.standing() });
-    await followBranch(run);
-    await run.job.showcase?.show(journal.record.incumbent, journal);
-  }
   return finished;
 }
 
-export async function measureBaseline({ job, judge, journal }: Run): Promise<void> {
+async function keep(run: Run, attempt: JudgingAttempt, verdict: Verdict): Promise<FinishedAttempt> {
+  const { journal, site } = run;
+  const finished = record(run, attempt, verdict);
+  site.judge.kept(attempt.commit);
+  journal.update({ standing: site.judge.standing() });
+  await followBranch(run);
+  await run.job.showcase?.show(journal.record.incumbent, journal);
+  return finished;
+}
+
+export async function measureBaseline({ job, site: { judge }, journal }: Run): Promise<void> {
   await job.showcase?.show(journal.record.incumbent, journal);
   await judge.baseline(journal.record.incumbent);
   journal.update({ standing: judge.standing() });
@@ -57,6 +65,7 @@ async function judgeAgainstIncumbent(
   run: Run,
   attempt: JudgingAttempt,
 ): Promise<{ verdict: Verdict; candidate: Candidate }> {
+  run.signal.throwIfAborted();
   await followBranch(run);
   const candidate = await onIncumbent(run, attempt);
   if (!candidate) {
@@ -77,19 +86,12 @@ async function judgeAgainstIncumbent(
   if (violation) return { verdict: unmeasured("rejected", violation), candidate };
 
   run.journal.activity(`#${attempt.n} is being judged`);
-  const verdict = await run.judge.judge(candidate, attempt.agentMs);
-  // A keep holds only against the incumbent that it was measured with.
-  if (verdict.status === "kept" && (await followBranch(run))) return judgeAgainstIncumbent(run, attempt);
-  return { verdict, candidate };
+  return { verdict: await run.site.judge.judge(candidate, attempt.agentMs), candidate };
 }
 
-/** Syncs the branch, and says whether someone else's commit has become the incumbent. */
-async function followBranch(run: Run): Promise<boolean> {
-  const before = run.journal.record.incumbent;
-  await run.branch.sync();
-  const moved = run.journal.record.incumbent !== before;
-  if (moved) await measureBaseline(run);
-  return moved;
+/** Syncs the branch, and measures afresh if someone else's commit has become the incumbent. */
+async function followBranch(run: Run): Promise<void> {
+  if (await run.branch.sync()) await measureBaseline(run);
 }
 
 async function onIncumbent({ journal, repository, job }: Run, attempt: JudgingAttempt): Promise<Candidate | undefined> {

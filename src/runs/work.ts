@@ -1,88 +1,86 @@
 import { RunStopped } from "../core/stop.ts";
 import { describeEnding, type TraceEvent } from "../core/trace.ts";
-import type { Checkout } from "./checkouts/checkout.ts";
 import { changedPaths } from "./commits.ts";
 import type { Protection } from "./job.ts";
+import { budgetLeft } from "./limits.ts";
 import { buildPrompt, PROMPT_ATTEMPTS } from "./prompt.ts";
-import type { JudgingAttempt, WorkedAttempt, WorkingAttempt } from "./records.ts";
+import type { JudgingAttempt, TurnOutcome, WorkedAttempt, WorkingAttempt } from "./records.ts";
 import type { Member } from "./roster.ts";
-import { budgetLeft, type Run } from "./run.ts";
-import { carryScratchpad, outsideScratchpad } from "./scratchpad.ts";
+import type { Run } from "./run.ts";
+import { outsideScratchpad } from "./scratchpad.ts";
 import { startTranscript } from "./transcript.ts";
-import { describeActivity, takeTurn } from "./turn.ts";
+import { describeActivity } from "./turn.ts";
 
-/** The agent's half of an attempt. Undefined if its provider turned the agent away before it did anything. */
-export async function work(
-  run: Run,
-  member: Member,
-  checkout: Checkout,
-  slot: number,
-): Promise<JudgingAttempt | undefined> {
+/** The agent's half of an attempt. Undefined if it came to nothing through no fault of the agent's. */
+export async function work(run: Run, member: Member, slot: number): Promise<JudgingAttempt | undefined> {
   const { journal, branch } = run;
+  // It may have waited long for the machine.
+  if (Date.now() >= run.deadline || budgetLeft(run) <= 0 || member.restsUntil > Date.now()) return undefined;
+  run.signal.throwIfAborted();
   const agent = member.agent.name;
   const base = journal.record.incumbent;
   const startedAt = Date.now();
-  const failure = await checkout.reset(base, run.signal);
-  if (failure)
-    throw new RunStopped(
-      "metric-failed",
-      `${failure.reason} in the agent's checkout. Fix it and run again.\n${failure.output}`,
-    );
-  await checkout.showRefs(run.handout.refs);
-  await carryScratchpad(run, checkout.dir, base);
+  await run.site.prepare(slot, base);
   const protection = await run.job.protection(base);
   run.signal.throwIfAborted();
 
   const n = branch.nextNumber();
-  const { prompt, lessons } = promptFor(run, n, protection);
+  const { prompt, lessons } = promptFor(run, n, slot, protection);
   // The row is written only now, so that a `working` row always means a checkout that started from its base.
   const begun = journal.save<WorkingAttempt>({ phase: "working", n, agent, base, slot, startedAt, lessons });
   journal.say(`#${n} ${agent} is working`);
-  const outcome = await turn(run, member, checkout, n, prompt);
+  const outcome = await turn(run, begun, member, prompt);
   const worked = journal.save<WorkedAttempt>({ ...begun, ...outcome, phase: "worked" });
 
   const { ending } = outcome;
-  if (run.roster.rest(member, ending)) journal.say(`${agent} ${describeEnding(ending)}`);
-  else if (ending.reason !== "completed" && ending.reason !== "interrupted")
-    journal.warn(`${agent} ${describeEnding(ending)}`);
-  const attempt = await secure(run, worked, checkout);
-  if (!attempt && ending.reason === "unavailable")
-    throw new RunStopped("agent-failed", `${agent} ${describeEnding(ending)}`);
+  const news = `${agent} ${describeEnding(ending)}`;
+  if (run.roster.rest(member, ending)) journal.say(news);
+  else if (ending.reason !== "completed" && ending.reason !== "interrupted") journal.warn(news);
+  const attempt = await secure(run, worked);
+  if (!attempt && ending.reason === "unavailable") throw new RunStopped("agent-failed", news);
   return attempt;
 }
 
-/** Gives what the agent left a ref. It can be done again after a kill at any point. */
-export async function secure(
-  run: Run,
-  attempt: WorkedAttempt,
-  checkout: Checkout,
-  resumed = false,
-): Promise<JudgingAttempt | undefined> {
+/** Brings every attempt that an earlier invocation left unfinished to the point of being judged. */
+export async function recover(run: Run): Promise<JudgingAttempt[]> {
+  const left: JudgingAttempt[] = [];
+  for (const attempt of run.store.unfinished(run.job.name)) {
+    const worked =
+      attempt.phase === "working"
+        ? run.journal.save<WorkedAttempt>({ ...attempt, ...(await run.site.rejoin(attempt)), phase: "worked" })
+        : attempt;
+    const secured =
+      worked.phase === "worked" ? await secure(run, worked, await run.branch.attemptCommit(worked.n)) : worked;
+    if (secured) left.push(secured);
+  }
+  return left;
+}
+
+/** Gives what the agent left a ref, unless it already has one at `secured`. A turn that was refused is withdrawn. */
+async function secure(run: Run, attempt: WorkedAttempt, secured?: string): Promise<JudgingAttempt | undefined> {
   const { journal, branch } = run;
   const { n, base, ending } = attempt;
-  const secured = resumed ? await branch.attemptCommit(n) : undefined;
   const { commit, warnings, ...snapshot } = secured
     ? { commit: secured, warnings: [], changed: await changedPaths(run.repository, base, secured) }
-    : await checkout.snapshot(base, commitMessage(journal.name, attempt));
+    : await run.site.snapshot(attempt);
   for (const warning of warnings) journal.warn(warning);
   const changed = outsideScratchpad(run.job, snapshot.changed);
   if (run.job.scratchpad) journal.update({ notes: { base, commit } });
   if (changed.length === 0 && ["usage-limit", "overloaded", "unavailable"].includes(ending.reason)) {
-    journal.store.withdrawAttempt(journal.name, n);
+    branch.withdraw(n);
+    run.handout.drop(n);
     return undefined;
   }
   if (!secured) await branch.addAttempt(n, commit);
   return journal.save({ ...attempt, phase: "judging", commit, changed });
 }
 
-export function commitMessage(
-  name: string,
-  { n, agent, summary }: Pick<WorkedAttempt, "n" | "agent" | "summary">,
-): string {
-  return `${summary || `Attempt ${n}`}\n\nPawl-Attempt: ${name} #${n}\nPawl-Agent: ${agent}\n`;
-}
-
-function promptFor({ job, journal, handout, learner }: Run, n: number, protection: Protection) {
+function promptFor(
+  { job, journal, handout, learner, parallel = 1 }: Run,
+  n: number,
+  slot: number,
+  protection: Protection,
+) {
   const { name, standing } = journal.record;
   const scores = Object.fromEntries(standing.filter((s) => !s.holdout).map((s) => [s.metric, s.current]));
   const brief = job.brief({ n, scores });
@@ -98,38 +96,32 @@ function promptFor({ job, journal, handout, learner }: Run, n: number, protectio
     kept: journal.store.finished(name, { status: "kept", last: PROMPT_ATTEMPTS }),
     latest,
     journalFile: handout.file,
+    inFlight: handout.inFlight(),
+    team: parallel > 1 ? { size: parallel, slot, file: handout.inFlightFile } : undefined,
   });
   return { prompt, lessons: recall?.ids ?? [] };
 }
 
-function turn(run: Run, { agent, billing }: Member, checkout: Checkout, n: number, prompt: string) {
+function turn(run: Run, attempt: WorkingAttempt, member: Member, prompt: string): Promise<TurnOutcome> {
   const { journal } = run;
-  const billed = billing.kind !== "subscription";
+  const { n, agent } = attempt;
+  const billed = member.billing.kind !== "subscription";
   const record = startTranscript(journal.store.transcriptOf(journal.name, n), prompt);
   const onEvent = (event: TraceEvent) => {
     record(event);
     if (event.type === "usage") journal.spend(billed ? "billed" : "notional", event.costUsd);
     if (event.type === "notice" && event.warning) journal.warnOnce(event.text);
     const activity = describeActivity(event);
-    if (activity) journal.activity(`#${n} ${agent.name}: ${activity}`);
+    if (activity) journal.activity(`#${n} ${agent}: ${activity}`);
+    if (activity && event.type === "text" && (run.parallel ?? 1) > 1) run.handout.says(n, activity);
   };
-  journal.activity(`#${n} ${agent.name} is starting`);
-  return takeTurn(
-    agent,
-    {
-      prompt,
-      cwd: checkout.dir,
-      env: { ...run.env, PAWL_ATTEMPT: String(n) },
-      signal: run.signal,
-      readable: [run.handout.dir],
-      sandbox: run.sandbox,
-      workspace: { ...run.workspace, env: run.env },
-      maxCostUsd: billed ? budgetLeft(run) : undefined,
-    },
-    {
-      timeoutMs: Math.min(run.limits.agentTimeoutMs, run.deadline - Date.now()),
-      overBudget: () => billed && budgetLeft(run) <= 0,
-    },
+  journal.activity(`#${n} ${agent} is starting`);
+  const timeoutMs = Math.min(run.limits.agentTimeoutMs, run.deadline - Date.now());
+  return run.site.takeTurn(attempt, {
+    member,
+    prompt,
+    timeoutMs,
+    budgetLeft: billed ? () => budgetLeft(run) : undefined,
     onEvent,
-  );
+  });
 }

@@ -4,8 +4,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { requireRepository } from "../../src/platform/repository.ts";
 import { workspaceOf } from "../../src/platform/workspace.ts";
 import { runJob } from "../../src/runs/engine.ts";
+import { DEFAULT_LIMITS } from "../../src/runs/limits.ts";
 import { restUntil } from "../../src/runs/roster.ts";
-import { DEFAULT_LIMITS } from "../../src/runs/run.ts";
 import { RunStore } from "../../src/runs/run-store.ts";
 import { project } from "../support/fixtures.ts";
 import { inTurn, journalOf, RAISE, runArgs, scoredFiles } from "../support/scored.ts";
@@ -25,7 +25,7 @@ function scripted(name, turns, billing = "per-token") {
 }
 
 /** Runs the engine under a judge that keeps everything. */
-async function runWith(agents, maxAttempts, limits = {}) {
+async function runWith(agents, maxAttempts, limits = {}, parallel = 1) {
   const { dir, env } = project({ "score.txt": "0" });
   const repository = await requireRepository(dir, env);
   const store = new RunStore(workspaceOf(repository, env).storeDir);
@@ -61,6 +61,7 @@ async function runWith(agents, maxAttempts, limits = {}) {
   };
   const summary = await runJob({
     ...options,
+    parallel,
     limits: { ...DEFAULT_LIMITS, ...limits },
     onLine: (_, text) => lines.push(text),
   });
@@ -84,6 +85,12 @@ test("a lone agent's usage limit is waited out and counts as no attempt", async 
   const { rows, lines } = await runWith([scripted("a", [limited(0), { edit: true }])], 1);
   expect(lines).toContain("Waiting");
   expect(rows).toEqual(["1 a kept"]);
+});
+
+test("agents that work at once wait out a usage limit together, and leave no gap in the journal", async () => {
+  const { rows, lines } = await runWith([scripted("a", [limited(0), limited(0), limited(0), {}])], 3, {}, 3);
+  expect(lines).toMatch(/Waiting \S+s for/);
+  expect(rows).toEqual(["1 a unchanged", "2 a unchanged", "3 a unchanged"]);
 });
 
 test("a limit that resets after --max-time ends the run at once", async () => {

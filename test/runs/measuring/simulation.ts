@@ -22,6 +22,7 @@ export function ruleContext(random) {
   };
   return {
     said,
+    quiet: async () => {},
     random,
     state: { load: () => json && JSON.parse(json), save },
     report: { say, warn: say, activity() {} },

@@ -11,6 +11,7 @@ const MOST_RUNS = 12;
 
 /** Finds a metric's score at `commit`, and whether and how much it varies. */
 export async function calibrate(rig: Rig, metric: Metric, commit: string): Promise<Track> {
+  await rig.context.quiet();
   const [home, away] = rig.seats(commit);
   rig.context.report.activity(`measuring the baseline of ${metric.name}`);
   // A metric that has never worked is broken rather than unlucky, so it gets no second try.
@@ -38,6 +39,7 @@ export async function calibrate(rig: Rig, metric: Metric, commit: string): Promi
 
 /** Learns the noise of a metric that was taken for exact until the `repeats` disagreed. */
 export async function turnNoisy(rig: Rig, { metric, track }: Tracked, commit: string, seat: Seat, repeats: Pair[]) {
+  await rig.context.quiet();
   const readings: Reading[] = [];
   while (readings.length < 2 || affordsMore(readings)) readings.push(await rig.run(metric, commit, seat));
   const scores = [track.current, ...readings.map(({ score }) => score)];

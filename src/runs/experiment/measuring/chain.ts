@@ -36,6 +36,7 @@ export async function decide(rig: Rig, chain: Tracked[], candidate: Candidate, a
     const { noise } = tracked.track;
     return noise ? new NoisyTrial(rig, tracked, noise, candidate, agentMs / Math.max(1, pairMs)) : [];
   });
+  if (trials.length > 0) await rig.context.quiet();
   try {
     for (const trial of trials) {
       const finding = await trial.seekGain();

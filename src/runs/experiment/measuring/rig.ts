@@ -5,7 +5,7 @@ import type { JudgeContext } from "../../job.ts";
 import type { Metric } from "../experiment.ts";
 import type { Failure, Meter, Reading, Seat } from "./meter.ts";
 
-export type RuleContext = Pick<JudgeContext, "state" | "report" | "random">;
+export type RuleContext = Pick<JudgeContext, "state" | "report" | "quiet" | "random">;
 
 const TRIES = 3;
 

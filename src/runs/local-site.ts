@@ -1,0 +1,67 @@
+import { RunStopped } from "../core/stop.ts";
+import { Checkout, type CheckoutSource } from "./checkouts/checkout.ts";
+import { commitMessage } from "./commits.ts";
+import { requireBudget } from "./limits.ts";
+import { Machine } from "./machine.ts";
+import type { RunBase } from "./run.ts";
+import { carryScratchpad } from "./scratchpad.ts";
+import type { Site } from "./site.ts";
+import { takeTurn } from "./turn.ts";
+
+/** This machine: a checkout for each agent at work, and two for the judge. */
+export function localSite(run: RunBase): Site {
+  const { job, repository, store, journal, env, signal, supplies } = run;
+  const source: CheckoutSource = { repository, provisions: job.provisions, supplies, env, runDir: journal.dir };
+  const machine = new Machine();
+  const checkouts: Checkout[] = [];
+  const checkoutOf = (slot: number) => (checkouts[slot] ??= new Checkout(source, `agent-${slot}`));
+
+  return {
+    judge: job.judge({
+      repository,
+      checkouts: [new Checkout(source, "judge-a"), new Checkout(source, "judge-b")],
+      env,
+      signal,
+      state: { load: () => store.judgeState(job.name), save: (state) => store.saveJudgeState(job.name, state) },
+      report: journal,
+      spend: (usd) => journal.spend("billed", usd),
+      requireBudget: () => requireBudget(run),
+      quiet() {
+        if (machine.busy) journal.activity("waiting for the agents to finish, to measure undisturbed");
+        return machine.quiet();
+      },
+      random: Math.random,
+    }),
+
+    async prepare(slot, base) {
+      const checkout = checkoutOf(slot);
+      const failure = await checkout.reset(base, signal);
+      if (failure)
+        throw new RunStopped(
+          "metric-failed",
+          `${failure.reason} in the agent's checkout. Fix it and run again.\n${failure.output}`,
+        );
+      await checkout.showRefs(run.handout.refs);
+      await carryScratchpad(run, checkout.dir, base);
+    },
+
+    takeTurn({ n, slot }, { member, prompt, timeoutMs, budgetLeft, onEvent }) {
+      const turn = {
+        prompt,
+        cwd: checkoutOf(slot).dir,
+        env: { ...env, PAWL_ATTEMPT: String(n) },
+        signal,
+        readable: [run.handout.dir],
+        sandbox: run.sandbox,
+        workspace: { ...run.workspace, env },
+        maxCostUsd: budgetLeft?.(),
+      };
+      return takeTurn(member.agent, turn, { timeoutMs, overBudget: () => (budgetLeft?.() ?? 1) <= 0 }, onEvent);
+    },
+
+    rejoin: async () => ({ ending: { reason: "interrupted" }, summary: "", costUsd: null, agentMs: 0 }),
+    snapshot: (attempt) => checkoutOf(attempt.slot).snapshot(attempt.base, commitMessage(job.name, attempt)),
+    working: (task) => machine.working(task),
+    judging: (task) => machine.judging(task),
+  };
+}
