@@ -3,13 +3,14 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { lazyPrices } from "./lazy-prices.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
 const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
 // Libraries on a start-up path are bundled: one file loads several times faster than their hundreds.
-const bundled = /^(commander|zod|yaml|picomatch|vscode-jsonrpc|@ai-sdk\/.*)$/;
+const bundled = /^(commander|zod|yaml|picomatch|vscode-jsonrpc|@pydantic\/genai-prices|@ai-sdk\/.*)$/;
 
 const { outputFiles } = await build({
   absWorkingDir: root,
@@ -27,6 +28,7 @@ const { outputFiles } = await build({
   banner: {
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
   },
+  plugins: [lazyPrices],
   write: false,
 });
 
