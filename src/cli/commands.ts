@@ -77,7 +77,23 @@ export const commands: Entry[] = [
       },
     ],
   },
+  { name: "tui", summary: "chat with the built-in agent; the same as pawl [provider]", load: () => import("./tui.ts") },
   { name: "ask", summary: "give the built-in agent one task", load: () => import("./ask.ts") },
+  {
+    name: "daemon",
+    summary: "manage the daemon that hosts chats",
+    subcommands: [
+      { name: "start", summary: "start it, unless it is running", load: () => import("./daemon/start.ts") },
+      { name: "stop", summary: "save the chats and stop it", load: () => import("./daemon/stop.ts") },
+      {
+        name: "status",
+        summary: "show its health, version, model and chats",
+        load: () => import("./daemon/status.ts"),
+      },
+    ],
+  },
+  { name: "restart", summary: "restart the daemon", load: () => import("./restart.ts") },
+  { name: "update", summary: "update Pawl from where it was installed", load: () => import("./update.ts") },
   { name: "status", summary: "list the runs of this repository", load: () => import("./status.ts") },
   { name: "attach", summary: "watch a run; leaving does not stop it", load: () => import("./attach.ts") },
   { name: "stop", summary: "end a run, which can be resumed later", load: () => import("./stop.ts") },

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
+import { UsageError } from "../core/errors.ts";
 import { VERSION } from "../platform/version.ts";
 import { commands, type Entry } from "./commands.ts";
 import { printFailure } from "./print.ts";
@@ -14,6 +15,21 @@ async function register(parent: Command, entries: Entry[], words: string[]): Pro
   }
 }
 
+/** `pawl` and `pawl PROVIDER` open the chat. Any other unknown word is a slip, and must not. */
+async function withDefaultCommand(words: string[]): Promise<string[]> {
+  const [first = "-"] = words;
+  const names = commands.map(({ name }) => name);
+  if ([...names, "help", "--help", "-h", "--version", "-V"].includes(first)) return words;
+  if (first.startsWith("-")) return ["tui", ...words];
+  const [{ CHAT_PROVIDERS }, { didYouMean }] = await Promise.all([
+    import("./provider-name.ts"),
+    import("../core/suggest.ts"),
+  ]);
+  if (CHAT_PROVIDERS.includes(first.toLowerCase())) return ["tui", ...words];
+  const cure = didYouMean(first, [...names, ...CHAT_PROVIDERS]) || " See pawl --help.";
+  throw new UsageError(`"${first}" is neither a command nor a provider.${cure}`);
+}
+
 // `pawl … | head` closes the pipe early, and a closed terminal fails every write. Neither may crash a run.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
@@ -24,8 +40,9 @@ const program = new Command("pawl")
   .exitOverride();
 
 try {
-  await register(program, commands, process.argv.slice(2));
-  await program.parseAsync();
+  const words = await withDefaultCommand(process.argv.slice(2));
+  await register(program, commands, words);
+  await program.parseAsync(words, { from: "user" });
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else process.exitCode = printFailure(error);
