@@ -2,7 +2,7 @@ import type { PermissionQuestion } from "../../core/permission.ts";
 import { describeEnding, type Ending, type ToolCall, type ToolResult } from "../../core/trace.ts";
 import type { ChatEvent } from "../../daemon/protocol.ts";
 import type { Style } from "../style.ts";
-import { type Block, fit } from "./layout.ts";
+import { type Block, crop } from "./layout.ts";
 import { agentMessage, notice, userMessage } from "./widgets/messages.ts";
 import { type PlanStep, planSteps } from "./widgets/plan.ts";
 import { askedCall, callHeading, callResult } from "./widgets/tool-call.ts";
@@ -93,7 +93,7 @@ export class Feed {
     const text = this.streaming;
     if (!text.trim()) return settled;
     if (this.drawn.text !== text || this.drawn.width !== width) {
-      this.drawn = { text, width, lines: agentMessage(text)(width, style).map((line) => fit(line, width)) };
+      this.drawn = { text, width, lines: agentMessage(text)(width, style).map((line) => crop(line, width)) };
     }
     return settled.concat("", this.drawn.lines);
   }

@@ -20,7 +20,7 @@ export function spelledOut(text: string): string {
   return plain(text.replace(/[^\P{Cc}\t\n]|\p{Bidi_Control}/gu, (c) => `\\u{${c.charCodeAt(0).toString(16)}}`));
 }
 
-export function fit(line: string, width: number): string {
+export function crop(line: string, width: number): string {
   return visibleWidth(line) > width ? truncateToWidth(line, width, "…") : line;
 }
 

@@ -3,7 +3,7 @@ import type { PermissionAnswer } from "../../core/permission.ts";
 import type { ChatEvent, ChatState } from "../../daemon/protocol.ts";
 import type { Style } from "../style.ts";
 import { Feed } from "./feed.ts";
-import { type Block, fit, label, plain } from "./layout.ts";
+import { type Block, crop, label, plain } from "./layout.ts";
 import { activity, FRAME_MS } from "./widgets/activity.ts";
 import { type Dialog, Menu } from "./widgets/menu.ts";
 import { PermissionPrompt } from "./widgets/permission-prompt.ts";
@@ -142,8 +142,8 @@ export class Screen implements Component {
       ...this.editor.render(width),
       ...(hint ? [style.caution(` ${hint}`)] : state ? statusLine(state)(width, style) : [""]),
     ];
-    const lines = this.feed.render(width, style).concat(foot.map((line) => fit(line, width)));
-    return columns < width ? lines.map((line) => fit(line, columns)) : lines;
+    const lines = this.feed.render(width, style).concat(foot.map((line) => crop(line, width)));
+    return columns < width ? lines.map((line) => crop(line, columns)) : lines;
   }
 
   handleInput(key: string): void {

@@ -1,7 +1,7 @@
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { formatCost } from "../../../core/text.ts";
 import type { ChatState } from "../../../daemon/protocol.ts";
-import { type Block, fit, label } from "../layout.ts";
+import { type Block, crop, label } from "../layout.ts";
 
 export function percent(share: number): string {
   return share > 0 && share < 0.01 ? "<1%" : `${Math.round(share * 100)}%`;
@@ -21,6 +21,6 @@ export function statusLine({ provider, model, mode, contextUsed, contextWindow, 
       ...(cost ? [style.faint(cost)] : []),
     ].join(dot);
     const room = width - visibleWidth(figures) - 4;
-    return [room < 6 ? figures : ` ${style.faint(fit(label(`${provider}/${model}`), room))}${dot}${figures}`];
+    return [room < 6 ? figures : ` ${style.faint(crop(label(`${provider}/${model}`), room))}${dot}${figures}`];
   };
 }

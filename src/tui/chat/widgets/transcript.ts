@@ -1,5 +1,5 @@
 import type { Style } from "../../style.ts";
-import { type Block, fit } from "../layout.ts";
+import { type Block, crop } from "../layout.ts";
 
 /** pi-tui compares every line in every frame, so past this many the older half is let go. */
 const MAX_LINES = 6000;
@@ -36,7 +36,7 @@ export class Transcript {
     let total = 0;
     for (const block of this.blocks.slice(this.laidOut).reverse()) {
       if (total > MAX_LINES) break;
-      const lines = block(width, style).map((line) => fit(line, width));
+      const lines = block(width, style).map((line) => crop(line, width));
       fresh.unshift(lines);
       total += lines.length;
     }
@@ -47,7 +47,7 @@ export class Transcript {
     // The last block stays whole, however long: it may be what the user is asked to allow.
     const keep = Math.max(MAX_LINES / 2, fresh.at(-1)?.length ?? 0);
     if (this.lines.length > keep + MAX_LINES / 2) {
-      this.lines = [fit(style.faint("… earlier messages are not shown"), width), ...this.lines.slice(-keep)];
+      this.lines = [crop(style.faint("… earlier messages are not shown"), width), ...this.lines.slice(-keep)];
     }
     return this.lines;
   }
