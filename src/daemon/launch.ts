@@ -19,7 +19,11 @@ export async function ensureDaemon(env: Env, provider?: string): Promise<DaemonC
   let starting: ReturnType<typeof launch> | undefined;
   for (const deadline = Date.now() + START_MS; Date.now() < deadline; await sleep(20)) {
     const client = await DaemonClient.connect(env);
-    if (client) return client;
+    if (client) {
+      // One that lost the race but is slow to find out would come to life after a `daemon stop`.
+      if (starting && (await client.call("health.status", {})).pid !== starting.pid) starting.kill();
+      return client;
+    }
     if (starting?.exitCode || starting?.signalCode) break;
     // One that left without a fault found the lock taken, perhaps by a daemon that was just ending.
     if (!starting || starting.exitCode === 0) starting = launch(env, provider);
