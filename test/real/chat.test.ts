@@ -85,6 +85,29 @@ test("a turn outlives its window and the next one shows the answer, while anothe
   expect(await reopened.sees("terminal restored")).toContain("exit 0");
 });
 
+test("a question waits for the next window, whose reason for denying it reaches the model", async () => {
+  const { repo, requests } = await withModel(
+    inOrder(call("write_file", { path: "a.txt", content: "a" }), "Left alone."),
+  );
+  const tmux = terminals(repo);
+  const first = tmux.open();
+  await first.sees(READY);
+  first.say("Make a file");
+  await first.sees("Allow write_file?");
+  first.kill();
+  await until(async () => (await daemon(repo)).chats[0].clients === 0);
+
+  const next = tmux.open();
+  await next.sees("waiting for your answer");
+  next.press("y");
+  await next.sees("❯ 1. Yes, once");
+  next.press("n");
+  next.say("not that name");
+  await next.sees("Left alone.");
+  expect(requests.at(-1).results[0]).toContain("not that name");
+  expect(repo.git("status", "--short")).toBe("");
+});
+
 test("after the daemon is killed mid-turn, the window reconnects and goes on with the turn", async () => {
   const never = held("");
   const { repo } = await withModel(oneByOne(never.reply, "Picked up again."));
@@ -145,6 +168,17 @@ test("Esc gives back what was queued, every command answers, and a resize or a s
 
   process.kill(window.pid(), "SIGTERM");
   expect(await window.sees("terminal restored")).toContain("exit 143");
+  expect(window.show("#{cursor_flag}")).toBe("1");
+});
+
+test("an exception leaves the terminal as it was found", async () => {
+  const { repo } = await withModel(() => "", {
+    "fault.cjs": 'process.on("SIGUSR2", () => { throw Error("planted"); });',
+  });
+  const window = terminals(repo).open({ env: { NODE_OPTIONS: "--require ./fault.cjs" } });
+  await window.sees(READY);
+  process.kill(window.pid(), "SIGUSR2");
+  expect(await window.sees("terminal restored")).toMatch(/planted[^$]*exit 1/);
   expect(window.show("#{cursor_flag}")).toBe("1");
 });
 

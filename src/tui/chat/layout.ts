@@ -1,5 +1,7 @@
+import { sep } from "node:path";
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { oneLine } from "../../core/text.ts";
+import { type Env, userHome } from "../../platform/paths.ts";
 import { printable } from "../../platform/terminal-text.ts";
 import type { Paint, Style } from "../style.ts";
 
@@ -18,6 +20,11 @@ export function label(text: string, limit?: number): string {
 /** For what the user approves. Removing an escape sequence would also remove whatever was hidden inside it. */
 export function spelledOut(text: string): string {
   return plain(text.replace(/[^\P{Cc}\t\n]|\p{Bidi_Control}/gu, (c) => `\\u{${c.charCodeAt(0).toString(16)}}`));
+}
+
+export function withTilde(path: string, env: Env): string {
+  const home = userHome(env);
+  return (path + sep).startsWith(home + sep) ? `~${path.slice(home.length)}` : path;
 }
 
 export function crop(line: string, width: number): string {

@@ -1,7 +1,8 @@
 import { type Component, Editor, matchesKey, setCapabilities, type Terminal, TUI } from "@earendil-works/pi-tui";
 import type { PermissionAnswer } from "../../core/permission.ts";
 import type { ChatEvent, ChatState } from "../../daemon/protocol.ts";
-import type { Style } from "../style.ts";
+import type { Env } from "../../platform/paths.ts";
+import { type Style, styleFor } from "../style.ts";
 import { Feed } from "./feed.ts";
 import { type Block, crop, label, plain } from "./layout.ts";
 import { activity, FRAME_MS } from "./widgets/activity.ts";
@@ -29,6 +30,7 @@ export class Screen implements Component {
   readonly editor: Editor;
   /** Undefined while no chat is attached. */
   state?: ChatState;
+  private readonly style: Style;
   private readonly tui: TUI;
   private phase: "new" | "open" | "closed" = "new";
   private ticker?: NodeJS.Timeout;
@@ -42,13 +44,14 @@ export class Screen implements Component {
 
   constructor(
     terminal: Terminal,
-    private readonly style: Style,
+    private readonly env: Env,
     private readonly intents: Intents,
     private readonly now = () => performance.now(),
   ) {
     // As a terminal hyperlink, a model's link would hide where it leads.
     setCapabilities({ images: null, trueColor: false, hyperlinks: false });
-    const { accent, faint } = style;
+    this.style = styleFor(env);
+    const { accent, faint } = this.style;
     const selectList = {
       selectedPrefix: accent,
       selectedText: accent,
@@ -117,7 +120,8 @@ export class Screen implements Component {
     const [question] = this.feed.questions;
     if (question !== this.prompt?.question) {
       const { answer, cancel } = this.intents;
-      this.prompt = question && new PermissionPrompt(question, (given) => answer(question.callId, given), cancel);
+      this.prompt =
+        question && new PermissionPrompt(question, (given) => answer(question.callId, given), cancel, this.env);
       this.promptWakesAt = this.now() + STILL_MS;
       this.turnedToPrompt = false;
     }

@@ -3,7 +3,6 @@ import { messageOf } from "../../core/errors.ts";
 import type { AssistantSettings } from "../../daemon/assistant.ts";
 import type { DaemonClient } from "../../daemon/client.ts";
 import { findWorkspace } from "../../platform/workspace.ts";
-import { styleFor } from "../style.ts";
 import { COMMANDS, isCommand, runCommand } from "./commands/all.ts";
 import { nextMode } from "./commands/mode.ts";
 import { completion } from "./completion.ts";
@@ -40,7 +39,7 @@ export async function openChatWindow({ settings, connect }: WindowOptions): Prom
     acts = acts.then(action).catch(report);
   };
 
-  const screen: Screen = new Screen(terminal, styleFor(env), {
+  const screen: Screen = new Screen(terminal, env, {
     submit(text) {
       screen.editor.addToHistory(text);
       if (text) history.add(text);

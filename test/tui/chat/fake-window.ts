@@ -1,7 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { vi } from "vitest";
 import { Screen } from "../../../src/tui/chat/screen.ts";
-import { styleFor } from "../../../src/tui/style.ts";
 
 export const STATE = {
   ...{ id: "c1", cwd: "/repo", provider: "openai", model: "gpt-5", mode: "normal", status: "idle", clients: 1 },
@@ -18,7 +17,7 @@ export function fakeWindow(env = {}) {
   const intents = { submit: vi.fn(), answer: vi.fn(), cancel: vi.fn(), nextMode: vi.fn(), leave: vi.fn() };
   const terminal = { rows: 24, columns: 80, write() {}, hideCursor() {} };
   let time = 0;
-  const screen = new Screen(terminal, styleFor(env), intents, () => time);
+  const screen = new Screen(terminal, { HOME: "/home/user", ...env }, intents, () => time);
   screen.take({ type: "state", state: STATE });
   return {
     screen,

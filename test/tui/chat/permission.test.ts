@@ -67,3 +67,8 @@ test("the whole command is shown, with what an escape sequence would hide", () =
   expect(text().match(/echo step/g)).toHaveLength(300);
   expect(text()).toContain("echo \\u{1b}]0;; touch hidden\\u{7}");
 });
+
+test("a folder under the home is named from there, and one beside it in full", () => {
+  expect(asked({ always: "/home/user/shop/src" }).text()).toContain("always allow ~/shop/src");
+  expect(asked({ always: "/home/user2/src" }).text()).toContain("always allow /home/user2/src");
+});

@@ -50,6 +50,12 @@ test("no text of a model or tool reaches the terminal as an escape code", () => 
   }
 });
 
+test("Markdown that is too deep to parse is shown as it is", () => {
+  const { send, text } = fakeWindow();
+  send({ type: "text", text: `${">".repeat(10_000)} bottom` });
+  expect(text()).toContain("bottom");
+});
+
 test("a link shows where it leads", () => {
   const { send, text } = fakeWindow();
   send({ type: "text", text: "See [the docs](https://example.com/else)." });

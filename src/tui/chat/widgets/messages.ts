@@ -8,8 +8,13 @@ export function userMessage(text: string): Block {
 
 export function agentMessage(text: string): Block {
   return (width, style) => {
-    const lines = new Markdown(plain(text), 0, 0, markdownTheme(style)).render(width - 2);
-    return hang("● ", lines).map((line) => line.trimEnd());
+    try {
+      const lines = new Markdown(plain(text), 0, 0, markdownTheme(style)).render(width - 2);
+      return hang("● ", lines).map((line) => line.trimEnd());
+    } catch {
+      // Nesting without end overflows the parser's stack, and would do so again at each replay.
+      return wrap("● ", plain(text), width);
+    }
   };
 }
 

@@ -1,7 +1,8 @@
 import { Input } from "@earendil-works/pi-tui";
 import type { PermissionAnswer, PermissionQuestion } from "../../../core/permission.ts";
+import type { Env } from "../../../platform/paths.ts";
 import type { Style } from "../../style.ts";
-import { label, wrap } from "../layout.ts";
+import { label, withTilde, wrap } from "../layout.ts";
 import { type Dialog, Menu } from "./menu.ts";
 
 /** The answers to a question. What it is about stands just above, in the transcript, where it can scroll. */
@@ -13,9 +14,14 @@ export class PermissionPrompt implements Dialog {
     readonly question: PermissionQuestion,
     private readonly answer: (answer: PermissionAnswer) => void,
     cancelTurn: () => void,
+    env: Env,
   ) {
     const { tool, level, reason, always } = question;
-    const forGood = { text: `Yes, and always allow ${always}`, key: "a", pick: () => answer({ kind: "always" }) };
+    const forGood = {
+      text: `Yes, and always allow ${withTilde(always ?? "", env)}`,
+      key: "a",
+      pick: () => answer({ kind: "always" }),
+    };
     const choices = [
       { text: "Yes, once", key: "y", pick: () => answer({ kind: "once" }) },
       ...(always ? [forGood] : []),
