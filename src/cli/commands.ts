@@ -38,12 +38,13 @@ export const commands: Entry[] = [
       { name: "search", summary: "find the lessons that match a text", load: () => import("./memory/search.ts") },
       { name: "show", summary: "show a lesson, its source and its history", load: () => import("./memory/show.ts") },
       { name: "add", summary: "write a lesson of your own", load: () => import("./memory/add.ts") },
+      { name: "local", summary: "add an instruction that stays out of git", load: () => import("./memory/local.ts") },
       { name: "forget", summary: "take a lesson out of use", load: () => import("./memory/forget.ts") },
       { name: "verify", summary: "check every lesson's signature", load: () => import("./memory/verify.ts") },
       { name: "import", summary: "read an ACE skillbook or JSONL", load: () => import("./memory/import.ts") },
       {
         name: "export",
-        summary: "print all lessons as JSONL or a skillbook",
+        summary: "print the lessons as JSONL, a skillbook or a SKILL.md",
         load: () => import("./memory/export.ts"),
       },
     ],
@@ -97,6 +98,7 @@ export const commands: Entry[] = [
   { name: "status", summary: "list the runs of this repository", load: () => import("./status.ts") },
   { name: "attach", summary: "watch a run; leaving does not stop it", load: () => import("./attach.ts") },
   { name: "stop", summary: "end a run, which can be resumed later", load: () => import("./stop.ts") },
+  { name: "mcp", summary: "serve the lessons to another agent, over stdio", load: () => import("./mcp.ts") },
   { name: "trust", summary: "let this repository set permissions and MCP servers", load: () => import("./trust.ts") },
   { name: "doctor", summary: "say what is installed and how to get what is not", load: () => import("./doctor.ts") },
 ];

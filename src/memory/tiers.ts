@@ -1,9 +1,11 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../core/errors.ts";
-import { isInside } from "../platform/paths.ts";
+import { isInside, pawlHome, userHome } from "../platform/paths.ts";
 import { MEGABYTE, readText } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
+import { journalDir, recentJournal } from "./daily-journal.ts";
+import { notesPath } from "./markdown-memory.ts";
 
 export interface TierPlace {
   workspace: Workspace;
@@ -11,50 +13,89 @@ export interface TierPlace {
   root: string;
 }
 
-interface Tier {
-  name: string;
-  /** A higher one comes first in the prompt, and is cut last. */
-  priority: number;
-  /** The first of these that exists is read. */
-  files(place: TierPlace): string[];
-}
+/** A higher priority comes first in the prompt, and is cut last. */
+const TIERS = [
+  { name: "soul", priority: 100, author: "person" },
+  { name: "managed-policy", priority: 90, author: "person" },
+  { name: "workspace", priority: 80, author: "person" },
+  { name: "user", priority: 70, author: "person" },
+  { name: "local", priority: 65, author: "person" },
+  { name: "auto-memory", priority: 60, author: "agent" },
+  { name: "markdown-memory", priority: 55, author: "agent" },
+  { name: "journal", priority: 50, author: "agent" },
+] as const;
 
-export interface TierFile {
-  name: string;
-  priority: number;
-  path: string;
-  /** Empty if there is a `problem`. */
+interface Content {
   text: string;
-  problem?: string;
+  path?: string;
+  /** Why there is no text. */
+  absence?: string;
+  cut?: boolean;
 }
 
+export type Tier = (typeof TIERS)[number] & Content;
+
+export const LOCAL_FILES = ["PAWL.local.md", "CLAUDE.local.md", "ACECLAW.local.md"] as const;
+const WORKSPACE_FILES = ["PAWL.md", "AGENTS.md", "CLAUDE.md", "ACECLAW.md", ".aceclaw/ACECLAW.md"];
+const SOUL_FILES = [".pawl/SOUL.md", ".aceclaw/SOUL.md"];
+const SYSTEM_POLICY = "/etc/pawl/managed-policy.md";
 const LARGEST_FILE = 16 * MEGABYTE;
 
-const TIERS: Tier[] = [
-  {
-    name: "workspace",
-    priority: 80,
-    files: ({ root }) => ["PAWL.md", "AGENTS.md", "CLAUDE.md", "ACECLAW.md"].map((file) => join(root, file)),
-  },
-];
-
-/** The instruction files that are present. One that cannot be read says why, and stops nothing. */
-export function readTiers(place: TierPlace): TierFile[] {
-  return TIERS.flatMap(({ name, priority, files }) => {
-    const path = files(place).find((file) => existsSync(file));
-    if (!path) return [];
+/** All eight, highest first. One that cannot be read says why, and stops nothing. */
+export function readTiers(place: TierPlace, now = new Date()): Tier[] {
+  return TIERS.map((tier) => {
     try {
-      return { name, priority, path, text: readInstructions(path, place.root) };
+      return { ...tier, ...contentOf(tier.name, place, now) };
     } catch (error) {
-      return { name, priority, path, text: "", problem: messageOf(error) };
+      return { ...tier, text: "", absence: messageOf(error) };
     }
   });
 }
 
-/** A repository, or an agent in it, could otherwise have any file of the user's sent to the model. */
-function readInstructions(path: string, root: string): string {
-  if (isInside(root, path) && !isInside(realpathSync(root), realpathSync(path))) {
+function contentOf(name: Tier["name"], { workspace, root }: TierPlace, now: Date): Content {
+  const inRun = isInside(workspace.storeDir, root) || !isInside(workspace.root, root);
+  // Never a run's checkout: what an agent wrote there would reach later attempts as a person's word.
+  const inTree = (files: readonly string[]) =>
+    firstInside(workspace.root, [...(inRun ? files.map((file) => join("workspace_template", file)) : []), ...files]);
+  const inHome = (file: string, former = file) =>
+    firstOf(join(pawlHome(workspace.env), file), join(userHome(workspace.env), ".aceclaw", former));
+  const none = (file: string) => ({ text: "", absence: `no ${file}` });
+
+  switch (name) {
+    case "soul":
+      return inTree(SOUL_FILES) ?? inHome("SOUL.md") ?? none("SOUL.md");
+    case "managed-policy":
+      return firstOf(SYSTEM_POLICY) ?? inHome("managed-policy.md") ?? none("managed-policy.md");
+    case "workspace":
+      return inTree(WORKSPACE_FILES) ?? none("PAWL.md in the project");
+    case "user":
+      return inHome("PAWL.md", "ACECLAW.md") ?? none("PAWL.md in Pawl's home");
+    case "local":
+      return inTree(LOCAL_FILES) ?? none(LOCAL_FILES[0]);
+    case "auto-memory":
+      // Lessons vary by request, so they travel in the newest message.
+      return none("lesson recalled");
+    case "markdown-memory":
+      return firstOf(notesPath(workspace.storeDir)) ?? none("notes");
+    case "journal": {
+      if (inRun) return { text: "", absence: "left out of runs" };
+      const recent = recentJournal(workspace, now);
+      return recent.text ? { ...recent, path: journalDir(workspace) } : none("entry today or yesterday");
+    }
+  }
+}
+
+function firstOf(...paths: string[]): Content | undefined {
+  const path = paths.find((it) => existsSync(it));
+  return path === undefined ? undefined : { path, text: readText(path, LARGEST_FILE).trim() };
+}
+
+/** Through a link, a repository or an agent in it could otherwise have any file of the user's sent to the model. */
+function firstInside(root: string, files: string[]): Content | undefined {
+  const path = files.map((file) => join(root, file)).find((it) => existsSync(it));
+  if (!path) return undefined;
+  if (!isInside(realpathSync(root), realpathSync(path))) {
     throw new UsageError(`${path} is a link that leaves the repository. Replace it with a copy.`);
   }
-  return readText(path, LARGEST_FILE).trim();
+  return firstOf(path);
 }

@@ -1,15 +1,23 @@
+import { basename } from "node:path";
 import { type Command, Option } from "commander";
 import { count } from "../../core/text.ts";
 import { ALL_STATES } from "../../memory/lesson-store.ts";
+import { toSkill } from "../../memory/skill.ts";
 import { toSkillbook } from "../../memory/skillbook.ts";
-import { printJson, warn } from "../print.ts";
+import { findWorkspace } from "../../platform/workspace.ts";
+import { print, printJson, warn } from "../print.ts";
 import { withLessons } from "./store.ts";
 
 export function define(command: Command): void {
   command
-    .addOption(new Option("--format <name>", "the format to print").choices(["jsonl", "ace"]).default("jsonl"))
-    .action(({ format }: { format: "jsonl" | "ace" }) =>
-      withLessons((store) => {
+    .addOption(new Option("--format <name>", "the format to print").choices(["jsonl", "ace", "skill"]).default("jsonl"))
+    .action(({ format }: { format: "jsonl" | "ace" | "skill" }) =>
+      withLessons(async (store) => {
+        if (format === "skill") {
+          // A skill goes straight to an agent, so it holds nothing whose signature went unchecked.
+          const { root } = await findWorkspace(process.cwd(), process.env);
+          return print(toSkill(store.list(), basename(root)));
+        }
         const { suspects } = store.audit();
         const unchecked = suspects.filter(({ cause }) => cause === "key-lost").map(({ lesson }) => lesson);
         const edited = suspects.length - unchecked.length;

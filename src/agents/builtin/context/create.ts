@@ -1,7 +1,8 @@
 import { count } from "../../../core/text.ts";
 import type { Usage } from "../../../core/trace.ts";
 import type { Lessons } from "../../../memory/lessons.ts";
-import type { TierPlace } from "../../../memory/tiers.ts";
+import { exposureOf } from "../../../memory/local-tier.ts";
+import { readTiers, type TierPlace } from "../../../memory/tiers.ts";
 import type { Message, Model, ModelRequest } from "../../../models/model.ts";
 import { flush } from "./activity.ts";
 import type { Compaction, Context, Inspection } from "./context.ts";
@@ -18,6 +19,7 @@ export interface ContextOptions extends TierPlace {
   tools: NonNullable<ModelRequest["tools"]>;
   lessons(): Promise<Lessons>;
   recall?: Recall;
+  warn?(text: string): void;
 }
 
 /** Shares of the window. */
@@ -42,6 +44,8 @@ interface View {
 
 class WindowedContext implements Context {
   private readonly sections: Section[];
+  private readonly localFile: string | undefined;
+  private warned = false;
   private readonly openings: Openings;
   private readonly toolsText: string;
   private known: { model: Model; window: number } | undefined;
@@ -54,12 +58,17 @@ class WindowedContext implements Context {
   private summarisedTo: number | undefined;
 
   constructor(private readonly options: ContextOptions) {
-    this.sections = readSections(options);
+    const tiers = readTiers(options);
+    this.sections = readSections(options, tiers);
+    this.localFile = tiers.find(({ name }) => name === "local")?.path;
     this.openings = new Openings(options.recall);
     this.toolsText = JSON.stringify(options.tools);
   }
 
-  opening(text: string, notes: string[] = []): Promise<Message> {
+  async opening(text: string, notes: string[] = []): Promise<Message> {
+    const exposure = !this.warned && this.options.role === "main" && (await this.exposure());
+    this.warned = true;
+    if (exposure) this.options.warn?.(exposure);
     return this.openings.write(text, notes);
   }
 
@@ -110,8 +119,15 @@ class WindowedContext implements Context {
     const { window, used, sections, messages } = this.view(history, await this.windowOf(model));
     const conversation = messages.map(textOf).join("");
     const cut = tokensOf(messages) < tokensOf(history);
+    const [exposure, { shown, lessonIds }] = [await this.exposure(), this.openings];
+    const details: Record<string, Partial<Section> | undefined> = {
+      local: exposure ? { reason: exposure } : undefined,
+      "auto-memory": shown
+        ? { text: shown, reason: `${count(lessonIds.size, "lesson")}, in the conversation` }
+        : undefined,
+    };
     const all: Section[] = [
-      ...sections,
+      ...sections.map((section) => ({ ...section, ...details[section.name] })),
       { name: "tools", priority: 0, text: this.toolsText, reason: count(this.options.tools.length, "tool") },
       { name: "conversation", priority: 0, text: conversation, reason: count(messages.length, "message"), cut },
     ];
@@ -119,16 +135,22 @@ class WindowedContext implements Context {
       window,
       used,
       systemShare: tokensOfText(systemPrompt(sections)) / window,
-      sections: all.map(({ text, cut = false, ...rest }) => ({
-        ...rest,
+      sections: all.map(({ name, priority, reason, text, cut = false }) => ({
+        name,
+        priority,
+        reason,
         characters: text.length,
         tokens: tokensOfText(text),
         cut,
       })),
       activePaths: this.openings.focus.paths,
       symbols: this.openings.focus.symbols,
-      lessonIds: [...this.openings.lessonIds],
+      lessonIds: [...lessonIds],
     };
+  }
+
+  private async exposure(): Promise<string | undefined> {
+    return this.localFile && exposureOf(this.options.workspace, this.localFile);
   }
 
   private async prunedView(history: readonly Message[], model: Model): Promise<View> {

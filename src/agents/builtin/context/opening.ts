@@ -19,6 +19,11 @@ export class Openings {
     return { role: "user", content: [{ type: "text", text }] };
   }
 
+  /** The lessons that the conversation holds. */
+  get shown(): string {
+    return [...this.shownLines].join("\n").trim();
+  }
+
   /** After a summary, which may have dropped them, lessons are shown afresh. */
   forgetLessons(): void {
     this.shownLines.clear();

@@ -1,7 +1,6 @@
-import { basename } from "node:path";
 import { wholeCharacters } from "../../../core/text.ts";
-import { readTiers, type TierPlace } from "../../../memory/tiers.ts";
-import { IDENTITY, type Role } from "./prompts.ts";
+import type { Tier } from "../../../memory/tiers.ts";
+import { headingOf, IDENTITY, type Role } from "./prompts.ts";
 import { CHARACTERS_PER_TOKEN } from "./tokens.ts";
 
 export interface Section {
@@ -11,6 +10,8 @@ export interface Section {
   /** Why it is there, or why it is not. */
   reason: string;
   cut?: boolean;
+  /** An agent wrote it, so each of its lines starts with a quotation mark. */
+  quoted?: boolean;
 }
 
 const TOTAL_CHARACTERS = 150_000;
@@ -18,20 +19,24 @@ const SECTION_CHARACTERS = 20_000;
 const WINDOW_SHARE = 0.2;
 /** A shorter remnant would say nothing. */
 const SHORTEST_CUT = 400;
+const QUOTE = "> ";
 const SEPARATOR = "\n\n";
 
-export function readSections(place: TierPlace & { cwd: string; role: Role }): Section[] {
+export function readSections(place: { cwd: string; role: Role }, tiers: Tier[]): Section[] {
   const environment = `Directory: ${place.cwd} (${process.platform})`;
   return [
     { name: "identity", priority: 120, text: IDENTITY[place.role], reason: "always" },
     { name: "environment", priority: 110, text: environment, reason: "always" },
-    ...readTiers(place).map(({ name, priority, path, text, problem }) => ({
-      name,
-      priority,
-      text: text && `# Instructions from ${basename(path)}\n${text}`,
-      reason: problem ?? path,
-    })),
+    ...tiers.map(sectionOf),
   ];
+}
+
+function sectionOf(tier: Tier): Section {
+  const { name, priority, author, text, path, absence, cut } = tier;
+  const quoted = author === "agent";
+  // Quoting keeps an agent's line from passing for the heading of a person's tier.
+  const body = quoted ? text.replace(/^/gm, QUOTE) : text;
+  return { name, priority, text: text && `${headingOf(tier)}\n${body}`, reason: path ?? absence ?? "", cut, quoted };
 }
 
 /** Highest priority first. Each takes what it needs of what is left, so the lowest is the first to be cut. */
@@ -40,9 +45,15 @@ export function fitSections(sections: Section[], window: number): Section[] {
   return sections
     .toSorted((a, b) => b.priority - a.priority)
     .map((section) => {
-      const text = cutTo(section.text, Math.min(room, SECTION_CHARACTERS));
-      if (text) room = Math.max(0, room - text.length - SEPARATOR.length);
-      return { ...section, text, cut: text !== section.text };
+      const limit = Math.min(room, SECTION_CHARACTERS);
+      const text = cutTo(section, limit);
+      const cut = text !== section.text;
+      // What is left by a section that ran out of room must not go to one that it outranks.
+      if (cut && limit === room) room = 0;
+      else if (text) room = Math.max(0, room - text.length - SEPARATOR.length);
+      if (!cut) return section;
+      const reason = `${section.text.length} characters, over its budget of ${limit}: ${section.reason}`;
+      return { ...section, text, cut, reason };
     });
 }
 
@@ -50,11 +61,10 @@ export function systemPrompt(sections: Section[]): string {
   return sections.flatMap(({ text }) => text || []).join(SEPARATOR);
 }
 
-function cutTo(text: string, limit: number): string {
+function cutTo({ text, quoted }: Section, limit: number): string {
   if (text.length <= limit) return text;
   if (limit < SHORTEST_CUT) return "";
   const [head, tail] = [Math.floor(limit * 0.7), Math.floor(limit * 0.2)];
-  return wholeCharacters(
-    `${text.slice(0, head)}\n[… ${text.length - head - tail} characters cut …]\n${text.slice(-tail)}`,
-  );
+  const marker = `\n[… ${text.length - head - tail} characters cut …]\n${quoted ? QUOTE : ""}`;
+  return wholeCharacters(text.slice(0, head) + marker + text.slice(-tail));
 }

@@ -1,0 +1,14 @@
+import type { Command } from "commander";
+import { addLocalInstruction, exposureOf } from "../../memory/local-tier.ts";
+import { findWorkspace } from "../../platform/workspace.ts";
+import { print, warn } from "../print.ts";
+
+export function define(command: Command): void {
+  command.argument("<text...>", "what to do, and when").action(async (words: string[]) => {
+    const workspace = await findWorkspace(process.cwd(), process.env);
+    const path = await addLocalInstruction(workspace, words.join(" "));
+    const exposure = await exposureOf(workspace, path);
+    if (exposure) warn(exposure);
+    print(path);
+  });
+}
