@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
 import { lazyPrices } from "./lazy-prices.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -24,24 +24,36 @@ const { outputFiles } = await build({
   external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }).filter(
     (name) => !bundled.test(name),
   ),
-  // Bundled CommonJS libraries still call `require` for Node's own modules.
-  banner: {
-    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
-  },
   plugins: [lazyPrices],
   write: false,
 });
 
+// esbuild splits only ES modules, but Node's loader for those adds 20 ms to every start. So each piece becomes CommonJS.
+async function asCommonJs({ path, text }) {
+  const { code } = await transform(text, {
+    format: "cjs",
+    platform: "node",
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "moduleUrl" },
+    banner: `"use strict";${text.includes("import.meta") ? 'const moduleUrl = require("node:url").pathToFileURL(__filename).href;' : ""}`,
+  });
+  return { path, code };
+}
+const files = [
+  { path: join(dist, "package.json"), code: '{ "type": "commonjs" }\n' },
+  ...(await Promise.all(outputFiles.map(asCommonJs))),
+];
+
 // Files are swapped in whole, chunks before the entry points that name them, so a running Pawl never reads half of one.
 mkdirSync(dist, { recursive: true });
 const isChunk = (file) => Number(/-[A-Z0-9]{8}\.js$/.test(file.path));
-for (const file of outputFiles.toSorted((a, b) => isChunk(b) - isChunk(a))) {
-  if (existsSync(file.path) && readFileSync(file.path).equals(file.contents)) continue;
-  writeFileSync(`${file.path}.${process.pid}`, file.contents, { mode: 0o755 });
-  renameSync(`${file.path}.${process.pid}`, file.path);
+for (const { path, code } of files.toSorted((a, b) => isChunk(b) - isChunk(a))) {
+  if (existsSync(path) && readFileSync(path, "utf8") === code) continue;
+  writeFileSync(`${path}.${process.pid}`, code, { mode: 0o755 });
+  renameSync(`${path}.${process.pid}`, path);
 }
 
 if (!process.argv.includes("--keep-stale")) {
-  const current = new Set(outputFiles.map((file) => basename(file.path)));
+  const current = new Set(files.map((file) => basename(file.path)));
   for (const name of readdirSync(dist)) if (!current.has(name)) rmSync(join(dist, name), { recursive: true });
 }

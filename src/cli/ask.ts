@@ -1,11 +1,9 @@
-import { text } from "node:stream/consumers";
 import type { Command } from "commander";
 import { UsageError } from "../core/errors.ts";
 import { takeOneTurn } from "../daemon/one-turn.ts";
 import { AskView } from "./ask-view.ts";
 import { addChatFlags, type ChatFlags, settingsOf } from "./chat-settings.ts";
 import { listenForInterrupt } from "./interrupt.ts";
-import { askOnTerminal } from "./questions.ts";
 
 interface Flags extends ChatFlags {
   provider?: string;
@@ -20,7 +18,9 @@ export function define(command: Command): void {
 }
 
 async function ask(words: string[], flags: Flags): Promise<void> {
-  const task = (words.join(" ") === "-" ? await text(process.stdin) : words.join(" ")).trim();
+  const task = (
+    words.join(" ") === "-" ? (await process.stdin.setEncoding("utf8").toArray()).join("") : words.join(" ")
+  ).trim();
   if (!task && !flags.continue) throw new UsageError('Say what to do: pawl ask "fix the failing test"');
   const view = new AskView(flags.json ?? false);
   const someoneIsThere = process.stdin.isTTY && process.stderr.isTTY;
@@ -28,7 +28,10 @@ async function ask(words: string[], flags: Flags): Promise<void> {
   const result = await takeOneTurn({
     settings: settingsOf(flags.provider, flags),
     task,
-    listener: { emit: (event) => view.show(event), ask: someoneIsThere ? askOnTerminal : undefined },
+    listener: {
+      emit: (event) => view.show(event),
+      ask: someoneIsThere ? (await import("./questions.ts")).askOnTerminal : undefined,
+    },
     signal: interrupt.signal,
   }).finally(interrupt.dispose);
   view.finish(result.conversation, result);

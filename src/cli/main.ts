@@ -39,11 +39,13 @@ const program = new Command("pawl")
   .enablePositionalOptions()
   .exitOverride();
 
-try {
+async function main(): Promise<void> {
   const words = await withDefaultCommand(process.argv.slice(2));
   await register(program, commands, words);
   await program.parseAsync(words, { from: "user" });
-} catch (error) {
+}
+
+main().catch((error) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else process.exitCode = printFailure(error);
-}
+});

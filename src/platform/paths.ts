@@ -1,6 +1,6 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** An environment is passed down, never read from `process`, since one daemon serves clients with different ones. */
@@ -27,9 +27,8 @@ export function isInside(folder: string, path: string): boolean {
   return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
 
-/** A file that ships with Pawl. This code runs from `src/` in tests and from `dist/` otherwise, hence the search. */
+/** A file that ships with Pawl. This code runs from `dist/` or, in tests, from `src/platform/`. */
 export function packageFile(...parts: string[]): string {
-  let root = dirname(fileURLToPath(import.meta.url));
-  while (!existsSync(join(root, "package.json")) && root !== dirname(root)) root = dirname(root);
-  return join(root, ...parts);
+  const here = dirname(fileURLToPath(import.meta.url));
+  return join(here, basename(here) === "dist" ? ".." : "../..", ...parts);
 }

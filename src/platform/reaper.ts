@@ -2,4 +2,4 @@
 import { endDescendants } from "./descendants.ts";
 
 const [tag, ...groups] = process.argv.slice(2);
-if (tag) await endDescendants(tag, groups.map(Number), 2000);
+if (tag) void endDescendants(tag, groups.map(Number), 2000);
