@@ -67,4 +67,6 @@ export interface Lesson extends Required<NewLesson> {
   createdAt: string;
   updatedAt: string;
   lastUsedAt: string | null;
+  /** The user added it for every workspace. */
+  global?: true;
 }

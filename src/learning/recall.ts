@@ -62,3 +62,8 @@ function line(lesson: Lesson): string {
   const text = oneLine(lesson.text, LESSON_CHARACTERS);
   return lesson.quote ? `- (quotes tool output) “${text}”\n` : `- ${text}\n`;
 }
+
+/** What a person wrote or pinned is never on trial. */
+export function isFixed(lesson: Lesson): boolean {
+  return isFromUser(lesson) || lesson.pinned;
+}

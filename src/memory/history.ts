@@ -3,7 +3,7 @@ import type { Database } from "../platform/database.ts";
 
 export interface HistoryEntry {
   at: string;
-  event: "added" | "merged" | "rewritten" | "state" | "signed";
+  event: "added" | "merged" | "rewritten" | "state" | "signed" | "pinned" | "unpinned";
   detail: string;
   /** The text that a rewrite replaced, or that was merged in, and who wrote it. */
   text: string | null;

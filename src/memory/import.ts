@@ -32,7 +32,8 @@ export async function importFile(store: LessonStore, path: string): Promise<{ ad
 function entriesOf(content: string, file: string): Incoming[] {
   if (!content.trim()) throw new UsageError(`${file} is empty. Give an ACE skillbook or Pawl's JSONL.`);
   const whole = parseJson(content);
-  if (isSkillbook(whole.value)) return fromSkillbook(whole.value, file);
+  const arrivedAt = new Date().toISOString();
+  if (isSkillbook(whole.value)) return fromSkillbook(whole.value, file).map((entry) => ({ ...entry, arrivedAt }));
   const first = parseJson(content.trimStart().split("\n", 1)[0] ?? "").value;
   if (!z.object({ text: z.string() }).safeParse(first).success) {
     const cause = whole.fault ?? 'it has no "skills", no "bullets" and no lines with a "text"';

@@ -1,8 +1,8 @@
 import type { Lesson, LessonState, NewLesson, Rating, Source } from "../core/lesson.ts";
 
 /**
- * A workspace's lessons, which any number of processes may use at once. Text is masked before it is stored.
- * Nothing is returned whose signature fails, and nothing is ever deleted on a machine's word.
+ * A workspace's lessons and the user's global ones. Any number of processes may use them at once. Text is masked
+ * before it is stored. Nothing is returned whose signature fails, and nothing is ever deleted on a machine's word.
  */
 export interface Lessons {
   /** A near-duplicate merges into the lesson that it repeats, which is returned instead. */
@@ -14,11 +14,19 @@ export interface Lessons {
   search(query: string, limit: number, states?: LessonState[]): Lesson[];
   /** The promoted and in-use lessons that matter whatever the task: pinned, then a person's, then the best rated and newest. */
   foremost(limit: number): Lesson[];
-  /** A new version of the text. */
+  /** The workspace's lessons with exactly this tag, in any state, oldest first. */
+  tagged(tag: string): Lesson[];
+  /** A new version of the text. A machine's changes nothing if the lesson is a person's, or the text is barred. */
   rewrite(id: string, text: string, source: Source, quote?: boolean): Promise<Lesson>;
+  /** The previous text returns as a new version, and the present one is barred. Undefined if there is none to return. */
+  rollBack(id: string, reason: string): Lesson | undefined;
+  pin(id: string, pinned: boolean): void;
+  setConfidence(id: string, value: number): void;
   rate(id: string, rating: Rating): void;
-  /** The reason goes into the lesson's history. */
+  /** The reason goes into the lesson's history. Archiving bars a lesson: no machine can bring it back, even reworded. */
   setState(id: string, state: LessonState, reason: string): void;
+  /** Archives a lesson until it is learned or imported again. */
+  shelve(id: string, reason: string): void;
   /** Counts a use, and moves a promoted lesson to in use. */
   markUsed(ids: string[]): void;
   /** Text without the secrets that this workspace knows of, or that look like one. */

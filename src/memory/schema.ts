@@ -23,11 +23,28 @@ export const schema: Schema = {
      CREATE TABLE lesson_imports (fingerprint TEXT PRIMARY KEY, lesson TEXT NOT NULL) WITHOUT ROWID;
      CREATE VIRTUAL TABLE lesson_index USING fts5 (words, tags, tokenize = 'ascii');
      CREATE TABLE lesson_terms (term TEXT PRIMARY KEY, lessons INTEGER NOT NULL) WITHOUT ROWID;`,
+    `ALTER TABLE lessons ADD shelved INTEGER NOT NULL DEFAULT 0;
+     ALTER TABLE lessons ADD mergedInto TEXT;
+     ALTER TABLE lessons ADD compared INTEGER NOT NULL DEFAULT 0;
+     ALTER TABLE lessons ADD arrivedAt TEXT NOT NULL DEFAULT '';
+     ALTER TABLE lessons ADD decayedAt TEXT NOT NULL DEFAULT '';
+     CREATE INDEX lessons_to_compare ON lessons (n) WHERE compared = 0 AND state != 'archived';
+     CREATE INDEX lessons_barred ON lessons (n) WHERE state = 'archived' AND shelved = 0;
+     CREATE INDEX lessons_ageing ON lessons (max(updatedAt, ifnull(lastUsedAt, ''), arrivedAt, decayedAt))
+       WHERE state != 'archived' AND pinned = 0 AND source != '{"kind":"user"}';
+     CREATE TABLE lesson_tags (n INTEGER NOT NULL, tag TEXT NOT NULL, PRIMARY KEY (n, tag)) WITHOUT ROWID;
+     CREATE INDEX lesson_tags_by_tag ON lesson_tags (tag, n);
+     INSERT OR IGNORE INTO lesson_tags SELECT n, value FROM lessons, json_each(tags);
+     CREATE TABLE lesson_versions (
+       id TEXT NOT NULL, version INTEGER NOT NULL, text TEXT NOT NULL, category TEXT NOT NULL, tags TEXT NOT NULL,
+       source TEXT NOT NULL, quote INTEGER NOT NULL, createdAt TEXT NOT NULL, signature TEXT NOT NULL,
+       rejected INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (id, version));
+     CREATE INDEX lesson_versions_rejected ON lesson_versions (id) WHERE rejected = 1;`,
   ],
 };
 
 /** The columns that a lesson fills. */
-export function toColumns({ tags, source, quote, pinned, evidence, ratings, ...plain }: Lesson) {
+export function toColumns({ tags, source, quote, pinned, evidence, ratings, global: _, ...plain }: Lesson) {
   return {
     ...plain,
     ...ratings,
@@ -39,7 +56,10 @@ export function toColumns({ tags, source, quote, pinned, evidence, ratings, ...p
   };
 }
 
-export type Columns = ReturnType<typeof toColumns>;
+type Columns = ReturnType<typeof toColumns>;
+
+/** What a signature covers. */
+export type Signed = Pick<Columns, "id" | "version" | "text" | "category" | "tags" | "source" | "quote" | "createdAt">;
 
 export interface Row extends Columns {
   n: number;

@@ -1,14 +1,14 @@
 import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { codeOf, PawlError } from "../core/errors.ts";
-import type { Columns, Row } from "./schema.ts";
+import type { Signed } from "./schema.ts";
 
 const KEY_BYTES = 32;
 
 export interface SigningKey {
   /** Tells a lost key from an edited entry. */
   id: string;
-  sign(columns: Columns): string;
+  sign(columns: Signed): string;
 }
 
 /** Undefined if the file is missing or damaged. Reading never makes a key, so that a backup can still be put back. */
@@ -44,7 +44,7 @@ function createKey(path: string): void {
   }
 }
 
-export function isAuthentic(row: Row, key: SigningKey | undefined): boolean {
+export function isAuthentic(row: Signed & { signature: string }, key: SigningKey | undefined): boolean {
   if (!key) return false;
   const [expected, found] = [Buffer.from(key.sign(row)), Buffer.from(row.signature)];
   return expected.length === found.length && timingSafeEqual(expected, found);

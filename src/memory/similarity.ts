@@ -3,9 +3,9 @@ import { termsOf } from "./words.ts";
 export const NEAR_DUPLICATE = 0.8;
 
 const NEGATION = /^(no|not|never|avoid|cannot|dont|without|instead|rather|over|\w+n't)$/;
-const ORDER = /^(before|after|unless|until|except)$/;
+const ORDER = /^(before|after|unless|until|except|than|prefer|replace)$/;
 const POLAR =
-  /^(true|false|off|enabl|disabl|includ|exclud|allow|deni|increas|decreas|add|remov|more|less|fewer|faster|slower|min|max|two|three|four|five|ten|twice)$/;
+  /^(true|false|off|enabl|disabl|includ|exclud|allow|deni|increas|decreas|add|remov|more|less|fewer|faster|slower|fast|slow|fail|pass|safe|unsaf|skip|stop|first|last|min|max|two|three|four|five|ten|twice)$/;
 const LITERAL = /\d|[\p{L}\d][_./\\:=][\p{L}\d]|\p{Ll}\p{Lu}|^[-./~$@]+\p{L}|^\p{Lu}$/u;
 
 /** The share of their words that two texts have in common; 0 if they differ in something that changes the advice. */
@@ -22,7 +22,7 @@ export function wordsOf(text: string): string[] {
 }
 
 /** Numbers, paths and identifiers in their order, and what each "not" or "before" applies to. */
-function essence(text: string): string {
+export function essence(text: string): string {
   const tokens = text
     .replaceAll("’", "'")
     .split(/[\s,;()`"]+/)

@@ -1,13 +1,15 @@
+import type { LessonState } from "../core/lesson.ts";
 import type { Database } from "../platform/database.ts";
 import { NEAR_DUPLICATE, wordsOf } from "./similarity.ts";
 import { termsOf } from "./words.ts";
 
-/** A search scores about this many lessons, however large the store and however long the query. */
-export const CANDIDATES = 500;
-/** Common words only refine the order. Weighing one costs a pass over the lessons that hold it. */
-const REFINING_POSTINGS = 8000;
-const MAX_TERMS = 48;
-const MAX_QUERY = 100_000;
+/** What ranking needs of a lesson. `words` and `tags` are terms, with spaces between. */
+export interface Candidate {
+  n: number;
+  words: string;
+  tags: string;
+  activeAt: string;
+}
 
 /** The full-text index. It holds only letters and digits, so no text can be taken for FTS5 syntax. */
 export class TextIndex {
@@ -23,6 +25,7 @@ export class TextIndex {
       tagWords.join(" "),
     );
     this.tally([...words, ...tagWords], 1);
+    for (const tag of tags) this.db.run("INSERT OR IGNORE INTO lesson_tags VALUES (?, ?)", n, tag);
   }
 
   remove(n: number): void {
@@ -32,26 +35,30 @@ export class TextIndex {
     );
     if (!old) return;
     this.db.run("DELETE FROM lesson_index WHERE rowid = ?", n);
+    this.db.run("DELETE FROM lesson_tags WHERE n = ?", n);
     this.tally(old.terms.split(" ").filter(Boolean), -1);
   }
 
-  /** An FTS5 query in which the rarest words choose the candidates. Undefined if no lesson has any of the words. */
-  relevantTo(query: string): string | undefined {
-    const known = this.db.all<{ term: string; lessons: number }>(
-      `SELECT term, lessons FROM json_each(?) CROSS JOIN lesson_terms ON term = value
-       WHERE lessons > 0 ORDER BY lessons LIMIT ${MAX_TERMS}`,
-      JSON.stringify(termsOf(query.slice(0, MAX_QUERY))),
+  /** At least as many as there are lessons. */
+  size(): number {
+    return this.db.get<{ n: number | null }>("SELECT max(n) AS n FROM lessons")?.n ?? 0;
+  }
+
+  /** How many lessons hold each term. Those that none holds are left out. */
+  frequencies(terms: string[]): { term: string; lessons: number }[] {
+    const sql = "SELECT term, lessons FROM json_each(?) CROSS JOIN lesson_terms ON term = value WHERE lessons > 0";
+    return this.db.all(sql, JSON.stringify(terms));
+  }
+
+  /** The newest lessons that hold any term of each group. */
+  candidates(groups: string[][], states: LessonState[], limit: number): Candidate[] {
+    const match = groups.map((terms) => `(${terms.map((term) => `"${term}"`).join(" OR ")})`).join(" AND ");
+    return this.db.all<Candidate>(
+      `SELECT n, words, lesson_index.tags, max(updatedAt, ifnull(lastUsedAt, '')) AS activeAt
+       FROM lesson_index CROSS JOIN lessons ON n = lesson_index.rowid
+       WHERE lesson_index MATCH ? AND state IN (SELECT value FROM json_each(?)) ORDER BY lesson_index.rowid DESC LIMIT ?`,
+      ...[match, JSON.stringify(states), limit],
     );
-    const within = (budget: number) => {
-      let postings = 0;
-      return known.flatMap(({ term, lessons }, at) => {
-        postings += lessons;
-        return at === 0 || postings <= budget ? `"${term}"` : [];
-      });
-    };
-    const [rare, all] = [within(CANDIDATES), within(REFINING_POSTINGS)];
-    if (rare.length === all.length) return rare.join(" OR ") || undefined;
-    return `(${rare.join(" OR ")}) AND (${all.join(" OR ")})`;
   }
 
   /**

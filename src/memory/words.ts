@@ -7,6 +7,8 @@ const STOP_WORDS = new Set(
   when where which while who why will with would you your`.split(/\s+/),
 );
 const HUMP = /(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
+const MAX_STEMS = 50_000;
+const stems = new Map<string, string>();
 
 /** The distinct stems of a text, without stop words. `parseConfig` gives its parts and the whole. */
 export function termsOf(text: string): string[] {
@@ -18,8 +20,15 @@ export function termsOf(text: string): string[] {
     const parts = word === word.toLowerCase() ? [word] : word.split(HUMP);
     for (const part of parts.length > 1 ? [word, ...parts] : parts) {
       const lower = part.toLowerCase();
-      if (!STOP_WORDS.has(lower)) terms.add(stemmer(lower));
+      if (!STOP_WORDS.has(lower)) terms.add(stemOf(lower));
     }
   }
   return [...terms];
+}
+
+function stemOf(word: string): string {
+  if (stems.size > MAX_STEMS) stems.clear();
+  const stem = stems.get(word) ?? stemmer(word);
+  stems.set(word, stem);
+  return stem;
 }

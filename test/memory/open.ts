@@ -14,6 +14,6 @@ export function openStore(files = {}) {
   const store = new LessonStore(workspace, (text) => warnings.push(text));
   onTestFinished(() => store.close());
   const add = async (text, source = MACHINE) => (await store.add({ text, category: "STRATEGY", source })).lesson;
-  const tamper = (sql) => store.db.run(sql);
+  const tamper = (sql) => store.own.db.run(sql);
   return { place, store, warnings, add, tamper, key: `${workspace.storeDir}/signing.key` };
 }

@@ -2,6 +2,8 @@ import type { Command } from "commander";
 import { PawlError } from "../../core/errors.ts";
 import type { Lesson } from "../../core/lesson.ts";
 import { count, oneLine } from "../../core/text.ts";
+import { TrialLedger } from "../../learning/trials/ledger.ts";
+import { describeTrial, type TrialSummary, trialSummary } from "../../learning/trials/summary.ts";
 import { describeSource, type HistoryEntry } from "../../memory/history.ts";
 import { print, printJson } from "../print.ts";
 import { resolveId, withLessons } from "./store.ts";
@@ -9,20 +11,23 @@ import { resolveId, withLessons } from "./store.ts";
 export function define(command: Command): void {
   command
     .argument("<id>", "a lesson's id, or the start of it")
-    .option("--json", "print one object, with its history")
+    .option("--json", "print one object, with its history and its trial")
     .action((typed: string, { json }: { json?: boolean }) =>
-      withLessons((store) => {
+      withLessons((store, workspace) => {
         const id = resolveId(store, typed);
         const lesson = store.get(id);
         if (!lesson) throw new PawlError(`Lesson ${id} fails its signature. Review it: pawl memory verify`);
         const history = store.history.of(id);
-        if (json) printJson({ ...lesson, history });
-        else print(describe(lesson, history));
+        const ledger = new TrialLedger(workspace);
+        const trial = trialSummary(ledger, lesson);
+        ledger.close();
+        if (json) printJson({ ...lesson, history, trial });
+        else print(describe(lesson, history, trial));
       }),
     );
 }
 
-function describe(lesson: Lesson, history: HistoryEntry[]): string {
+function describe(lesson: Lesson, history: HistoryEntry[], trial: TrialSummary): string {
   const { helpful, harmful, neutral } = lesson.ratings;
   const field = (name: string, value: string) => (value ? `${name.padEnd(10)}${oneLine(value, 500)}` : []);
   return [
@@ -31,6 +36,8 @@ function describe(lesson: Lesson, history: HistoryEntry[]): string {
     field("source", describeSource(lesson.source) + (lesson.quote ? "; quotes tool output" : "")),
     field("tags", lesson.tags.join(", ")),
     field("used", `${count(lesson.uses, "time")}; rated ${helpful} helpful, ${harmful} harmful, ${neutral} neutral`),
+    field("trial", trial.text),
+    ...trial.earlier.map((earlier) => field("earlier", `version ${earlier.version}, ${describeTrial(earlier)}`)),
     ...lesson.evidence.map((text) => field("evidence", text)),
     "history",
     ...history.map(({ at, event, detail, text }) => {

@@ -1,13 +1,16 @@
 import { UsageError } from "../../core/errors.ts";
 import { LessonStore } from "../../memory/lesson-store.ts";
-import { findWorkspace } from "../../platform/workspace.ts";
+import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
 import { warn } from "../print.ts";
 
 /** Lends `work` the lessons of the current folder's workspace. */
-export async function withLessons(work: (store: LessonStore) => void | Promise<void>): Promise<void> {
-  const store = new LessonStore(await findWorkspace(process.cwd(), process.env), warn);
+export async function withLessons(
+  work: (store: LessonStore, workspace: Workspace) => void | Promise<void>,
+): Promise<void> {
+  const workspace = await findWorkspace(process.cwd(), process.env);
+  const store = new LessonStore(workspace, warn);
   try {
-    await work(store);
+    await work(store, workspace);
   } finally {
     store.close();
   }

@@ -51,7 +51,7 @@ async function archiveLoop(
   writeFileSync(join(dir, "skillbook.json"), `${JSON.stringify(toSkillbook(own), null, 2)}\n`);
   if (existsSync(place.skillbook)) renameSync(place.skillbook, join(dir, "imported-skillbook.json"));
   if (hasWorkspace) renameSync(workspaceDir, join(dir, WORKSPACE));
-  for (const { id } of own) lessons.setState(id, "archived", `set aside by loop reset, to ${dir}`);
+  for (const { id } of own) lessons.shelve(id, `set aside by loop reset, to ${dir}`);
   if (hasRun) retireRun(store, name, retired);
   return { dir, run: hasRun ? retired : undefined, lessons: own.length };
 }

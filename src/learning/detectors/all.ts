@@ -1,0 +1,17 @@
+import type { Detector } from "./detector.ts";
+import { errorThenFix } from "./error-then-fix.ts";
+import { failureSignal } from "./failure-signal.ts";
+import { recoveryRecipe } from "./recovery-recipe.ts";
+import { repeatedSequence } from "./repeated-sequence.ts";
+import { unresolvedError } from "./unresolved-error.ts";
+import { userWishes } from "./user-wishes.ts";
+
+/** By the name that a lesson's source gives. */
+export const DETECTORS: Record<string, Detector> = {
+  "error-then-fix": errorThenFix,
+  "recovery-recipe": recoveryRecipe,
+  "failure-signal": failureSignal,
+  "unresolved-error": unresolvedError,
+  "repeated-sequence": repeatedSequence,
+  "user-wishes": userWishes,
+};

@@ -1,0 +1,40 @@
+import type { Lesson } from "../../core/lesson.ts";
+import { isFixed } from "../recall.ts";
+import type { Trial, TrialLedger } from "./ledger.ts";
+import { type Arm, type Finding, type Outcomes, size } from "./rule.ts";
+
+const NONE: Outcomes = { given: { good: 0, bad: 0 }, withheld: { good: 0, bad: 0 } };
+
+/** What `memory show --json` prints as `trial`. Scripts rely on these fields: add to them, rename none. */
+export interface TrialSummary extends Outcomes {
+  /** Of the lesson as it now stands. What a person wrote or pinned is exempt. */
+  status: Finding["kind"] | "undecided" | "exempt";
+  /** The status and the outcomes, in a line. */
+  text: string;
+  /** The trials of earlier versions, and those from before a restore, oldest first. */
+  earlier: Trial[];
+}
+
+export function trialSummary(ledger: TrialLedger, lesson: Lesson): TrialSummary {
+  const trials = ledger.of(lesson.id);
+  const last = trials.findLast(({ version }) => version === lesson.version);
+  const restored = lesson.state !== "archived" && last?.conclusion && last.conclusion.kind !== "helpful";
+  const current = restored ? undefined : last;
+  const { given, withheld } = current ?? NONE;
+  const status = isFixed(lesson) ? "exempt" : (current?.conclusion?.kind ?? "undecided");
+  const text = isFixed(lesson)
+    ? "exempt: what you wrote or pinned is never withheld"
+    : describeTrial(current ?? { ...NONE, conclusion: null });
+  return { status, given, withheld, text, earlier: trials.filter((trial) => trial !== current) };
+}
+
+export function describeTrial({ given, withheld, conclusion }: Outcomes & { conclusion: Finding | null }): string {
+  const outcomes = `${describeArm(given)} attempts went well with it, ${describeArm(withheld)} without`;
+  if (!conclusion) return `undecided: ${outcomes}`;
+  const kind = conclusion.kind === "worse" ? "worse than its last version" : conclusion.kind;
+  return `${kind}: ${outcomes} (odds of ${Math.floor(conclusion.odds)} to 1)`;
+}
+
+export function describeArm(arm: Arm): string {
+  return `${arm.good} of ${size(arm)}`;
+}
