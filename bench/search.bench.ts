@@ -1,0 +1,61 @@
+import { readFileSync } from "node:fs";
+import { LessonStore } from "../src/memory/lesson-store.ts";
+import { packageFile } from "../src/platform/paths.ts";
+import { workspaceOf } from "../src/platform/workspace.ts";
+import { Project } from "../test/support/project.ts";
+import { target } from "./figures.ts";
+
+const TOP = 5;
+
+export default async function () {
+  const rows = readFileSync(packageFile("test", "fixtures", "search-queries.txt"), "utf8")
+    .split("\n")
+    .filter((line) => line && !line.startsWith("#"))
+    .map((line) => line.split(" <= "));
+  const [texts, labelled] = [rows.map(([text]) => text), rows.filter(([, query]) => query)];
+  console.log(
+    `${labelled.length} model-written, model-labelled queries over ${texts.length} lessons of one age, without tags.\n` +
+      "The peer is cosine similarity of TF-IDF vectors over lower-case words.",
+  );
+
+  const repo = new Project({}, { git: false });
+  const store = new LessonStore(workspaceOf(repo.dir, repo.env), console.warn);
+  try {
+    const source = { kind: "import", file: "bench" };
+    const updatedAt = new Date().toISOString();
+    await store.addImported(texts.map((text) => ({ text, category: "STRATEGY", source, updatedAt })));
+    const missedBy = (search, top) => labelled.filter(([text, query]) => !search(query).slice(0, top).includes(text));
+    const found = (search, top) => Math.round(100 * (1 - missedBy(search, top).length / labelled.length));
+    const [pawl, plain] = [(query) => store.search(query, TOP).map(({ text }) => text), tfIdf(texts)];
+
+    for (const [, query] of missedBy(pawl, TOP)) console.log(`       not found: ${query}`);
+    console.log(`       right lesson first: ${found(pawl, 1)}%; plain TF-IDF ${found(plain, 1)}%`);
+    const figure = `${found(pawl, TOP)}%; plain TF-IDF ${found(plain, TOP)}%`;
+    target(`right lesson in the top ${TOP}`, figure, "≥ 90%", found(pawl, TOP) >= 90);
+  } finally {
+    store.close();
+    repo.remove();
+  }
+}
+
+function tfIdf(texts) {
+  const wordsOf = (text) => text.toLowerCase().match(/[a-z\d]+/g) ?? [];
+  const documents = texts.map(wordsOf);
+  const idf = (word) => Math.log((1 + texts.length) / (1 + documents.filter((it) => it.includes(word)).length)) + 1;
+  const vectorOf = (words) => {
+    const vector = new Map();
+    for (const word of words) vector.set(word, (vector.get(word) ?? 0) + idf(word));
+    return vector;
+  };
+  const vectors = documents.map(vectorOf);
+  return (query) => {
+    const asked = [...vectorOf(wordsOf(query))];
+    const cosine = (vector) =>
+      asked.reduce((sum, [word, weight]) => sum + weight * (vector.get(word) ?? 0), 0) / Math.hypot(...vector.values());
+    return vectors
+      .map((vector, at) => ({ text: texts[at], score: cosine(vector) }))
+      .filter(({ score }) => score > 0)
+      .sort((a, b) => b.score - a.score)
+      .map(({ text }) => text);
+  };
+}
