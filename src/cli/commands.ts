@@ -40,6 +40,19 @@ export const commands: Entry[] = [
       { name: "add", summary: "write a lesson of your own", load: () => import("./memory/add.ts") },
       { name: "local", summary: "add an instruction that stays out of git", load: () => import("./memory/local.ts") },
       { name: "forget", summary: "take a lesson out of use", load: () => import("./memory/forget.ts") },
+      {
+        name: "restore",
+        summary: "put an archived lesson or a draft to use",
+        load: () => import("./memory/restore.ts"),
+      },
+      { name: "edit", summary: "give a lesson your own wording", load: () => import("./memory/edit.ts") },
+      { name: "pin", summary: "keep a lesson in use, whatever the task", load: () => import("./memory/pin.ts") },
+      { name: "unpin", summary: "treat a pinned lesson like any other", load: () => import("./memory/unpin.ts") },
+      {
+        name: "consolidate",
+        summary: "merge repeats, and archive what is unused",
+        load: () => import("./memory/consolidate.ts"),
+      },
       { name: "verify", summary: "check every lesson's signature", load: () => import("./memory/verify.ts") },
       { name: "import", summary: "read an ACE skillbook or JSONL", load: () => import("./memory/import.ts") },
       {
@@ -98,6 +111,12 @@ export const commands: Entry[] = [
   { name: "status", summary: "list the runs of this repository", load: () => import("./status.ts") },
   { name: "attach", summary: "watch a run; leaving does not stop it", load: () => import("./attach.ts") },
   { name: "stop", summary: "end a run, which can be resumed later", load: () => import("./stop.ts") },
+  {
+    name: "report",
+    summary: "write a run's report, as a page or for a pull request",
+    load: () => import("./report.ts"),
+  },
+  { name: "gc", summary: "free the checkouts and transcripts of finished runs", load: () => import("./gc.ts") },
   { name: "mcp", summary: "serve the lessons to another agent, over stdio", load: () => import("./mcp.ts") },
   { name: "trust", summary: "let this repository set permissions and MCP servers", load: () => import("./trust.ts") },
   { name: "doctor", summary: "say what is installed and how to get what is not", load: () => import("./doctor.ts") },

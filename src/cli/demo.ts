@@ -1,4 +1,4 @@
-import { cpSync, mkdtempSync, realpathSync } from "node:fs";
+import { cpSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
@@ -7,12 +7,14 @@ import { shellQuote } from "../core/text.ts";
 import { type Env, packageFile } from "../platform/paths.ts";
 import { type Repository, requireRepository } from "../platform/repository.ts";
 import { workspaceOf } from "../platform/workspace.ts";
+import { renderReport } from "../report/render.ts";
 import { startRepository } from "../runs/commits.ts";
 import { loadExperiment } from "../runs/experiment/doc.ts";
 import { experimentJob } from "../runs/experiment/job.ts";
 import { replayAgent } from "./demo-replay.ts";
 import { executeRun } from "./execute-run.ts";
-import { note } from "./print.ts";
+import { note, warn } from "./print.ts";
+import { chooseRun } from "./workspace-runs.ts";
 
 interface Flags {
   agent?: string;
@@ -40,13 +42,17 @@ async function demo({ agent: name, tui = false, json }: Flags): Promise<void> {
   note(`Pawl will try to speed up a small program that finds keywords, in ${repository.root}`);
   note(name === undefined ? `${REPLAY}\n` : "");
 
-  const { experiment } = loadExperiment(join(repository.root, DOC), workspaceOf(repository, env));
+  const workspace = workspaceOf(repository, env);
+  const { experiment } = loadExperiment(join(repository.root, DOC), workspace);
   const job = experimentJob(experiment, repository);
   await executeRun({ job, repository, env, flags: { json, learn: name !== undefined }, agents: [agent], tui });
+  const report = join(base, "report.html");
+  writeFileSync(report, (await renderReport(workspace, (store) => chooseRun(store, job.name), "html", warn)).text);
   note(`
 Look around:  cd ${shellQuote(repository.root)} && git log -p pawl/speed
 Its journal:  PAWL_HOME=${shellQuote(env.PAWL_HOME)} pawl experiment journal ${DOC}
-Try your own: pawl experiment init, in your repository`);
+Try your own: pawl experiment init, in your repository
+Its report:   ${report}`);
 }
 
 async function makeRepository(dir: string, env: Env): Promise<Repository> {

@@ -1,0 +1,52 @@
+import { statSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { UsageError } from "../core/errors.ts";
+import { privateDir } from "../platform/paths.ts";
+import { findWorkspace } from "../platform/workspace.ts";
+import { FORMATS, type Format, renderReport } from "../report/render.ts";
+import { print, warn } from "./print.ts";
+import { chooseRun } from "./workspace-runs.ts";
+
+interface Flags {
+  out?: string;
+  format?: Format;
+}
+
+export function define(command: Command): void {
+  command
+    .argument("[name]", "the run; default: the one that is running, or else the latest")
+    .option(
+      "--out <file>",
+      "where to write it, or - for stdout; default: beside the run's record, outside your checkout",
+    )
+    .addOption(
+      new Option(
+        "--format <format>",
+        "md is a pull-request description; default: html, unless --out ends in .md",
+      ).choices(FORMATS),
+    )
+    .action(report);
+}
+
+async function report(name: string | undefined, { out, format = formatOf(out) }: Flags): Promise<void> {
+  if (out !== undefined && out !== "-") checkPlace(out);
+  const workspace = await findWorkspace(process.cwd(), process.env);
+  const { text, runDir } = await renderReport(workspace, (store) => chooseRun(store, name), format, warn);
+  if (out === "-") return print(text.trimEnd());
+  const file = resolve(out ?? join(privateDir(runDir), `report.${format}`));
+  writeFileSync(file, text);
+  print(file);
+}
+
+function formatOf(out = ""): Format {
+  return /\.(md|markdown)$/i.test(out) ? "md" : "html";
+}
+
+function checkPlace(out: string): void {
+  const isFolder = (path: string) => statSync(resolve(path), { throwIfNoEntry: false })?.isDirectory();
+  if (!isFolder(dirname(out))) throw new UsageError(`--out: there is no folder ${dirname(out)}. Make it first.`);
+  if (isFolder(out) || /[\\/]$/.test(out)) {
+    throw new UsageError(`--out: "${out}" is a folder. Name a file, such as ${join(out, "report.html")}`);
+  }
+}

@@ -1,0 +1,154 @@
+import * as Plot from "@observablehq/plot";
+import { parseHTML } from "linkedom";
+import { formatScore } from "../core/text.ts";
+import { html, Markup } from "./markup.ts";
+import type { Row } from "./report.ts";
+import { type Point, type Series, scoreRange } from "./series.ts";
+import { number } from "./wording.ts";
+
+/** Text in an SVG shrinks with it, so there is one drawing for each width of screen. The style sheet shows one. */
+const SIZES = [
+  { name: "narrow", width: 320, height: 250 },
+  { name: "medium", width: 540, height: 280 },
+  { name: "wide", width: 830, height: 300 },
+];
+
+/** From the bottom of the scale down to the row of attempts that have no score. */
+const GUTTER = 20;
+
+/** The drawings and their legend. Colours come from the style sheet, by class. */
+export function chart(series: Series, description: string): Markup {
+  const { standing, points, unscored } = series;
+  const range = scoreRange(series);
+  const keys = [
+    standing && ["best", "Best so far"],
+    points.some(isKept) && ["kept", "Kept"],
+    !points.every(isKept) && ["other", "Not kept"],
+    points.some(({ interval }) => interval) && ["interval", "95% interval"],
+    points.some(({ score }) => score < range[0] || score > range[1]) && ["beyond", "Off the scale"],
+    unscored.length > 0 && ["unscored", "No score"],
+  ];
+  return html`${SIZES.map((size) => draw(series, range, size, description))}
+    <ul class="legend">${keys.map((key) => key && html`<li class="key-${key[0]}">${key[1]}</li>`)}</ul>`;
+}
+
+function draw(series: Series, range: [number, number], size: (typeof SIZES)[number], description: string): Markup {
+  const { standing, best, points, unscored } = series;
+  const [first, last] = [best[0]?.n ?? 0, best.at(-1)?.n ?? 1];
+  const pitch = size.width / (last - first);
+  const radius = Math.max(1.3, Math.min(4.5, pitch / 2.2 + size.width / 600));
+  const dense = pitch < 5;
+  const gutter = unscored.length > 0 ? GUTTER : 0;
+
+  const [low, high] = range;
+  const within = (score: number) => Math.max(low, Math.min(high, score));
+  const label = scoreLabel(range);
+  const at = { x: ({ row }: Point) => row.n, y: ({ score }: Point) => within(score) };
+  // Only a pointer can call up a tooltip.
+  const tip = (text: string) => (size.name === "wide" ? text : undefined);
+  const title = ({ row, score }: Point) => tip(describe(row, standing && score));
+  const others = points.filter((point) => !isKept(point));
+  const beyond = (side: Point[], rotate: number) =>
+    Plot.dot(side, { ...at, title, rotate, r: radius, symbol: "triangle", fill: "currentColor", className: "other" });
+  const keptPitch = size.width / points.filter(isKept).length;
+
+  const svg = Plot.plot({
+    document: parseHTML("<html></html>").document,
+    width: size.width,
+    height: size.height,
+    marginTop: 12,
+    marginRight: 16,
+    marginBottom: 28 + gutter,
+    marginLeft: 14 + 7.5 * Math.max(2, label(low).length, label(high).length, label((low + high) / 3).length),
+    className: size.name,
+    ariaLabel: description,
+    x: { domain: [first, last], insetLeft: 4 },
+    y: { domain: range, nice: 4 },
+    marks: [
+      Plot.gridY({ ticks: 4, strokeOpacity: 1, className: "grid" }),
+      Plot.axisY({ ticks: 4, tickSize: 0, tickPadding: 8, label: null, tickFormat: standing ? label : wholeNumber }),
+      Plot.axisX(attemptTicks(first, last, size.width), {
+        tickSize: 0,
+        tickPadding: 12 + gutter,
+        label: null,
+        tickFormat: (n: number) => (n === first ? "start" : number(n)),
+      }),
+      Plot.ruleX(
+        points.filter(({ interval }) => interval),
+        {
+          x: at.x,
+          y1: ({ interval, score }: Point) => within(interval?.[0] ?? score),
+          y2: ({ interval, score }: Point) => within(interval?.[1] ?? score),
+          strokeWidth: dense ? 0.75 : 1.5,
+          strokeOpacity: dense ? 0.25 : 0.7,
+          className: "other",
+        },
+      ),
+      Plot.dot(
+        others.filter(({ score }) => score === within(score)),
+        { ...at, title, r: radius * 0.85, fill: "currentColor", fillOpacity: dense ? 0.6 : 1, className: "other" },
+      ),
+      beyond(
+        others.filter(({ score }) => score > high),
+        0,
+      ),
+      beyond(
+        others.filter(({ score }) => score < low),
+        180,
+      ),
+      Plot.dot(unscored, {
+        x: "n",
+        frameAnchor: "bottom",
+        dy: GUTTER - 4,
+        symbol: "times",
+        r: radius,
+        strokeWidth: dense ? 0.75 : 1.5,
+        title: (row: Row) => tip(describe(row)),
+        className: "unscored",
+      }),
+      Plot.line(best, { x: "n", y: "score", curve: "step-after", strokeWidth: 2, className: "kept" }),
+      Plot.dot(points.filter(isKept), {
+        ...at,
+        title,
+        r: Math.max(1.3, Math.min(radius + 1.5, keptPitch / 2)),
+        fill: "currentColor",
+        className: keptPitch > 10 ? "kept ringed" : "kept",
+      }),
+    ],
+  });
+  // The page's policy allows its own style sheet and no other.
+  svg.querySelector("style")?.remove();
+  svg.setAttribute("role", "img");
+  return new Markup(svg.outerHTML.replace(/ (c[xy]|[xy][12])="(-?\d+\.\d)\d+"/g, ' $1="$2"'));
+}
+
+function isKept({ row }: Point): boolean {
+  return row.status === "kept";
+}
+
+/** Nothing that an agent wrote enters a drawing. */
+function describe({ n, status }: Row, score?: number): string {
+  return `#${n} ${status}${score === undefined ? "" : `: ${formatScore(score)}`}`;
+}
+
+/** The start, and round numbers that stay clear of it. */
+function attemptTicks(first: number, last: number, width: number): number[] {
+  const least = Math.max(1, (last - first) / (width / 64));
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+  const ticks = [first];
+  for (let n = Math.ceil((first + least * 0.8) / step) * step; n <= last; n += step) ticks.push(n);
+  return ticks;
+}
+
+/** As short as it can be while neighbouring ticks still differ. */
+function scoreLabel([low, high]: [number, number]): (score: number) => string {
+  const largest = Math.max(Math.abs(low), Math.abs(high));
+  const maximumSignificantDigits = Math.min(15, Math.ceil(Math.log10(largest / (high - low))) + 2);
+  const notation = largest < 1e-4 || largest >= 1e15 ? "scientific" : largest >= 1e4 ? "compact" : "standard";
+  return new Intl.NumberFormat("en-US", { notation, maximumSignificantDigits }).format;
+}
+
+function wholeNumber(score: number): string {
+  return Number.isInteger(score) ? number(score) : "";
+}

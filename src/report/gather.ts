@@ -1,0 +1,89 @@
+import { existsSync } from "node:fs";
+import { join, sep } from "node:path";
+import { clip, oneLine } from "../core/text.ts";
+import type { LessonStore } from "../memory/lesson-store.ts";
+import { gitAt } from "../platform/git.ts";
+import { printable } from "../platform/terminal-text.ts";
+import type { Workspace } from "../platform/workspace.ts";
+import type { FinishedAttempt, RunRecord } from "../runs/records.ts";
+import type { RunStore } from "../runs/run-store.ts";
+import { readDiffs } from "./diffs.ts";
+import { readLessons } from "./lessons.ts";
+import type { Clean, Report, Row } from "./report.ts";
+
+interface Sources {
+  workspace: Workspace;
+  store: RunStore;
+  lessons: LessonStore;
+}
+
+/** Reads all that a report shows. It changes nothing, so the run may be under way. */
+export async function gatherReport({ workspace, store, lessons }: Sources, listed: RunRecord): Promise<Report> {
+  const { name } = listed;
+  // The lock first: a run records its end before it lets go, so one that ends just now is not taken for killed.
+  const locked = store.isRunning(name);
+  const [run, all] = store.transaction(() => [store.run(name) ?? listed, store.finished(name)] as const);
+  const { ended, crash, activity } = run.invocation;
+  const attempts = all.filter(({ n }) => n >= run.firstAttempt);
+  const clean = cleaner(lessons.mask, store.dirOf(name));
+
+  // The worktree that the run was started in may be gone. The others share its commits.
+  const git = gitAt(existsSync(run.repository) ? run.repository : workspace.root, workspace.env);
+  const history = (await git.ask(["rev-list", "--reverse", `${run.start}..${run.incumbent}`]))?.split("\n") ?? [];
+  const kept = attempts
+    .filter(({ verdict }) => verdict.status === "kept")
+    .sort((a, b) => history.indexOf(a.commit) - history.indexOf(b.commit));
+  const diffs = await readDiffs(git, kept, clean);
+
+  return {
+    name,
+    kind: run.kind,
+    branch: run.branch,
+    start: run.start,
+    incumbent: run.incumbent,
+    madeAt: Date.now(),
+    state: ended ? "ended" : locked ? "running" : crash ? "crashed" : "killed",
+    stateDetail: oneLine(await clean(ended?.stop.message ?? crash ?? (locked ? activity : "")), 400),
+    standing: run.standing,
+    closing: await Promise.all(closingFindings(store, run).map(async (line) => oneLine(await clean(line), 400))),
+    earlier: all.length - attempts.length,
+    attempts: await Promise.all(attempts.map((attempt) => rowOf(attempt, clean))),
+    kept: await Promise.all(kept.map(async (it) => ({ ...(await rowOf(it, clean)), diff: diffs.get(it.commit) }))),
+    lessons: await readLessons({ workspace, lessons, name, attempts }, clean),
+  };
+}
+
+/** Control characters go first, since one inside a secret would hide it from the mask. */
+function cleaner(mask: Clean, runDir: string): Clean {
+  const checkouts = join(runDir, "checkouts", sep);
+  return async (text) => {
+    const [first, ...inCheckouts] = printable(text).split(checkouts);
+    const relative = first + inCheckouts.map((rest) => rest.replace(/^[\w-]+[\\/]?/, `.${sep}`)).join("");
+    return relative && mask(relative.replaceAll(`file://.${sep}`, `.${sep}`));
+  };
+}
+
+/** Of a run's closing lines, those between how it stopped and what it cost, and where the results are. */
+function closingFindings(store: RunStore, { name, invocation: { ended } }: RunRecord): string[] {
+  const lines = store.logLines(name, { last: 50 }).map(({ text }) => text);
+  const stopped = lines.findLastIndex((line) => line.startsWith(`Stopped (${ended?.stop.reason})`));
+  return stopped < 0 ? [] : lines.slice(stopped + 2, -1);
+}
+
+async function rowOf(attempt: FinishedAttempt, clean: Clean): Promise<Row> {
+  const { n, verdict, commit, costUsd, seconds } = attempt;
+  return {
+    n,
+    status: verdict.status,
+    agent: oneLine(await clean(attempt.agent), 80),
+    summary: oneLine(await clean(attempt.summary), 300),
+    reason: oneLine(await clean(verdict.reason), 600),
+    output: clip((await clean(verdict.feedback.output ?? "")).trimEnd(), 1000, 0.4),
+    promising: verdict.status === "discarded" && verdict.promising,
+    commit,
+    comparisons: "comparisons" in verdict ? verdict.comparisons : [],
+    costUsd,
+    learnCostUsd: attempt.learnCostUsd ?? null,
+    seconds,
+  };
+}

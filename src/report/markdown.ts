@@ -1,0 +1,129 @@
+import { formatCost } from "../core/text.ts";
+import type { Change, LessonRow, Report, Row } from "./report.ts";
+import * as say from "./wording.ts";
+
+/** GitHub takes 65,536 characters. Counting bytes is safe however it counts, and the rest is for the author. */
+const LIMIT = 62_000;
+
+/**
+ * The report as a pull request's description. All outside text is set as code: that is the one place where GitHub
+ * makes no link, mention or reference of it.
+ */
+export function renderMarkdown(report: Report): string {
+  const { kept, lessons } = report;
+  const noun = say.capitalised(say.attemptNoun(report));
+  const item = (row: Row) => attempt(row, noun);
+  const notKept = say.notKept(report).map(({ title, meaning, rows }) => {
+    return collapsed(`${title} (${say.number(rows.length)})`, `${meaning}\n\n${fit(rows.map(item), 3000)}`);
+  });
+  const before = [...opening(report), ...titled("Kept changes", fit(kept.map(item), 16_000))];
+  const after = [
+    ...titled("Not kept", notKept.join("\n\n")),
+    ...titled("Agents", agents(report)),
+    ...titled("Lessons", fit(lessons.map(lesson), 8000)),
+    `<sub>Made by Pawl. ${say.earlierNote(report)}</sub>`,
+  ];
+  const room = LIMIT - Buffer.byteLength([...before, ...after].join("\n\n"));
+  const diffs = kept.map((change) => diffOf(change, noun)).filter(Boolean);
+  return `${[...before, fit(diffs, room, "\n\n", "diff"), ...after].filter(Boolean).join("\n\n")}\n`;
+}
+
+function opening(report: Report): string[] {
+  const { kind, name, state, stateDetail, attempts, standing, closing } = report;
+  const totals =
+    attempts.length > 0 ? ` Time spent: ${say.totalTime(attempts)}. Agent cost: ${say.totalCost(attempts)}.` : "";
+  const metrics = standing.map(({ metric, direction, holdout, start, current }) => {
+    const goal = `${direction}${holdout ? ", holdout" : ""}`;
+    return tableRow([cell(metric), goal, ...say.distinctScores(start, current), say.percentChange(start, current)]);
+  });
+  return [
+    `## ${say.resultSentence(report, code).join("")}`,
+    `Pawl ${kind} ${code(name)}. ${say.STATES[state]}${stateDetail && `: ${code(stateDetail)}`}.${totals}`,
+    metrics.length > 0
+      ? `| Metric | Goal | Before | After | Change |\n|---|---|--:|--:|--:|\n${fit(metrics, 3000)}`
+      : "",
+    fit(
+      closing.map((line) => `- ${code(line)}`),
+      3000,
+    ),
+  ];
+}
+
+function attempt({ n, summary, reason, agent, costUsd, promising }: Row, noun: string): string {
+  const facts = [code(agent), ...(costUsd === null ? [] : [formatCost(costUsd)]), ...(promising ? ["promising"] : [])];
+  // A number after "#" would link to the issue that has it.
+  return `- **${noun} ${n}** (${facts.join(", ")})${summary && `: ${code(summary)}`}\\\n  Verdict: ${code(reason)}`;
+}
+
+function diffOf({ n, diff }: Change, noun: string): string {
+  if (!diff) return "";
+  const files = diff.files.map(({ path, lines, omitted }) =>
+    omitted ? `File ${code(path)}: ${omitted}` : `File ${code(path)}\n\n${fenced(lines.join("\n"))}`,
+  );
+  const unlisted = diff.fileCount - files.length;
+  return collapsed(`${noun} ${n}: ${say.describeDiff(diff)}`, fit(files, 12_000, "\n\n", "file", unlisted));
+}
+
+function agents(report: Report): string {
+  const rows = say
+    .byAgent(report)
+    .map(({ agent, attempts, rate, cost, perKeep }) =>
+      tableRow([cell(agent), `${say.number(rate.kept)} of ${say.number(attempts)}`, rate.text, cost, perKeep]),
+    );
+  const head = "| Agent | Kept | Keep rate | Cost | Per keep |\n|---|--:|--:|--:|--:|";
+  return rows.length > 0 ? `${head}\n${fit(rows, 3000)}\n\n${say.costNote(report)}` : "";
+}
+
+function lesson(row: LessonRow): string {
+  const details = [
+    say.lessonFacts(row),
+    say.capitalised(row.trial.text),
+    ...row.evidence.map((it) => `Seen: ${code(it)}`),
+  ];
+  return [`- Lesson: ${code(row.text)}`, ...details.map((detail) => `  - ${detail}`)].join("\n");
+}
+
+/** The first blocks that fit in so many bytes, each whole, and how many did not. */
+function fit(blocks: string[], bytes: number, separator = "\n", noun = "row", unlisted = 0): string {
+  let used = 0;
+  const taken = blocks.filter((block) => {
+    used += Buffer.byteLength(block + separator);
+    return used <= bytes;
+  });
+  const rest = blocks.length - taken.length + unlisted;
+  return taken.join(separator) + (rest > 0 ? `\n\n*Not shown: ${say.counted(rest, `more ${noun}`)}.*` : "");
+}
+
+function titled(title: string, body: string): string[] {
+  return body ? [`### ${title}`, body] : [];
+}
+
+function collapsed(summary: string, body: string): string {
+  return `<details><summary>${summary}</summary>\n\n${body}\n\n</details>`;
+}
+
+function tableRow(cells: string[]): string {
+  return `| ${cells.join(" | ")} |`;
+}
+
+/** A bar ends a cell even inside code, and renderers differ on how to escape one. */
+function cell(text: string): string {
+  return code(text.replaceAll("|", "¦"));
+}
+
+function code(text: string): string {
+  const [body, ticks] = enclosable(text.replace(/\s+/g, " ") || " ", 1);
+  return ticks.length > 1 ? `${ticks} ${body} ${ticks}` : `${ticks}${body}${ticks}`;
+}
+
+function fenced(text: string): string {
+  const [body, ticks] = enclosable(text, 3);
+  return `${ticks}diff\n${body}\n${ticks}`;
+}
+
+/** The text, and more backticks than it has in a row. Long runs are cut, as GitHub gives up on long delimiters. */
+function enclosable(text: string, least: number): [body: string, ticks: string] {
+  const body = text.replace(/(`{16})`+/g, "$1…");
+  const longest = (body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
+  return [body, "`".repeat(Math.max(least, longest + 1))];
+}

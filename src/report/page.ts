@@ -1,0 +1,168 @@
+import { createHash } from "node:crypto";
+import { formatDuration, SECOND } from "../core/duration.ts";
+import { formatCost, shellQuote } from "../core/text.ts";
+import { chart } from "./chart.ts";
+import { type Content, html, Markup } from "./markup.ts";
+import type { Change, FileDiff, LessonRow, Report, Row } from "./report.ts";
+import { type Series, seriesOf } from "./series.ts";
+import { STYLE } from "./style.ts";
+import * as say from "./wording.ts";
+
+const STYLE_HASH = createHash("sha256").update(STYLE).digest("base64");
+const POLICY = `default-src 'none'; style-src 'sha256-${STYLE_HASH}'; base-uri 'none'; form-action 'none'`;
+const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
+
+/** The report as one HTML file, which runs nothing and fetches nothing. */
+export function renderPage(report: Report): string {
+  const sections = [progress, keptChanges, notKept, agents, lessons].map((section) => section(report));
+  const madeAt = new Date(report.madeAt).toISOString().slice(0, 16).replace("T", " ");
+  return `${
+    html`<!doctype html><html lang="en"><head>
+    <meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy" content="${POLICY}">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <title>${report.name} · Pawl report</title>
+    <style>${new Markup(STYLE)}</style>
+    </head><body>${header(report)}<main>${sections}</main>
+    <footer>Made by Pawl on ${madeAt} UTC. ${say.earlierNote(report)}</footer>
+    </body></html>`.source
+  }\n`;
+}
+
+function header(report: Report): Markup {
+  const { name, kind, state, stateDetail, attempts, kept } = report;
+  const figure = (label: string, value: string) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`;
+  return html`<header>
+    <p class="masthead"><span><b>${name}</b> · Pawl ${kind}</span>
+      <span class="tag ${state}">${say.STATES[state]}</span></p>
+    <h1>${say.resultSentence(report, (metric) => html`<em>${metric}</em>`)}</h1>
+    <p class="lede">${stateDetail && `${say.capitalised(stateDetail).replace(/[^.!?…]$/, "$&.")} `}
+      ${kept.length > 0 && html`The results are on <code>${report.branch}</code>.`}</p>
+    ${
+      attempts.length > 0 &&
+      html`<dl class="figures">
+        ${figure(`${say.capitalised(say.attemptNoun(report))}s`, say.number(attempts.length))}
+        ${figure("Kept", say.number(kept.length))}
+        ${figure("Time spent", say.totalTime(attempts))}
+        ${figure("Agent cost", say.totalCost(attempts))}
+      </dl>`
+    }</header>`;
+}
+
+function section(title: string, size: number | undefined, body: Content): Markup {
+  return html`<section><h2>${title}${size ? html` <small>${say.number(size)}</small>` : ""}</h2>${body}</section>`;
+}
+
+/** The first few, and the rest a click away. */
+function folded(items: Markup[], shown: number): Markup {
+  if (items.length <= shown + 2) return html`<ul class="rows">${items}</ul>`;
+  return html`<ul class="rows">${items.slice(0, shown)}</ul>
+    <details class="more"><summary>${say.number(items.length - shown)} more</summary>
+    <ul class="rows">${items.slice(shown)}</ul></details>`;
+}
+
+function progress(report: Report): Content {
+  const series = seriesOf(report);
+  const uncharted = report.standing.filter((metric) => !series.some(({ standing }) => standing === metric));
+  const notes = [
+    ...report.closing,
+    ...uncharted.map(({ metric, direction, start }) => {
+      const [score] = say.distinctScores(start, start);
+      return direction === "stable" ? `${metric} must stay at ${score}.` : `${metric} starts at ${score}.`;
+    }),
+  ];
+  const body = [
+    series.length === 0 && html`<p class="empty">The chart begins with the first verdict.</p>`,
+    series.map((one) => figure(one, report)),
+    notes.map((note) => html`<p class="note">${note}</p>`),
+  ];
+  return section("Progress", undefined, body);
+}
+
+function figure(series: Series, report: Report): Markup {
+  const { standing } = series;
+  const by = `by ${say.attemptNoun(report)}`;
+  const way = standing?.direction === "minimize" ? "lower" : "higher";
+  const caption = standing
+    ? html`<span><b>${standing.metric}</b> ${by}, ${way} is better${standing.holdout && ", hidden from the agents"}</span>
+      <span class="move">${[...new Set(say.distinctScores(standing.start, standing.current))].join(" → ")}</span>`
+    : html`<span><b>Changes kept</b> ${by}</span>`;
+  return html`<figure><figcaption>${caption}</figcaption>
+    ${chart(series, `${standing ? "The best score" : "Changes kept"} ${by}`)}</figure>`;
+}
+
+function keptChanges(report: Report): Content {
+  const { kept, attempts, branch, kind } = report;
+  if (attempts.length === 0) return undefined;
+  if (kept.length === 0) return section("Kept changes", 0, html`<p class="empty">None. The code is as it was.</p>`);
+  const items = kept.map((change) => attempt(change, diffOf(change, kept.length <= 3)));
+  const take =
+    kind === "experiment" && html`<p class="note">To take them: <code>git merge ${shellQuote(branch)}</code></p>`;
+  return section("Kept changes", kept.length, [folded(items, 8), take]);
+}
+
+function attempt(row: Row, more: Content): Markup {
+  const { n, status, summary, reason, agent, commit, seconds, costUsd, promising } = row;
+  const facts = [agent, formatDuration(seconds * SECOND), ...(costUsd === null ? [] : [formatCost(costUsd)])];
+  return html`<li class="attempt ${status}" id="attempt-${n}"><span class="n">#${n}</span><div>
+    <p class="title">${summary ? html`<bdi>${summary}</bdi>` : html`<i>No summary</i>`}
+      ${promising && html`<span class="tag">Promising</span>`}</p>
+    <p class="reason">${reason}</p>
+    <p class="facts">${facts.join(" · ")} · <code>${commit.slice(0, 7)}</code></p></div>${more}</li>`;
+}
+
+function diffOf({ diff }: Change, few: boolean): Markup {
+  if (!diff) return html`<p class="facts attached">The repository no longer has this commit.</p>`;
+  const { files, fileCount } = diff;
+  const short = files.reduce((sum, { lines }) => sum + lines.length, 0) <= 60;
+  return html`<details class="attached"${few && short && html` open`}><summary>${say.describeDiff(diff)}</summary>
+    ${files.map(fileOf)}
+    ${fileCount > files.length && html`<p class="facts">And ${say.counted(fileCount - files.length, "more file")}.</p>`}
+    </details>`;
+}
+
+function fileOf({ path, added, removed, lines, omitted }: FileDiff): Markup {
+  const counts = added + removed > 0 && `+${say.number(added)} −${say.number(removed)}`;
+  const line = (text: string) => html`<span class="${LINE_CLASSES[text.charAt(0)]}">${text}${"\n"}</span>`;
+  return html`<div class="file"><p><code>${path}</code> <span>${[counts, omitted].filter(Boolean).join(" · ")}</span></p>
+    ${lines.length > 0 && html`<pre tabindex="0"><code>${lines.map(line)}</code></pre>`}</div>`;
+}
+
+function notKept(report: Report): Content {
+  const output = ({ output }: Row) =>
+    output && html`<details class="attached"><summary>Output</summary><pre class="output">${output}</pre></details>`;
+  const groups = say.notKept(report).map(({ status, title, meaning, rows }) => {
+    const items = rows.map((row) => attempt(row, output(row)));
+    return html`<h3><span class="tag ${status}">${say.number(rows.length)} ${title.toLowerCase()}</span> ${meaning}</h3>
+      ${folded(items, 3)}`;
+  });
+  return groups.length > 0 && section("Not kept", report.attempts.length - report.kept.length, groups);
+}
+
+function agents(report: Report): Content {
+  const rows = say.byAgent(report).map(
+    ({ agent, attempts, rate, cost, perKeep }) => html`<tr><th scope="row">${agent}</th>
+      <td>${say.number(rate.kept)} of ${say.number(attempts)}</td>
+      <td><svg class="bar" aria-hidden="true"><rect width="${(rate.share * 100).toFixed(1)}%" height="100%"/></svg>
+        <span class="rate">${rate.text}</span></td>
+      <td>${cost}</td><td>${perKeep}</td></tr>`,
+  );
+  const titles = ["Agent", "Kept", "Keep rate", "Cost", "Per keep"].map((title) => html`<th scope="col">${title}</th>`);
+  const body = html`<table><thead><tr>${titles}</tr></thead><tbody>${rows}</tbody></table>
+    <p class="note">${say.costNote(report)}</p>`;
+  return rows.length > 0 && section("Agents", undefined, body);
+}
+
+function lessons({ lessons, attempts }: Report): Content {
+  if (attempts.length === 0) return undefined;
+  const none = html`<p class="empty">This run learned no lessons, and was given none.</p>`;
+  return section("Lessons", lessons.length, lessons.length > 0 ? folded(lessons.map(lesson), 6) : none);
+}
+
+function lesson(row: LessonRow): Markup {
+  const { text, evidence, trial } = row;
+  return html`<li class="lesson"><p class="title">${text}</p>
+    ${evidence.map((seen) => html`<blockquote>${seen}</blockquote>`)}
+    <p class="reason trial ${trial.status}">${say.capitalised(trial.text)}</p>
+    <p class="facts">${say.lessonFacts(row)}</p></li>`;
+}

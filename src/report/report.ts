@@ -1,0 +1,80 @@
+import type { Comparison, Status } from "../core/verdict.ts";
+import type { TrialSummary } from "../learning/trials/summary.ts";
+import type { Standing } from "../runs/job.ts";
+import type { RunRecord } from "../runs/records.ts";
+
+/** What a report shows, in either format. Its texts are bounded and masked, but not yet escaped. */
+export interface Report {
+  name: string;
+  kind: RunRecord["kind"];
+  branch: string;
+  start: string;
+  incumbent: string;
+  madeAt: number;
+  state: "running" | "ended" | "crashed" | "killed";
+  /** Why it ended, or what it is doing. */
+  stateDetail: string;
+  standing: Standing[];
+  /** What the run found when, at its end, it compared the branch with its start. */
+  closing: string[];
+  /** How many attempts were made before the branch last started afresh. They are left out. */
+  earlier: number;
+  /** By number. */
+  attempts: Row[];
+  /** In the order of the branch, which parallel attempts do not reach by number. */
+  kept: Change[];
+  lessons: LessonRow[];
+}
+
+export interface Row {
+  n: number;
+  status: Status;
+  agent: string;
+  summary: string;
+  reason: string;
+  /** The end of what a failed command printed. */
+  output: string;
+  promising: boolean;
+  commit: string;
+  comparisons: Comparison[];
+  costUsd: number | null;
+  learnCostUsd: number | null;
+  seconds: number;
+}
+
+export interface Change extends Row {
+  /** Undefined if the repository no longer has the commit. */
+  diff: Diff | undefined;
+}
+
+export interface Diff {
+  added: number;
+  removed: number;
+  fileCount: number;
+  /** The first so many. */
+  files: FileDiff[];
+}
+
+export interface FileDiff {
+  path: string;
+  added: number;
+  removed: number;
+  /** The hunks, each line with its mark. */
+  lines: string[];
+  /** Why there are none. */
+  omitted?: string;
+}
+
+export interface LessonRow {
+  text: string;
+  category: string;
+  origin: string;
+  /** How many of the run's attempts had it in their prompt. */
+  given: number;
+  archived: boolean;
+  evidence: string[];
+  trial: Pick<TrialSummary, "status" | "text">;
+}
+
+/** Makes outside text fit to be shown to others: no secrets, no control characters. */
+export type Clean = (text: string) => Promise<string>;

@@ -1,0 +1,131 @@
+import { formatDuration, SECOND } from "../core/duration.ts";
+import { formatCost, formatScore } from "../core/text.ts";
+import { addCost } from "../core/trace.ts";
+import type { Status } from "../core/verdict.ts";
+import type { Diff, LessonRow, Report, Row } from "./report.ts";
+
+export const STATES: Record<Report["state"], string> = {
+  running: "Running",
+  ended: "Ended",
+  crashed: "Ended by an error",
+  killed: "Killed before it could end",
+};
+
+const NOT_KEPT: [status: Status, title: string, meaning: string][] = [
+  ["discarded", "Discarded", "Judged, and not good enough to keep."],
+  ["rejected", "Rejected", "Changed something protected, so never judged."],
+  ["failed", "Failed", "The agent, the build or a metric broke."],
+  ["unchanged", "Unchanged", "Left nothing to judge."],
+  ["interrupted", "Interrupted", "The run was stopped meanwhile."],
+];
+
+export function number(n: number): string {
+  return n.toLocaleString("en-US");
+}
+
+export function counted(n: number, noun: string): string {
+  return `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+export function attemptNoun({ kind }: Report): string {
+  return kind === "loop" ? "iteration" : "attempt";
+}
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** `quote` sets off a metric's name, and the result is the sentence in parts. */
+export function resultSentence<T>(report: Report, quote: (name: string) => T): (string | T)[] {
+  const { attempts, kept, standing, state } = report;
+  const noun = attemptNoun(report);
+  const soFar = state === "running" ? " so far" : "";
+  if (attempts.length === 0) return [`No ${noun} has finished yet.`];
+  if (kept.length === 0) return [`Nothing was kept from ${counted(attempts.length, noun)}${soFar}.`];
+  const tally = `${number(kept.length)} of ${counted(attempts.length, noun)}`;
+  const moves = standing
+    .filter(({ direction, start, current }) => direction !== "stable" && start !== current)
+    .map(({ metric, start, current }) => {
+      const [from, to] = distinctScores(start, current);
+      const share = percentChange(start, current);
+      return [quote(metric), ` ${current < start ? "fell" : "rose"} from ${from} to ${to}${share && ` (${share})`}`];
+    });
+  if (moves.length === 0) return [`${tally} ${kept.length === 1 ? "was" : "were"} kept${soFar}.`];
+  const joint = (index: number) => (index === 0 ? "" : index === moves.length - 1 ? " and " : ", ");
+  return [...moves.flatMap((move, index) => [joint(index), ...move]), `, with ${tally} kept${soFar}.`];
+}
+
+/** Two scores that differ never read alike. */
+export function distinctScores(a: number, b: number): string[] {
+  const alike = a !== b && formatScore(a) === formatScore(b);
+  return [a, b].map(alike ? String : formatScore);
+}
+
+/** Empty if there is nothing to take a share of. */
+export function percentChange(from: number, to: number): string {
+  if (from === 0 || from === to) return "";
+  const percent = Math.abs(((to - from) / from) * 100);
+  return `${to > from ? "+" : "−"}${percent < 0.1 ? percent.toPrecision(1) : percent.toFixed(1)}%`;
+}
+
+export function keepRate(rows: Row[]): { kept: number; share: number; text: string } {
+  const kept = rows.filter(({ status }) => status === "kept").length;
+  const share = kept / rows.length;
+  return { kept, share, text: `${Number((share * 100).toFixed(share < 0.1 || share > 0.99 ? 1 : 0))}%` };
+}
+
+/** A sum with an unknown part is a lower bound. `per` divides it. */
+export function totalCost(rows: Row[], per = 1): string {
+  const sum = rows.map(({ costUsd }) => costUsd).reduce(addCost, null);
+  const partial = rows.some(({ costUsd }) => costUsd === null);
+  if (sum === null || (partial && sum === 0)) return "unknown";
+  return `${partial ? "≥\u00a0" : ""}${formatCost(sum / per)}`;
+}
+
+export function totalTime(rows: Row[]): string {
+  return formatDuration(rows.reduce((sum, { seconds }) => sum + seconds, 0) * SECOND);
+}
+
+export function costNote(report: Report): string {
+  const { attempts } = report;
+  const unknown = attempts.filter(({ costUsd }) => costUsd === null).length;
+  const learning = attempts.map(({ learnCostUsd }) => learnCostUsd).reduce(addCost, null);
+  return [
+    unknown > 0 && `No cost was reported for ${counted(unknown, attemptNoun(report))}.`,
+    unknown < attempts.length && "Use of a subscription counts at its per-token price.",
+    learning !== null && `Learning cost another ${formatCost(learning)}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+export function byAgent({ attempts }: Report) {
+  return [...new Set(attempts.map(({ agent }) => agent))].map((agent) => {
+    const rows = attempts.filter((row) => row.agent === agent);
+    const rate = keepRate(rows);
+    const perKeep = rate.kept > 0 ? totalCost(rows, rate.kept) : "–";
+    return { agent, attempts: rows.length, rate, cost: totalCost(rows), perKeep };
+  });
+}
+
+/** By status. Near misses come first, as they are the ones worth a second look. */
+export function notKept({ attempts }: Report) {
+  return NOT_KEPT.map(([status, title, meaning]) => {
+    const rows = attempts.filter((row) => row.status === status);
+    return { status, title, meaning, rows: rows.sort((a, b) => Number(b.promising) - Number(a.promising)) };
+  }).filter(({ rows }) => rows.length > 0);
+}
+
+export function describeDiff({ fileCount, added, removed }: Diff): string {
+  return `${counted(fileCount, "file")}, +${number(added)} −${number(removed)}`;
+}
+
+export function lessonFacts({ category, origin, given, archived }: LessonRow): string {
+  const use = given > 0 ? `in ${counted(given, "prompt")} of this run` : "in no prompt of this run";
+  return [capitalised(category), origin, use, ...(archived ? ["archived"] : [])].join(" · ");
+}
+
+export function earlierNote(report: Report): string {
+  const earlier = counted(report.earlier, `earlier ${attemptNoun(report)}`);
+  return report.earlier > 0 ? `Left out: ${earlier}, from before the branch was last merged or deleted.` : "";
+}
