@@ -6,11 +6,11 @@ import type { Reflector } from "./reflection/reflector.ts";
 import type { LearnerOptions } from "./run-learner.ts";
 
 /** The first of: `--learn-model`, `ACE_MODEL`, the selected model, an agent's own program. */
-export async function chooseReflector(options: LearnerOptions): Promise<Reflector | undefined> {
+export function chooseReflector(options: LearnerOptions): Reflector | undefined {
   const { workspace, model, report } = options;
   if (model !== undefined) {
     try {
-      return modelReflector(await selectModel(workspace, parseModelSpec(model)));
+      return modelReflector(selectModel(workspace, parseModelSpec(model)));
     } catch (error) {
       throw error instanceof PawlError ? new UsageError(`--learn-model ${model}: ${error.message}`) : error;
     }
@@ -19,12 +19,12 @@ export async function chooseReflector(options: LearnerOptions): Promise<Reflecto
   if (ace) {
     try {
       const spec = /^claude-/i.test(ace) ? `anthropic/${ace}` : ace;
-      return modelReflector(await selectModel(workspace, parseModelSpec(spec)));
+      return modelReflector(selectModel(workspace, parseModelSpec(spec)));
     } catch (error) {
       if (!(error instanceof PawlError)) throw error;
       report.warn(`ACE_MODEL is passed over: ${messageOf(error)}`);
     }
   }
-  if (await hasModel(workspace)) return modelReflector(await selectModel(workspace, {}));
+  if (hasModel(workspace)) return modelReflector(selectModel(workspace, {}));
   return agentReflector(options.agents, options.agentEnv);
 }

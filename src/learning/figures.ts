@@ -40,7 +40,8 @@ export function learningFigures({ lessons, history, stats, ledger }: Sources) {
   }
   for (const { conclusion } of ledger.concluded()) {
     if (!conclusion) continue;
-    if (conclusion.kind !== "worse") add(conclusion.at, conclusion.kind === "helpful" ? "provenHelpful" : "provenHarmful");
+    if (conclusion.kind !== "worse")
+      add(conclusion.at, conclusion.kind === "helpful" ? "provenHelpful" : "provenHarmful");
     if (conclusion.action === "rolled back") add(conclusion.at, "rollbacks");
   }
   const sorted = [...days].sort(([a], [b]) => a.localeCompare(b));

@@ -1,25 +1,28 @@
 import type { TraceEvent } from "../core/trace.ts";
 import type { Feedback, Status } from "../core/verdict.ts";
+import type { Recall } from "./recall.ts";
+import type { Assignment } from "./trials/ledger.ts";
 
 /** Lessons out before an attempt; its trace and verdict in afterwards. */
 export interface Learner {
   /** How it learns and who pays, for the run's first lines. */
   readonly description: string;
-  /** The lessons most relevant to a task, within a fixed budget. */
-  recall(task: string): Recall;
+  /** The lessons most relevant to a task, within a fixed budget, less those that their trials withhold. */
+  recall(task: string): Recall & { trials: Assignment[] };
+  /** All that needs no model: trials, detectors and figures. An episode counts once, however often it is told. */
+  observe(episode: Episode): Promise<void>;
+  hasObserved(episode: Episode["id"]): boolean;
   /** A reflection that fails is reported, not thrown. Only the signal's reason is. */
   learn(episode: Episode, signal: AbortSignal): Promise<Learned>;
+  /** At the end of a run. It reports a failure, and stops quietly on the signal. */
+  consolidate(signal: AbortSignal): Promise<void>;
   close(): void;
-}
-
-export interface Recall {
-  /** A section for the prompt, heading included; empty without lessons. */
-  text: string;
-  ids: string[];
 }
 
 /** One judged attempt. It holds nothing that the agent may not know, since lessons reach later prompts. */
 export interface Episode {
+  /** Unique in the workspace. */
+  id: string;
   run: string;
   attempt: number;
   agent: string;
@@ -29,10 +32,16 @@ export interface Episode {
   feedback: Feedback;
   /** The ids of the lessons that were in its prompt. */
   lessons: string[];
+  trials: Assignment[];
 }
 
 export interface Learned {
   costUsd: number | null;
   /** False if a subscription paid, which makes the cost notional. */
   billed: boolean;
+}
+
+export interface Report {
+  say(text: string): void;
+  warn(text: string): void;
 }

@@ -1,18 +1,20 @@
 import type { Agent, Billing } from "../agents/agent.ts";
-import { formatDuration, MINUTE } from "../core/duration.ts";
 import { messageOf } from "../core/errors.ts";
-import { count, formatCost, oneLine } from "../core/text.ts";
+import { count, oneLine } from "../core/text.ts";
+import { consolidate } from "../memory/consolidate.ts";
 import { LessonStore } from "../memory/lesson-store.ts";
-import type { Lessons } from "../memory/lessons.ts";
 import type { Env } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { chooseReflector } from "./choose-reflector.ts";
-import type { Episode, Learned, Learner, Recall } from "./learner.ts";
-import { recall } from "./recall.ts";
-import { applyOperations, describeChanges } from "./reflection/apply.ts";
-import { parseOperations } from "./reflection/operations.ts";
+import { errorTagsOf } from "./detectors/errors.ts";
+import { Observer } from "./detectors/observer.ts";
+import type { Episode, Learned, Learner, Report } from "./learner.ts";
+import { relevant, render } from "./recall.ts";
+import { Reflections } from "./reflection/reflections.ts";
 import type { Reflector } from "./reflection/reflector.ts";
-import { buildRequest, type Request } from "./reflection/request.ts";
+import { LearningStats } from "./stats.ts";
+import { TrialLedger } from "./trials/ledger.ts";
+import { Trials } from "./trials/trials.ts";
 
 export interface LearnerOptions {
   /** Its environment may hold keys that are for learning only. */
@@ -22,82 +24,86 @@ export interface LearnerOptions {
   agentEnv: Env;
   /** `--learn-model`. */
   model?: string;
-  report: { say(text: string): void; warn(text: string): void };
+  report: Report;
 }
 
 const NO_REFLECTION =
   "no reflection, since there is no model: set an API key, or --learn-model. Stored lessons are still recalled";
 
-export async function createLearner(options: LearnerOptions): Promise<Learner> {
-  const { workspace, report } = options;
-  const reflector = await chooseReflector(options);
-  return new RunLearner(new LessonStore(workspace, (text) => report.warn(text)), reflector, report);
+export function createLearner(options: LearnerOptions): Learner {
+  return new RunLearner(options.workspace, chooseReflector(options), options.report);
 }
 
-/** The learner of one run. It owns `lessons`. */
+/** The learner of one run. */
 export class RunLearner implements Learner {
   readonly description: string;
-  private latest: string[] = [];
+  private readonly lessons: LessonStore;
+  private readonly ledger: TrialLedger;
+  private readonly stats: LearningStats;
+  private readonly observer: Observer;
+  private readonly trials: Trials;
+  private readonly reflections: Reflections;
+  /** The error tags of the last attempt that had any. */
+  private lastErrors: string[] = [];
 
   constructor(
-    private readonly lessons: Lessons,
-    private reflector: Reflector | undefined,
-    private readonly report: LearnerOptions["report"],
-    private readonly timeoutMs = 3 * MINUTE,
+    workspace: Workspace,
+    reflector: Reflector | undefined,
+    private readonly report: Report,
+    { timeoutMs, random = Math.random }: { timeoutMs?: number; random?: () => number } = {},
   ) {
     this.description = reflector?.description ?? NO_REFLECTION;
+    this.lessons = new LessonStore(workspace, (text) => report.warn(text));
+    this.ledger = new TrialLedger(workspace);
+    this.stats = new LearningStats(workspace);
+    this.observer = new Observer(workspace, this.lessons);
+    this.trials = new Trials(this.ledger, this.lessons, random);
+    this.reflections = new Reflections(this.lessons, reflector, report, timeoutMs);
   }
 
-  recall(task: string): Recall {
-    return recall(this.lessons, task, this.latest);
+  /** Nothing takes a withheld lesson's room, so that the two arms differ by that lesson alone. */
+  recall(task: string) {
+    const chosen = relevant(this.lessons, task, this.reflections.latest, this.lastErrors);
+    const trials = this.trials.assign(chosen);
+    const given = chosen.filter(({ id }) => !trials.some(({ lesson, withheld }) => withheld && lesson === id));
+    return { ...render(given), trials };
   }
 
-  async learn(episode: Episode, signal: AbortSignal): Promise<Learned> {
-    let learned: Learned = { costUsd: null, billed: false };
-    const limit = AbortSignal.timeout(this.timeoutMs);
+  async observe(episode: Episode): Promise<void> {
+    const { id, attempt, agent, trace, status, lessons } = episode;
     try {
-      // Here rather than on recall, so that a turn that its provider refused is no use of a lesson.
-      this.lessons.markUsed(episode.lessons);
-      if (!this.reflector) return learned;
-      const request = await buildRequest(episode, this.lessons);
-      const answer = await this.reflector.ask(request, episode, AbortSignal.any([signal, limit]));
-      learned = { costUsd: answer.costUsd, billed: answer.billed };
-      if (answer.kind === "reply") await this.adopt(answer.text, request, episode, learned);
-      else if (answer.kind === "failed") this.failed(episode, answer.problem);
-      else this.giveUp(answer.problem);
+      const errors = errorTagsOf(trace);
+      if (errors.length > 0) this.lastErrors = errors;
+      if (this.hasObserved(id)) return;
+      for (const news of this.trials.count(episode, errors)) this.report.say(news);
+      for (const { text } of (await this.observer.observe({ id, agent, trace })).promoted)
+        this.report.say(`Learned from attempt ${attempt} and earlier turns: "${oneLine(text, 200)}"`);
+      // Last, since it marks the episode as observed. A use counts here, so a turn that its provider refused is none.
+      if (this.stats.recordTurn({ id, trace, succeeded: status === "kept", lessons })) this.lessons.markUsed(lessons);
     } catch (error) {
-      signal.throwIfAborted();
-      this.failed(episode, limit.aborted ? `no answer within ${formatDuration(this.timeoutMs)}` : messageOf(error));
+      this.report.warn(`Learning from attempt ${attempt} failed, and the run goes on: ${messageOf(error)}`);
     }
-    return learned;
+  }
+
+  hasObserved(episode: string): boolean {
+    return this.stats.has(episode);
+  }
+
+  learn(episode: Episode, signal: AbortSignal): Promise<Learned> {
+    return this.reflections.on(episode, signal);
+  }
+
+  async consolidate(signal: AbortSignal): Promise<void> {
+    try {
+      const { duplicates, merged, archived } = await consolidate(this.lessons, new Date(), signal);
+      if (duplicates + merged > 0) this.report.say(`Merged ${count(duplicates + merged, "lesson")} into similar ones`);
+      if (archived > 0) this.report.say(`Archived ${count(archived, "lesson")} that had long gone unused`);
+    } catch (error) {
+      if (!signal.aborted) this.report.warn(`The lessons were not consolidated: ${messageOf(error)}`);
+    }
   }
 
   close(): void {
-    this.lessons.close();
-  }
-
-  private async adopt(reply: string, request: Request, episode: Episode, { costUsd, billed }: Learned) {
-    const cost = `cost ${formatCost(costUsd)}${billed || costUsd === null ? "" : ", covered by the subscription"}`;
-    const parsed = parseOperations(reply);
-    if (!parsed) {
-      const start = oneLine(await this.lessons.mask(reply), 80);
-      return this.failed(episode, `the reply holds no list of operations: "${start}" (${cost})`);
-    }
-    const { changes, refused } = await applyOperations(parsed.operations, request, episode, this.lessons);
-    this.latest = changes.filter(({ kind }) => kind !== "rated").map(({ lesson }) => lesson.id);
-    this.report.say(`Learned from attempt ${episode.attempt} (${cost}): ${describeChanges(changes)}`);
-    const dropped = [...parsed.faults, ...refused];
-    if (dropped.length === 0) return;
-    const causes = [...new Set(dropped)].join("; ");
-    this.report.warn(`Dropped ${count(dropped.length, "operation")} of the reflection: ${causes}.`);
-  }
-
-  private failed(episode: Episode, problem: string): void {
-    this.report.warn(`The reflection on attempt ${episode.attempt} failed, and the run goes on: ${problem}`);
-  }
-
-  private giveUp(problem: string): void {
-    this.reflector = undefined;
-    this.report.warn(`Reflection is off for the rest of this run, though lessons are still recalled: ${problem}`);
+    for (const part of [this.observer, this.stats, this.ledger, this.lessons]) part.close();
   }
 }

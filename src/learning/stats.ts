@@ -48,6 +48,10 @@ export class LearningStats {
     return this.db.run("INSERT OR IGNORE INTO learning_turns VALUES (?, ?, ?, ?, ?, ?, ?)", ...values) > 0;
   }
 
+  has(turn: Turn["id"]): boolean {
+    return this.db.get("SELECT 1 FROM learning_turns WHERE id = ?", turn) !== undefined;
+  }
+
   /** Days are in UTC. */
   byDay(): ({ day: string } & TurnCounts)[] {
     return this.db.all(

@@ -3,7 +3,7 @@ import { RunStopped, type Stop, type StopReason } from "../core/stop.ts";
 import { closingLines } from "./announce.ts";
 import { begin, freshRecord } from "./begin.ts";
 import { Journal } from "./journal.ts";
-import { learnFrom } from "./learn.ts";
+import { catchUp, learnFrom } from "./learn.ts";
 import { stopRule, Tally } from "./limits.ts";
 import type { FinishedAttempt } from "./records.ts";
 import { retireIfOrphaned } from "./retire.ts";
@@ -43,6 +43,7 @@ export async function runJob(options: RunOptions): Promise<Summary> {
     } catch (error) {
       stop = asStop(error);
     }
+    await run?.learner?.consolidate(run.signal);
     const closing = closingLines(options.job, journal.record, stop, tally, run && (await conclude(run, stop)));
     journal.end(stop, closing);
     const { branch, invocation } = journal.record;
@@ -61,6 +62,7 @@ export async function runJob(options: RunOptions): Promise<Summary> {
 
 /** Finishes what an earlier invocation left. A turn that it saw to its end is not paid for again. */
 async function resume(run: Run, tally: Tally): Promise<void> {
+  await catchUp(run);
   const left = await recover(run);
   const cutOff = left.filter(({ ending }) => ending.reason === "interrupted");
   for (const attempt of cutOff) await settle(run, attempt);

@@ -1,6 +1,7 @@
 import type { Stop } from "../core/stop.ts";
 import type { Ending } from "../core/trace.ts";
 import type { Scores, Status, Verdict } from "../core/verdict.ts";
+import type { Assignment } from "../learning/trials/ledger.ts";
 import type { Job, Standing } from "./job.ts";
 
 /** A run, over all its invocations. */
@@ -70,6 +71,8 @@ interface Begun {
   startedAt: number;
   /** The ids of the lessons in its prompt. */
   lessons: string[];
+  /** The lessons on trial in it, given or withheld. Absent if learning was off. */
+  trials?: Assignment[];
 }
 
 export interface TurnOutcome {
@@ -114,6 +117,8 @@ export interface JournalRow {
   ref: string;
   startedAt: string;
   lessons: string[];
+  /** The ids of the lessons that their trials kept out of its prompt. */
+  withheld: string[];
   /** The reflection on it, which is not part of `costUsd`. */
   learnCostUsd: number | null;
 }
@@ -124,6 +129,10 @@ export function branchOf(name: string): string {
 
 export function refOf(name: string, n: number): string {
   return `refs/pawl/${name}/${n}`;
+}
+
+export function withheldFrom({ trials = [] }: Attempt): string[] {
+  return trials.filter(({ withheld }) => withheld).map(({ lesson }) => lesson);
 }
 
 export function journalRow(name: string, attempt: FinishedAttempt): JournalRow {
@@ -141,6 +150,7 @@ export function journalRow(name: string, attempt: FinishedAttempt): JournalRow {
     ref: refOf(name, n),
     startedAt: new Date(attempt.startedAt).toISOString(),
     lessons: attempt.lessons,
+    withheld: withheldFrom(attempt),
     learnCostUsd: attempt.learnCostUsd ?? null,
   };
 }

@@ -25,9 +25,9 @@ export async function work(run: Run, member: Member, slot: number): Promise<Judg
   run.signal.throwIfAborted();
 
   const n = branch.nextNumber();
-  const { prompt, lessons } = promptFor(run, n, slot, protection);
+  const { prompt, ...recalled } = promptFor(run, n, slot, protection);
   // The row is written only now, so that a `working` row always means a checkout that started from its base.
-  const begun = journal.save<WorkingAttempt>({ phase: "working", n, agent, base, slot, startedAt, lessons });
+  const begun = journal.save<WorkingAttempt>({ phase: "working", n, agent, base, slot, startedAt, ...recalled });
   journal.say(`#${n} ${agent} is working`);
   const outcome = await turn(run, begun, member, prompt);
   const worked = journal.save<WorkedAttempt>({ ...begun, ...outcome, phase: "worked" });
@@ -99,7 +99,7 @@ function promptFor(
     inFlight: handout.inFlight(),
     team: parallel > 1 ? { size: parallel, slot, file: handout.inFlightFile } : undefined,
   });
-  return { prompt, lessons: recall?.ids ?? [] };
+  return { prompt, lessons: recall?.ids ?? [], trials: recall?.trials };
 }
 
 function turn(run: Run, attempt: WorkingAttempt, member: Member, prompt: string): Promise<TurnOutcome> {

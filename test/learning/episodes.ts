@@ -1,6 +1,7 @@
 import { seeded } from "../support/random.ts";
 
 let calls = 0;
+let episodes = 0;
 
 /** A shell call and its result. */
 export function ran(command, output, failed = false) {
@@ -13,7 +14,15 @@ export function ran(command, output, failed = false) {
 
 export function episode(fields = {}) {
   const basics = { run: "prompt", attempt: 1, agent: "claude-code", task: "Port the parser.", lessons: [] };
-  return { ...basics, trace: [], status: "kept", feedback: { reason: "2 files changed" }, ...fields };
+  return {
+    ...basics,
+    id: `episode ${++episodes}`,
+    trials: [],
+    trace: [],
+    status: "kept",
+    feedback: { reason: "2 files changed" },
+    ...fields,
+  };
 }
 
 const range = (from, length) => Array.from({ length }, (_, offset) => String.fromCodePoint(from + offset));

@@ -3,6 +3,7 @@ import { RunLearner } from "../../src/learning/run-learner.ts";
 import { LessonStore } from "../../src/memory/lesson-store.ts";
 import { workspaceOf } from "../../src/platform/workspace.ts";
 import { project } from "../support/fixtures.ts";
+import { seeded } from "../support/random.ts";
 import { episode } from "./episodes.ts";
 
 export const NEVER = new AbortController().signal;
@@ -21,7 +22,7 @@ export function place(env = {}) {
 }
 
 /** A learner whose reflector is a script: a request in, a text or a list of operations out. */
-export function learning(script, { env, timeoutMs } = {}) {
+export function learning(script, { env, timeoutMs, random = seeded(1) } = {}) {
   const here = place(env);
   const requests = [];
   async function ask(request, _episode, signal) {
@@ -30,6 +31,13 @@ export function learning(script, { env, timeoutMs } = {}) {
     const text = typeof reply === "string" ? reply : JSON.stringify({ operations: reply });
     return { kind: "reply", text, costUsd: 0.02, billed: true };
   }
-  const learner = new RunLearner(here.store, { description: "scripted", ask }, here.report, timeoutMs);
-  return { ...here, learner, requests, learn: (fields, signal = NEVER) => learner.learn(episode(fields), signal) };
+  const reflector = script && { description: "scripted", ask };
+  const learner = new RunLearner(here.workspace, reflector, here.report, { timeoutMs, random });
+  onTestFinished(() => learner.close());
+  async function learn(fields, signal = NEVER) {
+    const told = episode(fields);
+    await learner.observe(told);
+    return learner.learn(told, signal);
+  }
+  return { ...here, learner, requests, learn };
 }

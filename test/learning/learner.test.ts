@@ -53,7 +53,7 @@ test("a lesson from a passing fault retires once a trace contradicts it", async 
   await learn({ attempt: 2, trace: ran("cargo test", "ok"), lessons: ids });
   expect(requests[0].system).toMatch(/A passing fault is no rule.*Remove a lesson that the trace contradicts/s);
   expect(store.get(ids[0])).toMatchObject({ state: "archived", uses: 1 });
-  expect(learner.recall("cargo")).toEqual({ text: "", ids: [] });
+  expect(learner.recall("cargo")).toEqual({ text: "", ids: [], trials: [] });
 });
 
 test("200 rounds of near-duplicates merge, and what is injected stays within its budget", async () => {

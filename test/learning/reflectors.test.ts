@@ -23,7 +23,7 @@ function member(name, ending = { reason: "completed" }) {
 
 async function open(env, options = {}) {
   const here = place(env);
-  const learner = await createLearner({ ...here, agents: [], agentEnv: { ONLY: "this" }, ...options });
+  const learner = createLearner({ ...here, agents: [], agentEnv: { ONLY: "this" }, ...options });
   onTestFinished(() => learner.close());
   return { ...here, learner, learn: (fields) => learner.learn(episode(fields), NEVER) };
 }

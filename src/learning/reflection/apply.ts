@@ -2,9 +2,10 @@ import { CATEGORIES, type Category, type Lesson, type Source } from "../../core/
 import { count, oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lessons.ts";
 import type { Episode } from "../learner.ts";
+import { isFixed } from "../recall.ts";
 import type { Operation } from "./operations.ts";
 import { quotes } from "./quotes.ts";
-import { isFixed, type Request } from "./request.ts";
+import type { Request } from "./request.ts";
 
 /** Tags are apart: there is at most one for each lesson that was in the prompt. */
 const MOST_CHANGES = 5;

@@ -3,7 +3,7 @@ import { oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lessons.ts";
 import { printable } from "../../platform/terminal-text.ts";
 import type { Episode } from "../learner.ts";
-import { isFromUser } from "../recall.ts";
+import { isFixed } from "../recall.ts";
 import { digest } from "./digest.ts";
 import { excerpt } from "./excerpt.ts";
 import { INSTRUCTIONS } from "./instructions.ts";
@@ -47,11 +47,6 @@ export async function buildRequest(episode: Episode, lessons: Lessons): Promise<
     shown: [...given, ...others].map(({ id }) => id),
     outputs: [output, ...trace.outputs],
   };
-}
-
-/** What a person wrote or pinned is not the reflector's to change. */
-export function isFixed(lesson: Lesson): boolean {
-  return isFromUser(lesson) || lesson.pinned;
 }
 
 function section(name: string, body: string): string {

@@ -80,7 +80,11 @@ export class TrialLedger {
   }
 
   conclude(trial: number, conclusion: Conclusion): void {
-    this.db.run("UPDATE trials SET conclusion = ? WHERE n = ? AND conclusion IS NULL", JSON.stringify(conclusion), trial);
+    this.db.run(
+      "UPDATE trials SET conclusion = ? WHERE n = ? AND conclusion IS NULL",
+      JSON.stringify(conclusion),
+      trial,
+    );
   }
 
   close(): void {

@@ -53,7 +53,11 @@ function mixture(logRatio: (effect: { high: number; low: number }) => number): n
  */
 function armRatio({ given, withheld }: Outcomes, rateGiven: number, rateWithheld: number): number {
   const overall = rateGiven * (1 - WITHHELD_SHARE) + rateWithheld * WITHHELD_SHARE;
-  return logLikelihood(given, rateGiven) + logLikelihood(withheld, rateWithheld) - logLikelihood(pool(given, withheld), overall);
+  return (
+    logLikelihood(given, rateGiven) +
+    logLikelihood(withheld, rateWithheld) -
+    logLikelihood(pool(given, withheld), overall)
+  );
 }
 
 /**

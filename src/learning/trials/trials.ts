@@ -1,0 +1,72 @@
+import type { Lesson } from "../../core/lesson.ts";
+import { oneLine } from "../../core/text.ts";
+import type { Lessons } from "../../memory/lessons.ts";
+import { isErrorTag } from "../concerns.ts";
+import type { Episode } from "../learner.ts";
+import { isFixed } from "../recall.ts";
+import type { Assignment, Conclusion, Trial, TrialLedger } from "./ledger.ts";
+import { decide, type Finding, FREE_USES, WITHHELD_SHARE } from "./rule.ts";
+import { describeArm, describeTrial } from "./summary.ts";
+
+/** Withholds lessons at random, and acts on what the outcomes show. It owns neither store. */
+export class Trials {
+  constructor(
+    private readonly ledger: TrialLedger,
+    private readonly lessons: Lessons,
+    private readonly random: () => number,
+  ) {}
+
+  /** Each lesson has a coin of its own, so that one's effect is only noise to another's trial. */
+  assign(relevant: Lesson[]): Assignment[] {
+    return relevant
+      .filter((lesson) => !isFixed(lesson) && lesson.uses >= FREE_USES)
+      .map((lesson) => this.ledger.current(lesson))
+      .filter(({ conclusion }) => !conclusion)
+      .map(({ lesson, n }) => ({ lesson, trial: n, withheld: this.random() < WITHHELD_SHARE }));
+  }
+
+  /** Counts an attempt, whose failures have the tags `errors`. Returns a line for each trial that it ends. */
+  count(episode: Episode, errors: string[]): string[] {
+    const outcomes = episode.trials.flatMap((assignment) => {
+      const lesson = this.lessons.get(assignment.lesson);
+      const good = lesson && wentWell(lesson, episode, errors);
+      return good === undefined ? [] : { ...assignment, good };
+    });
+    this.ledger.count(episode.id, outcomes);
+    return outcomes.flatMap((assignment) => this.review(assignment) ?? []);
+  }
+
+  private review(assignment: Assignment): string | undefined {
+    const lesson = this.lessons.get(assignment.lesson);
+    const all = this.ledger.of(assignment.lesson);
+    const trial = all.find(({ n }) => n === assignment.trial);
+    if (!lesson || !trial || trial.conclusion) return undefined;
+    const last = all.findLast(({ version }) => version < trial.version);
+    const finding = decide(trial, last?.conclusion?.action ? undefined : last);
+    if (!finding) return undefined;
+
+    const before = finding.kind === "worse" && last ? `; ${describeArm(last.given)} with the last version` : "";
+    const evidence = describeTrial({ ...trial, conclusion: finding }) + before;
+    // The deed comes first: after a kill between the two, the attempt is told again and the trial still ends.
+    const action = this.act(lesson, trial, finding, evidence);
+    this.ledger.conclude(trial.n, { ...finding, at: new Date().toISOString(), action });
+    const news = action ? { archived: "Retired", "rolled back": "Rolled back" }[action] : "Ended the trial of";
+    return `${news} lesson ${lesson.id}, "${oneLine(lesson.text, 100)}", as ${evidence}`;
+  }
+
+  /** While the attempt ran, the lesson may have been rewritten, pinned or archived. */
+  private act(lesson: Lesson, trial: Trial, { kind }: Finding, evidence: string): Conclusion["action"] {
+    if (kind === "helpful" || isFixed(lesson) || lesson.version !== trial.version) return null;
+    if (lesson.state !== "archived" && this.lessons.rollBack(lesson.id, evidence)) return "rolled back";
+    if (kind === "worse") return null;
+    this.lessons.setState(lesson.id, "archived", evidence);
+    return "archived";
+  }
+}
+
+/** Undefined for a lesson about an error, if the trace shows no tool call in which it could have come back. */
+function wentWell({ tags }: Lesson, { status, trace }: Episode, errors: string[]): boolean | undefined {
+  const own = tags.filter(isErrorTag);
+  if (own.length === 0) return status === "kept";
+  return trace.some(({ type }) => type === "tool-call") ? !own.some((tag) => errors.includes(tag)) : undefined;
+}
