@@ -8,12 +8,13 @@ import {
   newConversationId,
   savedConversations,
 } from "../agents/builtin/conversation.ts";
+import { LessonsOnDemand } from "../agents/builtin/lessons-on-demand.ts";
 import { Session, type TurnResult } from "../agents/builtin/session.ts";
 import { subscriptionAgent } from "../agents/subscriptions.ts";
 import { UsageError } from "../core/errors.ts";
 import type { AskPermission, Mode } from "../core/permission.ts";
 import type { LiveEvent } from "../core/trace.ts";
-import { recall } from "../learning/recall.ts";
+import type { Takeaway } from "../learning/chat-learner.ts";
 import { type ModelSpec, parseModelSpec } from "../models/choices.ts";
 import type { Model } from "../models/model.ts";
 import { selectModel } from "../models/select.ts";
@@ -21,6 +22,7 @@ import { configWarnings, loadConfig } from "../platform/config.ts";
 import { withoutGitLocation } from "../platform/git.ts";
 import type { Env } from "../platform/paths.ts";
 import { findWorkspace, type Workspace } from "../platform/workspace.ts";
+import { Learning } from "./learning.ts";
 import { discardRecord } from "./record.ts";
 import { Relay } from "./relay.ts";
 
@@ -34,18 +36,21 @@ export interface AssistantSettings {
   sandbox?: boolean;
   /** An earlier conversation's id, or `latest`. */
   resume?: string;
+  /** The prompts come from a file or a program, so nothing in them is taken for the user's wish. */
+  piped?: boolean;
 }
 
 export interface Listener {
   emit(event: LiveEvent): void;
   ask?: AskPermission;
+  /** Called a moment after a turn's end. */
+  learned?(takeaway: Takeaway): void;
 }
 
 /** What answers: the built-in agent, or the program that serves a subscription. */
 export interface Responder {
   prompt(request: string, signal: AbortSignal): Promise<TurnResult>;
   resume(signal: AbortSignal, note?: string): Promise<TurnResult>;
-  close(): Promise<void>;
 }
 
 /** Which conversation the settings mean. */
@@ -72,6 +77,8 @@ type Choice = { provider: string; model: string } & ({ agent: Agent } | { builtI
 export class Assistant {
   readonly dir: string;
   readonly conversation: Conversation;
+  readonly learning: Learning;
+  private readonly lessons: LessonsOnDemand;
   /** It is kept while a subscription answers, with what the user has allowed it. */
   private kept: Session | undefined;
 
@@ -84,6 +91,9 @@ export class Assistant {
   ) {
     this.dir = conversationDir(workspace, id);
     this.conversation = Conversation.open(workspace, settings.cwd, id);
+    const warn = (text: string) => listener.emit({ type: "notice", text, warning: true });
+    this.lessons = new LessonsOnDemand(workspace, warn);
+    this.learning = new Learning(workspace, settings.cwd, this.lessons, { warn, learned: listener.learned });
   }
 
   static async open({ workspace, id }: Whereabouts, settings: AssistantSettings, listener: Listener) {
@@ -120,12 +130,13 @@ export class Assistant {
     return "builtIn" in this.choice ? this.kept : undefined;
   }
 
-  get responder(): Responder {
-    if ("agent" in this.choice) {
-      return new Relay(this.choice.agent, this.conversation, { ...this.terms(), readable: [] }, this.listener.emit);
-    }
-    assert(this.kept);
-    return this.kept;
+  prompt(request: string, signal: AbortSignal): Promise<TurnResult> {
+    return this.turn(request, (responder) => responder.prompt(request, signal));
+  }
+
+  /** Goes on with a turn that was cut off. */
+  resume(signal: AbortSignal, note?: string): Promise<TurnResult> {
+    return this.turn(note ?? "", (responder) => responder.resume(signal, note));
   }
 
   /** Between turns only. A bare model name is the present provider's. If it fails, nothing has changed. */
@@ -137,11 +148,34 @@ export class Assistant {
   /** A conversation in which nothing was said leaves nothing behind. */
   async close(): Promise<void> {
     await (this.kept ? this.kept.close() : this.conversation.close());
+    await this.learning.close();
+    await this.lessons.close();
     if (this.conversation.messages.length > 0) return;
     rmSync(this.dir, { recursive: true, force: true });
     for (const dir of [dirname(this.dir), this.workspace.storeDir]) {
       if (existsSync(dir) && readdirSync(dir).length === 0) rmdirSync(dir);
     }
+  }
+
+  private turn(text: string, run: (responder: Responder) => Promise<TurnResult>): Promise<TurnResult> {
+    const agent = "agent" in this.choice ? this.choice.agent.name : "pawl";
+    return this.learning.watch({ agent, userText: this.settings.piped ? "" : text }, () => run(this.responder()));
+  }
+
+  private responder(): Responder {
+    if ("agent" in this.choice) {
+      return new Relay(this.choice.agent, this.conversation, { ...this.terms(), readable: [] }, this.hooks());
+    }
+    assert(this.kept);
+    return this.kept;
+  }
+
+  private hooks() {
+    const emit = (event: LiveEvent) => {
+      this.learning.see(event);
+      this.listener.emit(event);
+    };
+    return { emit, recall: (request: string) => this.learning.recall(request) };
   }
 
   private async adopt(choice: Choice): Promise<void> {
@@ -151,9 +185,9 @@ export class Assistant {
         root: this.workspace.root,
         model: choice.builtIn,
         conversation: this.conversation,
-        emit: this.listener.emit,
+        ...this.hooks(),
         scratchDir: this.dir,
-        recall: (lessons, request) => recall(lessons, request, []),
+        lessons: this.lessons,
       });
       this.kept.mind.model = choice.builtIn;
       this.kept.gate.mode = this.mode;

@@ -1,5 +1,8 @@
+import { basename } from "node:path";
 import type { Session, TurnResult } from "../agents/builtin/session.ts";
 import { messageOf, PawlError, UsageError } from "../core/errors.ts";
+import type { Takeaway } from "../learning/chat-learner.ts";
+import type { Proposal } from "../learning/rules.ts";
 import { Assistant, type Whereabouts } from "./assistant.ts";
 import { Feed } from "./feed.ts";
 import type { Log } from "./log.ts";
@@ -16,6 +19,8 @@ export class Chat {
   /** Called when work ends and none is waiting. */
   onIdle = () => {};
   private queued: string[] = [];
+  /** One is offered at a time. They lapse when the user says something else. */
+  private proposals: Proposal[] = [];
   private work: { cancel: AbortController; done: Promise<unknown> } | undefined;
   private context: Pick<ChatState, "contextUsed" | "contextWindow"> = { contextUsed: 0, contextWindow: null };
   private announced = "";
@@ -38,6 +43,7 @@ export class Chat {
         // The reply joins the conversation only after its usage is told.
         if (event.type === "usage") setImmediate(() => chat?.measure());
       },
+      learned: settings.transient ? undefined : (takeaway) => chat?.tell(takeaway),
     });
     try {
       feed.keepIn(assistant.dir, assistant.conversation.messages);
@@ -71,6 +77,7 @@ export class Chat {
       queued,
       ...this.context,
       costUsd,
+      proposal: this.proposals[0] ?? null,
     };
   }
 
@@ -92,7 +99,7 @@ export class Chat {
   /** Whether it has to wait. */
   prompt(text: string): boolean {
     if (!this.busy) {
-      this.turn(text, (signal) => this.assistant.responder.prompt(text, signal));
+      this.turn(text, (signal) => this.assistant.prompt(text, signal));
       return false;
     }
     const characters = this.queued.reduce((sum, { length }) => sum + length, text.length);
@@ -108,7 +115,7 @@ export class Chat {
     this.requireRest();
     if (!this.assistant.conversation.unfinished)
       throw new UsageError("The last turn is finished. Say what comes next.");
-    this.turn(note || "Go on.", (signal) => this.assistant.responder.resume(signal, note || undefined));
+    this.turn(note || "Go on.", (signal) => this.assistant.resume(signal, note || undefined));
   }
 
   /** Gives back the prompts that were waiting. */
@@ -143,6 +150,15 @@ export class Chat {
     this.announce();
   }
 
+  answerProposal(rule: string, accept: boolean): void {
+    const [open] = this.proposals;
+    if (open?.rule !== rule) throw new UsageError("That rule is not proposed now. It may have been answered.");
+    this.assistant.learning.settle(rule, accept);
+    this.proposals.shift();
+    if (accept) this.feed.publish({ type: "notice", text: `Added to ${basename(open.file)}: ${rule}` });
+    this.announce();
+  }
+
   /** `missed` says whether a turn that this cuts off is to be offered to the next client. */
   async close(missed: boolean): Promise<void> {
     if (this.work) {
@@ -154,11 +170,19 @@ export class Chat {
     await this.assistant.close();
   }
 
+  /** Not into the record, where a notice that came after the window closed would make the chat look missed. */
+  private tell({ promoted, proposals }: Takeaway): void {
+    for (const { id, text } of promoted) this.feed.broadcast({ type: "notice", text: `Learned (${id}): ${text}` });
+    if (proposals.length > 0) this.proposals = proposals;
+    this.announce();
+  }
+
   private requireRest(): void {
     if (this.busy) throw new UsageError("A turn is under way. Wait for its end, or cancel it.");
   }
 
   private turn(text: string, run: (signal: AbortSignal) => Promise<TurnResult>): void {
+    this.proposals = [];
     this.feed.publish({ type: "prompt", text });
     void this.occupy(async (signal) => {
       const result = await run(signal).catch((error): TurnResult => {

@@ -35,7 +35,7 @@ const place = z.object({
 });
 const opening = place.extend({
   ...{ provider: name, model: name, resume: name, mode },
-  ...{ sandbox: flag, unattended: flag, transient: flag },
+  ...{ sandbox: flag, unattended: flag, transient: flag, piped: flag },
 });
 const answer = z.discriminatedUnion("kind", [
   z.object({ kind: z.enum(["once", "always"]) }),
@@ -82,6 +82,9 @@ function methods({ chats, health, stop }: Host): { [M in Method]: Handler<Method
     }),
     "permission.respond": command(inChat.extend({ callId: z.string(), answer }), (params) =>
       chats.get(params.chat).feed.answer(params.callId, params.answer),
+    ),
+    "proposal.respond": command(inChat.extend({ rule: z.string(), accept: z.boolean() }), ({ chat, rule, accept }) =>
+      chats.get(chat).answerProposal(rule, accept),
     ),
     "context.inspect": query(inChat, ({ chat }) => chats.get(chat).session.inspect()),
     "tools.list": query(inChat, ({ chat }) => {

@@ -10,31 +10,34 @@ export interface OneTurn {
   task: string;
   listener: Listener;
   signal: AbortSignal;
+  /** Called as soon as the turn has ended, before it is learned from. */
+  finish(conversation: string, result: TurnResult): void;
 }
 
-type Result = TurnResult & { conversation: string };
-
 /** One turn of a conversation: in the daemon if one is running, since that is warm, and otherwise in this process. */
-export async function takeOneTurn(turn: OneTurn): Promise<Result> {
+export async function takeOneTurn(turn: OneTurn): Promise<TurnResult> {
   const client = await DaemonClient.connect(turn.settings.env);
   return client ? inDaemon(client, turn).finally(() => client.close()) : inProcess(turn);
 }
 
-async function inProcess({ settings, task, listener, signal }: OneTurn): Promise<Result> {
+async function inProcess({ settings, task, listener, signal, finish }: OneTurn): Promise<TurnResult> {
   const { openAssistant } = await import("./assistant.ts");
-  const { id, conversation, responder } = await openAssistant(settings, listener);
+  const assistant = await openAssistant(settings, listener);
+  const { id, conversation } = assistant;
   try {
     if (!conversation.unfinished) requireTask(task);
     const result = await (conversation.unfinished
-      ? responder.resume(signal, task || undefined)
-      : responder.prompt(task, signal));
-    return { ...result, conversation: id };
+      ? assistant.resume(signal, task || undefined)
+      : assistant.prompt(task, signal));
+    finish(id, result);
+    return result;
   } finally {
-    await responder.close();
+    await assistant.close();
   }
 }
 
-async function inDaemon(client: DaemonClient, { settings, task, listener, signal }: OneTurn): Promise<Result> {
+async function inDaemon(client: DaemonClient, turn: OneTurn): Promise<TurnResult> {
+  const { settings, task, listener, signal, finish } = turn;
   await checkDaemon(client, (text) => listener.emit({ type: "notice", text, warning: true }));
   const { id: chat, status } = await client.call("chat.open", {
     ...settings,
@@ -71,10 +74,11 @@ async function inDaemon(client: DaemonClient, { settings, task, listener, signal
     if (signal.aborted) await cancel();
     else signal.addEventListener("abort", cancel);
   };
-  const [{ ending, answer }] = await Promise.all([ended, start()]);
+  const [result] = await Promise.all([ended, start()]);
+  finish(chat, result);
   // So that the conversation is closed, and can be continued, by the time this command has ended.
   await client.call("chat.detach", { chat }).catch(() => {});
-  return { ending, answer, conversation: chat };
+  return result;
 }
 
 function requireTask(task: string): void {

@@ -3,10 +3,11 @@ import type { Inspection } from "../agents/builtin/context/context.ts";
 import type { Lesson } from "../core/lesson.ts";
 import type { Mode, PermissionAnswer, PermissionQuestion } from "../core/permission.ts";
 import type { Ending, LiveEvent } from "../core/trace.ts";
+import type { Proposal } from "../learning/rules.ts";
 import type { AssistantSettings } from "./assistant.ts";
 
 /** Grows when a method is added. A daemon serves every client of its own version or an earlier one. */
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 
 export const EVENT = "chat.event";
 
@@ -41,6 +42,8 @@ export interface Methods {
   /** The mode changes at once; the model only between turns. */
   "chat.configure": { params: Chat & { provider?: string; model?: string; mode?: Mode }; result: ChatState };
   "permission.respond": { params: Chat & { callId: string; answer: PermissionAnswer }; result: null };
+  /** Answers the state's `proposal`. Only `accept` writes to the file. */
+  "proposal.respond": { params: Chat & { rule: string; accept: boolean }; result: null };
   "context.inspect": { params: Chat; result: Inspection };
   "tools.list": { params: Chat; result: { name: string; description: string }[] };
   /** Without a query, the foremost lessons. */
@@ -77,6 +80,8 @@ export interface ChatState {
   contextUsed: number;
   contextWindow: number | null;
   costUsd: number | null;
+  /** What the user has said more than once, offered as a line of the workspace's instructions. */
+  proposal: Proposal | null;
 }
 
 export interface ChatListing {

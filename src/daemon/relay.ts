@@ -1,4 +1,5 @@
 import type { Agent, Turn } from "../agents/agent.ts";
+import type { Recall } from "../agents/builtin/context/opening.ts";
 import type { Conversation } from "../agents/builtin/conversation.ts";
 import type { TurnResult } from "../agents/builtin/session.ts";
 import { clip } from "../core/text.ts";
@@ -13,11 +14,13 @@ export class Relay implements Responder {
     private readonly agent: Agent,
     private readonly conversation: Conversation,
     private readonly turn: Omit<Turn, "prompt" | "signal">,
-    private readonly emit: (event: LiveEvent) => void,
+    private readonly hooks: { emit(event: LiveEvent): void; recall: Recall },
   ) {}
 
   async prompt(request: string, signal: AbortSignal): Promise<TurnResult> {
     const { conversation } = this;
+    const { emit, recall } = this.hooks;
+    const { text: lessons } = await recall(request);
     const said = conversation.messages.flatMap(({ role, content }) =>
       content.flatMap((part) => (part.type === "text" ? `${role}: ${part.text}` : [])),
     );
@@ -27,22 +30,19 @@ export class Relay implements Responder {
 
     let answer = "";
     let ending: Ending = { reason: "interrupted" };
-    const prompt = earlier ? `The conversation so far:\n\n${earlier}\n\nThe user now says:\n\n${request}` : request;
+    const asked = earlier ? `The conversation so far:\n\n${earlier}\n\nThe user now says:\n\n${request}` : request;
+    const prompt = lessons ? `${asked}\n\n<pawl>\n${lessons}\n</pawl>` : asked;
     for await (const event of this.agent.run({ ...this.turn, prompt, signal })) {
       if (event.type === "text") answer = event.text;
       if (event.type === "end") ending = event.ending.reason === "denied" ? { reason: "completed" } : event.ending;
-      else this.emit(event);
+      else emit(event);
     }
     if (answer) conversation.append({ role: "assistant", content: [{ type: "text", text: answer }] });
-    this.emit({ type: "end", ending });
+    emit({ type: "end", ending });
     return { ending, answer };
   }
 
   resume(signal: AbortSignal, note = "Go on."): Promise<TurnResult> {
     return this.prompt(note, signal);
-  }
-
-  async close(): Promise<void> {
-    this.conversation.close();
   }
 }

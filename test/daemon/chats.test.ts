@@ -118,7 +118,7 @@ test("what was said without the daemon is replayed too", async () => {
   await first.call("chat.detach");
   const settings = { cwd: repo.dir, env: repo.env, resume: "latest", mode: "accept-edits" };
   const direct = await openAssistant(settings, { emit() {} });
-  await direct.responder.prompt("write a.txt", new AbortController().signal);
+  await direct.prompt("write a.txt", new AbortController().signal);
   await direct.close();
 
   const [a, b] = await Promise.all([windowOn(repo, { resume: "latest" }), windowOn(repo, { resume: "latest" })]);

@@ -36,8 +36,8 @@ export async function assistantFor(script, { files, config, ...settings } = {}) 
   if (config) repo.write({ [join(".pawl", "config.json")]: JSON.stringify(config) });
   const events = [];
   const base = { cwd: repo.dir, env: repo.env, mode: "auto-accept", sandbox: false };
-  const { responder } = await openAssistant({ ...base, ...settings }, { emit: (event) => events.push(event) });
-  onTestFinished(() => responder.close());
-  const prompt = (text, signal = new AbortController().signal) => responder.prompt(text, signal);
+  const assistant = await openAssistant({ ...base, ...settings }, { emit: (event) => events.push(event) });
+  onTestFinished(() => assistant.close());
+  const prompt = (text, signal = new AbortController().signal) => assistant.prompt(text, signal);
   return { repo, requests, events, prompt };
 }

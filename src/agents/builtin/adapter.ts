@@ -8,6 +8,7 @@ import { type Env, privateDir } from "../../platform/paths.ts";
 import { type Workspace, workspaceOf } from "../../platform/workspace.ts";
 import type { Agent, Turn } from "../agent.ts";
 import { Conversation } from "./conversation.ts";
+import { LessonsOnDemand } from "./lessons-on-demand.ts";
 import { sandboxProblem } from "./permissions/sandbox.ts";
 import { Session } from "./session.ts";
 
@@ -21,6 +22,7 @@ export function builtinAgent(spec: string | undefined): Omit<Agent, "name"> {
     if (problem) return { reason: "unavailable", message: problem };
     const workspace = withEnv(turn.workspace, cwd, env);
     const scratchDir = mkdtempSync(join(privateDir(workspace.storeDir, "scratch"), "turn-"));
+    const lessons = new LessonsOnDemand(workspace, (text) => emit({ type: "notice", text, warning: true }));
     let session: Session | undefined;
     try {
       const conversation = new Conversation();
@@ -32,6 +34,7 @@ export function builtinAgent(spec: string | undefined): Omit<Agent, "name"> {
         model: modelIn(workspace),
         conversation,
         scratchDir,
+        lessons,
         mode,
         sandbox,
         readable,
@@ -43,6 +46,7 @@ export function builtinAgent(spec: string | undefined): Omit<Agent, "name"> {
       return ending.reason === "completed" && denied.length > 0 ? { reason: "denied", calls: denied } : ending;
     } finally {
       await session?.close();
+      await lessons.close();
       rmSync(scratchDir, { recursive: true, force: true });
     }
   }

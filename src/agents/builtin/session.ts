@@ -2,15 +2,15 @@ import { join } from "node:path";
 import { MINUTE } from "../../core/duration.ts";
 import type { AskPermission, Mode } from "../../core/permission.ts";
 import type { Ending } from "../../core/trace.ts";
-import type { LessonStore } from "../../memory/lesson-store.ts";
-import type { Lessons } from "../../memory/lessons.ts";
 import { type Model, ModelError } from "../../models/model.ts";
 import { type Config, loadConfig } from "../../platform/config.ts";
 import type { Env } from "../../platform/paths.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import type { Context, Inspection } from "./context/context.ts";
 import { createContext } from "./context/create.ts";
+import type { Recall } from "./context/opening.ts";
 import type { Conversation } from "./conversation.ts";
+import type { LessonsOnDemand } from "./lessons-on-demand.ts";
 import { createGate } from "./permissions/create.ts";
 import type { Gate } from "./permissions/gate.ts";
 import { complexityOf } from "./plan/complexity.ts";
@@ -41,7 +41,9 @@ export interface SessionOptions {
   readable?: string[];
   /** Without it, a question is a denial. */
   ask?: AskPermission;
-  recall?(lessons: Lessons, request: string): { text: string; ids: string[] };
+  /** The caller closes it. */
+  lessons: LessonsOnDemand;
+  recall?: Recall;
   emit: Emit;
 }
 
@@ -57,7 +59,6 @@ const DEFAULTS = { iterations: 200, threshold: 5, stepIterations: 25, stepTimeou
 export class Session {
   readonly mind: Mind;
   private readonly inbox = new PlanInbox();
-  private store: Promise<LessonStore> | undefined;
 
   private constructor(
     private readonly options: SessionOptions,
@@ -70,7 +71,7 @@ export class Session {
       () => this.mind,
       (toolbox) => this.contextFor(toolbox, "sub-agent"),
     );
-    const place = { cwd, env, spillDir: spillDirOf(options), lessons: () => this.lessons() };
+    const place = { cwd, env, spillDir: spillDirOf(options), lessons: () => options.lessons.open() };
     const toolbox = new Toolbox([...TOOLS, task, this.inbox.tool, ...mcp.tools], gate, place);
     this.mind = { model, conversation, toolbox, emit, context: this.contextFor(toolbox, "main") };
   }
@@ -125,17 +126,9 @@ export class Session {
     return this.mind.context.inspect(this.mind.conversation.messages, this.mind.model);
   }
 
-  /** Opened on first use, since many turns need no memory. */
-  lessons(): Promise<LessonStore> {
-    this.store ??= import("../../memory/lesson-store.ts").then(
-      ({ LessonStore }) => new LessonStore(this.options.workspace, warnThrough(this.options)),
-    );
-    return this.store;
-  }
-
   async close(): Promise<void> {
     this.mind.conversation.close();
-    await Promise.allSettled([this.gate.close(), this.mcp.close(), this.store?.then((store) => store.close())]);
+    await Promise.allSettled([this.gate.close(), this.mcp.close()]);
   }
 
   private notes(complex: boolean): string[] {
@@ -179,15 +172,16 @@ export class Session {
   }
 
   private contextFor(toolbox: Toolbox, role: "main" | "sub-agent"): Context {
-    const { workspace, root, cwd, recall } = this.options;
+    const { workspace, root, cwd, lessons, recall } = this.options;
     return createContext({
       workspace,
       root,
       cwd,
       role,
       tools: toolbox.definitions(),
-      lessons: () => this.lessons(),
-      recall: recall && (async (request) => recall(await this.lessons(), request)),
+      lessons: () => lessons.open(),
+      recall,
+      warn: warnThrough(this.options),
     });
   }
 }

@@ -1,5 +1,5 @@
 import type { Insight } from "../../core/insight.ts";
-import type { Lesson, Source } from "../../core/lesson.ts";
+import type { Category, Lesson, Source } from "../../core/lesson.ts";
 import type { TraceEvent } from "../../core/trace.ts";
 import type { Lessons } from "../../memory/lessons.ts";
 import { similarity } from "../../memory/similarity.ts";
@@ -7,10 +7,11 @@ import type { Workspace } from "../../platform/workspace.ts";
 import { DETECTORS } from "./all.ts";
 import { gistOf } from "./commands.ts";
 import type { Reading } from "./detector.ts";
-import { digest } from "./errors.ts";
+import { digest, errorTag } from "./errors.ts";
+import type { Retrospective } from "./retrospective.ts";
 import { setbacksOf } from "./setbacks.ts";
 import { Sightings, type Subject, type Tally } from "./sightings.ts";
-import { stepsOf } from "./steps.ts";
+import { type Step, stepsOf } from "./steps.ts";
 import { wordingOf } from "./wording.ts";
 
 export interface ObservedTurn {
@@ -26,10 +27,12 @@ export interface Observed {
   promoted: Lesson[];
   /** Lines for the workspace's instruction file: what the user has now said more than once. */
   proposals: string[];
+  steps: Step[];
 }
 
 const PROMOTED_FROM = 0.7;
 const SAME_WISH = 0.6;
+const CURES: Category[] = ["ERROR_RECOVERY", "RECOVERY_RECIPE"];
 
 /** 0.4, and 0.2 for each further turn. */
 const confidenceAfter = (turns: number) => Math.min(turns + 1, 5) / 5;
@@ -46,21 +49,21 @@ export class Observer {
   async observe({ id, agent, trace, userText = "" }: ObservedTurn): Promise<Observed> {
     const steps = stepsOf(trace);
     const completed = !trace.some((event) => event.type === "end" && event.ending.reason !== "completed");
-    const reading = { steps, setbacks: setbacksOf(steps), completed, userText };
-    this.retract(reading);
-    const observed: Observed = { promoted: [], proposals: [] };
-    for (const [detector, detect] of Object.entries(DETECTORS)) {
-      for (const seen of detect(reading)) {
-        const insight = seen.type === "pattern" ? { ...seen, text: await this.asFirstSaid(seen.text) } : seen;
-        const subject = subjectOf(insight);
-        const tally = this.sightings.add(subject, id);
-        if (!tally || tally.answer === "yes") continue;
-        if (subject.wish && tally.turns > 1 && !tally.answer) observed.proposals.push(subject.wish);
-        const promoted = await this.learn(insight, subject.key, tally, { kind: "detector", detector, agent });
-        if (promoted) observed.promoted.push(promoted);
-      }
-    }
-    return observed;
+    return this.detect(id, agent, { steps, setbacks: setbacksOf(steps), completed, userText });
+  }
+
+  /** When a chat closes. Its summary stays a draft, which no agent is given. */
+  async review(id: string, agent: string, chat: Retrospective): Promise<void> {
+    await this.detect(id, agent, chat.lateCures());
+    const summary = chat.summary();
+    if (!summary) return;
+    await this.lessons.add({
+      text: this.withoutCheckout(summary),
+      category: "SESSION_SUMMARY",
+      source: { kind: "detector", detector: "retrospective", agent },
+      confidence: confidenceAfter(1),
+      state: "draft",
+    });
   }
 
   /** A proposal is not made again once it is answered. As a rule in `file`, it needs no lesson. */
@@ -76,6 +79,31 @@ export class Observer {
   private get sightings(): Sightings {
     this.opened ??= new Sightings(this.workspace.storeDir);
     return this.opened;
+  }
+
+  private async detect(turn: string, agent: string, reading: Reading): Promise<Observed> {
+    this.retract(reading);
+    const observed: Observed = { promoted: [], proposals: [], steps: reading.steps };
+    for (const [detector, detect] of Object.entries(DETECTORS)) {
+      for (const seen of detect(reading)) {
+        if (this.hasKnownCure(seen)) continue;
+        const insight = seen.type === "pattern" ? { ...seen, text: await this.asFirstSaid(seen.text) } : seen;
+        const subject = subjectOf(insight);
+        const tally = this.sightings.add(subject, turn);
+        if (!tally || tally.answer === "yes") continue;
+        if (subject.wish && tally.turns > 1 && !tally.answer) observed.proposals.push(subject.wish);
+        const promoted = await this.learn(insight, subject.key, tally, { kind: "detector", detector, agent });
+        if (promoted) observed.promoted.push(promoted);
+      }
+    }
+    return observed;
+  }
+
+  /** A turn that missed the way around an error does not make it a dead end. */
+  private hasKnownCure(insight: Insight): boolean {
+    if (insight.type !== "failure" && (insight.type !== "error" || insight.fix)) return false;
+    const cures = ({ category, state }: Lesson) => CURES.includes(category) && state !== "archived";
+    return this.lessons.tagged(errorTag(insight.failure)).some(cures);
   }
 
   /** A fault that has passed is no rule, and nor is "no way around it" once there is one. */

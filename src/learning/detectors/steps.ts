@@ -5,7 +5,7 @@ import { bareCommand, type Effect, effectOf, gistOf } from "./commands.ts";
 /** A tool call with its result, alike for every agent. */
 export interface Step {
   effect: Effect;
-  /** Both are empty for a tool that is not a shell. */
+  /** Both are empty for an edit, and for a tool that is not a shell. */
   command: string;
   gist: string;
   path?: string;
@@ -32,6 +32,10 @@ export function stepsOf(trace: TraceEvent[]): Step[] {
   });
 }
 
+export function changedFiles(steps: Step[]): string[] {
+  return [...new Set(steps.flatMap(({ effect, path }) => (effect === "edit" && path ? path : [])))];
+}
+
 function stepOf(call: ToolCall, { failed, output, diff }: ToolResult): Step | undefined {
   if (call.command === undefined) {
     const effect = !failed && (diff || EDITING_TOOL.test(call.tool)) ? "edit" : "look";
@@ -41,13 +45,8 @@ function stepOf(call: ToolCall, { failed, output, diff }: ToolResult): Step | un
   const effect = effectOf(command);
   // After a pipe or a semicolon the exit status is another program's, and proves nothing.
   if (effect === "run" && !failed && /[|;]/.test(call.command) && TROUBLE.test(output.slice(-ENDS))) return undefined;
-  return {
-    effect,
-    command,
-    gist: effect === "edit" ? "" : gistOf(command),
-    failed,
-    output: failed ? ends(output) : [],
-  };
+  if (effect === "edit") return { effect, command: "", gist: "", failed, output: [] };
+  return { effect, command, gist: gistOf(command), failed, output: failed ? ends(output) : [] };
 }
 
 /** Whole lines only, since half a secret could not be masked. */

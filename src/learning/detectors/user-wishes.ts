@@ -1,7 +1,7 @@
 import type { Insight } from "../../core/insight.ts";
 import type { Detector } from "./detector.ts";
 
-/** People type short messages. Of a longer one, only the first line is taken for their own. */
+/** People type short messages. A longer one may be a pasted file: only an objection at its start is their own. */
 const TYPED = { characters: 600, lines: 3 };
 const SENTENCE = { words: 3, characters: 240 };
 
@@ -37,7 +37,8 @@ const QUOTED = "\uFFFC";
 function ownLines(message: string): string[] {
   const unfenced = message.replace(/(```|~~~)[\s\S]*?(\1|$)/g, "\n");
   const lines = unfenced.split(/\r?\n/).filter((line) => line.trim());
-  const typed = unfenced.length <= TYPED.characters && lines.length <= TYPED.lines ? lines : lines.slice(0, 1);
+  const isShort = unfenced.length <= TYPED.characters && lines.length <= TYPED.lines;
+  const typed = isShort ? lines : lines.slice(0, 1).filter((line) => OBJECTION.test(line));
   const own = typed
     .filter((line) => line.length <= TYPED.characters && !/^(\s*[>#<|]|\t| {2})/.test(line))
     .join("\n")

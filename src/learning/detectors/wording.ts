@@ -27,20 +27,20 @@ export async function wordingOf(insight: Insight, clean: Clean): Promise<Wording
     const message = oneLine(await clean(failure.message), 160).replace(/["“”]/g, "'");
     return {
       fails: `${code(command)} fails here${message && ` with "${message}"`}`,
-      then: rest.map(code).join(", then "),
+      cure: rest.map(code).join(", then "),
       marks: { quote: message !== "", tags: [errorTag(failure), ...tagsOf([command, ...rest])] },
     };
   };
   switch (insight.type) {
     case "error": {
-      const { fails, then, marks } = await about(insight.failure, insight.fix ? [insight.fix] : []);
+      const { fails, cure, marks } = await about(insight.failure, insight.fix ? [insight.fix] : []);
       return insight.fix
-        ? { category: "ERROR_RECOVERY", text: `${fails}; ${then} works.`, ...marks }
+        ? { category: "ERROR_RECOVERY", text: `${fails}; ${cure} works.`, ...marks }
         : { category: "ANTI_PATTERN", text: `${fails}, and no turn has found a way around it.`, ...marks };
     }
     case "recovery": {
-      const { fails, then, marks } = await about(insight.failure, insight.steps);
-      return { category: "RECOVERY_RECIPE", text: `When ${fails}, it works after ${then}.`, ...marks };
+      const { fails, cure, marks } = await about(insight.failure, insight.steps);
+      return { category: "RECOVERY_RECIPE", text: `When ${fails}, it works after ${cure}.`, ...marks };
     }
     case "failure": {
       const { fails, marks } = await about(insight.failure, []);

@@ -8,6 +8,7 @@ import { type Block, crop, label, plain } from "./layout.ts";
 import { activity, FRAME_MS } from "./widgets/activity.ts";
 import { type Dialog, Menu } from "./widgets/menu.ts";
 import { PermissionPrompt } from "./widgets/permission-prompt.ts";
+import { RulePrompt } from "./widgets/rule-prompt.ts";
 import { statusLine } from "./widgets/status-line.ts";
 
 /** A question takes no key until the keyboard has been still for this long, since keys in flight were not meant for it. */
@@ -19,6 +20,7 @@ const MIN_WIDTH = 16;
 export interface Intents {
   submit(text: string): void;
   answer(callId: string, answer: PermissionAnswer): void;
+  answerProposal(rule: string, accept: boolean): void;
   cancel(): void;
   nextMode(): void;
   leave(): void;
@@ -36,6 +38,7 @@ export class Screen implements Component {
   private ticker?: NodeJS.Timeout;
   private menu?: Menu;
   private prompt?: PermissionPrompt;
+  private rulePrompt?: RulePrompt;
   private promptWakesAt = 0;
   /** The user has turned from a half-written message to the question. */
   private turnedToPrompt = false;
@@ -125,6 +128,11 @@ export class Screen implements Component {
       this.promptWakesAt = this.now() + STILL_MS;
       this.turnedToPrompt = false;
     }
+    const proposal = this.isBusy ? undefined : (this.state?.proposal ?? undefined);
+    if (proposal?.rule !== this.rulePrompt?.proposal.rule) {
+      const { answerProposal } = this.intents;
+      this.rulePrompt = proposal && new RulePrompt(proposal, (yes) => answerProposal(proposal.rule, yes), this.env);
+    }
     if (this.phase === "open") this.tui.requestRender();
   }
 
@@ -133,7 +141,7 @@ export class Screen implements Component {
   render(columns: number): string[] {
     const { style, state } = this;
     const width = Math.max(MIN_WIDTH, columns);
-    const dialog: Dialog | undefined = this.menu ?? this.prompt;
+    const dialog: Dialog | undefined = this.menu ?? this.prompt ?? this.rulePrompt;
     const blocks = this.feed.progress();
     if (dialog) blocks.push(() => dialog.render(width, style, !this.menu && this.promptIsPassive));
     else if (this.workingSince !== undefined) blocks.push(activity(this.now() - this.workingSince));
@@ -157,6 +165,7 @@ export class Screen implements Component {
     if (!this.menu && this.offerToPrompt(key)) return;
 
     const isEmpty = this.editor.getText() === "";
+    if (!this.menu && isEmpty && this.rulePrompt?.press(key)) return;
     if (matchesKey(key, "ctrl+d") && isEmpty) this.intents.leave();
     else if (this.menu) return;
     else if (matchesKey(key, "shift+tab")) this.intents.nextMode();
@@ -185,6 +194,8 @@ export class Screen implements Component {
 
   private hint(): string | undefined {
     if (this.leaving) return "Press Ctrl+C again to leave.";
+    const ruleWaits = !this.menu && this.rulePrompt?.hasKeys === false && this.editor.getText() === "";
+    if (ruleWaits) return "Press Tab to answer, or just type your next message.";
     const isWriting = this.prompt && this.promptIsPassive && this.editor.getText() !== "";
     return isWriting ? "Press Tab to answer the question. Your message stays." : undefined;
   }

@@ -49,6 +49,7 @@ export async function openChatWindow({ settings, connect }: WindowOptions): Prom
       screen.take({ type: "question-closed", callId });
       link.chat("permission.respond", { callId, answer }).catch(report);
     },
+    answerProposal: (rule, accept) => act(() => link.chat("proposal.respond", { rule, accept })),
     cancel: () => void link.chat("chat.cancel", {}).then(({ dropped }) => screen.giveBack(dropped), report),
     nextMode: () => act(() => nextMode(link)),
     leave,

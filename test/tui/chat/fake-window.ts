@@ -4,7 +4,7 @@ import { Screen } from "../../../src/tui/chat/screen.ts";
 
 export const STATE = {
   ...{ id: "c1", cwd: "/repo", provider: "openai", model: "gpt-5", mode: "normal", status: "idle", clients: 1 },
-  ...{ queued: [], contextUsed: 12_000, contextWindow: 100_000, costUsd: 0.25 },
+  ...{ queued: [], contextUsed: 12_000, contextWindow: 100_000, costUsd: 0.25, proposal: null },
 };
 
 export const QUESTION = {
@@ -14,7 +14,14 @@ export const QUESTION = {
 
 /** A screen that is never put on a terminal, with a clock that the test moves. */
 export function fakeWindow(env = {}) {
-  const intents = { submit: vi.fn(), answer: vi.fn(), cancel: vi.fn(), nextMode: vi.fn(), leave: vi.fn() };
+  const intents = {
+    submit: vi.fn(),
+    answer: vi.fn(),
+    cancel: vi.fn(),
+    nextMode: vi.fn(),
+    leave: vi.fn(),
+    answerProposal: vi.fn(),
+  };
   const terminal = { rows: 24, columns: 80, write() {}, hideCursor() {} };
   let time = 0;
   const screen = new Screen(terminal, { HOME: "/home/user", ...env }, intents, () => time);

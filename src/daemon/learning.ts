@@ -1,0 +1,78 @@
+import { setImmediate as nextTick } from "node:timers/promises";
+import type { LessonsOnDemand } from "../agents/builtin/lessons-on-demand.ts";
+import type { TurnResult } from "../agents/builtin/session.ts";
+import { messageOf } from "../core/errors.ts";
+import type { LiveEvent, TraceEvent } from "../core/trace.ts";
+import type { ChatLearner, ChatTurn, Takeaway } from "../learning/chat-learner.ts";
+import type { Recall } from "../learning/learner.ts";
+import { recall } from "../learning/recall.ts";
+import type { Workspace } from "../platform/workspace.ts";
+
+interface Audience {
+  warn(text: string): void;
+  learned?(takeaway: Takeaway): void;
+}
+
+/** Watches a conversation's turns. The learner is loaded and run after a turn's end is told, so no answer waits for it. */
+export class Learning {
+  private learner: ChatLearner | undefined;
+  private pending: Promise<void> = Promise.resolve();
+  private turn: { trace: TraceEvent[]; lessons: string[]; answered: boolean } | undefined;
+
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly cwd: string,
+    private readonly lessons: LessonsOnDemand,
+    private readonly audience: Audience,
+  ) {}
+
+  async recall(request: string): Promise<Recall> {
+    const recalled = recall(await this.lessons.open(), request, []);
+    this.turn?.lessons.push(...recalled.ids);
+    return recalled;
+  }
+
+  see(event: LiveEvent): void {
+    if (!this.turn) return;
+    if (event.type === "text" || event.type === "tool-call") this.turn.answered = true;
+    if (event.type === "tool-call" || event.type === "tool-result" || event.type === "end") this.turn.trace.push(event);
+  }
+
+  async watch(who: Pick<ChatTurn, "agent" | "userText">, run: () => Promise<TurnResult>): Promise<TurnResult> {
+    await this.pending;
+    const turn: NonNullable<Learning["turn"]> = { trace: [], lessons: [], answered: false };
+    this.turn = turn;
+    const result = await run().finally(() => {
+      this.turn = undefined;
+    });
+    // A request that its provider refused used no lesson, and to send it again is not to repeat oneself.
+    if (turn.answered) {
+      const whole = { ...who, trace: turn.trace, lessons: [...new Set(turn.lessons)], ending: result.ending };
+      this.pending = this.learn(whole).catch((error) => this.failed("this turn", error));
+    }
+    return result;
+  }
+
+  settle(rule: string, accepted: boolean): void {
+    this.learner?.settle(rule, accepted);
+  }
+
+  async close(): Promise<void> {
+    await this.pending;
+    const { learner } = this;
+    this.learner = undefined;
+    await learner?.close().catch((error) => this.failed("the chat as a whole", error));
+  }
+
+  private async learn(turn: ChatTurn): Promise<void> {
+    await nextTick();
+    const { ChatLearner } = await import("../learning/chat-learner.ts");
+    this.learner ??= new ChatLearner(this.workspace, this.cwd, await this.lessons.open());
+    const takeaway = await this.learner.learn(turn);
+    this.audience.learned?.(takeaway);
+  }
+
+  private failed(what: string, error: unknown): void {
+    this.audience.warn(`Learning from ${what} failed: ${messageOf(error)}`);
+  }
+}
