@@ -8,30 +8,43 @@ import { target } from "./figures.ts";
 const TOP = 5;
 
 export default async function () {
-  const rows = readFileSync(packageFile("test", "fixtures", "search-queries.txt"), "utf8")
+  console.log(
+    "Lessons and queries are model-written and model-labelled. The lessons are of one age, without tags.\n" +
+      "The peer is cosine similarity of TF-IDF vectors over lower-case words.",
+  );
+  const [tuned, heldOut] = ["search-queries.txt", "search-queries-held-out.txt"].map(rowsOf);
+  const seen = await measure(tuned, tuned);
+  target(
+    `right lesson in the top ${TOP}, for queries that search was tuned on`,
+    seen.figure,
+    "≥ 90%",
+    seen.found >= 90,
+  );
+  console.log(`       for queries held out from tuning: ${(await measure([...tuned, ...heldOut], heldOut)).figure}`);
+}
+
+function rowsOf(file) {
+  return readFileSync(packageFile("test", "fixtures", file), "utf8")
     .split("\n")
     .filter((line) => line && !line.startsWith("#"))
     .map((line) => line.split(" <= "));
-  const [texts, labelled] = [rows.map(([text]) => text), rows.filter(([, query]) => query)];
-  console.log(
-    `${labelled.length} model-written, model-labelled queries over ${texts.length} lessons of one age, without tags.\n` +
-      "The peer is cosine similarity of TF-IDF vectors over lower-case words.",
-  );
+}
 
+async function measure(stored, asked) {
+  const [texts, labelled] = [stored.map(([text]) => text), asked.filter(([, query]) => query)];
   const repo = new Project({}, { git: false });
   const store = new LessonStore(workspaceOf(repo.dir, repo.env), console.warn);
   try {
     const source = { kind: "import", file: "bench" };
     const updatedAt = new Date().toISOString();
     await store.addImported(texts.map((text) => ({ text, category: "STRATEGY", source, updatedAt })));
-    const missedBy = (search, top) => labelled.filter(([text, query]) => !search(query).slice(0, top).includes(text));
-    const found = (search, top) => Math.round(100 * (1 - missedBy(search, top).length / labelled.length));
+    const hits = (search, top) => labelled.filter(([text, query]) => search(query).slice(0, top).includes(text));
+    const found = (search, top) => Math.round((100 * hits(search, top).length) / labelled.length);
     const [pawl, plain] = [(query) => store.search(query, TOP).map(({ text }) => text), tfIdf(texts)];
 
-    for (const [, query] of missedBy(pawl, TOP)) console.log(`       not found: ${query}`);
-    console.log(`       right lesson first: ${found(pawl, 1)}%; plain TF-IDF ${found(plain, 1)}%`);
-    const figure = `${found(pawl, TOP)}%; plain TF-IDF ${found(plain, TOP)}%`;
-    target(`right lesson in the top ${TOP}`, figure, "≥ 90%", found(pawl, TOP) >= 90);
+    const rates = (search) => `${found(search, TOP)}% (first: ${found(search, 1)}%)`;
+    const figure = `${rates(pawl)} of ${labelled.length}, among ${texts.length} lessons; plain TF-IDF ${rates(plain)}`;
+    return { found: found(pawl, TOP), figure };
   } finally {
     store.close();
     repo.remove();

@@ -117,6 +117,7 @@ export const commands: Entry[] = [
     load: () => import("./report.ts"),
   },
   { name: "gc", summary: "free the checkouts and transcripts of finished runs", load: () => import("./gc.ts") },
+  { name: "worker", summary: "run agents and metrics for experiments on Temporal", load: () => import("./worker.ts") },
   { name: "mcp", summary: "serve the lessons to another agent, over stdio", load: () => import("./mcp.ts") },
   { name: "trust", summary: "let this repository set permissions and MCP servers", load: () => import("./trust.ts") },
   { name: "doctor", summary: "say what is installed and how to get what is not", load: () => import("./doctor.ts") },

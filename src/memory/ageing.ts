@@ -1,8 +1,8 @@
+import { DAY } from "../core/duration.ts";
 import type { LessonState } from "../core/lesson.ts";
 import type { Ledger } from "./ledger.ts";
 import { inSlices } from "./slices.ts";
 
-const DAY = 86_400_000;
 const PERIOD = 30 * DAY;
 /** What is left of a lesson's confidence after each period without use. */
 const DECAY = 0.8;

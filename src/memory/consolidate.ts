@@ -77,11 +77,13 @@ async function scanForPairs(ledger: Ledger, fresh: Set<string>, signal?: AbortSi
 function fold(ledger: Ledger, pair: Pair): boolean {
   const [kept, gone] = pair
     .flatMap(({ id, text }) => {
-      const lesson = ledger.get(id);
+      const found = ledger.get(id);
+      // A text is paired with only a few of its copies, and those may have been folded by now.
+      const lesson = found && ledger.heirOf(found);
       return lesson?.text === text && lesson.state !== "archived" ? lesson : [];
     })
     .sort((a, b) => standing(b) - standing(a) || b.uses - a.uses || b.createdAt.localeCompare(a.createdAt));
-  if (!kept || !gone || gone.pinned || (byPerson(gone) && gone.text !== kept.text)) return false;
+  if (!kept || !gone || kept.id === gone.id || gone.pinned || (byPerson(gone) && gone.text !== kept.text)) return false;
   if (WARNINGS.includes(kept.category) !== WARNINGS.includes(gone.category)) return false;
 
   const [a, b] = [kept.ratings, gone.ratings];

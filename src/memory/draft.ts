@@ -4,10 +4,11 @@ import type { Lesson, NewLesson } from "../core/lesson.ts";
 export const MAX_TEXT = 20_000;
 
 /** A new lesson, with the counters and dates that an imported one brings along. */
-export type Incoming = NewLesson & Partial<Pick<Lesson, "ratings" | "uses" | "createdAt" | "updatedAt" | "lastUsedAt">> & {
-  /** For a format that does not say when an entry was last used: it ages from this time. */
-  arrivedAt?: string;
-};
+export type Incoming = NewLesson &
+  Partial<Pick<Lesson, "ratings" | "uses" | "createdAt" | "updatedAt" | "lastUsedAt">> & {
+    /** For a format that does not say when an entry was last used: it ages from this time. */
+    arrivedAt?: string;
+  };
 
 /** A lesson that is checked, masked and complete but for its id. */
 export type Draft = Omit<Lesson, "id">;

@@ -88,11 +88,10 @@ export class Ledger {
 
   /** The lesson that this one lives on in: itself, unless it was merged into another. */
   heirOf(lesson: Lesson): Lesson {
-    const [heir] = this.rows.select(
-      "SELECT * FROM usable WHERE id = (SELECT mergedInto FROM lessons WHERE id = ?)",
-      lesson.id,
-    );
-    return heir ? this.heirOf(heir) : lesson;
+    const sql = `SELECT usable.* FROM (
+        WITH RECURSIVE line (id) AS (SELECT ? UNION SELECT mergedInto FROM line JOIN lessons USING (id))
+        SELECT id FROM line) CROSS JOIN usable USING (id) WHERE mergedInto IS NULL`;
+    return lesson.state === "archived" ? (this.rows.select(sql, lesson.id)[0] ?? lesson) : lesson;
   }
 
   /** Consolidation passes over it until its text changes. */
@@ -103,7 +102,8 @@ export class Ledger {
   pin(id: string, pinned: boolean): void {
     const sql = "UPDATE lessons SET pinned = ?1, updatedAt = ?2 WHERE id = ?3 AND pinned != ?1";
     this.db.transaction(() => {
-      if (this.db.run(sql, Number(pinned), now(), id)) this.history.record(id, pinned ? "pinned" : "unpinned", "by you");
+      if (this.db.run(sql, Number(pinned), now(), id))
+        this.history.record(id, pinned ? "pinned" : "unpinned", "by you");
     });
   }
 

@@ -90,7 +90,8 @@ export class LessonStore implements Lessons {
     return ledger.db.transaction(() => {
       const lesson = ledger.get(id);
       if (!lesson) throw new UsageError(`There is no lesson ${id}. See them all: pawl memory list --all`);
-      const refused = !byPerson(next) && (byPerson(lesson) || next.text === lesson.text || isBarredText(ledger, next.text));
+      const refused =
+        !byPerson(next) && (byPerson(lesson) || next.text === lesson.text || isBarredText(ledger, next.text));
       return this.marked(ledger, refused ? lesson : ledger.replace(lesson, next));
     });
   }
@@ -124,7 +125,10 @@ export class LessonStore implements Lessons {
   }
 
   audit(): { checked: number; suspects: Suspect[] } {
-    const audits = this.ledgers().map(({ rows }) => rows.audit());
+    const audits = this.ledgers().map((ledger) => {
+      const { checked, suspects } = ledger.rows.audit();
+      return { checked, suspects: suspects.map((it) => ({ ...it, lesson: this.marked(ledger, it.lesson) })) };
+    });
     const checked = audits.reduce((sum, audit) => sum + audit.checked, 0);
     return { checked, suspects: audits.flatMap(({ suspects }) => suspects) };
   }

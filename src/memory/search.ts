@@ -1,5 +1,7 @@
+import { DAY } from "../core/duration.ts";
 import type { Lesson, LessonState } from "../core/lesson.ts";
 import type { Ledger } from "./ledger.ts";
+import { synonymsOf } from "./synonyms.ts";
 import type { Candidate } from "./text-index.ts";
 import { termsOf } from "./words.ts";
 
@@ -7,12 +9,16 @@ import { termsOf } from "./words.ts";
 const CANDIDATES = 400;
 const MAX_TERMS = 48;
 const MAX_QUERY = 100_000;
+/** A longer query has enough words of its own. */
+const MAX_WIDENED = 24;
+const RELATED_WEIGHT = 0.5;
+const SHORTEST_START = 4;
 const USUAL_WORDS = 12;
 const LENGTH_WEIGHT = 0.3;
 /** Recency and tags multiply relevance: they order lessons that match about as well, and lift none that does not. */
 const RECENCY_BOOST = 0.15;
 const TAG_BOOST = 0.15;
-const HALF_LIFE_MS = 7 * 86_400_000;
+const HALF_LIFE_MS = 7 * DAY;
 
 interface Term {
   term: string;
@@ -51,25 +57,38 @@ function* read(hits: { ledger: Ledger; n: number }[]) {
   }
 }
 
-/** The query's terms that some lesson holds, the rarest first. */
+/** The query's terms, and those related to them, that some lesson holds. The weightiest come first. */
 function weigh(ledgers: Ledger[], query: string): Term[] {
   const asked = termsOf(query.slice(0, MAX_QUERY));
+  const related = asked.length > MAX_WIDENED ? [] : asked.flatMap((term) => relatedTo(term, ledgers));
+  const [own, wanted] = [new Set(asked), [...new Set([...asked, ...related])]];
   const counts = new Map<string, number>();
-  for (const { term, lessons } of ledgers.flatMap(({ index }) => index.frequencies(asked)))
+  for (const { term, lessons } of ledgers.flatMap(({ index }) => index.frequencies(wanted)))
     counts.set(term, (counts.get(term) ?? 0) + lessons);
   const size = ledgers.reduce((sum, { index }) => sum + index.size(), 0);
+  const rarity = (lessons: number) => Math.log(1 + (size - lessons + 0.5) / (lessons + 0.5));
   return [...counts]
-    .map(([term, lessons]) => ({ term, lessons, weight: Math.log(1 + (size - lessons + 0.5) / (lessons + 0.5)) }))
+    .map(([term, lessons]) => ({ term, lessons, weight: rarity(lessons) * (own.has(term) ? 1 : RELATED_WEIGHT) }))
     .sort((a, b) => b.weight - a.weight)
     .slice(0, MAX_TERMS);
+}
+
+/** Synonyms, and terms that start alike: `proto` and `protobuf`. */
+function relatedTo(term: string, ledgers: Ledger[]): string[] {
+  const shorter = Array.from({ length: term.length - SHORTEST_START }, (_, more) =>
+    term.slice(0, SHORTEST_START + more),
+  );
+  const longer = term.length < SHORTEST_START ? [] : ledgers.flatMap(({ index }) => index.startingWith(term));
+  return [...synonymsOf(term), ...shorter, ...longer];
 }
 
 /** Every lesson with one of the rarest terms. Where that leaves terms out, those with two terms are added. */
 function candidatesIn({ index }: Ledger, terms: Term[], states: LessonState[], limit: number): Candidate[] {
   const most = Math.max(CANDIDATES, limit);
-  const names = terms.map(({ term }) => term);
+  const byRarity = terms.toSorted((a, b) => a.lessons - b.lessons);
+  const names = byRarity.map(({ term }) => term);
   let postings = 0;
-  const rare = terms.filter(({ lessons }) => (postings += lessons) <= most).length;
+  const rare = byRarity.filter(({ lessons }) => (postings += lessons) <= most).length;
   const found = rare > 0 ? index.candidates([names.slice(0, rare)], states, most) : [];
   const common = names.slice(rare, rare + 4);
   for (const [at, term] of common.slice(0, -1).entries())

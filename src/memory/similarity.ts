@@ -5,7 +5,7 @@ export const NEAR_DUPLICATE = 0.8;
 const NEGATION = /^(no|not|never|avoid|cannot|dont|without|instead|rather|over|\w+n't)$/;
 const ORDER = /^(before|after|unless|until|except|than|prefer|replace)$/;
 const POLAR =
-  /^(true|false|off|enabl|disabl|includ|exclud|allow|deni|increas|decreas|add|remov|more|less|fewer|faster|slower|fast|slow|fail|pass|safe|unsaf|skip|stop|first|last|min|max|two|three|four|five|ten|twice)$/;
+  /^(true|false|off|enabl|disabl|includ|exclud|allow|deni|increas|decreas|add|remov|more|less|fewer|faster|slower|fast|slow|fail|pass|safe|unsaf|skip|stop|wrong|bad|wors|worst|harm|hurt|broken|break|mistak|forbid|forbidden|ban|deprec|discourag|useless|unnecessari|first|last|min|max|two|three|four|five|ten|twice)$/;
 const LITERAL = /\d|[\p{L}\d][_./\\:=][\p{L}\d]|\p{Ll}\p{Lu}|^[-./~$@]+\p{L}|^\p{Lu}$/u;
 
 /** The share of their words that two texts have in common; 0 if they differ in something that changes the advice. */

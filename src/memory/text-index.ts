@@ -50,6 +50,12 @@ export class TextIndex {
     return this.db.all(sql, JSON.stringify(terms));
   }
 
+  /** A few of the terms that go on from `start`. */
+  startingWith(start: string): string[] {
+    const sql = "SELECT term FROM lesson_terms WHERE term > ?1 AND term < ?1 || '~' AND lessons > 0 LIMIT 3";
+    return this.db.all<{ term: string }>(sql, start).map(({ term }) => term);
+  }
+
   /** The newest lessons that hold any term of each group. */
   candidates(groups: string[][], states: LessonState[], limit: number): Candidate[] {
     const match = groups.map((terms) => `(${terms.map((term) => `"${term}"`).join(" OR ")})`).join(" AND ");

@@ -6,19 +6,19 @@ const STOP_WORDS = new Set(
   s shall should so some such t than that the their them then there these they this those to too very was we were what
   when where which while who why will with would you your`.split(/\s+/),
 );
-const HUMP = /(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
+const JOINT = /_|(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 const MAX_STEMS = 50_000;
 const stems = new Map<string, string>();
 
-/** The distinct stems of a text, without stop words. `parseConfig` gives its parts and the whole. */
+/** The distinct stems of a text, without stop words. `parseConfig` and `parse_config` give their parts and the whole. */
 export function termsOf(text: string): string[] {
   const plain = text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "");
   // Scripts that put no space between words are matched character by character.
   const spaced = plain.replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/gu, " $& ");
   const terms = new Set<string>();
-  for (const word of new Set(spaced.match(/[\p{L}\p{M}\p{N}]{1,64}/gu))) {
-    const parts = word === word.toLowerCase() ? [word] : word.split(HUMP);
-    for (const part of parts.length > 1 ? [word, ...parts] : parts) {
+  for (const word of new Set(spaced.match(/[\p{L}\p{M}\p{N}_]{1,64}/gu))) {
+    const parts = word.split(word === word.toLowerCase() ? "_" : JOINT).filter(Boolean);
+    for (const part of parts.length > 1 ? [parts.join(""), ...parts] : parts) {
       const lower = part.toLowerCase();
       if (!STOP_WORDS.has(lower)) terms.add(stemOf(lower));
     }
@@ -28,7 +28,8 @@ export function termsOf(text: string): string[] {
 
 function stemOf(word: string): string {
   if (stems.size > MAX_STEMS) stems.clear();
-  const stem = stems.get(word) ?? stemmer(word);
+  // The stemmer makes "deploi" of "deploy", but "deploy" of "deployment".
+  const stem = stems.get(word) ?? stemmer(word).replace(/y$/, "i");
   stems.set(word, stem);
   return stem;
 }

@@ -1,6 +1,9 @@
-import { rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { openStore } from "./open.ts";
+import { parseCategory } from "../../src/cli/memory/category.ts";
+import { CATEGORIES } from "../../src/core/lesson.ts";
+import { openStore, USER } from "./open.ts";
 
 test("processes that write at once, with no key yet, lose nothing", async () => {
   const { place, store, add, warnings } = openStore();
@@ -31,4 +34,36 @@ test("after the key is lost, lessons can be exported, reviewed and signed again"
   });
   expect((await place.pawl(["memory", "verify", "--sign-all"])).code).toBe(0);
   expect(store.list()).toEqual([lesson]);
+});
+
+test("the user can restore, edit, pin and unpin a lesson, and its history tells it", async () => {
+  const { place, store, add } = openStore();
+  const { id } = await add("Commit often");
+  store.setState(id, "archived", "harmful");
+  await place.pawl(["memory", "restore", id]);
+  const edited = await place.json(["memory", "edit", id, "Commit", "daily"]);
+  expect(edited).toMatchObject({ text: "Commit daily", source: USER, version: 2, state: "promoted" });
+  await place.pawl(["memory", "pin", id]);
+  expect(store.get(id).pinned).toBe(true);
+  await place.pawl(["memory", "unpin", id]);
+  const events = ["added", "state", "state", "rewritten", "pinned", "unpinned"];
+  expect(store.history.of(id).map(({ event }) => event)).toEqual(events);
+});
+
+test("only a global lesson reaches another workspace, and an export leaves it out", async () => {
+  const { place, store, add } = openStore();
+  const cwd = join(place.base, "other");
+  mkdirSync(cwd);
+  const own = await add("Commit often");
+  await place.pawl(["memory", "add", "--global", "Commit in English"]);
+  const elsewhere = await place.json(["memory", "search", "commit"], { cwd });
+  expect(elsewhere).toMatchObject([{ text: "Commit in English", global: true }]);
+  expect(store.foremost(5)).toEqual([...elsewhere, own]);
+  expect(JSON.parse((await place.pawl(["memory", "export"])).stdout)).toEqual(own);
+});
+
+test("all 23 categories can be named as people type them", () => {
+  expect(CATEGORIES.map((name) => parseCategory(name.toLowerCase().replace("_", "-")))).toEqual(CATEGORIES);
+  expect(new Set(CATEGORIES).size).toBe(23);
+  expect(() => parseCategory("mistak")).toThrow(/Did you mean "mistake"/);
 });

@@ -95,7 +95,7 @@ test("search splits identifiers, stems, ignores stop words and follows a rewrite
   const found = (query) => store.search(query, 5).map(({ id }) => id);
   for (const query of ["parsing configs", "parse_config", "PARSECONFIG"]) expect(found(query)).toEqual([config.id]);
   for (const query of ["the caches", "lruMap", "src/lru_map.ts"]) expect(found(query)).toEqual([path.id]);
-  await store.rewrite(path.id, "Memoise lookups", MACHINE);
+  await store.rewrite(path.id, "Batch lookups", MACHINE);
   expect([found("cache"), found("lookup")]).toEqual([[], [path.id]]);
 });
 

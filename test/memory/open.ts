@@ -17,3 +17,8 @@ export function openStore(files = {}) {
   const tamper = (sql) => store.own.db.run(sql);
   return { place, store, warnings, add, tamper, key: `${workspace.storeDir}/signing.key` };
 }
+
+/** An entry for `addImported`, which stores repeats as they are. */
+export function imported(text, fields = {}) {
+  return { text, category: "STRATEGY", source: { kind: "import", file: "lessons.jsonl" }, ...fields };
+}

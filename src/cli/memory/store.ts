@@ -1,4 +1,5 @@
-import { UsageError } from "../../core/errors.ts";
+import { PawlError, UsageError } from "../../core/errors.ts";
+import type { Lesson } from "../../core/lesson.ts";
 import { LessonStore } from "../../memory/lesson-store.ts";
 import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
 import { warn } from "../print.ts";
@@ -14,6 +15,13 @@ export async function withLessons(
   } finally {
     store.close();
   }
+}
+
+export function resolveLesson(store: LessonStore, typed: string): Lesson {
+  const id = resolveId(store, typed);
+  const lesson = store.get(id);
+  if (!lesson) throw new PawlError(`Lesson ${id} fails its signature. Review it: pawl memory verify`);
+  return lesson;
 }
 
 /** The one id that starts with what the user typed. */

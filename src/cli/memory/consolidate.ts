@@ -1,0 +1,16 @@
+import type { Command } from "commander";
+import { count } from "../../core/text.ts";
+import { consolidate } from "../../memory/consolidate.ts";
+import { print, printJson } from "../print.ts";
+import { withLessons } from "./store.ts";
+
+export function define(command: Command): void {
+  command.option("--json", "print the counts as one object").action(({ json }: { json?: boolean }) =>
+    withLessons(async (store) => {
+      const { duplicates, merged, archived } = await consolidate(store);
+      const folded = `${count(duplicates, "duplicate")} and ${count(merged, "near-duplicate")}`;
+      if (json) printJson({ duplicates, merged, archived });
+      else print(`Merged ${folded}, and archived ${count(archived, "unused lesson")}.`);
+    }),
+  );
+}

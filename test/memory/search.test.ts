@@ -1,0 +1,54 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { DAY } from "../../src/core/duration.ts";
+import { imported, openStore } from "./open.ts";
+
+async function searcher(...entries) {
+  const { store } = openStore();
+  await store.addImported(entries.map((entry) => (typeof entry === "string" ? imported(entry) : entry)));
+  return (query, limit = 5) => store.search(query, limit).map(({ text }) => text);
+}
+
+test("an identifier or path finds its own lesson before those that share its parts", async () => {
+  const names = ["src/a_b.ts", "src/b.ts", "src/a_c.ts", "parseConfig", "config parse", "parseArgs"];
+  const found = await searcher(...names.map((name) => `Mind ${name}`));
+  for (const name of ["src/a_b.ts", "src/a_c.ts", "parseConfig"]) expect(found(`fix ${name}`)[0]).toBe(`Mind ${name}`);
+  expect(found("parse_config")[0]).toBe("Mind parseConfig");
+});
+
+test("recency and tags order equal matches, and lift nothing that does not match", async () => {
+  const updatedAt = new Date(Date.now() - 60 * DAY).toISOString();
+  const found = await searcher(
+    imported("Lint alpha"),
+    imported("Lint beta", { updatedAt, tags: ["lint"] }),
+    imported("Lint gamma", { updatedAt }),
+    imported("Commit often", { tags: ["git"] }),
+  );
+  expect(found("lint")).toEqual(["Lint alpha", "Lint beta", "Lint gamma"]);
+  expect(found("git")).toEqual(["Commit often"]);
+});
+
+test("a synonym or the start of a word matches, below the word itself", async () => {
+  const found = await searcher("Clear the folder", "Clear the directory", "Edit the proto file");
+  expect(found("folder")).toEqual(["Clear the folder", "Clear the directory"]);
+  expect(found("protobuf")).toEqual(["Edit the proto file"]);
+});
+
+test("an old lesson is found by two common words among hundreds that hold one", async () => {
+  const others = Array.from({ length: 820 }, (_, n) => `${n % 2 ? "Invoice" : "Shard"} ${n}`);
+  const found = await searcher("Invoice shard", ...others);
+  expect(found("shard invoice", 1)).toEqual(["Invoice shard"]);
+});
+
+test("no query is taken for FTS5 or SQL syntax", async () => {
+  const found = await searcher("The zeppelin leaks", "Commit often");
+  const syntax = fc.constantFrom(
+    ...`" ' * ^ : - + ( ) { } , % _ ? ; -- \\ \0 \ud800 NEAR( AND OR NOT words: tags:`.split(" "),
+  );
+  const noise = fc.array(fc.oneof(syntax, fc.constant(" "), fc.string({ unit: "binary" }))).map((it) => it.join(""));
+  const property = fc.property(noise, noise, (before, after) => {
+    expect(found(`${before} zeppelin ${after}`)).toContain("The zeppelin leaks");
+  });
+  fc.assert(property, { seed: 6, numRuns: 300 });
+  expect([found(""), found("the of"), found("x".repeat(2e6))]).toEqual([[], [], []]);
+});
