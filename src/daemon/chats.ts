@@ -22,6 +22,7 @@ interface Entry {
 
 /** The open chats, and how long each lives. */
 export class Chats {
+  onOpen = (_: Workspace) => {};
   private readonly entries = new Map<string, Entry>();
   /** Those being opened or closed. Asking for their lock meanwhile would block the daemon, and then fail. */
   private readonly changing = new Map<string, Promise<unknown>>();
@@ -118,6 +119,7 @@ export class Chats {
     const entry = { chat, holders: new Set([peer]), owner: settings.transient ? peer : undefined };
     this.entries.set(id, entry);
     this.log.write(`chat ${id} opened`);
+    this.onOpen(workspace);
     return entry;
   }
 

@@ -31,6 +31,11 @@ export async function ensureDaemon(env: Env, provider?: string): Promise<DaemonC
   throw new PawlError(`The daemon did not start. ${logPath(env)} says why, as would: pawl daemon start --foreground`);
 }
 
+export function keptByDaemon(env: Env): Env {
+  const kept = Object.entries(env).filter(([name]) => INHERITED.test(name));
+  return { ...Object.fromEntries(kept), PAWL_HOME: pawlHome(env) };
+}
+
 function launch(env: Env, provider: string | undefined) {
   privateDir(daemonDir(env));
   const log = openSync(logPath(env), "a", 0o600);
@@ -41,10 +46,9 @@ function launch(env: Env, provider: string | undefined) {
     "--foreground",
     ...(provider ? ["--provider", provider] : []),
   ];
-  const kept = Object.entries(env).filter(([name]) => INHERITED.test(name));
   const child = spawn(process.execPath, args, {
     cwd: "/",
-    env: { ...Object.fromEntries(kept), PAWL_HOME: pawlHome(env) },
+    env: keptByDaemon(env),
     detached: true,
     stdio: ["ignore", "ignore", log],
   });

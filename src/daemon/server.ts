@@ -11,6 +11,7 @@ import { Chats } from "./chats.ts";
 import { Door } from "./door.ts";
 import { fallbackModel, fallbackModelOrName } from "./fallback.ts";
 import { Log } from "./log.ts";
+import { Maintenance, type Schedule } from "./maintenance.ts";
 import { dispatcher } from "./methods.ts";
 import { Peer } from "./peer.ts";
 import { type Health, PROTOCOL_VERSION } from "./protocol.ts";
@@ -20,6 +21,7 @@ interface DaemonOptions {
   env: Env;
   /** For clients that name none. */
   provider?: string;
+  maintenance?: Schedule;
 }
 
 interface RunningDaemon {
@@ -51,6 +53,7 @@ class Daemon implements RunningDaemon {
   private readonly peers = new Set<Peer>();
   private readonly log: Log;
   private readonly chats: Chats;
+  private readonly maintenance: Maintenance;
   private readonly door: Door;
   private readonly dispatch: ReturnType<typeof dispatcher>;
   private readonly lockInode: number;
@@ -65,6 +68,8 @@ class Daemon implements RunningDaemon {
     this.lockInode = statSync(lockFile).ino;
     this.log = new Log(logPath(env));
     this.chats = new Chats(pawlHome(env), provider, this.log);
+    this.maintenance = new Maintenance(this.log, options.maintenance);
+    this.chats.onOpen = (workspace) => this.maintenance.serve(workspace);
     this.door = new Door(socketPath(env), (socket) => this.serve(socket));
     this.dispatch = dispatcher({ chats: this.chats, log: this.log, health: () => this.health(), stop: this.stop });
     this.stopped = new Promise<void>((resolve) => {
@@ -122,7 +127,8 @@ class Daemon implements RunningDaemon {
   private async shutDown(): Promise<void> {
     clearInterval(this.watch);
     this.door.close();
-    await Promise.race([this.chats.closeAll(), sleep(GRACE_MS, undefined, { ref: false })]);
+    const closed = Promise.all([this.chats.closeAll(), this.maintenance.stop()]);
+    await Promise.race([closed, sleep(GRACE_MS, undefined, { ref: false })]);
     if (this.ownsHome()) {
       this.door.remove();
       this.log.write("stopped");

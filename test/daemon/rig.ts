@@ -8,9 +8,9 @@ import { until } from "../support/project.ts";
 import { withModel } from "../support/session.ts";
 
 /** A daemon in this process, which knows nothing of the project but its home. */
-export async function daemonFor(script, { provider, files } = {}) {
+export async function daemonFor(script, { files, ...options } = {}) {
   const { repo, requests } = await withModel(script, files);
-  const daemon = await startDaemon({ env: { HOME: repo.home, PAWL_HOME: repo.env.PAWL_HOME }, provider });
+  const daemon = await startDaemon({ env: { HOME: repo.home, PAWL_HOME: repo.env.PAWL_HOME }, ...options });
   onTestFinished(daemon.stop);
   return { repo, requests, daemon };
 }
