@@ -4,8 +4,9 @@ import type { Lessons } from "../../../memory/lessons.ts";
 import { exposureOf } from "../../../memory/local-tier.ts";
 import { readTiers, type TierPlace } from "../../../memory/tiers.ts";
 import type { Message, Model, ModelRequest } from "../../../models/model.ts";
-import { flush } from "./activity.ts";
+import { filesTouched, flush } from "./activity.ts";
 import type { Compaction, Context, Inspection } from "./context.ts";
+import { activePaths } from "./focus.ts";
 import { Openings, type Recall } from "./opening.ts";
 import type { Role } from "./prompts.ts";
 import { pruned, recentFrom } from "./pruning.ts";
@@ -143,7 +144,7 @@ class WindowedContext implements Context {
         tokens: tokensOfText(text),
         cut,
       })),
-      activePaths: this.openings.focus.paths,
+      activePaths: activePaths([...this.openings.focus.paths, ...filesTouched(history)], this.options.cwd),
       symbols: this.openings.focus.symbols,
       lessonIds: [...lessonIds],
     };

@@ -1,3 +1,6 @@
+import { relative, resolve } from "node:path";
+import { isInside } from "../../../platform/paths.ts";
+
 export interface Focus {
   paths: string[];
   symbols: string[];
@@ -19,12 +22,20 @@ export function focusOf(request: string): Focus {
   const [paths, symbols] = [new Set<string>(), new Set<string>()];
   const words = request.slice(0, READ_CHARACTERS).matchAll(/(`?)([\w@$.~/:-]{2,200})(\(?)/g);
   for (const [, quoted, written = "", called] of words) {
-    const word = written.replace(/(?::\d+)*[.:]*$/, "");
+    const typed = written.replace(/(?::\d+)*[.:]*$/, "");
+    // `@src/cart.js` mentions a file. A package, such as `@types/node`, has the shape of no path.
+    const word = typed.replace(/^@/, "");
     if (ABBREVIATION.test(word)) continue;
     if (!called && (FILE.test(word) || FOLDER.test(word))) paths.add(word);
     else if (NAME.test(word) && (quoted || called || UNLIKE_PROSE.test(word))) symbols.add(word);
   }
   return { paths: [...paths].slice(0, MOST_PATHS), symbols: [...symbols].slice(0, MOST_SYMBOLS) };
+}
+
+/** Each file once, however it was spelled, and relative to `cwd` if it is inside. */
+export function activePaths(paths: string[], cwd: string): string[] {
+  const short = (path: string) => (isInside(cwd, resolve(cwd, path)) && relative(cwd, resolve(cwd, path))) || path;
+  return [...new Set(paths.map(short))].slice(0, MOST_PATHS);
 }
 
 export function describeFocus({ paths, symbols }: Focus): string {

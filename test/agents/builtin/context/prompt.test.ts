@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { focusOf } from "../../../../src/agents/builtin/context/focus.ts";
 import { fitSections, systemPrompt } from "../../../../src/agents/builtin/context/system-prompt.ts";
-import { scene, user } from "./scene.ts";
+import { round, scene, user } from "./scene.ts";
 
 const systemOf = async ({ context, model }) => (await context.request([user("Go")], model)).system;
 const workspaceOf = async ({ context, model }) =>
@@ -51,6 +51,17 @@ test("focus picks out paths and symbols, and leaves prose alone", () => {
   const request =
     "Fix parseConfig in src/a_b.ts:12, e.g. `load` and/or db.open() (see README.md, https://a.io/b.html).";
   expect(focusOf(request)).toEqual({ paths: ["src/a_b.ts", "README.md"], symbols: ["parseConfig", "load", "db.open"] });
+});
+
+test("the active paths are those mentioned, without their @, and those read or written", async () => {
+  const { context, model, project } = await scene();
+  const history = [
+    await context.opening("Fix @src/cart.js with @types/node"),
+    ...round(1, "text", { path: join(project.dir, "src/cart.js") }, "read_file"),
+    ...round(2, "text", { path: "./a.js" }, "read_file"),
+    ...round(3, "Written.", { path: "b.js" }, "write_file"),
+  ];
+  expect((await context.inspect(history, model)).activePaths).toEqual(["src/cart.js", "b.js", "a.js"]);
 });
 
 test("an opening starts with the user's words, and shows a lesson only once", async () => {
