@@ -37,6 +37,7 @@ export const commands: Entry[] = [
       { name: "list", summary: "list the lessons", load: () => import("./memory/list.ts") },
       { name: "search", summary: "find the lessons that match a text", load: () => import("./memory/search.ts") },
       { name: "show", summary: "show a lesson, its source and its history", load: () => import("./memory/show.ts") },
+      { name: "stats", summary: "show how learning has gone, day by day", load: () => import("./memory/stats.ts") },
       { name: "add", summary: "write a lesson of your own", load: () => import("./memory/add.ts") },
       { name: "local", summary: "add an instruction that stays out of git", load: () => import("./memory/local.ts") },
       { name: "forget", summary: "take a lesson out of use", load: () => import("./memory/forget.ts") },

@@ -19,7 +19,7 @@ export function define(command: Command): void {
         throw new UsageError(`${folder} is not a folder. Give --dir the project's folder.`);
       }
       const store = new LessonStore(await findWorkspace(folder, process.env), warn);
-      const mcp = memoryServer(store);
+      const mcp = memoryServer(store, process.env);
       mcp.server.onerror = ({ message }) => warn(`Skipped a message: ${oneLine(message)}`);
       if (process.stdin.isTTY)
         note("Waiting for an MCP client on stdin. An agent starts this command; Ctrl+D ends it.");

@@ -4,7 +4,7 @@ import type { TurnResult } from "../agents/builtin/session.ts";
 import { messageOf } from "../core/errors.ts";
 import type { LiveEvent, TraceEvent } from "../core/trace.ts";
 import type { ChatLearner, ChatTurn, Takeaway } from "../learning/chat-learner.ts";
-import type { Recall } from "../learning/learner.ts";
+import type { Recall } from "../learning/recall.ts";
 import { recall } from "../learning/recall.ts";
 import type { Workspace } from "../platform/workspace.ts";
 

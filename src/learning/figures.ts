@@ -1,10 +1,11 @@
 import type { Lesson } from "../core/lesson.ts";
-import type { History } from "../memory/history.ts";
+import type { History, HistoryEntry } from "../memory/history.ts";
 import type { LearningStats, TurnCounts } from "./stats.ts";
 import type { TrialLedger } from "./trials/ledger.ts";
 
 interface Counts extends TurnCounts {
   learned: number;
+  /** Lessons that came into service: at once, from a draft, or back from the archive. */
   promotions: number;
   /** Lessons archived, for whatever reason. */
   retirements: number;
@@ -18,7 +19,7 @@ export type Figures = ReturnType<typeof withRates>;
 
 interface Sources {
   lessons: Lesson[];
-  history: History;
+  history: Pick<History, "of">;
   stats: LearningStats;
   ledger: TrialLedger;
 }
@@ -31,13 +32,7 @@ export function learningFigures({ lessons, history, stats, ledger }: Sources) {
     counts[key]++;
     days.set(at.slice(0, 10), counts);
   };
-  for (const { id, createdAt } of lessons) {
-    add(createdAt, "learned");
-    for (const { at, event, detail } of history.of(id)) {
-      if (event === "state" && detail.startsWith("promoted")) add(at, "promotions");
-      if (event === "state" && detail.startsWith("archived")) add(at, "retirements");
-    }
-  }
+  for (const lesson of lessons) for (const [at, key] of milestones(lesson, history.of(lesson.id))) add(at, key);
   for (const { conclusion } of ledger.concluded()) {
     if (!conclusion) continue;
     if (conclusion.kind !== "worse")
@@ -49,6 +44,20 @@ export function learningFigures({ lessons, history, stats, ledger }: Sources) {
     total: withRates(countsOf((key) => sorted.reduce((sum, [, counts]) => sum + counts[key], 0))),
     days: sorted.map(([day, counts]) => ({ day, ...withRates(counts) })),
   };
+}
+
+function* milestones(lesson: Lesson, history: HistoryEntry[]): Generator<[at: string, key: keyof Counts]> {
+  const changes = history.filter(({ event }) => event === "state");
+  // The history does not name the state that a lesson began in. Detectors and agents write drafts.
+  const drafted = lesson.source.kind === "agent" || lesson.source.kind === "detector";
+  const waited = changes[0] ? changes[0].detail.startsWith("promoted") : ["draft", "archived"].includes(lesson.state);
+  const addedAt = history[0]?.at ?? lesson.createdAt;
+  yield [addedAt, "learned"];
+  if (!drafted && !waited) yield [addedAt, "promotions"];
+  for (const { at, detail } of changes) {
+    if (detail.startsWith("promoted")) yield [at, "promotions"];
+    if (/^(archived|shelved)/.test(detail)) yield [at, "retirements"];
+  }
 }
 
 function zero(): Counts {

@@ -1,8 +1,10 @@
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { z } from "zod";
 import { oneLine } from "../core/text.ts";
-import { FINDINGS, listMatches, propose, VOUCHED_FOR } from "../memory/agent-access.ts";
+import { FINDINGS, listMatches, propose } from "../memory/agent-access.ts";
 import type { Lessons } from "../memory/lessons.ts";
+import { searchForAgent } from "../memory/withheld.ts";
+import type { Env } from "../platform/paths.ts";
 import { VERSION } from "../platform/version.ts";
 
 const PROPOSAL_CHARACTERS = 2000;
@@ -15,7 +17,7 @@ const INSTRUCTIONS =
 const reply = (text: string) => ({ content: [{ type: "text" as const, text }] });
 
 /** One workspace's lessons, for an agent outside a run. */
-export function memoryServer(lessons: Lessons): McpServer {
+export function memoryServer(lessons: Lessons, env: Env): McpServer {
   const mcp = new McpServer({ name: "pawl", version: VERSION }, { instructions: INSTRUCTIONS });
 
   mcp.registerTool(
@@ -29,7 +31,7 @@ export function memoryServer(lessons: Lessons): McpServer {
       annotations: { readOnlyHint: true, openWorldHint: false },
     },
     ({ query, limit }) => {
-      const found = lessons.search(query, limit, VOUCHED_FOR);
+      const found = searchForAgent(lessons, query, limit, env);
       // Or a lesson that only outside agents use would be archived as unused.
       lessons.markUsed(found.map(({ id }) => id));
       return reply(listMatches(found));

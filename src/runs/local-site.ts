@@ -1,8 +1,10 @@
 import { RunStopped } from "../core/stop.ts";
+import { withholding } from "../memory/withheld.ts";
 import { Checkout, type CheckoutSource } from "./checkouts/checkout.ts";
 import { commitMessage } from "./commits.ts";
 import { requireBudget } from "./limits.ts";
 import { Machine } from "./machine.ts";
+import { withheldFrom } from "./records.ts";
 import type { RunBase } from "./run.ts";
 import { carryScratchpad } from "./scratchpad.ts";
 import type { Site } from "./site.ts";
@@ -45,11 +47,12 @@ export function localSite(run: RunBase): Site {
       await carryScratchpad(run, checkout.dir, base);
     },
 
-    takeTurn({ n, slot }, { member, prompt, timeoutMs, budgetLeft, onEvent }) {
+    takeTurn(attempt, { member, prompt, timeoutMs, budgetLeft, onEvent }) {
+      const { n, slot } = attempt;
       const turn = {
         prompt,
         cwd: checkoutOf(slot).dir,
-        env: { ...env, PAWL_ATTEMPT: String(n) },
+        env: { ...env, PAWL_ATTEMPT: String(n), ...withholding(withheldFrom(attempt)) },
         signal,
         readable: [run.handout.dir],
         sandbox: run.sandbox,
@@ -60,7 +63,12 @@ export function localSite(run: RunBase): Site {
     },
 
     rejoin: async () => ({ ending: { reason: "interrupted" }, summary: "", costUsd: null, agentMs: 0 }),
-    snapshot: (attempt) => checkoutOf(attempt.slot).snapshot(attempt.base, commitMessage(job.name, attempt)),
+    async snapshot(attempt) {
+      const { n, slot, base, onWorker } = attempt;
+      if (!onWorker) return checkoutOf(slot).snapshot(base, commitMessage(job.name, attempt));
+      const warning = `#${n} was left with the workers, and without --temporal its work cannot be fetched.`;
+      return { commit: base, changed: [], warnings: [warning] };
+    },
     working: (task) => machine.working(task),
     judging: (task) => machine.judging(task),
   };

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { listMatches, propose, VOUCHED_FOR } from "../../../memory/agent-access.ts";
+import { listMatches, propose } from "../../../memory/agent-access.ts";
 import { addNote, dropNote, storeAround } from "../../../memory/markdown-memory.ts";
+import { searchForAgent } from "../../../memory/withheld.ts";
 import { defineTool } from "./tool.ts";
 
 const MATCHES = 8;
@@ -18,7 +19,7 @@ export const memory = defineTool({
     const lessons = await context.lessons();
     switch (action) {
       case "search":
-        return { output: listMatches(lessons.search(text, MATCHES, VOUCHED_FOR)) };
+        return { output: listMatches(searchForAgent(lessons, text, MATCHES, context.env)) };
       case "save":
         return { output: await propose(lessons, "pawl", text) };
       case "note":

@@ -1,0 +1,107 @@
+import { expect, onTestFinished, test } from "vitest";
+import { errorTagsOf } from "../../src/learning/detectors/errors.ts";
+import { TrialLedger } from "../../src/learning/trials/ledger.ts";
+import { trialSummary } from "../../src/learning/trials/summary.ts";
+import { episode, ran } from "./episodes.ts";
+import { learning } from "./fixtures.ts";
+import { caughtWithin, simulate } from "./simulate.ts";
+
+const IMPORT = { kind: "import", file: "book.json" };
+const ADVICE = "Skip the lexer when you port the parser.";
+const FAILURE = ran("npm test", 'npm error Missing script: "test"', true);
+const verdict = (good) => ({ status: good ? "kept" : "discarded" });
+
+/** A learner without a reflector. `attempts` plays an agent whose outcome depends on its prompt. */
+function court(options) {
+  const here = learning(undefined, options);
+  const ledger = new TrialLedger(here.workspace);
+  onTestFinished(() => ledger.close());
+  async function attempts(most, act, over = () => false) {
+    const prompts = [];
+    while (prompts.length < most && !over()) {
+      const { text, ids, trials } = here.learner.recall("Port the parser.");
+      prompts.push(text);
+      await here.learn({ lessons: ids, trials, ...act(text) });
+    }
+    return prompts;
+  }
+  const said = (start) => () => here.said.some((line) => line.startsWith(start));
+  return { ...here, attempts, hasSaid: said, trial: ({ id }) => trialSummary(ledger, here.store.get(id)) };
+}
+
+test("a machine's lesson is withheld only after two uses, and one that you wrote or pinned never is", async () => {
+  const { add, store, attempts, trial } = court({ random: () => 0 });
+  const [imported, own] = [await add(ADVICE, IMPORT), await add("Keep commits small.", { kind: "user" })];
+  store.pin((await add("Icons are SVG.")).id, true);
+  const prompts = await attempts(4, () => ({}));
+  expect(prompts.map((text) => text.includes(ADVICE))).toEqual([true, true, false, false]);
+  for (const text of prompts) expect(text).toMatch(/commits small.*SVG/s);
+  expect(trial(imported)).toMatchObject({ status: "undecided", withheld: { good: 2, bad: 0 } });
+  expect(trial(own).status).toBe("exempt");
+});
+
+test("a harmful lesson is archived with its evidence, is not learned again, and starts anew if restored", async () => {
+  const { add, store, attempts, trial, hasSaid } = court();
+  const lesson = await add(ADVICE, IMPORT);
+  await attempts(60, (text) => verdict(!text.includes(ADVICE)), hasSaid(`Retired lesson ${lesson.id}`));
+  expect(trial(lesson).status).toBe("harmful");
+  expect(store.history.of(lesson.id).at(-1).detail).toMatch(/^archived: harmful: 0 of \d+ .* (\d+) of \1 without/);
+  expect(await add(`Note: ${ADVICE}`)).toMatchObject({ id: lesson.id, state: "archived" });
+
+  store.setState(lesson.id, "promoted", "restored");
+  await attempts(1, () => ({}));
+  expect(trial(lesson)).toMatchObject({ status: "undecided", earlier: [{ conclusion: { action: "archived" } }] });
+});
+
+test("a helpful lesson is given from then on, and a rewrite that loses the gain is rolled back", async () => {
+  const { add, store, attempts, trial, hasSaid } = court();
+  const lesson = await add(ADVICE);
+  const act = (text) => verdict(text.includes(ADVICE));
+  await attempts(60, act, hasSaid("Ended the trial"));
+  expect(trial(lesson).status).toBe("helpful");
+  for (const text of await attempts(12, act)) expect(text).toContain(ADVICE);
+
+  await store.rewrite(lesson.id, "Port the parser somehow.", lesson.source);
+  await attempts(60, act, hasSaid("Rolled back"));
+  expect(store.get(lesson.id)).toMatchObject({ text: ADVICE, version: 3, state: "in-use" });
+  expect(trial(lesson).earlier.map(({ conclusion }) => conclusion.kind)).toEqual(["helpful", "worse"]);
+});
+
+test("a lesson about an error is judged by whether the error came back, whatever the verdict", async () => {
+  const { store, attempts, trial, hasSaid } = court();
+  const tags = errorTagsOf(FAILURE);
+  const { lesson } = await store.add({ text: ADVICE, category: "ERROR_RECOVERY", source: IMPORT, tags });
+  const act = (text) => ({ ...verdict(false), trace: text.includes(ADVICE) ? ran("make test", "ok") : FAILURE });
+  await attempts(60, act, hasSaid("Ended the trial"));
+  expect(trial(lesson)).toMatchObject({ status: "helpful", given: { bad: 0 }, withheld: { good: 0 } });
+});
+
+test("an attempt counts once, and only for the version that it was given", async () => {
+  const { add, store, attempts, trial, learner } = court({ random: () => 0.9 });
+  const lesson = await add(ADVICE);
+  await attempts(2, () => ({}));
+  const { ids, trials } = learner.recall("Port the parser.");
+  await store.rewrite(lesson.id, "Port the parser first.", lesson.source);
+  const told = episode({ lessons: ids, trials });
+  await Promise.all([learner.observe(told), learner.observe(told)]);
+  await learner.observe(told);
+  expect(trial(lesson)).toMatchObject({ given: { good: 0 }, earlier: [{ version: 1, given: { good: 1 } }] });
+  expect(store.get(lesson.id).uses).toBe(3);
+});
+
+test("without a reflector a recurring fix is learned, and recalled only where it is of concern", async () => {
+  const { learn, learner, said } = court();
+  const holds = (task) => learner.recall(task).text.includes("`make test` works");
+  for (const attempt of [1, 2, 3]) await learn({ attempt, trace: [...FAILURE, ...ran("make test", "ok")] });
+  expect(said).toEqual([expect.stringMatching(/^Learned from attempt 3 .*`make test` works/)]);
+  expect(holds("Draw a logo.")).toBe(true);
+
+  await learn({ trace: ran("inkscape logo.svg", "inkscape: not found", true) });
+  expect(["Draw a logo; it works here.", "Run the tests."].map(holds)).toEqual([false, true]);
+});
+
+test("in simulation most harmful lessons are retired, and few without effect", () => {
+  const retired = (world) => caughtWithin(simulate(200, 60, world), "harmful", 60);
+  expect(retired({ given: 0.2, withheld: 0.7 })).toBeGreaterThanOrEqual(0.8);
+  expect(retired({ given: 0.5, withheld: 0.5 })).toBeLessThanOrEqual(0.05);
+});
