@@ -76,6 +76,15 @@ test("in a run's checkout git commits, and the rest of Pawl's home is hidden but
   expect((await script(`echo x > ${handout}`)).output).toContain("Read-only file system");
 });
 
+test("a command sees nothing of the user's logins", async () => {
+  const place = sandboxed();
+  const files = [".ssh/id_rsa", ".codex/auth.json", ".codex/config.toml"];
+  for (const name of [".ssh", ".codex"]) mkdirSync(join(place.home, name));
+  for (const name of files) writeFileSync(join(place.home, name), `${name}\n`);
+  const script = scripted(place, (await gateOn(place)).run);
+  expect((await script(`cd && cat ${files.join(" ")} 2>/dev/null`)).output).toBe(".codex/config.toml\n");
+});
+
 const CLIENT = `const http = require("http");
 const [how, target] = process.argv.slice(2);
 const proxy = { host: "127.0.0.1", port: process.env.HTTP_PROXY?.split(":")[2] };

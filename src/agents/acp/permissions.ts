@@ -1,22 +1,13 @@
-import type { Level, Mode } from "../../core/permission.ts";
-import { pawlHome, userHome } from "../../platform/paths.ts";
 import type { Turn } from "../agent.ts";
-import { type Assessment, assess } from "../builtin/permissions/assess.ts";
-import { followLinks, type Places } from "../builtin/permissions/places.ts";
+import { type Assessment, assess, runsUnasked } from "../builtin/permissions/assess.ts";
+import { type Places, placesOf } from "../builtin/permissions/places.ts";
 import type { Call } from "./updates.ts";
-
-const GRANTED: Record<Mode, Level[]> = {
-  plan: ["READ"],
-  normal: ["READ"],
-  "accept-edits": ["READ", "WRITE"],
-  "auto-accept": ["READ", "WRITE", "EXECUTE"],
-};
 
 /** Why the call may not run, if neither the mode nor the user allows it. */
 export async function refusal(call: Call, turn: Turn): Promise<string | undefined> {
-  const { mode = "auto-accept", ask, signal } = turn;
-  const { level, reason } = rate(call, placesOf(turn));
-  if (GRANTED[mode].includes(level)) return undefined;
+  const { mode = "auto-accept", ask, signal, cwd, env, readable } = turn;
+  const { level, reason } = rate(call, placesOf(cwd, cwd, env, readable));
+  if (runsUnasked(level, mode)) return undefined;
   if (mode === "plan") return `Denied: ${reason}, and plan mode only reads.`;
   if (!ask) return `Denied: ${reason}, and there is nobody to ask.`;
   const subject = call.command ?? (call.paths.join(", ") || call.title);
@@ -49,15 +40,4 @@ function rate({ kind, paths, command, title }: Call, places: Places): Assessment
     default:
       return { level: "EXECUTE", reason: "Pawl cannot tell what it does" };
   }
-}
-
-function placesOf({ cwd, env, readable }: Turn): Places {
-  const root = followLinks(cwd);
-  return {
-    root,
-    cwd: root,
-    pawlHome: followLinks(pawlHome(env)),
-    userHome: followLinks(userHome(env)),
-    readable: readable.map((folder) => followLinks(folder)),
-  };
 }

@@ -1,17 +1,20 @@
 import { basename } from "node:path";
+import { pathArgs, pathsOf, staysClear } from "./argument-paths.ts";
 import type { Assessment } from "./assess.ts";
-import { programDanger, writtenBy } from "./dangerous-programs.ts";
-import { holdsPawlHome, meaningsOf, type Places, readDanger, writeDanger } from "./places.ts";
+import { programDanger } from "./dangerous-programs.ts";
+import { type Places, readDanger, writeDanger } from "./places.ts";
 import { INTERPRETER, prefixOf } from "./prefixes.ts";
 import { programOnlyReads } from "./read-only-programs.ts";
 import { readScript, type Script } from "./shell-script.ts";
-import type { Arg } from "./shell-words.ts";
+import { type Arg, operandsOf } from "./shell-words.ts";
+import { emptiedBy, writtenBy } from "./written-paths.ts";
 
 type Call = Script["calls"][number];
 type Redirect = Script["redirects"][number];
 
 const STREAM = /^\/dev\/(null|stdout|stderr|fd\/[12])$/;
-const TAKES_NO_PATHS = /^(echo|printf|tr|basename|dirname)$/;
+/** Of such a path only the start is known. */
+const EXPANDS_LATER = /\/.*[$`{*?[]/;
 
 export function assessCommand(command: string, places: Places): Assessment {
   const script = readScript(command);
@@ -39,23 +42,31 @@ function callDanger({ name, args, cds }: Call, script: Script, places: Places): 
   const program = basename(name.text).toLowerCase();
   if (name.kind !== "literal" && !/\/[\w.-]+$/.test(name.text)) return "its program is only known once it runs";
   const texts = args.map(({ text }) => text);
-  const downloads = () => script.calls.some((other) => /^(curl|wget)$/.test(basename(other.name.text)));
-  const codeIsFed = (texts[0] ?? "-") === "-" || texts.some((text) => /^[<$]\((curl|wget)/.test(text));
-  if (INTERPRETER.test(program) && codeIsFed && downloads()) return "it runs code straight from the network";
+  if (runsDownload(program, texts, script)) return "it runs code straight from the network";
 
-  const unknown = args.filter(({ kind }) => kind === "unknown").map(({ text }) => text);
-  const written = writtenBy(program, texts).filter((text) => !STREAM.test(text));
-  const writtenPaths = written.flatMap((text) =>
-    pathsOf({ text, kind: unknown.includes(text) ? "unknown" : "literal" }, cds, places),
-  );
+  // A glob is left whole, so that `rm -r *.log` is not taken for all of its folder.
+  const unknown = (text: string) => args.some((arg) => arg.kind === "unknown" && arg.text.endsWith(text));
+  const resolved = (named: string[]) =>
+    named.flatMap((text) => pathsOf({ text, kind: unknown(text) ? "unknown" : "literal" }, cds, places));
+  const emptied = resolved(emptiedBy(program, texts).filter((text) => !EXPANDS_LATER.test(text)));
   return (
     programDanger(program, texts) ??
-    writtenPaths.map((path) => writeDanger(path, places)).find(Boolean) ??
+    (emptied.includes(places.root) ? "it deletes the whole workspace" : undefined) ??
+    resolved(writtenBy(program, texts).filter((text) => !STREAM.test(text)))
+      .map((path) => writeDanger(path, places))
+      .find(Boolean) ??
     pathArgs(program, args)
       .flatMap((arg) => pathsOf(arg, cds, places))
       .map((path) => readDanger(path, places))
       .find(Boolean)
   );
+}
+
+function runsDownload(program: string, args: string[], { calls }: Script): boolean {
+  if (!INTERPRETER.test(program) || !calls.some(({ name }) => /^(curl|wget)$/.test(basename(name.text)))) return false;
+  if (args.some((arg) => /^[<$]\((curl|wget)/.test(arg))) return true;
+  const [file = "-"] = operandsOf(args);
+  return /^(-|\/dev\/stdin)$/.test(file) && !args.some((arg) => /^(-[vV]|--version|--test|-m.+)$/.test(arg));
 }
 
 function redirectDanger({ target, writes, cds }: Redirect, places: Places): string | undefined {
@@ -68,6 +79,8 @@ function redirectDanger({ target, writes, cds }: Redirect, places: Places): stri
 
 function callOnlyReads({ name, args, cds }: Call, places: Places): boolean {
   if (!programOnlyReads(name.text, args) || (name.text === "cd" && args.length === 0)) return false;
+  // Elsewhere git may find another repository, whose settings can name programs for it to start.
+  if (name.text === "git" && !isAtStart(cds, places)) return false;
   return pathArgs(name.text, args).every((arg) => staysClear(arg, cds, places));
 }
 
@@ -75,37 +88,9 @@ function redirectOnlyReads({ target, writes, cds }: Redirect, places: Places): b
   return !writes && staysClear(target, cds, places);
 }
 
-/** Whether reading here, and all below, is sure to keep out of Pawl's home. */
-function staysClear(arg: Arg, cds: Arg[], places: Places): boolean {
-  // Where `..` leads depends on what a glob matches, and on whether a `cd` succeeded.
-  const climbs =
-    arg.kind === "glob" ? /(^|\/)\.[.*?[]/.test(arg.text) : cds.length > 0 && /(^|\/)\.\.(\/|$)/.test(arg.text);
-  const paths = pathsOf(arg, cds, places);
-  return !climbs && paths.length > 0 && !paths.some((path) => holdsPawlHome(path, places));
-}
-
-/** Any argument may be a path, and so may an option's value. */
-function pathArgs(program: string, args: Arg[]): Arg[] {
-  if (TAKES_NO_PATHS.test(program)) return [];
-  return args.map((arg) => ({ ...arg, text: arg.text.replace(/^(--[\w-]+=|-[a-zA-Z]+(?=[./~]))/, "") }));
-}
-
-/** The real paths that an argument may name; for a glob, the folder in which it starts. None if that is unknown. */
-function pathsOf(arg: Arg, cds: Arg[], places: Places): string[] {
-  const text = arg.text
-    .replace(/^\$(HOME|\{HOME\})(?=\/|$)/, "~")
-    .replace(/^\$(PAWL_HOME|\{PAWL_HOME\})(?=\/|$)/, () => places.pawlHome);
-  if (arg.kind === "unknown" && (text === arg.text || /[$`{]/.test(text))) return [];
-  const last = cds.at(-1);
-  const from =
-    !last || /^[/~]/.test(text)
-      ? places.cwd
-      : last.text === "-"
-        ? undefined
-        : pathsOf(last, cds.slice(0, -1), places).at(-1);
-  return from === undefined
-    ? []
-    : meaningsOf(arg.kind === "glob" ? text.replace(/[^/]*[*?[].*$/s, "") : text, from, places);
+function isAtStart(cds: Arg[], places: Places): boolean {
+  const [here] = pathsOf({ text: ".", kind: "literal" }, cds, places);
+  return cds.every(({ kind }) => kind === "literal") && (here === places.cwd || here === places.root);
 }
 
 function quoted(word: string): string {

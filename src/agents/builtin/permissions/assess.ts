@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
-import type { Level } from "../../../core/permission.ts";
+import type { Level, Mode } from "../../../core/permission.ts";
 import { assessCommand } from "./assess-command.ts";
 import type { Access } from "./gate.ts";
-import { holdsPawlHome, meaningsOf, type Places, readDanger, writeDanger } from "./places.ts";
+import { holdsSecrets, meaningsOf, type Places, readDanger, writeDanger } from "./places.ts";
 
 export interface Assessment {
   level: Level;
@@ -11,11 +11,24 @@ export interface Assessment {
   scopes?: string[];
 }
 
+const UNASKED: Record<Mode, Level[]> = {
+  plan: ["READ"],
+  normal: ["READ"],
+  "accept-edits": ["READ", "WRITE"],
+  "auto-accept": ["READ", "WRITE", "EXECUTE"],
+};
+
+export function runsUnasked(level: Level, mode: Mode): boolean {
+  return UNASKED[mode].includes(level);
+}
+
 export function assess(access: Access, places: Places): Assessment {
   switch (access.kind) {
     case "read": {
+      const searchDanger = (path: string) =>
+        !access.shallow && holdsSecrets(path, places) ? `keys are kept below ${path}` : undefined;
       const danger = meaningsOf(access.path, places.cwd, places)
-        .map((path) => readDanger(path, places) ?? (holdsPawlHome(path, places) ? `${path} holds Pawl's home` : ""))
+        .map((path) => readDanger(path, places) ?? searchDanger(path))
         .find(Boolean);
       return danger ? { level: "DANGEROUS", reason: danger } : { level: "READ", reason: "it only reads" };
     }

@@ -62,25 +62,31 @@ export function bubblewrapped(command: string[], confinement: Confinement, tools
 }
 
 function mounts({ places, writes, temp }: Confinement): string[] {
-  const { root, pawlHome, readable } = places;
+  const { root, pawlHome, readable, logins } = places;
   const inRoot = (...names: string[]) =>
     names.map((name) => followLinks(name, root)).filter((path) => writes && isInside(root, path));
   const git = hasGitFolder(places);
   const folders = inRoot(".pawl", ...(git ? [".git/hooks"] : []));
   const files = git ? inRoot(".git/config", ".git/config.worktree", ".git/modules", ".git/worktrees") : inRoot(".git");
-  const empty = [...folders.filter((path) => !existsSync(path)), ...[pawlHome].filter((path) => existsSync(path))];
+  const hidden = [pawlHome, ...logins].filter((path) => existsSync(path));
+  const empty = [...folders.filter((path) => !existsSync(path)), ...hidden.filter(isFolder)];
   const layers = [
     ...[...readable, ...folders, ...files].filter((path) => existsSync(path)).map((path) => ["--ro-bind", path, path]),
     [writes ? "--bind" : "--ro-bind", root, root],
     // As a mount point, `.git` cannot be moved aside and replaced.
     ...[temp, ...(git ? inRoot(".git") : [])].map((path) => ["--bind", path, path]),
     ...empty.map((path) => ["--tmpfs", path]),
+    ...hidden.filter((path) => !isFolder(path)).map((path) => ["--dev-bind", "/dev/null", path]),
   ];
   // A folder is mounted before whatever lies inside it.
-  layers.sort(([, a = ""], [, b = ""]) => a.length - b.length);
+  layers.sort((a, b) => (a.at(-1) ?? "").length - (b.at(-1) ?? "").length);
   return [...layers.flat(), ...empty.flatMap((path) => ["--remount-ro", path])];
 }
 
 function hasGitFolder({ root }: Places): boolean {
-  return statSync(join(root, ".git"), { throwIfNoEntry: false })?.isDirectory() ?? false;
+  return isFolder(join(root, ".git"));
+}
+
+function isFolder(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 }

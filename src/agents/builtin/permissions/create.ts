@@ -1,15 +1,16 @@
 import { join } from "node:path";
-import type { AskPermission, Level, Mode } from "../../../core/permission.ts";
+import type { AskPermission, Mode } from "../../../core/permission.ts";
 import { loadConfig } from "../../../platform/config.ts";
-import { type Env, isInside, pawlHome, userHome } from "../../../platform/paths.ts";
+import type { Env } from "../../../platform/paths.ts";
 import { startProcess } from "../../../platform/process.ts";
 import { which } from "../../../platform/which.ts";
 import type { Workspace } from "../../../platform/workspace.ts";
 import { isAllowed, notAllowed } from "./allow-list.ts";
-import { type Assessment, assess } from "./assess.ts";
+import { type Assessment, assess, runsUnasked } from "./assess.ts";
 import { declined, inPlanMode, nobodyToAsk } from "./denials.ts";
-import type { Access, Decision, Gate, PermissionRequest } from "./gate.ts";
-import { followLinks, type Places } from "./places.ts";
+import { type Access, type Decision, type Gate, type PermissionRequest, subjectOf } from "./gate.ts";
+import { Grants } from "./grants.ts";
+import { type Places, placesOf } from "./places.ts";
 import { Sandbox } from "./sandbox.ts";
 
 interface GateOptions {
@@ -27,13 +28,6 @@ interface GateOptions {
   warn(text: string): void;
 }
 
-const UNASKED: Record<Mode, Level[]> = {
-  plan: ["READ"],
-  normal: ["READ"],
-  "accept-edits": ["READ", "WRITE"],
-  "auto-accept": ["READ", "WRITE", "EXECUTE"],
-};
-
 export async function createGate(options: GateOptions): Promise<Gate> {
   return new SessionGate(options);
 }
@@ -43,7 +37,7 @@ class SessionGate implements Gate {
   private readonly places: Places;
   private readonly allowList: string[];
   private readonly sandbox: Sandbox | undefined;
-  private readonly grants: { kind: Access["kind"]; scope: string }[] = [];
+  private readonly grants = new Grants();
   private lastQuestion: Promise<unknown> = Promise.resolve();
   private warned = false;
 
@@ -53,13 +47,7 @@ class SessionGate implements Gate {
     const objects =
       workspace.repository && root !== workspace.root ? [join(workspace.repository.commonDir, "objects")] : [];
     this.mode = options.mode;
-    this.places = {
-      root: followLinks(root),
-      cwd: followLinks(cwd),
-      pawlHome: followLinks(pawlHome(workspace.env)),
-      userHome: userHome(env),
-      readable: [...readable, ...objects].map((path) => followLinks(path)),
-    };
+    this.places = placesOf(root, cwd, workspace.env, [...readable, ...objects]);
     this.allowList = loadConfig(workspace).sandbox?.allowedDomains ?? [];
     this.sandbox = options.sandbox ? new Sandbox(this.places, this.allowList, env) : undefined;
   }
@@ -74,8 +62,8 @@ class SessionGate implements Gate {
     const assessment = assess(access, this.places);
     const { level } = assessment;
     if (this.mode === "plan" && level !== "READ") return { allowed: false, reason: inPlanMode(assessment) };
-    const granted = this.isGranted(access, assessment);
-    if (!granted && !UNASKED[this.mode].includes(level)) return this.ask(request, assessment, signal);
+    const granted = this.grants.cover(access.kind, assessment.scopes);
+    if (!granted && !runsUnasked(level, this.mode)) return this.ask(request, assessment, signal);
     if (!this.sandbox) return this.permit();
 
     if (access.kind === "fetch" && !granted && !isAllowed(this.allowList, new URL(access.url))) {
@@ -97,16 +85,6 @@ class SessionGate implements Gate {
 
   async close(): Promise<void> {
     await this.sandbox?.close();
-  }
-
-  private isGranted({ kind }: Access, { scopes }: Assessment): boolean {
-    const covers = (granted: string, scope: string) => {
-      if (kind === "write") return isInside(granted, scope);
-      return scope === granted || (kind === "command" && scope.startsWith(`${granted} `));
-    };
-    return (
-      scopes?.every((scope) => this.grants.some((grant) => grant.kind === kind && covers(grant.scope, scope))) ?? false
-    );
   }
 
   /** `obstacle` is what stops a call that the mode would have let through. */
@@ -133,7 +111,7 @@ class SessionGate implements Gate {
     });
     if (!answer) return { allowed: false, reason: nobodyToAsk(assessment, obstacle) };
     if (answer.kind === "deny") return { allowed: false, reason: declined(answer.reason) };
-    if (answer.kind === "always") this.grants.push(...scopes.map((scope) => ({ kind: access.kind, scope })));
+    if (answer.kind === "always") this.grants.add(access.kind, scopes);
     return this.permit();
   }
 
@@ -157,10 +135,4 @@ class SessionGate implements Gate {
       },
     };
   }
-}
-
-function subjectOf(access: Access): string {
-  if ("path" in access) return access.path;
-  if (access.kind === "command") return access.command;
-  return access.kind === "fetch" ? access.url : access.subject;
 }

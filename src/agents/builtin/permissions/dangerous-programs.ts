@@ -8,7 +8,9 @@ const STOPS_OTHERS = /^(shutdown|reboot|halt|poweroff|killall|pkill)$/;
 export function programDanger(program: string, args: string[]): string | undefined {
   if (AS_ANOTHER_USER.test(program)) return `${program} acts as another user`;
   if (DESTROYS_DATA.test(program)) return `${program} destroys data for good`;
-  if (STOPS_OTHERS.test(program)) return `${program} stops processes that are not the agent's`;
+  if (STOPS_OTHERS.test(program) || (program === "kill" && args.slice(1).includes("-1"))) {
+    return `${program} stops processes that are not the agent's`;
+  }
   if (program === "rm" && hasOption(args, "rR", "recursive") && hasOption(args, "f", "force")) {
     return "rm -rf deletes whole trees, whatever is in them";
   }
@@ -23,18 +25,23 @@ function gitDanger(all: string[]): string | undefined {
     return "it overwrites or deletes history on a remote";
   }
   if (command === "reset" && hasOption(args, "", "hard")) return "git reset --hard discards uncommitted work";
+  if (discardsAllEdits(command, args)) return `this git ${command} discards all uncommitted work`;
+  if (command === "stash" && args[0] === "clear") return "git stash clear discards all stashed work";
+  if (command === "config" && changesSettings(args)) return "git's settings decide what runs outside the sandbox";
   if (command === "clean" && hasOption(args, "f", "force")) return "git clean deletes files that git cannot restore";
   return undefined;
 }
 
-/** The paths that a well-known program would change. Only the sandbox can hold the others. */
-export function writtenBy(program: string, args: string[]): string[] {
+function discardsAllEdits(command: string | undefined, args: string[]): boolean {
+  if (command === "switch") return hasOption(args, "f", "force", "discard-changes");
+  const everything = operandsOf(args).some((path) => /^(\.\/?|\*|:\/)$/.test(path));
+  if (command === "checkout") return everything || hasOption(args, "f", "force");
+  const onlyUnstages = hasOption(args, "S", "staged") && !hasOption(args, "W", "worktree");
+  return command === "restore" && everything && !onlyUnstages;
+}
+
+function changesSettings(args: string[]): boolean {
   const operands = operandsOf(args);
-  if (/^(rm|rmdir|unlink|mv|tee|touch|mkdir|truncate|chmod|chown|chgrp)$/.test(program)) return operands;
-  if (/^(cp|ln|install|rsync)$/.test(program)) {
-    return args.includes("-t") ? args.slice(args.indexOf("-t") + 1).slice(0, 1) : operands.slice(1).slice(-1);
-  }
-  if (program === "dd") return args.filter((arg) => arg.startsWith("of=")).map((arg) => arg.slice(3));
-  if (program === "sed" && hasOption(args, "i", "in-place")) return operands.slice(1).slice(-1);
-  return program === "find" && args.includes("-delete") ? operands.slice(0, 1) : [];
+  const reads = args.some((arg) => /^(--get.*|--list|-l)$/.test(arg)) || /^(get|list)$/.test(operands[0] ?? "");
+  return !reads && (operands.length > 1 || args.some((arg) => /^(--(unset.*|remove-section|edit)|-e|edit)$/.test(arg)));
 }

@@ -12,7 +12,7 @@ export function nobodyToAsk({ level, reason }: Assessment, obstacle: string | un
   if (obstacle) return `Permission denied, with nobody to ask: ${obstacle}`;
   const cure =
     level === "DANGEROUS"
-      ? "No mode allows it unasked. Keep to the workspace and $TMPDIR, do without it, or leave it to the user."
+      ? "No mode allows it unasked. Keep to the workspace (a command may also use $TMPDIR), do without it, or leave it to the user."
       : `The user can allow it with --permission-mode ${level === "WRITE" ? "accept-edits" : "auto-accept"}.`;
   return `Permission denied: this call is ${level} (${reason}), and there is nobody to ask for approval. ${cure}`;
 }

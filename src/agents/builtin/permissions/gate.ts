@@ -3,17 +3,23 @@ import type { Child, ProcessOptions } from "../../../platform/process.ts";
 
 /** What a tool call would do. Paths are as the model gave them: relative to the working directory, or absolute. */
 export type Access =
-  | { kind: "read"; path: string }
+  /** A `shallow` read opens nothing below the path. */
+  | { kind: "read"; path: string; shallow?: boolean }
   | { kind: "write"; path: string }
   | { kind: "command"; command: string }
   | { kind: "fetch"; url: string }
-  /** For a tool that knows its own level. `subject` names the action, and is what "always allow" would cover. */
-  | {
-      kind: "other";
-      level: Level;
-      subject: string /** It must not run beside other calls, whatever its level. */;
-      exclusive?: boolean;
-    };
+  /**
+   * For a tool that knows its own level. `subject` names the action, and is what "always allow" would cover.
+   * An `exclusive` call does not run beside others, whatever its level.
+   */
+  | { kind: "other"; level: Level; subject: string; exclusive?: boolean };
+
+/** The command, path, address or action, for people. */
+export function subjectOf(access: Access): string {
+  if ("path" in access) return access.path;
+  if (access.kind === "command") return access.command;
+  return access.kind === "fetch" ? access.url : access.subject;
+}
 
 export interface PermissionRequest {
   callId: string;

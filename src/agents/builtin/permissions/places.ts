@@ -1,6 +1,6 @@
 import { readlinkSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { isInside } from "../../../platform/paths.ts";
+import { type Env, isInside, pawlHome, userHome } from "../../../platform/paths.ts";
 
 /** The folders that a session's rules speak of, as real paths. */
 export interface Places {
@@ -10,10 +10,31 @@ export interface Places {
   userHome: string;
   /** What may be read although it lies in Pawl's home. */
   readable: string[];
+  /** Where other programs keep the user's keys and tokens. */
+  logins: string[];
 }
+
+/** Below the user's home. */
+const LOGINS =
+  `.ssh .gnupg .aws .netrc .git-credentials .config/gh .claude/.credentials.json .codex/auth.json .copilot/config.json
+  .config/github-copilot .gemini/oauth_creds.json .local/share/opencode/auth.json`.split(/\s+/);
 
 /** Linux gives up after as many. */
 const MOST_LINKS = 40;
+
+export function placesOf(root: string, cwd: string, env: Env, readable: string[]): Places {
+  const [home, real] = [followLinks(userHome(env)), followLinks(root)];
+  // A repository of dotfiles may be where a login's link leads, and is still the user's work.
+  const isWork = (login: string) => isInside(login, real) || (isInside(real, login) && !isInside(real, home));
+  return {
+    root: real,
+    cwd: followLinks(cwd),
+    pawlHome: followLinks(pawlHome(env)),
+    userHome: home,
+    readable: readable.map((path) => followLinks(path)),
+    logins: LOGINS.map((name) => followLinks(name, home)).filter((login) => !isWork(login)),
+  };
+}
 
 /** Where the kernel would end up. Unlike `realpath`, this follows a link whose target does not exist yet. */
 export function followLinks(path: string, from: string = sep): string {
@@ -50,21 +71,28 @@ export function writeDanger(path: string, places: Places): string | undefined {
   const { root, pawlHome } = places;
   if (!isInside(root, path)) return `${path} is outside the workspace`;
   if (isInside(root, pawlHome) && within(pawlHome, path)) return `${path} is in Pawl's home`;
+  if (isLogin(path, places)) return `${path} holds the user's keys or tokens`;
   const steps = relative(root, path).toLowerCase().split(sep);
   const guarded = [".git", ".pawl"].find((name) => steps.includes(name) || within(followLinks(name, root), path));
   return guarded && `${path} is in ${guarded}, whose files decide what runs outside the sandbox`;
 }
 
 /** Why reading at this real path is dangerous, if it is. */
-export function readDanger(path: string, { root, pawlHome, readable }: Places): string | undefined {
+export function readDanger(path: string, places: Places): string | undefined {
+  const { root, pawlHome, readable } = places;
+  if (isLogin(path, places)) return `${path} holds the user's keys or tokens`;
   if (/^\/proc(\/(\d+|self|thread-self)(\/|$)|$)/.test(path)) return `${path} shows environments, with their keys`;
   const open = [root, ...readable].some((folder) => isInside(folder, path) && !isInside(folder, pawlHome));
   return within(pawlHome, path) && !open ? `${path} is in Pawl's home, which holds keys and hidden scores` : undefined;
 }
 
-/** Whether a search from this real path would walk into Pawl's home. */
-export function holdsPawlHome(path: string, { pawlHome }: Places): boolean {
-  return within(path, pawlHome);
+/** Whether a search from this real path would walk into Pawl's home or a login. */
+export function holdsSecrets(path: string, { pawlHome, logins }: Places): boolean {
+  return [pawlHome, ...logins].some((secret) => within(path, secret));
+}
+
+function isLogin(path: string, { logins }: Places): boolean {
+  return logins.some((login) => within(login, path));
 }
 
 /** Many file systems ignore letter case. */

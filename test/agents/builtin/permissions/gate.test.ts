@@ -61,6 +61,15 @@ test("of Pawl's home, a run reads only its checkout and what it was handed", asy
   expect(gate.onlyReads({ kind: "other", level: "READ", subject: "task", exclusive: true })).toBe(false);
 });
 
+test("the user's logins are neither read nor searched unasked, but their home can be listed", async () => {
+  const place = folder();
+  const { gate } = await gateOn(place);
+  for (const name of [".ssh/id_rsa", ".claude/.credentials.json", ".codex", "."])
+    expect(gate.onlyReads(read(join(place.home, name))), name).toBe(false);
+  expect(gate.onlyReads(read(join(place.home, ".codex/config.toml")))).toBe(true);
+  expect(gate.onlyReads({ ...read(place.home), shallow: true })).toBe(true);
+});
+
 test.each([
   [command("npm test"), [command("npm test -- a | tail")], ["npm testx", "npm publish", "npm test; make"].map(command)],
   [command("git push"), [command("git push origin")], [command("git push -f"), command("git push -f")]],
