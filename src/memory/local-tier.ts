@@ -1,10 +1,10 @@
 import { appendFileSync, existsSync, mkdirSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import { oneLine, shellQuote } from "../core/text.ts";
 import { readTextIfPresent } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
-import { LOCAL_FILES, readTiers } from "./tiers.ts";
+import { inAnyCase, LOCAL_FILES, readTiers } from "./tiers.ts";
 
 /** Adds a line to the local tier's file, keeps that out of git, and returns its path. */
 export async function addLocalInstruction(workspace: Workspace, text: string): Promise<string> {
@@ -12,8 +12,8 @@ export async function addLocalInstruction(workspace: Workspace, text: string): P
   if (!line) throw new UsageError("An instruction needs a text. Say what to do, and when.");
   const { root, repository } = workspace;
   // The file in use, since a new PAWL.local.md would hide it.
-  const file = LOCAL_FILES.find((name) => existsSync(join(root, name))) ?? LOCAL_FILES[0];
-  const path = join(root, file);
+  const path = LOCAL_FILES.map((name) => inAnyCase(join(root, name))).find(Boolean) ?? join(root, LOCAL_FILES[0]);
+  const file = basename(path);
   const tier = readTiers({ workspace, root }).find(({ name }) => name === "local");
   if (existsSync(path) && !tier?.path) throw new UsageError(tier?.absence);
   if (repository && (await repository.git.ask(["check-ignore", "--quiet", "--no-index", "--", file])) === undefined) {

@@ -52,7 +52,7 @@ export function absorb(twin: Lesson, repeat: Draft): Lesson {
     tags: addsTags ? [...new Set([...twin.tags, ...repeat.tags])].slice(0, MAX_TAGS) : twin.tags,
     evidence: [...new Set([...twin.evidence, ...repeat.evidence])].slice(-MAX_EVIDENCE),
     confidence: Math.max(twin.confidence, repeat.confidence),
-    updatedAt: twin.updatedAt > repeat.updatedAt ? twin.updatedAt : repeat.updatedAt,
+    updatedAt: Date.parse(twin.updatedAt) > Date.parse(repeat.updatedAt) ? twin.updatedAt : repeat.updatedAt,
   };
 }
 

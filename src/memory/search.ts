@@ -87,8 +87,11 @@ function candidatesIn({ index }: Ledger, terms: Term[], states: LessonState[], l
   const most = Math.max(CANDIDATES, limit);
   const byRarity = terms.toSorted((a, b) => a.lessons - b.lessons);
   const names = byRarity.map(({ term }) => term);
-  let postings = 0;
-  const rare = byRarity.filter(({ lessons }) => (postings += lessons) <= most).length;
+  let [rare, postings] = [0, 0];
+  for (const { lessons } of byRarity) {
+    postings += lessons;
+    if (postings <= most) rare++;
+  }
   const found = rare > 0 ? index.candidates([names.slice(0, rare)], states, most) : [];
   const common = names.slice(rare, rare + 4);
   for (const [at, term] of common.slice(0, -1).entries())

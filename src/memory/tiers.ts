@@ -1,5 +1,5 @@
-import { existsSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { isInside, pawlHome, userHome } from "../platform/paths.ts";
 import { MEGABYTE, readText } from "../platform/text-file.ts";
@@ -86,13 +86,22 @@ function contentOf(name: Tier["name"], { workspace, root }: TierPlace, now: Date
 }
 
 function firstOf(...paths: string[]): Content | undefined {
-  const path = paths.find((it) => existsSync(it));
+  const path = paths.map(inAnyCase).find(Boolean);
   return path === undefined ? undefined : { path, text: readText(path, LARGEST_FILE).trim() };
+}
+
+/** The file, if it exists. An `Agents.md` that counts on macOS must count on Linux too. */
+export function inAnyCase(path: string): string | undefined {
+  if (existsSync(path)) return path;
+  const [dir, wanted] = [dirname(path), basename(path).toLowerCase()];
+  if (!existsSync(dir) || !statSync(dir).isDirectory()) return undefined;
+  const name = readdirSync(dir).find((it) => it.toLowerCase() === wanted && existsSync(join(dir, it)));
+  return name && join(dir, name);
 }
 
 /** Through a link, a repository or an agent in it could otherwise have any file of the user's sent to the model. */
 function firstInside(root: string, files: string[]): Content | undefined {
-  const path = files.map((file) => join(root, file)).find((it) => existsSync(it));
+  const path = files.map((file) => inAnyCase(join(root, file))).find(Boolean);
   if (!path) return undefined;
   if (!isInside(realpathSync(root), realpathSync(path))) {
     throw new UsageError(`${path} is a link that leaves the repository. Replace it with a copy.`);
