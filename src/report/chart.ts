@@ -19,7 +19,7 @@ const GUTTER = 20;
 /** The drawings and their legend. Colours come from the style sheet, by class. */
 export function chart(series: Series, description: string): Markup {
   const { standing, points, unscored } = series;
-  const range = scoreRange(series);
+  const range = rounded(scoreRange(series));
   const keys = [
     standing && ["best", "Best so far"],
     points.some(isKept) && ["kept", "Kept"],
@@ -49,7 +49,15 @@ function draw(series: Series, range: [number, number], size: (typeof SIZES)[numb
   const title = ({ row, score }: Point) => tip(describe(row, standing && score));
   const others = points.filter((point) => !isKept(point));
   const beyond = (side: Point[], rotate: number) =>
-    Plot.dot(side, { ...at, title, rotate, r: radius, symbol: "triangle", fill: "currentColor", className: "other" });
+    Plot.dot(side, {
+      ...at,
+      title,
+      rotate,
+      r: Math.max(3, radius),
+      symbol: "triangle",
+      fill: "currentColor",
+      className: "other",
+    });
   const keptPitch = size.width / points.filter(isKept).length;
 
   const svg = Plot.plot({
@@ -63,7 +71,7 @@ function draw(series: Series, range: [number, number], size: (typeof SIZES)[numb
     className: size.name,
     ariaLabel: description,
     x: { domain: [first, last], insetLeft: 4 },
-    y: { domain: range, nice: 4 },
+    y: { domain: range },
     marks: [
       Plot.gridY({ ticks: 4, strokeOpacity: 1, className: "grid" }),
       Plot.axisY({ ticks: 4, tickSize: 0, tickPadding: 8, label: null, tickFormat: standing ? label : wholeNumber }),
@@ -131,11 +139,21 @@ function describe({ n, status }: Row, score?: number): string {
   return `#${n} ${status}${score === undefined ? "" : `: ${formatScore(score)}`}`;
 }
 
+function roundStep(least: number): number {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+}
+
+/** Widened here and not by Plot, so that what is off the scale can be drawn at its very edge. */
+function rounded([low, high]: [number, number]): [number, number] {
+  const step = roundStep((high - low) / 8);
+  return [Math.min(low, Math.floor(low / step) * step), Math.max(high, Math.ceil(high / step) * step)];
+}
+
 /** The start, and round numbers that stay clear of it. */
 function attemptTicks(first: number, last: number, width: number): number[] {
   const least = Math.max(1, (last - first) / (width / 64));
-  const power = 10 ** Math.floor(Math.log10(least));
-  const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+  const step = roundStep(least);
   const ticks = [first];
   for (let n = Math.ceil((first + least * 0.8) / step) * step; n <= last; n += step) ticks.push(n);
   return ticks;

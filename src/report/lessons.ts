@@ -1,6 +1,7 @@
 import type { Lesson, Source } from "../core/lesson.ts";
 import { oneLine } from "../core/text.ts";
 import { TrialLedger } from "../learning/trials/ledger.ts";
+import { size } from "../learning/trials/rule.ts";
 import { trialSummary } from "../learning/trials/summary.ts";
 import { ALL_STATES, type LessonStore } from "../memory/lesson-store.ts";
 import type { Workspace } from "../platform/workspace.ts";
@@ -29,7 +30,8 @@ export async function readLessons({ workspace, lessons, name, attempts }: Scope,
   try {
     const rows: LessonRow[] = [];
     for (const lesson of lessons.list(ALL_STATES).filter((it) => given.has(it.id) || taught(it))) {
-      const { status, text } = trialSummary(ledger, lesson);
+      const { status, text, ...arms } = trialSummary(ledger, lesson);
+      const untried = status === "undecided" && size(arms.given) + size(arms.withheld) === 0;
       rows.push({
         text: await line(lesson.text, 1000),
         category: lesson.category.toLowerCase().replaceAll("_", " "),
@@ -37,7 +39,7 @@ export async function readLessons({ workspace, lessons, name, attempts }: Scope,
         given: given.get(lesson.id) ?? 0,
         archived: lesson.state === "archived",
         evidence: await Promise.all(lesson.evidence.slice(0, EVIDENCE).map((seen) => line(seen, 400))),
-        trial: { status, text },
+        trial: { status, text: untried ? "not yet put to a trial" : text },
       });
     }
     const decided = ({ trial }: LessonRow) => Number(trial.status !== "undecided" && trial.status !== "exempt");

@@ -14,18 +14,18 @@ export function renderMarkdown(report: Report): string {
   const noun = say.capitalised(say.attemptNoun(report));
   const item = (row: Row) => attempt(row, noun);
   const notKept = say.notKept(report).map(({ title, meaning, rows }) => {
-    return collapsed(`${title} (${say.number(rows.length)})`, `${meaning}\n\n${fit(rows.map(item), 3000)}`);
+    return collapsed(`${title} (${say.number(rows.length)})`, `${meaning}\n\n${bounded(rows.map(item), 3000)}`);
   });
-  const before = [...opening(report), ...titled("Kept changes", fit(kept.map(item), 16_000))];
+  const before = [...opening(report), ...titled("Kept changes", bounded(kept.map(item), 16_000))];
   const after = [
     ...titled("Not kept", notKept.join("\n\n")),
     ...titled("Agents", agents(report)),
-    ...titled("Lessons", fit(lessons.map(lesson), 8000)),
-    `<sub>Made by Pawl. ${say.earlierNote(report)}</sub>`,
+    ...titled("Lessons", bounded(lessons.map(lesson), 8000)),
+    say.earlierNote(report),
   ];
   const room = LIMIT - Buffer.byteLength([...before, ...after].join("\n\n"));
   const diffs = kept.map((change) => diffOf(change, noun)).filter(Boolean);
-  return `${[...before, fit(diffs, room, "\n\n", "diff"), ...after].filter(Boolean).join("\n\n")}\n`;
+  return `${[...before, bounded(diffs, room, "\n\n", "diff"), ...after].filter(Boolean).join("\n\n")}\n`;
 }
 
 function opening(report: Report): string[] {
@@ -40,9 +40,9 @@ function opening(report: Report): string[] {
     `## ${say.resultSentence(report, code).join("")}`,
     `Pawl ${kind} ${code(name)}. ${say.STATES[state]}${stateDetail && `: ${code(stateDetail)}`}.${totals}`,
     metrics.length > 0
-      ? `| Metric | Goal | Before | After | Change |\n|---|---|--:|--:|--:|\n${fit(metrics, 3000)}`
+      ? `| Metric | Goal | Before | After | Change |\n|---|---|--:|--:|--:|\n${bounded(metrics, 3000)}`
       : "",
-    fit(
+    bounded(
       closing.map((line) => `- ${code(line)}`),
       3000,
     ),
@@ -61,7 +61,7 @@ function diffOf({ n, diff }: Change, noun: string): string {
     omitted ? `File ${code(path)}: ${omitted}` : `File ${code(path)}\n\n${fenced(lines.join("\n"))}`,
   );
   const unlisted = diff.fileCount - files.length;
-  return collapsed(`${noun} ${n}: ${say.describeDiff(diff)}`, fit(files, 12_000, "\n\n", "file", unlisted));
+  return collapsed(`${noun} ${n}: ${say.describeDiff(diff)}`, bounded(files, 12_000, "\n\n", "file", unlisted));
 }
 
 function agents(report: Report): string {
@@ -71,7 +71,7 @@ function agents(report: Report): string {
       tableRow([cell(agent), `${say.number(rate.kept)} of ${say.number(attempts)}`, rate.text, cost, perKeep]),
     );
   const head = "| Agent | Kept | Keep rate | Cost | Per keep |\n|---|--:|--:|--:|--:|";
-  return rows.length > 0 ? `${head}\n${fit(rows, 3000)}\n\n${say.costNote(report)}` : "";
+  return rows.length > 0 ? `${head}\n${bounded(rows, 3000)}\n\n${say.costNote(report)}` : "";
 }
 
 function lesson(row: LessonRow): string {
@@ -84,7 +84,7 @@ function lesson(row: LessonRow): string {
 }
 
 /** The first blocks that fit in so many bytes, each whole, and how many did not. */
-function fit(blocks: string[], bytes: number, separator = "\n", noun = "row", unlisted = 0): string {
+function bounded(blocks: string[], bytes: number, separator = "\n", noun = "row", unlisted = 0): string {
   let used = 0;
   const taken = blocks.filter((block) => {
     used += Buffer.byteLength(block + separator);

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { formatDuration, SECOND } from "../core/duration.ts";
-import { formatCost, shellQuote } from "../core/text.ts";
+import { formatCost, formatScore, shellQuote } from "../core/text.ts";
 import { chart } from "./chart.ts";
 import { type Content, html, Markup } from "./markup.ts";
 import type { Change, FileDiff, LessonRow, Report, Row } from "./report.ts";
@@ -64,13 +64,10 @@ function folded(items: Markup[], shown: number): Markup {
 function progress(report: Report): Content {
   const series = seriesOf(report);
   const uncharted = report.standing.filter((metric) => !series.some(({ standing }) => standing === metric));
-  const notes = [
-    ...report.closing,
-    ...uncharted.map(({ metric, direction, start }) => {
-      const [score] = say.distinctScores(start, start);
-      return direction === "stable" ? `${metric} must stay at ${score}.` : `${metric} starts at ${score}.`;
-    }),
-  ];
+  const rest = uncharted.map(({ metric, direction, start }) => {
+    return `${metric} ${direction === "stable" ? "must stay" : "starts"} at ${formatScore(start)}.`;
+  });
+  const notes = report.closing.length > 0 ? report.closing : rest;
   const body = [
     series.length === 0 && html`<p class="empty">The chart begins with the first verdict.</p>`,
     series.map((one) => figure(one, report)),
@@ -125,7 +122,7 @@ function fileOf({ path, added, removed, lines, omitted }: FileDiff): Markup {
   const counts = added + removed > 0 && `+${say.number(added)} −${say.number(removed)}`;
   const line = (text: string) => html`<span class="${LINE_CLASSES[text.charAt(0)]}">${text}${"\n"}</span>`;
   return html`<div class="file"><p><code>${path}</code> <span>${[counts, omitted].filter(Boolean).join(" · ")}</span></p>
-    ${lines.length > 0 && html`<pre tabindex="0"><code>${lines.map(line)}</code></pre>`}</div>`;
+    ${lines.length > 0 && html`<pre>${lines.map(line)}</pre>`}</div>`;
 }
 
 function notKept(report: Report): Content {

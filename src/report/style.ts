@@ -18,7 +18,7 @@ export const STYLE = `
 html { background: var(--page); color: var(--ink); -webkit-text-size-adjust: 100%; }
 body {
   max-width: 920px; margin: auto; padding: 48px 24px; overflow-wrap: anywhere;
-  font: 15px/1.5 system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif;
+  font: 15px/1.5 -apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Noto Sans", Helvetica, Arial, sans-serif;
 }
 ul { list-style: none; }
 code, pre { font-family: var(--mono); font-size: 0.9em; }
@@ -74,7 +74,7 @@ svg .unscored { color: var(--bad); }
 .rows > li { padding: 14px 20px; }
 .rows > li + li { border-top: 1px solid var(--line); }
 .more > summary { padding: 10px 20px; font-size: 14px; }
-.attempt { display: grid; grid-template-columns: 3.25rem minmax(0, 1fr); }
+.attempt { display: grid; grid-template-columns: 3.5rem minmax(0, 1fr); }
 .n { color: var(--muted); font-variant-numeric: tabular-nums; white-space: nowrap; }
 .kept > .n { color: var(--good); font-weight: 600; }
 .title { overflow: hidden; font-weight: 600; }
@@ -85,14 +85,12 @@ svg .unscored { color: var(--bad); }
 .file, .output { margin-top: 6px; overflow: hidden; border: 1px solid var(--line); border-radius: 7px; }
 .file > p { display: flex; flex-wrap: wrap; gap: 0 12px; align-items: baseline; justify-content: space-between; padding: 6px 12px; background: var(--inset); font-size: 14px; }
 .file > p span { color: var(--muted); font-size: 12.5px; }
-pre { font-size: 12.5px; line-height: 1.6; tab-size: 4; }
-.file pre { overflow-x: auto; }
-.file pre code { display: block; width: max-content; min-width: 100%; font-size: inherit; }
-.file pre span { display: block; padding: 0 12px; }
+pre { font-size: 12.5px; line-height: 1.6; tab-size: 4; white-space: pre-wrap; }
+.file pre span { display: block; padding: 0 12px 0 calc(12px + 3ch); text-indent: -3ch; }
 .added { background: var(--good-wash); }
 .removed { background: var(--bad-wash); }
 .hunk { color: var(--muted); }
-.output { padding: 8px 12px; background: var(--inset); white-space: pre-wrap; }
+.output { padding: 8px 12px; background: var(--inset); }
 .lesson .title { font-weight: 500; }
 blockquote { margin: 6px 0; padding-left: 12px; border-left: 2px solid var(--line); color: var(--muted); font-size: 13.5px; }
 .trial.helpful { color: var(--good); }
@@ -124,6 +122,7 @@ tbody th, td { border-top: 1px solid var(--line); }
   .more > summary { padding: 12px; }
   .attempt { grid-template-columns: auto minmax(0, 1fr); column-gap: 10px; }
   .attached { grid-column: 1 / -1; }
+  pre { font-size: 11.5px; }
   table { font-size: 13.5px; }
   tr { display: grid; grid-template-columns: repeat(4, 1fr); padding: 8px 12px; }
   tbody tr { border-top: 1px solid var(--line); }

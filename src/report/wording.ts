@@ -47,11 +47,11 @@ export function resultSentence<T>(report: Report, quote: (name: string) => T): (
     .filter(({ direction, start, current }) => direction !== "stable" && start !== current)
     .map(({ metric, start, current }) => {
       const [from, to] = distinctScores(start, current);
-      const share = percentChange(start, current);
-      return [quote(metric), ` ${current < start ? "fell" : "rose"} from ${from} to ${to}${share && ` (${share})`}`];
+      const share = percentChange(start, current).slice(1);
+      return [quote(metric), ` ${current < start ? "fell" : "rose"}${share && ` ${share},`} from ${from} to ${to}`];
     });
   if (moves.length === 0) return [`${tally} ${kept.length === 1 ? "was" : "were"} kept${soFar}.`];
-  const joint = (index: number) => (index === 0 ? "" : index === moves.length - 1 ? " and " : ", ");
+  const joint = (index: number) => (index === 0 ? "" : index === moves.length - 1 ? ", and " : "; ");
   return [...moves.flatMap((move, index) => [joint(index), ...move]), `, with ${tally} kept${soFar}.`];
 }
 
@@ -92,7 +92,7 @@ export function costNote(report: Report): string {
   const learning = attempts.map(({ learnCostUsd }) => learnCostUsd).reduce(addCost, null);
   return [
     unknown > 0 && `No cost was reported for ${counted(unknown, attemptNoun(report))}.`,
-    unknown < attempts.length && "Use of a subscription counts at its per-token price.",
+    attempts.some(({ costUsd }) => costUsd) && "Use of a subscription counts at its per-token price.",
     learning !== null && `Learning cost another ${formatCost(learning)}.`,
   ]
     .filter(Boolean)

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { project } from "../support/fixtures.ts";
@@ -27,6 +27,8 @@ test("the demo keeps the two real gains and nothing else, and stays in its own f
     encoding: "utf8",
   });
   expect(changed).toBe("count.mjs\nstop-words.mjs\n");
+  const [, report] = /Its report: +(.+)\n$/.exec(stderr);
+  expect(readFileSync(report, "utf8")).toContain("with 2 of 5 attempts kept");
   expect(readdirSync(place.dir)).toEqual([]);
   expect(existsSync(place.env.PAWL_HOME)).toBe(false);
 }, 120_000);
