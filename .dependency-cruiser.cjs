@@ -1,7 +1,7 @@
 // A folder imports only from the rows below its own. docs/architecture.md says what each is for.
 const rows = [
   ["cli"],
-  ["tui", "report", "mcp"],
+  ["tui", "report", "mcp", "library"],
   ["daemon", "cluster"],
   ["runs"],
   ["learning"],

@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    exclude: ["test/real/**"],
+    exclude: ["test/real/**", "test/install/**"],
     globalSetup: "test/support/build.ts",
     testTimeout: 60_000,
     // Most tests wait on child processes, so more workers than cores keeps the cores busy.

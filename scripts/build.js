@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build, transform } from "esbuild";
+import { declarations } from "./declarations.js";
 import { lazyPrices } from "./lazy-prices.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -14,7 +15,7 @@ const bundled = /^(commander|zod|yaml|picomatch|vscode-jsonrpc|@pydantic\/genai-
 
 const { outputFiles } = await build({
   absWorkingDir: root,
-  entryPoints: { pawl: "src/cli/main.ts", reaper: "src/platform/reaper.ts" },
+  entryPoints: { pawl: "src/cli/main.ts", index: "src/library/index.ts", reaper: "src/platform/reaper.ts" },
   outdir: dist,
   bundle: true,
   splitting: true,
@@ -39,9 +40,18 @@ async function asCommonJs({ path, text }) {
   });
   return { path, code };
 }
+
+// Temporal bundles this file again, for its sandbox, so it shares no chunk with the rest.
+const workflows = await transform(readFileSync(join(root, "src/cluster/workflows.ts"), "utf8"), {
+  loader: "ts",
+  format: "cjs",
+});
+
 const files = [
+  { path: join(dist, "workflows.js"), code: workflows.code },
   { path: join(dist, "package.json"), code: '{ "type": "commonjs" }\n' },
   ...(await Promise.all(outputFiles.map(asCommonJs))),
+  ...declarations(join(root, "src"), "library/index.ts", dist),
 ];
 
 // Files are swapped in whole, chunks before the entry points that name them, so a running Pawl never reads half of one.

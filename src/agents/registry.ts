@@ -23,6 +23,7 @@ function overAcp(name: "gemini" | "opencode" | "copilot"): Load {
 const ANSWERING = new Set(["claude-code", "codex"]);
 
 export const AGENT_NAMES = [...ADAPTERS.keys()];
+export const DEFAULT_AGENT = "claude-code";
 
 /** `spec` is `name`, `name:model` or `name:provider/model`. */
 export function createAgent(spec: string): Agent {

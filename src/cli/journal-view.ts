@@ -1,6 +1,7 @@
 import { formatDuration, SECOND } from "../core/duration.ts";
+import type { JournalRow } from "../core/results.ts";
 import { count, formatCost, oneLine } from "../core/text.ts";
-import { type JournalRow, journalRow } from "../runs/records.ts";
+import { journalRow } from "../runs/records.ts";
 import type { RunStore } from "../runs/run-store.ts";
 import { print, printJson } from "./print.ts";
 

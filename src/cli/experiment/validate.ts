@@ -1,10 +1,11 @@
 import type { Command } from "commander";
-import { createAgent } from "../../agents/registry.ts";
+import { createAgent, DEFAULT_AGENT } from "../../agents/registry.ts";
 import { oneLine } from "../../core/text.ts";
+import { agentsOf } from "../../runs/experiment/check.ts";
 import { experimentProtection } from "../../runs/experiment/tampering.ts";
 import { branchOf } from "../../runs/records.ts";
 import { print, warn } from "../print.ts";
-import { agentsOf, checkExperiment } from "./checks.ts";
+import { checkExperiment } from "./checks.ts";
 import { addDocArgument, type DocFlags, fromHere } from "./pick-doc.ts";
 
 export function define(command: Command): void {
@@ -12,7 +13,7 @@ export function define(command: Command): void {
     const { doc, repository, from, supplies } = await checkExperiment(given, flags);
     const { experiment } = doc;
     for (const warning of supplies.warnings) warn(warning);
-    const agents = experiment.agents.length > 0 ? agentsOf(doc) : [createAgent("claude-code")];
+    const agents = experiment.agents.length > 0 ? agentsOf(doc) : [createAgent(DEFAULT_AGENT)];
     for (const agent of agents) {
       const readiness = await agent.check(process.env);
       if (!readiness.ready) warn(readiness.problem);

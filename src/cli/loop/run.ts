@@ -1,14 +1,9 @@
-import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { UsageError } from "../../core/errors.ts";
-import { count } from "../../core/text.ts";
-import { importFile } from "../../memory/import.ts";
-import { LessonStore } from "../../memory/lesson-store.ts";
-import { requireRepository } from "../../platform/repository.ts";
 import { asksBetweenIterations } from "../../runs/loop/ace-settings.ts";
-import { type LoopSettings, loopJob } from "../../runs/loop/job.ts";
-import { findLoop, type LoopPlace } from "../../runs/loop/place.ts";
-import { openTemplateWorkspace, showcaseIn } from "../../runs/loop/template.ts";
+import type { LoopSettings } from "../../runs/loop/job.ts";
+import { openLoop } from "../../runs/loop/open.ts";
+import { findLoop } from "../../runs/loop/place.ts";
 import { executeRun } from "../execute-run.ts";
 import { note, warn } from "../print.ts";
 import { questions } from "../questions.ts";
@@ -43,30 +38,18 @@ export function define(command: Command): void {
 async function run(given: string | undefined, flags: Flags): Promise<void> {
   const { env } = process;
   const place = await findLoop(given, process.cwd(), env, warn);
-  const job = loopJob(place.prompt, flags);
   const step = flags.step || asksBetweenIterations(place.workspace.env);
   if (step && flags.detach)
     throw new UsageError("A detached loop cannot ask between iterations. Leave out --step, or set AUTO_MODE=true.");
 
-  const repository = place.templated
-    ? await openTemplateWorkspace(place.folder, env)
-    : await requireRepository(process.cwd(), env);
-  if (flags.learn !== false && existsSync(place.skillbook)) await importSkillbook(place);
+  const loop = await openLoop(place, flags, env, { say: note, warn });
   const user = step ? questions() : undefined;
   await executeRun({
-    job: place.templated ? { ...job, showcase: showcaseIn(repository) } : job,
-    repository,
+    ...loop,
     env,
-    workspace: place.workspace,
     flags: step ? { ...flags, tui: false } : flags,
     proceed: user && ((signal) => user.confirm("Run another iteration?", signal)),
     agents: [],
     tui: false,
   }).finally(() => user?.close());
-}
-
-async function importSkillbook({ workspace, skillbook }: LoopPlace): Promise<void> {
-  const store = new LessonStore(workspace, warn);
-  const { added } = await importFile(store, skillbook).finally(() => store.close());
-  if (added > 0) note(`Imported ${count(added, "lesson")} from ${skillbook}`);
 }

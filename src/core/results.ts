@@ -1,0 +1,37 @@
+// What a run hands to scripts and programs. They rely on these fields: add to them, rename none.
+import type { StopReason } from "./stop.ts";
+import type { Scores, Status } from "./verdict.ts";
+
+/** What a run prints under `--json`. */
+export interface RunSummary {
+  stop: StopReason;
+  message: string;
+  /** Of this invocation. */
+  attempts: number;
+  kept: number;
+  branch: string;
+  /** Per-token spend; null if unknown. */
+  costUsd: number | null;
+  /** What went on learning, by token or notionally. */
+  learnCostUsd: number | null;
+}
+
+/** A row of `journal --json`. */
+export interface JournalRow {
+  n: number;
+  status: Status;
+  reason: string;
+  agent: string;
+  summary: string;
+  commit: string;
+  scores: Scores;
+  costUsd: number | null;
+  seconds: number;
+  ref: string;
+  startedAt: string;
+  lessons: string[];
+  /** The ids of the lessons that their trials kept out of its prompt. */
+  withheld: string[];
+  /** The reflection on it, which is not part of `costUsd`. */
+  learnCostUsd: number | null;
+}

@@ -1,0 +1,65 @@
+import { resolve } from "node:path";
+import { createAgent, DEFAULT_AGENT } from "../agents/registry.ts";
+import { requireRepository } from "../platform/repository.ts";
+import { workspaceOf } from "../platform/workspace.ts";
+import { runJob } from "../runs/engine.ts";
+import { agentsOf, checkDoc } from "../runs/experiment/check.ts";
+import { experimentJob } from "../runs/experiment/job.ts";
+import { openLoop } from "../runs/loop/open.ts";
+import { findLoop } from "../runs/loop/place.ts";
+import { journalRow } from "../runs/records.ts";
+import type { RunOptions as EngineOptions } from "../runs/run.ts";
+import { RunStore } from "../runs/run-store.ts";
+import { type CheckedOptions, checkOptions, experimentOptions, loopOptions } from "./options.ts";
+import { ownAgent } from "./own-agent.ts";
+import type { ExperimentOptions, LoopOptions, RunResult } from "./types.ts";
+
+export { PawlError, UsageError } from "../core/errors.ts";
+export type { JournalRow } from "../core/results.ts";
+export type { Ending, TraceEvent } from "../core/trace.ts";
+export type { Agent, ExperimentOptions, LoopOptions, RunOptions, RunResult, Turn } from "./types.ts";
+
+/** Runs the experiment in the doc at this path, or resumes it, as `pawl experiment run` does. */
+export async function runExperiment(path: string, options: ExperimentOptions = {}): Promise<RunResult> {
+  const checked = checkOptions(experimentOptions, options);
+  const { cwd, env, maxExperiments, parallel } = checked;
+  const repository = await requireRepository(cwd, env);
+  const workspace = workspaceOf(repository, env);
+  const { doc, template } = await checkDoc(resolve(cwd, path), repository, workspace, reporter(checked).warn);
+  const job = experimentJob(doc.experiment, repository, { maxAttempts: maxExperiments, template });
+  return run({ job, repository, workspace, parallel, agents: checked.agents ? [] : agentsOf(doc) }, checked);
+}
+
+/** Runs the task in the prompt at this path, or resumes it, as `pawl loop run` does. */
+export async function runLoop(path: string, options: LoopOptions = {}): Promise<RunResult> {
+  const checked = checkOptions(loopOptions, options);
+  const report = reporter(checked);
+  const place = await findLoop(path, resolve(checked.cwd), checked.env, report.warn);
+  const loop = await openLoop(place, { ...checked, checkTimeout: checked.checkTimeoutMs }, checked.env, report);
+  return run({ ...loop, agents: [] }, checked);
+}
+
+function reporter({ onLine }: CheckedOptions) {
+  return { say: (text: string) => onLine("info", text), warn: (text: string) => onLine("warning", text) };
+}
+
+async function run(
+  what: Pick<EngineOptions, "job" | "repository" | "workspace" | "parallel" | "agents">,
+  { agents, env, sandbox, signal, onLine, learn, learnModel, maxTimeMs, maxCostUsd, agentTimeoutMs }: CheckedOptions,
+): Promise<RunResult> {
+  const chosen =
+    agents?.map((agent) => (typeof agent === "string" ? createAgent(agent) : ownAgent(agent))) ?? what.agents;
+  const store = new RunStore(what.workspace.storeDir);
+  try {
+    const { closing: _, ...summary } = await runJob({
+      ...{ ...what, store, env, sandbox, signal, onLine },
+      agents: chosen.length > 0 ? chosen : [createAgent(DEFAULT_AGENT)],
+      limits: { maxTimeMs, maxCostUsd, agentTimeoutMs },
+      learning: learn ? { model: learnModel } : undefined,
+    });
+    const { name } = what.job;
+    return { ...summary, journal: store.finished(name).map((attempt) => journalRow(name, attempt)) };
+  } finally {
+    store.close();
+  }
+}
