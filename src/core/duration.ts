@@ -4,7 +4,7 @@ export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
 /** Timers overflow just past 24 days. */
-const LONGEST = 24 * DAY;
+export const LONGEST = 24 * DAY;
 const UNITS: Record<string, number> = { ms: 1, s: SECOND, m: MINUTE, h: HOUR, d: DAY };
 const PART = /(\d+(?:\.\d+)?)\s*(ms|[smhd])\s*/g;
 

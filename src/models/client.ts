@@ -4,18 +4,19 @@ import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
 import type { Usage } from "../core/trace.ts";
 import type { ProviderName } from "../platform/config.ts";
 import type { Sourced } from "./choices.ts";
-import { diagnose } from "./faults.ts";
-import { type Model, ModelError, type ModelEvent, type ModelRequest } from "./model.ts";
+import { type Diagnosis, diagnose } from "./faults.ts";
+import { portable } from "./history.ts";
+import { type Message, type Model, ModelError, type ModelEvent, type ModelRequest } from "./model.ts";
+import { servedWindow } from "./ollama.ts";
 import { estimatePrice, listedWindow } from "./prices.ts";
 import { PROVIDERS } from "./providers.ts";
 import { readReply } from "./reply.ts";
 import { callOptions } from "./request.ts";
-import { type TimeLimits, transport } from "./transport.ts";
+import { type Route, transport } from "./transport.ts";
 
-export interface Endpoint extends TimeLimits {
+export interface Endpoint extends Route {
   provider: ProviderName;
   id: string;
-  baseUrl: string;
   key?: Sourced<string>;
   contextWindow?: number;
   retries: number;
@@ -32,6 +33,8 @@ export function modelAt(endpoint: Endpoint, random = Math.random): Model {
   const { provider, id, baseUrl, key } = endpoint;
   const { load, pricing, contextWindow } = PROVIDERS[provider];
   let library: Promise<LanguageModelV3> | undefined;
+  // Remembered, so that each request extends the last and the replies that follow keep their reasoning.
+  let spoiled: WeakSet<Message> | undefined;
 
   async function* tryOnce(model: LanguageModelV3, request: ModelRequest, signal: AbortSignal) {
     // Hangs up when the caller stops reading, too. After a whole reply it does nothing, and the connection is reused.
@@ -39,7 +42,11 @@ export function modelAt(endpoint: Endpoint, random = Math.random): Model {
     const hangUp = () => call.abort();
     signal.addEventListener("abort", hangUp);
     try {
-      const { stream } = await model.doStream({ ...callOptions(provider, request), abortSignal: call.signal });
+      const options = callOptions(
+        provider,
+        spoiled ? { ...request, messages: portable(request.messages, spoiled) } : request,
+      );
+      const { stream } = await model.doStream({ ...options, abortSignal: call.signal });
       return yield* readReply(stream);
     } finally {
       signal.removeEventListener("abort", hangUp);
@@ -48,9 +55,7 @@ export function modelAt(endpoint: Endpoint, random = Math.random): Model {
   }
 
   async function* stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent> {
-    library ??= transport(baseUrl, endpoint).then((fetch) =>
-      load(id, { baseURL: baseUrl, apiKey: key?.value ?? "", fetch }),
-    );
+    library ??= transport(endpoint).then((fetch) => load(id, { baseURL: baseUrl, apiKey: key?.value ?? "", fetch }));
     const model = await library;
     for (let retry = 0; ; retry++) {
       signal.throwIfAborted();
@@ -60,7 +65,14 @@ export function modelAt(endpoint: Endpoint, random = Math.random): Model {
         return;
       } catch (error) {
         signal.throwIfAborted();
-        const event = retryOrThrow(error, retry, endpoint, random);
+        const now = Date.now();
+        const diagnosis = diagnose(error, endpoint, now);
+        if (diagnosis.historyRefused && request.messages.some((m) => m.role === "assistant" && !spoiled?.has(m))) {
+          spoiled = new WeakSet(request.messages);
+          retry--;
+          continue;
+        }
+        const event = retryOrThrow(diagnosis, now, retry, endpoint, random);
         yield event;
         await sleep(event.waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
       }
@@ -72,7 +84,11 @@ export function modelAt(endpoint: Endpoint, random = Math.random): Model {
     id,
     stream,
     async contextWindow(enough = Infinity) {
-      if (endpoint.contextWindow || pricing !== "listed") return endpoint.contextWindow ?? contextWindow;
+      if (endpoint.contextWindow) return endpoint.contextWindow;
+      if (provider === "ollama" && enough > contextWindow) {
+        return (await servedWindow(id, baseUrl, key?.value, await transport(endpoint))) || contextWindow;
+      }
+      if (pricing !== "listed") return contextWindow;
       return enough <= SMALLEST_HOSTED_WINDOW
         ? SMALLEST_HOSTED_WINDOW
         : ((await listedWindow(id, provider)) ?? contextWindow);
@@ -80,9 +96,8 @@ export function modelAt(endpoint: Endpoint, random = Math.random): Model {
   };
 }
 
-function retryOrThrow(error: unknown, retry: number, endpoint: Endpoint, random: () => number) {
-  const now = Date.now();
-  const { fault, cause, cure, waitMs: asked } = diagnose(error, endpoint, now);
+function retryOrThrow(diagnosis: Diagnosis, now: number, retry: number, endpoint: Endpoint, random: () => number) {
+  const { fault, cause, cure, waitMs: asked } = diagnosis;
   const failed = `${endpoint.provider}/${endpoint.id} failed`;
   if (fault !== "rate-limit" && fault !== "unreachable") throw new ModelError(fault, `${failed} (${cause}). ${cure}`);
   if (asked !== undefined && asked > LONGEST_WAIT) {
@@ -99,13 +114,18 @@ function retryOrThrow(error: unknown, retry: number, endpoint: Endpoint, random:
 }
 
 async function usageOf(
-  { inputTokens: input, outputTokens: output }: LanguageModelV3Usage,
+  { inputTokens: input, outputTokens: output, raw }: LanguageModelV3Usage,
   endpoint: Endpoint,
 ): Promise<Usage> {
   const { provider, id } = endpoint;
   const { pricing } = PROVIDERS[provider];
-  const tokens = { inputTokens: input.total ?? 0, cachedTokens: input.cacheRead ?? 0, outputTokens: output.total ?? 0 };
+  // Some of Together's models give the cached count at the top level, where the library does not look.
+  const cachedTokens = input.cacheRead || Number(raw?.cached_tokens) || 0;
+  const tokens = { inputTokens: input.total ?? 0, cachedTokens, outputTokens: output.total ?? 0 };
   if (pricing === "free") return { ...tokens, costUsd: 0 };
   if (pricing === "unknown" || !input.total) return { ...tokens, costUsd: null };
-  return { ...tokens, costUsd: await estimatePrice(id, { ...tokens, cacheWriteTokens: input.cacheWrite }, provider) };
+  return {
+    ...tokens,
+    costUsd: await estimatePrice(id, { ...tokens, cacheWriteTokens: input.cacheWrite }, 1, provider),
+  };
 }

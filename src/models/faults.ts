@@ -1,4 +1,4 @@
-import { SECOND } from "../core/duration.ts";
+import { parseDuration, SECOND } from "../core/duration.ts";
 import { oneLine } from "../core/text.ts";
 import type { Endpoint } from "./client.ts";
 import type { ModelFault } from "./model.ts";
@@ -11,34 +11,59 @@ export interface Diagnosis {
   cure: string;
   /** How long the provider asked us to wait. */
   waitMs?: number;
+  /** It objects to reasoning or call ids in the earlier replies. */
+  historyRefused?: boolean;
 }
 
+/** The code of an error that stands for a reply which the model or a filter stopped. */
+export const DECLINED = "declined";
+
 // Statuses alone mislead: OpenAI reports an empty account as 429, Anthropic as 400, and an error inside a stream has none.
-const NO_CREDIT = /insufficient_quota|credit.balance|billing_error|spend_limit|specified .*usage limits/i;
+const NO_CREDIT =
+  /insufficient.(quota|balance)|credit.balance|billing_(error|hard_limit|not_active)|spend(ing)?.limit|specified .*usage limits|blocked_api_access/i;
 const BAD_KEY = /authentication_error|permission_error|invalid_api_key/;
 const TOO_LONG =
-  /prompt is too long|request_too_large|context.(length|window|size|limit)|reduce the length of the messages|max_new_tokens. must be/i;
+  /(prompt|input) (is )?too long|request_too_large|context.(length|window|size|limit)|reduce the length of the messages|max_new_tokens. must be|maximum (prompt|model) length|token count.* exceeds|model token limit/i;
+const FOREIGN_HISTORY =
+  /signature.* thinking|thinking.* blocks.* modified|encrypted.content|reasoning.*(unsupported|not supported)|required 'reasoning' item|tool call ids? (was|should)|tool_use\W+ids?\b|call_id.*too long/i;
+const UNTRUSTED = /SELF_SIGNED_CERT|UNABLE_TO_(VERIFY_LEAF|GET_ISSUER)|CERT_(HAS_EXPIRED|ALTNAME_INVALID)/;
 const NO_TOOLS =
   /not support (tool|function)|(tools?|function).{0,20}not (supported|enabled)|support tool use|enable-auto-tool-choice|--jinja/i;
 
 /** Reads whatever a library threw or a stream reported. */
-export function diagnose(error: unknown, { provider, id, baseUrl, key }: Endpoint, now: number): Diagnosis {
+export function diagnose(error: unknown, { provider, id, baseUrl, key, proxy }: Endpoint, now: number): Diagnosis {
   const { status, said, codes, headers } = factsOf(error);
   const matches = (pattern: RegExp) => pattern.test(`${codes} ${said}`);
   // Some servers quote the key that they refuse. A placeholder such as "x" would mask ordinary words.
   const masked = key && key.value.length >= 8 ? said.replaceAll(key.value, "[key]") : said;
   const cause = oneLine([status && `HTTP ${status}`, masked].filter(Boolean).join(": "), 300).replace(/\.$/, "");
-  const as = (fault: ModelFault, cure: string) => ({ fault, cause, cure, waitMs: retryAfter(headers, now) });
+  const as = (fault: ModelFault, cure: string) => ({
+    fault,
+    cause,
+    cure,
+    waitMs: retryAfter(headers, now) ?? waitIn(said),
+  });
 
-  if (status === 402 || matches(NO_CREDIT)) return as("refused", `Add credit, or raise the limit, at ${provider}.`);
-  if (status === 401 || status === 403 || matches(BAD_KEY)) {
-    return as("refused", key ? `Check the key in ${key.source}.` : `Set ${PROVIDERS[provider].keyVariable}.`);
+  if (field(error, "code") === DECLINED) return as("bad-request", "Reword the request, or choose another model.");
+  if (matches(UNTRUSTED)) {
+    return as("refused", `Check the certificate of ${baseUrl}. To trust your own authority, set NODE_EXTRA_CA_CERTS.`);
   }
-  // A request that is larger than a whole minute's allowance will not fit after any wait.
+  if (status === 407 || matches(/Proxy.*\(40[37]\)/)) {
+    return as("refused", "Check the user and password in the proxy's address, or list the host in NO_PROXY.");
+  }
+  if (status === 402 || matches(NO_CREDIT)) return as("refused", `Add credit, or raise the limit, at ${provider}.`);
+  // A request that is larger than a whole minute's allowance will not fit after any wait. Together says 403.
   if (status === 413 || matches(/request too large/i) || (status !== 429 && matches(TOO_LONG))) {
     return as("context-overflow", "Send less, or choose a model with a larger context window.");
   }
+  if (status === 401 || status === 403 || matches(BAD_KEY)) {
+    return as("refused", key ? `Check the key in ${key.source}.` : `Set ${PROVIDERS[provider].keyVariable}.`);
+  }
   if (status === 429 || matches(/rate_limit/)) return as("rate-limit", "Try again later, or choose another model.");
+  if (matches(FOREIGN_HISTORY) && (status ?? 400) < 500) {
+    return { ...as("bad-request", "Start a new conversation."), historyRefused: true };
+  }
+  if (matches(/requires more system memory/)) return as("refused", "Choose a smaller model, or a smaller context.");
   if (matches(NO_TOOLS)) return as("no-tool-support", "Choose a model that can call tools.");
   if (status === 404 || matches(/model_not_found|model_decommissioned|invalid_model/)) {
     const cure = provider === "ollama" ? `Run \`ollama pull ${id}\`, or check` : "Check the model's name and";
@@ -48,20 +73,26 @@ export function diagnose(error: unknown, { provider, id, baseUrl, key }: Endpoin
   // Groq's 498 means no capacity, and its tool_use_failed a garbled call, which another sample may get right.
   const passing = status ? status >= 498 || status === 408 || status === 409 : !matches(/invalid_request_error/);
   return passing || matches(/tool_use_failed/)
-    ? as("unreachable", `Check that ${baseUrl} is up, or try again later.`)
+    ? as(
+        "unreachable",
+        `Check that ${baseUrl} is up${proxy ? " and that your proxy reaches it" : ""}, or try again later.`,
+      )
     : as("bad-request", "Check that the model and the server support this request.");
 }
 
 /** The libraries wrap errors in several ways, so this reads them by shape, from the outside in. */
 function factsOf(error: unknown) {
   const chain: unknown[] = [];
-  for (let link = error; link && chain.length < 6; link = field(link, "cause") ?? field(link, "error")) {
-    chain.push(link);
+  for (let link = error; link && chain.length < 6; link = inside(link)) {
+    chain.push(typeof link === "string" ? { message: link } : link);
   }
   const texts = (...names: string[]) =>
     chain.flatMap((link) => names.map((name) => field(link, name))).filter((text) => typeof text === "string");
-  const code = field(error, "statusCode");
-  const status = typeof code === "number" && code >= 300 ? code : undefined;
+  // Inside a stream, llama.cpp, vLLM and OpenRouter give the status as the error's code.
+  const status = chain
+    .flatMap((link) => [field(link, "statusCode"), field(link, "code")])
+    .filter((code) => typeof code === "number")
+    .find((code) => code >= 300 && code < 600);
   const [body = ""] = texts("responseBody");
   const message = texts("message").findLast(Boolean) ?? (body || texts("code")[0]) ?? String(error);
   return {
@@ -70,6 +101,11 @@ function factsOf(error: unknown) {
     codes: [...texts("type", "code"), body.slice(0, 2000)].join(" "),
     headers: field(error, "responseHeaders"),
   };
+}
+
+/** An error in a stream that is not of the shape a library expects is the `value` of a validation error. */
+function inside(link: unknown): unknown {
+  return field(field(link, "value"), "error") ?? field(link, "cause") ?? field(link, "error");
 }
 
 function field(value: unknown, name: string): unknown {
@@ -83,4 +119,9 @@ function retryAfter(headers: unknown, now: number): number | undefined {
     Number.isFinite,
   );
   return wait === undefined ? undefined : Math.max(0, wait);
+}
+
+/** An error inside a stream has no headers, but OpenAI's and Groq's say "try again in 1m2.5s". */
+function waitIn(message: string): number | undefined {
+  return parseDuration(/try again in ((?:[\d.]+(?:ms|[hms]))+)/i.exec(message)?.[1] ?? "");
 }

@@ -17,7 +17,7 @@ function priceList() {
  * The list price in USD, or null for a model that the list lacks. Long requests cost more per token, so tokens
  * that were summed over several `requests` are priced as that many equal ones.
  */
-export async function priceOf(model: string, tokens: Tokens, requests = 1, provider?: string): Promise<number | null> {
+async function priceOf(model: string, tokens: Tokens, requests = 1, provider?: string): Promise<number | null> {
   const reads = tokens.cachedTokens / requests;
   const writes = (tokens.cacheWriteTokens ?? 0) / requests;
   const usage = {
@@ -30,18 +30,29 @@ export async function priceOf(model: string, tokens: Tokens, requests = 1, provi
   return price && price.total_price * requests;
 }
 
-/** As `priceOf`, but a Claude model newer than the list is priced as the last one of its family. */
-export async function estimatePrice(model: string, tokens: Tokens, provider?: string): Promise<number | null> {
-  const listed = await priceOf(model, tokens, 1, provider);
-  const family = /claude-[a-z]+-/.exec(model)?.[0];
+/** As `priceOf`, but a Claude or GPT model newer than the list is priced as the last one of its family. */
+export async function estimatePrice(
+  model: string,
+  tokens: Tokens,
+  requests = 1,
+  provider?: string,
+): Promise<number | null> {
+  const listed = await priceOf(model, tokens, requests, provider);
+  const family = familyOf(model);
   if (listed !== null || !family) return listed;
   const { findProvider } = await priceList();
-  const newest = findProvider({ providerId: "anthropic" })
+  const version = (id: string) => id.match(/\d+/g)?.join(" ") ?? "";
+  const newest = findProvider({ providerId: family.startsWith("claude") ? "anthropic" : "openai" })
     ?.models.map(({ id }) => id)
-    .filter((id) => id.startsWith(family))
-    .sort(new Intl.Collator("en", { numeric: true }).compare)
+    .filter((id) => familyOf(id) === family)
+    .sort((a, b) => version(a).localeCompare(version(b), "en", { numeric: true }))
     .at(-1);
-  return newest ? priceOf(newest, tokens) : null;
+  return newest ? priceOf(newest, tokens, requests) : null;
+}
+
+/** The name without its version: `gpt-6.3-astra` is a `gpt-astra`. */
+function familyOf(model: string): string | undefined {
+  return /claude-[a-z]+(?=-)|gpt-\d[\w.-]*/.exec(model)?.[0].replace(/-[\d.]+/g, "");
 }
 
 /** In tokens, if the list has it. */

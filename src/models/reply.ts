@@ -5,10 +5,14 @@ import type {
   LanguageModelV3Usage,
   SharedV3ProviderMetadata,
 } from "@ai-sdk/provider";
+import { z } from "zod";
+import { DECLINED } from "./faults.ts";
 import type { AssistantMessage, ModelEvent, Reply } from "./model.ts";
 
 type Prose = LanguageModelV3TextPart | LanguageModelV3ReasoningPart;
 type Unpriced = Omit<Reply, "usage"> & { tokens: LanguageModelV3Usage };
+
+const Refusal = z.object({ anthropic: z.object({ stopDetails: z.object({ explanation: z.string() }) }) });
 
 /** Passes the text on as it comes, and returns the reply. Throws if the stream fails or stops short. */
 export async function* readReply(
@@ -45,7 +49,11 @@ export async function* readReply(
         break;
       }
       case "tool-call": {
-        const { toolCallId, toolName, input, providerMetadata: providerOptions } = part;
+        const { toolCallId, toolName, input, providerMetadata } = part;
+        // The library files Gemini's thought signature under the provider's name, but sends it back only from `google`.
+        const providerOptions = providerMetadata?.compatible
+          ? { google: providerMetadata.compatible }
+          : providerMetadata;
         calls.push({ id: toolCallId, name: toolName, input });
         content.push({ type: "tool-call", toolCallId, toolName, input: asObject(input), providerOptions });
         break;
@@ -61,6 +69,12 @@ export async function* readReply(
   const { unified, raw } = finish?.finishReason ?? {};
   if (!finish || unified === "error" || raw === "error" || (unified === "other" && !raw)) {
     throw new Error("the reply was cut off");
+  }
+  // What was written before a refusal may be half a call, and Anthropic refuses again while it stays in the history.
+  if (unified === "content-filter") {
+    const explanation = Refusal.safeParse(finish.providerMetadata).data?.anthropic.stopDetails.explanation;
+    const message = ["the model declined to answer", explanation ?? text.trim()].filter(Boolean).join(": ");
+    throw Object.assign(new Error(message), { code: DECLINED });
   }
   return { message: forHistory(content), text, calls, truncated: unified === "length", tokens: finish.usage };
 }

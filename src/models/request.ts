@@ -20,6 +20,15 @@ export function callOptions(provider: ProviderName, request: ModelRequest): Lang
         // Nothing is kept on the server: reasoning comes back encrypted and travels in the history.
         providerOptions: { openai: { store: false } },
       };
+    case "together":
+      return {
+        prompt,
+        tools,
+        // Its default is 2,048, which cuts off a reasoning model, or a call that writes a file.
+        maxOutputTokens: maxOutputTokens ?? 16_000,
+        // Lowers that limit to what the window has left. The prompt is not cut.
+        providerOptions: { compatible: { context_length_exceeded_behavior: "truncate" } },
+      };
     default:
       return { prompt, tools, maxOutputTokens };
   }

@@ -8,6 +8,7 @@ import { type Choices, type ModelSpec, readChoices, selectedSubscription } from 
 import { type Endpoint, modelAt } from "./client.ts";
 import { type Model, ModelError } from "./model.ts";
 import { DEFAULT_PROVIDER, PROVIDERS } from "./providers.ts";
+import { proxyFor } from "./proxy.ts";
 import { explainToken } from "./subscriptions.ts";
 
 export { parseModelSpec } from "./choices.ts";
@@ -39,6 +40,7 @@ export function selectEndpoint(workspace: Workspace, wanted?: ModelSpec): Endpoi
     provider,
     id,
     baseUrl,
+    proxy: proxyFor(baseUrl, workspace.env),
     key: checkedKey(choices, configFile),
     contextWindow: choices.contextWindow,
     connectMs: limits.connectTimeout ?? 15 * SECOND,

@@ -1,7 +1,11 @@
-import type { IncomingMessage } from "node:http";
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import type { Readable } from "node:stream";
 import { formatDuration } from "../core/duration.ts";
+import type { ProxySettings } from "./proxy.ts";
 
-export interface TimeLimits {
+export interface Route {
+  baseUrl: string;
+  proxy?: ProxySettings;
   connectMs: number;
   /** The longest silence, before a reply or within it. */
   idleMs: number;
@@ -11,7 +15,11 @@ export interface TimeLimits {
  * The `fetch` that the provider libraries use. Node's own gives up after five minutes of silence, which a local
  * model can exceed, and follows a redirect to another host with the `x-api-key` header still set.
  */
-export async function transport(baseUrl: string, { connectMs, idleMs }: TimeLimits): Promise<typeof fetch> {
+export function transport(route: Route): Promise<typeof fetch> {
+  return route.proxy ? proxied(route, route.proxy) : direct(route);
+}
+
+async function direct({ baseUrl, connectMs, idleMs }: Route): Promise<typeof fetch> {
   const { request } = await (baseUrl.startsWith("https:") ? import("node:https") : import("node:http"));
   return (url, { method, headers, body, signal } = {}) =>
     new Promise((resolve, reject) => {
@@ -32,7 +40,9 @@ export async function transport(baseUrl: string, { connectMs, idleMs }: TimeLimi
         .on("close", () => signal?.removeEventListener("abort", abort))
         .on("response", (message) => {
           incoming = message;
-          Promise.resolve(message).then(asResponse).then(resolve, reject);
+          Promise.resolve()
+            .then(() => asResponse(message, message))
+            .then(resolve, reject);
         })
         .end(body);
       if (signal?.aborted) abort();
@@ -40,7 +50,34 @@ export async function transport(baseUrl: string, { connectMs, idleMs }: TimeLimi
     });
 }
 
-function asResponse(message: IncomingMessage): Response {
+/** The library is large, so only those who have a proxy load it. */
+async function proxied({ connectMs, idleMs }: Route, { url, except }: ProxySettings): Promise<typeof fetch> {
+  const { EnvHttpProxyAgent, Pool, request } = await import("undici");
+  const dispatcher = new EnvHttpProxyAgent({
+    httpProxy: url,
+    httpsProxy: url,
+    noProxy: except,
+    // Most proxies open tunnels to port 443 alone, so plain HTTP is forwarded instead.
+    proxyTunnel: false,
+    connect: { timeout: connectMs },
+    proxyTls: { timeout: connectMs },
+    clientFactory: (origin, options) => new Pool(origin, { ...options, headersTimeout: connectMs }),
+  });
+  return async (target, { method, headers, body, signal } = {}) => {
+    const response = await request(String(target), {
+      dispatcher,
+      method,
+      headers: Object.fromEntries(new Headers(headers)),
+      body: body?.toString(),
+      signal,
+      headersTimeout: idleMs,
+      bodyTimeout: idleMs,
+    });
+    return asResponse(response.body, response);
+  };
+}
+
+function asResponse(message: Readable, head: { statusCode?: number; headers: IncomingHttpHeaders }): Response {
   // Read as it comes, so that a slow consumer is not taken for a silent server.
   let open = true;
   const body = new ReadableStream<Uint8Array>({
@@ -55,6 +92,6 @@ function asResponse(message: IncomingMessage): Response {
       message.destroy();
     },
   });
-  const headers = Object.entries(message.headers).map(([name, value]) => [name, String(value)]);
-  return new Response(body, { status: message.statusCode, headers: Object.fromEntries(headers) });
+  const headers = Object.entries(head.headers).map(([name, value]) => [name, String(value)]);
+  return new Response(body, { status: head.statusCode, headers: Object.fromEntries(headers) });
 }

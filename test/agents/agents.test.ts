@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { commandAgent } from "../../src/agents/command.ts";
 import { AGENT_NAMES, createAgent } from "../../src/agents/registry.ts";
 import { resetTime } from "../../src/agents/reset-time.ts";
-import { priceOf } from "../../src/models/prices.ts";
+import { estimatePrice } from "../../src/models/prices.ts";
 import { project } from "../support/fixtures.ts";
 import { takeTurn } from "./turn.ts";
 
@@ -55,8 +55,8 @@ test.each([
 
 test("an unlisted model has no price, and many short requests are not priced as one long one", async () => {
   const tokens = (n) => ({ inputTokens: n * 100_001, cachedTokens: n * 7, outputTokens: n });
-  expect(await priceOf("no-such-model", tokens(1))).toBeNull();
-  const one = await priceOf("gpt-5.5", tokens(1));
-  expect(await priceOf("gpt-5.5", tokens(10), 10)).toBeCloseTo(10 * one);
-  expect(await priceOf("gpt-5.5", tokens(10), 11)).toBeCloseTo(10 * one);
+  expect(await estimatePrice("no-such-model", tokens(1))).toBeNull();
+  const one = await estimatePrice("gpt-5.5", tokens(1));
+  expect(await estimatePrice("gpt-5.5", tokens(10), 10)).toBeCloseTo(10 * one);
+  expect(await estimatePrice("gpt-5.5", tokens(10), 11)).toBeCloseTo(10 * one);
 });

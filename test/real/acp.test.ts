@@ -28,15 +28,15 @@ describe.each(Object.entries(ACP_AGENTS))("%s", (name, { spec, shell, write }) =
 
   test("in accept-edits mode it edits freely, asks about commands, and leaves .git alone", async () => {
     const repo = project({ "a.txt": "a" });
-    const calls = [write(join(repo.dir, "new.txt"), "hi\n"), shell("node -e 'process.exit(3)'"), shell("touch ran")];
+    const calls = [write(join(repo.dir, "new.txt"), "hi\n"), shell("node -e 'console.log(1); process.exit(3)'"), shell("touch ran")];
     await withAcpAgent(repo, name, inOrder(...calls.map((call) => ({ calls: [call] })), "Done."));
     const before = readdirSync(join(repo.dir, ".git"));
     const asked = [];
     const ask = async ({ subject }) => ({ kind: asked.push(subject) === 1 ? "once" : "deny" });
     const turn = await takeTurn(createAgent(spec), repo, { mode: "accept-edits", ask });
-    expect(asked, JSON.stringify(turn.events)).toEqual(["node -e 'process.exit(3)'", "touch ran"]);
-    // Gemini keeps a command's exit code to itself.
-    expect(turn.all("tool-result").map(({ failed }) => failed)).toEqual([false, name !== "gemini", true]);
+    expect(asked, JSON.stringify(turn.events)).toEqual(["node -e 'console.log(1); process.exit(3)'", "touch ran"]);
+    expect(turn.all("tool-result").map(({ failed }) => failed)).toEqual([false, true, true]);
+    console.log(turn.all("tool-result"));
     expect(turn.ending).toEqual({ reason: "denied", calls: ["execute touch ran"] });
     expect([repo.read("new.txt"), existsSync(join(repo.dir, "ran"))]).toEqual(["hi\n", false]);
     expect(readdirSync(join(repo.dir, ".git"))).toEqual(before);

@@ -13,7 +13,7 @@ import { PROTOCOLS } from "./model-server-protocols.ts";
  *   { status, error?, headers? } for an HTTP error.
  * A reply may also have `text` as a list of deltas, `truncated`, `thinking: { text, signature }` (Anthropic), and a
  * `fault` that strikes before its end: "cut" drops the connection, "end" closes it cleanly, "stall" goes silent, and
- * an object is sent as an error event.
+ * an object is sent as an error event. `quirk` rewrites the text of the stream, for what only one vendor does.
  */
 export async function startModelServer(script) {
   const requests = [];
@@ -43,7 +43,7 @@ export async function startModelServer(script) {
       usage: { input: 1000, cached: 0, output: 50, ...reply.usage },
     });
     response.writeHead(200, { "content-type": "text/event-stream", ...reply.headers });
-    if (!reply.fault) return response.end(events.map(frame).join(""));
+    if (!reply.fault) return response.end((reply.quirk ?? String)(events.map(frame).join("")));
     const start = events.slice(0, -protocol.closingEvents).map(frame).join("");
     if (reply.fault === "cut") response.write(start, () => response.destroy());
     else if (reply.fault === "stall") response.write(start);

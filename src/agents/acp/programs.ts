@@ -41,6 +41,8 @@ export const gemini: AcpProgram = {
   modelFlag: "--model",
   args: ({ mode, readable }) => [
     ...["--acp", "--approval-mode", "default"],
+    // Only then does it report a command as its model sees it, with the exit code.
+    "--debug",
     // A checkout is new to it. Whether to trust the user's own folder is for the user to say.
     ...(mode ? [] : ["--skip-trust"]),
     ...readable.flatMap((folder) => ["--include-directories", folder]),

@@ -19,7 +19,9 @@ export interface Call {
 
 const Input = z.object({ command: z.string().optional(), diff: z.string().optional() }).catch({});
 const Exit = z.object({ metadata: z.object({ exit: z.number() }) });
-const EXIT_IN_WORDS = /(?:<[^<>]*with exit code |^Command exited with code:? |^Exit Code: )(\d+)>?\s*$/;
+const EXIT_IN_WORDS = /(?:<[^<>]*with exit code |^Command exited with code:? |\nExit Code: )(\d+)>?\s*$/;
+/** What Gemini adds after a command's exit code. It differs each time, so equal failures would look unlike. */
+const PROCESS_IDS = /(\nSignal: 0)?(\nBackground PIDs: .*)?\nProcess Group PGID: \d+\s*$/;
 const NOTICE = /^(Info|Warning|Error): (.*)/s;
 const STEP_STATES = { pending: "pending", in_progress: "running", completed: "done" } as const;
 
@@ -104,7 +106,7 @@ export class Updates {
     const texts = content?.flatMap((part) =>
       part.type === "content" && part.content.type === "text" ? part.content.text : [],
     );
-    call.output = texts?.join("\n") ?? call.output;
+    call.output = texts?.join("\n").replace(PROCESS_IDS, "") ?? call.output;
     return call;
   }
 

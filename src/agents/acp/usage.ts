@@ -1,7 +1,7 @@
 import type { PromptResponse } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import type { TraceEvent } from "../../core/trace.ts";
-import { priceOf } from "../../models/prices.ts";
+import { estimatePrice } from "../../models/prices.ts";
 import type { AcpProgram } from "./programs.ts";
 import type { Updates } from "./updates.ts";
 
@@ -22,7 +22,7 @@ export async function usageOf(
   const inputTokens = Math.max(usage?.inputTokens ?? 0, (usage?.totalTokens ?? 0) - outputTokens);
   const tokens = { inputTokens, cachedTokens: usage?.cachedReadTokens ?? 0, outputTokens };
   const model = named ?? Meta.safeParse(reply?._meta).data?.quota.model_usage.at(-1)?.model;
-  const costUsd = reported ?? (model && !partialUsage ? await priceOf(model, tokens, requests || 1) : null);
+  const costUsd = reported ?? (model && !partialUsage ? await estimatePrice(model, tokens, requests || 1) : null);
   const text = `The cost of ${program}'s turn is unknown, so --max-cost cannot count it.`;
   return [{ type: "usage", ...tokens, costUsd }, ...(costUsd === null ? [{ type: "notice", text } as const] : [])];
 }

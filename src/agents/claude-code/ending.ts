@@ -29,17 +29,23 @@ export function classify(result: Result, signs: Signs, zone: string | undefined)
   const status = result.api_error_status ?? 0;
   const unavailable = (cure: string): Ending => ({ reason: "unavailable", message: `${message}. ${cure}` });
   if (result.terminal_reason?.startsWith("aborted")) return { reason: "failed", message: "it was stopped by a signal" };
+  // These never reset, though they come with the status of a limit.
+  if (/seat type doesn.t include|(allocation|organization) has been disabled/i.test(message)) {
+    return unavailable("Ask the account's administrator, or use another agent.");
+  }
   if (
     result.api_error === "usage_limit_reached" ||
     (status === 429 && signs.resetsAt) ||
-    /hit your .*limit|(hour|weekly|usage) limit reached/i.test(message)
+    /(hit|reached) your (?!specified).*limit|out of (extra )?usage|(hour|weekly|usage) limit reached/i.test(message)
   ) {
     return { reason: "usage-limit", message, resetsAt: signs.resetsAt ?? resetTime(message, Date.now(), zone) };
   }
   if (signs.error === "authentication_failed" || status === 401 || /not logged in/i.test(message)) {
     return unavailable(LOG_IN);
   }
-  if (signs.error === "billing_error") return unavailable("Add credit to the account, or use another agent.");
+  if (signs.error === "billing_error" || status === 402 || /specified .*usage limits/i.test(message)) {
+    return unavailable("Add credit to the account, or use another agent.");
+  }
   if (status === 404) return unavailable("Name a model that the account has: claude-code:anthropic/MODEL.");
   if (signs.error === "rate_limit" || signs.error === "server_error" || status === 429 || status >= 500) {
     return { reason: "overloaded", message };

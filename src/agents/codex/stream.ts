@@ -1,7 +1,7 @@
 import { parse } from "unbash";
 import { z } from "zod";
 import type { Ending, ToolCall, TraceEvent } from "../../core/trace.ts";
-import { priceOf, type Tokens } from "../../models/prices.ts";
+import { estimatePrice, type Tokens } from "../../models/prices.ts";
 import type { Env } from "../../platform/paths.ts";
 import { parseJson, type StreamReader } from "../cli-agent.ts";
 import { classify } from "./ending.ts";
@@ -81,7 +81,7 @@ export class CodexStream implements StreamReader {
     const tokens = this.tokens ?? session.tokens;
     if (!tokens) return [];
     const model = session.model ?? this.model;
-    const costUsd = model ? await priceOf(model, tokens, this.calls.size + 1) : null;
+    const costUsd = model ? await estimatePrice(model, tokens, this.calls.size + 1) : null;
     const { inputTokens, cachedTokens, outputTokens } = tokens;
     const usage: TraceEvent = { type: "usage", inputTokens, cachedTokens, outputTokens, costUsd };
     if (costUsd !== null) return [usage];
