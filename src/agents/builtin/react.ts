@@ -3,7 +3,8 @@ import { count } from "../../core/text.ts";
 import { type Message, type Model, ModelError, type Reply } from "../../models/model.ts";
 import type { Context } from "./context/context.ts";
 import type { Conversation } from "./conversation.ts";
-import { REPETITION_WARNING, RepetitionGuard } from "./repetition.ts";
+import { CUT_CALL, CUT_REPLY, EMPTY_REPLY, REPETITION_WARNING } from "./nudges.ts";
+import { RepetitionGuard } from "./repetition.ts";
 import type { CallResult, Emit, Toolbox } from "./toolbox.ts";
 
 /** What one agent thinks with. */
@@ -28,21 +29,29 @@ export type Outcome = { kind: "answered"; text: string } | { kind: "paused" } | 
 export async function react(mind: Mind, { iterations, signal, pause }: Budget): Promise<Outcome> {
   const { conversation, toolbox, emit } = mind;
   const guard = new RepetitionGuard();
+  /** The start of an answer that reached the output limit. */
+  let begun = "";
+  let wasSilent = false;
   for (let iteration = 0; iteration < iterations; iteration++) {
     const reply = await think(mind, signal);
     if (reply.message.content.length > 0) conversation.append(reply.message);
+    const silent = reply.calls.length === 0 && !reply.truncated && !(begun + reply.text).trim();
+    if (silent && wasSilent) return { kind: "gave-up", reason: "its model replied with nothing, twice" };
+    wasSilent = silent;
     if (reply.calls.length === 0) {
-      if (!reply.truncated) return { kind: "answered", text: reply.text };
-      conversation.say("Your reply reached the output limit. Go on from where it stopped.");
+      if (!silent && !reply.truncated) return { kind: "answered", text: begun + reply.text };
+      begun += reply.text;
+      conversation.say(silent ? EMPTY_REPLY : CUT_REPLY);
       continue;
     }
 
+    begun = "";
     const results = await toolbox.run(reply.calls, signal, emit);
     const repeats = results.map(({ call, output }) => guard.note(call.name, call.input, output));
-    conversation.append({
-      role: "tool",
-      content: results.map((result, i) => resultPart(result, repeats[i] !== "fine")),
+    const notes = results.map(({ malformed }, i) => {
+      return (malformed && reply.truncated ? CUT_CALL : "") + (repeats[i] === "fine" ? "" : REPETITION_WARNING);
     });
+    conversation.append({ role: "tool", content: results.map((result, i) => resultPart(result, notes[i])) });
     signal.throwIfAborted();
     if (pause?.()) return { kind: "paused" };
     if (repeats.every((repeat) => repeat === "stop"))
@@ -97,13 +106,12 @@ async function streamReply({ context, conversation, model, emit }: Mind, signal:
 
 function resultPart(
   { call, output, failed }: CallResult,
-  repeated: boolean,
+  note = "",
 ): Extract<Message, { role: "tool" }>["content"][number] {
-  const value = repeated ? output + REPETITION_WARNING : output;
   return {
     type: "tool-result",
     toolCallId: call.id,
     toolName: call.name,
-    output: { type: failed ? "error-text" : "text", value },
+    output: { type: failed ? "error-text" : "text", value: output + note },
   };
 }

@@ -1,10 +1,8 @@
 import { createHash } from "node:crypto";
+import { withoutSpillPath } from "./tools/cut.ts";
 
 const WARN_AT = 3;
 const STOP_AT = 5;
-
-export const REPETITION_WARNING =
-  "\n\n[You have made this call before, with this result, and nothing has changed since. Try something else.]";
 
 /**
  * Spots a call that is made again and again with the same result while nothing new happens in between.
@@ -15,7 +13,9 @@ export class RepetitionGuard {
   private readonly sinceNews = new Map<string, number>();
 
   note(name: string, input: string, output: string): "fine" | "warn" | "stop" {
-    const key = createHash("sha1").update(`${name}\0${input}\0${output}`).digest("base64");
+    const key = createHash("sha1")
+      .update(`${name}\0${input}\0${withoutSpillPath(output)}`)
+      .digest("base64");
     if (!this.seen.has(key)) this.sinceNews.clear();
     this.seen.add(key);
     const times = (this.sinceNews.get(key) ?? 0) + 1;

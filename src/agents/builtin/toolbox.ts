@@ -3,7 +3,7 @@ import { messageOf } from "../../core/errors.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { LiveEvent } from "../../core/trace.ts";
 import type { ModelRequest, Reply } from "../../models/model.ts";
-import type { Access, Gate } from "./permissions/gate.ts";
+import { type Access, type Gate, subjectOf } from "./permissions/gate.ts";
 import { cutResult } from "./tools/cut.ts";
 import type { Tool, ToolContext, ToolOutput } from "./tools/tool.ts";
 
@@ -13,25 +13,34 @@ export type Call = Reply["calls"][number];
 export interface CallResult extends ToolOutput {
   call: Call;
   denied?: boolean;
+  /** Its tool or its arguments were not understood. */
+  malformed?: boolean;
 }
 
 type Prepared = { call: Call; input: unknown } & ({ tool: Tool; access: Access } | { fault: string });
 
 /** Runs a model's tool calls through the gate. Whatever goes wrong with a call is its result, never an exception. */
 export class Toolbox {
-  /** The calls that were denied since the last one that was allowed to change something. */
-  denied: string[] = [];
   private readonly seen = new Map<string, string>();
 
   constructor(
     readonly tools: Tool[],
     private readonly gate: Gate,
     private readonly place: Omit<ToolContext, "signal" | "seen">,
+    private readonly denials: { standing: string[] } = { standing: [] },
   ) {}
+
+  /**
+   * The latest calls that were denied since the last one that was allowed to change something, a sub-agent's included.
+   * Every denial makes it a new list.
+   */
+  get denied(): string[] {
+    return this.denials.standing;
+  }
 
   /** A sub-agent's: the same gate, and only tools that this one has. */
   subset(wanted: (tool: Tool) => boolean): Toolbox {
-    return new Toolbox(this.tools.filter(wanted), this.gate, this.place);
+    return new Toolbox(this.tools.filter(wanted), this.gate, this.place, this.denials);
   }
 
   definitions(): NonNullable<ModelRequest["tools"]> {
@@ -86,31 +95,41 @@ export class Toolbox {
     const result = await this.execute(prepared, signal).catch((error): Omit<CallResult, "call"> => {
       return { output: signal.aborted ? "The call was cancelled." : messageOf(error), failed: true };
     });
+    const output = cutResult(result.output, this.place.spillDir) || "(no output)";
     emit({
       type: "tool-result",
       id: call.id,
-      output: result.output,
+      output,
       failed: result.failed ?? false,
       diff: result.diff,
     });
-    return { ...result, call };
+    return { ...result, output, call };
   }
 
   private async execute(prepared: Prepared, signal: AbortSignal): Promise<Omit<CallResult, "call">> {
-    if ("fault" in prepared) return { output: prepared.fault, failed: true };
+    if ("fault" in prepared) return { output: prepared.fault, failed: true, malformed: true };
     signal.throwIfAborted();
     const { call, tool, input, access } = prepared;
     const context = { ...this.place, seen: this.seen, signal };
     const preview = async () => tool.preview?.(input, context);
     const decision = await this.gate.authorize({ callId: call.id, tool: tool.name, access, preview }, signal);
+    signal.throwIfAborted();
     if (!decision.allowed) {
-      this.denied = [...this.denied.slice(-4), access.kind === "command" ? access.command : tool.name];
+      this.denials.standing = [...this.denied.slice(-4), nameOf(tool, access)];
       return { output: decision.reason, failed: true, denied: true };
     }
-    if (this.denied.length > 0 && !this.gate.onlyReads(access)) this.denied = [];
-    const result = await tool.run(input, { ...context, startShell: decision.startShell, callId: call.id });
-    return { ...result, output: cutResult(result.output, this.place.spillDir) || "(no output)" };
+    if (this.denied.length > 0 && this.acts(access)) this.denials.standing = [];
+    return tool.run(input, { ...context, startShell: decision.startShell, callId: call.id });
   }
+
+  /** A sub-agent's own calls count, and not the one that started it. */
+  private acts(access: Access): boolean {
+    return access.kind === "other" ? access.level !== "READ" : !this.gate.onlyReads(access);
+  }
+}
+
+function nameOf(tool: Tool, access: Access): string {
+  return access.kind === "command" || access.kind === "other" ? subjectOf(access) : `${tool.name} ${subjectOf(access)}`;
 }
 
 /** Without what tells a model nothing, since the definitions are sent with every request. */

@@ -81,6 +81,31 @@ test("a check runs under the same permissions as the model's commands", async ()
   expect(existsSync(join(repo.dir, "sneaked"))).toBe(false);
 });
 
+test("a check may take as long as a step", async () => {
+  const { prompt, events } = await assistantFor(oneByOne(plan({ name: "Test", check: "true" }), "Done."));
+  await prompt(TASK);
+  expect(events.find(({ tool }) => tool === "bash").input.timeout).toBe(30 * 60);
+});
+
+test("a step without a check is not done if its work was denied, even a sub-agent's", async () => {
+  const script = oneByOne(
+    plan({ name: "Write" }, { name: "Think" }),
+    call("task", { prompt: "Write it", act: true }),
+    call("write_file", { path: "a", content: "" }),
+    "All went well.",
+  );
+  const { prompt } = await assistantFor(script, { mode: "normal" });
+  expect((await prompt(TASK)).answer).toMatch(/Not done:\n- Write \(`write_file a` was not allowed.*\)$/);
+});
+
+test.each([
+  ["true", "Done.\n\nThe check `test -f a` was dropped in a replan, and still does not pass."],
+  ["touch a", "Done."],
+])("a replan cannot hide the check that failed: after `%s`", async (check, answer) => {
+  const script = oneByOne(plan({ name: "Hard", check: "test -f a" }), "1", "2", plan({ name: "Easy", check }), "Done.");
+  expect((await (await assistantFor(script)).prompt(TASK)).answer).toBe(answer);
+});
+
 test("ask --continue goes on after a kill, without redoing a finished step", async () => {
   const bash = (command) => call("bash", { command });
   const script = oneByOne(

@@ -47,6 +47,29 @@ test("true repetition is warned of and then stopped; the same failing test after
   expect(working.requests.at(-1).results.join()).not.toContain("Try something else");
 });
 
+test("repetition is also seen in a result that is too long to send whole", async () => {
+  const { prompt } = await assistantFor(oneByOne(bash("seq 7000")), {
+    config: { contextWindow: 1e6, maxIterations: 6 },
+  });
+  expect((await prompt("Go")).ending.message).toContain("same call");
+});
+
+test("an answer that reached the output limit arrives whole, and a call that did is explained", async () => {
+  const cutCall = { ...call("write_file", { path: "a" }), truncated: true };
+  const { prompt, requests } = await assistantFor(oneByOne(cutCall, { text: "One, t", truncated: true }, "wo."));
+  expect((await prompt("Go")).answer).toBe("One, two.");
+  expect(requests[1].results[0]).toContain("smaller parts");
+});
+
+test("an empty reply is no answer: the model is asked once more, and then the turn has failed", async () => {
+  const { prompt } = await assistantFor(oneByOne("", "Here.", ""));
+  expect((await prompt("Go")).answer).toBe("Here.");
+  expect((await prompt("Again")).ending).toMatchObject({
+    reason: "failed",
+    message: expect.stringContaining("nothing"),
+  });
+});
+
 test("the iteration budget ends a turn that never answers", async () => {
   const { prompt, requests } = await assistantFor(({ results }) => bash(`echo ${results.length}`), {
     config: { maxIterations: 3 },

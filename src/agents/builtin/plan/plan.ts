@@ -16,6 +16,8 @@ export interface Step extends ProposedStep {
 export interface Plan {
   steps: Step[];
   replans: number;
+  /** The checks of the failed steps that replans replaced. */
+  replacedChecks?: string[];
 }
 
 export function pendingSteps(proposed: ProposedStep[]): Step[] {

@@ -34,7 +34,11 @@ export function closingPrompt(skipped: Step[]): string {
   return `The plan has ended. Give your final answer to the request.${admit}`;
 }
 
-/** Pawl's own words, since the model may pass over a failure. */
-export function admission(skipped: Step[]): string {
-  return `Not done:\n${skipped.map(({ name, failures }) => `- ${name} (${failures.at(-1)?.split("\n")[0]})`).join("\n")}`;
+/** Pawl's own words, since the model may pass over a failure. Empty if there is none. */
+export function admission(skipped: Step[], failingChecks: string[]): string {
+  return [
+    ...(skipped.length > 0 ? ["Not done:"] : []),
+    ...skipped.map(({ name, failures }) => `- ${name} (${failures.at(-1)?.split("\n")[0]})`),
+    ...failingChecks.map((check) => `The check \`${check}\` was dropped in a replan, and still does not pass.`),
+  ].join("\n");
 }

@@ -1,8 +1,8 @@
 import { accessSync, chmodSync, constants, mkdirSync, writeFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname } from "node:path";
 import { PawlError } from "../../../core/errors.ts";
 import { writeWhole } from "../../../platform/text-file.ts";
-import { asFile, type Found, find, findIfPresent, fingerprint } from "./files.ts";
+import { absolutePath, asFile, type Found, find, findIfPresent, fingerprint } from "./files.ts";
 import type { ToolContext } from "./tool.ts";
 
 const DIFF_TIMEOUT_MS = 500;
@@ -21,20 +21,20 @@ export function refuseIfChanged(file: Found, { seen }: ToolContext): void {
 }
 
 /** Replaces a file at once, so that a kill leaves the old or the new. Links to it and its mode stay. */
-export function applyChange({ path, after }: Change, { cwd, seen }: ToolContext): void {
-  const existing = findIfPresent(path, cwd);
+export function applyChange({ path, after }: Change, context: ToolContext): void {
+  const existing = findIfPresent(path, context);
   if (existing) {
     const { real, stats } = asFile(existing);
     accessSync(real, constants.W_OK);
     writeWhole(real, after, stats.mode);
     chmodSync(real, stats.mode);
   } else {
-    const absolute = resolve(cwd, path);
+    const absolute = absolutePath(path, context);
     mkdirSync(dirname(absolute), { recursive: true });
     writeFileSync(absolute, after);
   }
-  const written = find(path, cwd);
-  seen.set(written.real, fingerprint(written));
+  const written = find(path, context);
+  context.seen.set(written.real, fingerprint(written));
 }
 
 export async function diffOf({ path, before, after }: Change): Promise<string | undefined> {

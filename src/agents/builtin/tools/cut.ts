@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
-import { writeFileSync } from "node:fs";
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
+import { messageOf } from "../../../core/errors.ts";
 import { clip } from "../../../core/text.ts";
 import { privateDir } from "../../../platform/paths.ts";
 
@@ -13,16 +14,36 @@ export const BODY_LIMIT = RESULT_LIMIT - 1500;
 /** A result as the model is sent it. A long one is saved whole. */
 export function cutResult(output: string, spillDir: string): string {
   if (output.length <= RESULT_LIMIT) return output;
-  const path = newSpillPath(spillDir);
-  writeFileSync(path, output);
-  const note = `\n${savedNote(path)}`;
+  const spill = new Spill(spillDir);
+  spill.add(output);
+  const note = `\n${spill.note}`;
   return clip(output, RESULT_LIMIT - note.length, HEAD_SHARE) + note;
 }
 
-export function newSpillPath(spillDir: string): string {
-  return join(privateDir(spillDir), `${randomBytes(6).toString("hex")}.txt`);
+/** The file that holds the whole of a long result. */
+export class Spill {
+  private path: string | undefined;
+  private fault: string | undefined;
+
+  constructor(private readonly dir: string) {}
+
+  get note(): string {
+    return this.fault ? `[The whole could not be saved: ${this.fault}]` : `[The whole is saved in ${this.path}]`;
+  }
+
+  /** A full disk must not cost the model the result of a call that has already had its effects. */
+  add(text: string): void {
+    if (this.fault) return;
+    try {
+      this.path ??= join(privateDir(this.dir), `${randomBytes(6).toString("hex")}.txt`);
+      appendFileSync(this.path, text);
+    } catch (error) {
+      this.fault = messageOf(error);
+    }
+  }
 }
 
-export function savedNote(path: string): string {
-  return `[The whole is saved in ${path}]`;
+/** A result without the name of its file, which is new each time. */
+export function withoutSpillPath(output: string): string {
+  return output.replace(/^\[The whole is saved in .*\]$/m, "");
 }

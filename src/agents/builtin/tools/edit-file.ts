@@ -6,7 +6,7 @@ import { count } from "../../../core/text.ts";
 import { MEGABYTE } from "../../../platform/text-file.ts";
 import { applyChange, type Change, diffOf, refuseIfChanged } from "./change.ts";
 import { asFile, find, WHOLE_LIMIT } from "./files.ts";
-import { matchesOf, replaceMatches } from "./replace.ts";
+import { matchesOf, occursAgain, replaceMatches } from "./replace.ts";
 import { defineTool, type ToolContext } from "./tool.ts";
 
 const input = z.object({
@@ -35,9 +35,9 @@ function changeOf(edit: z.output<typeof input>, context: ToolContext): Change & 
   const matches = matchesOf(before, edit.old_string);
   if (matches.length === 0)
     throw new PawlError(`old_string is not in ${path}. Copy it exactly, with its spaces and without line numbers.`);
-  if (matches.length > 1 && !edit.replace_all)
+  if (!edit.replace_all && occursAgain(before, edit.old_string))
     throw new PawlError(
-      `old_string occurs ${matches.length} times in ${path}. Add lines around it, or set replace_all.`,
+      `old_string occurs ${Math.max(matches.length, 2)} times in ${path}. Add lines around it, or set replace_all.`,
     );
   const after = replaceMatches(before, matches, edit.new_string);
   if (after === before) throw new PawlError("This edit changes nothing. The file's own line ends are always kept.");
@@ -45,7 +45,7 @@ function changeOf(edit: z.output<typeof input>, context: ToolContext): Change & 
 }
 
 function editableText(path: string, context: ToolContext): string {
-  const file = asFile(find(path, context.cwd));
+  const file = asFile(find(path, context));
   if (file.stats.size > WHOLE_LIMIT)
     throw new PawlError(`${path} is over ${WHOLE_LIMIT / MEGABYTE} MB, too large to edit. Use bash.`);
   refuseIfChanged(file, context);

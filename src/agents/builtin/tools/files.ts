@@ -2,7 +2,9 @@ import { createHash } from "node:crypto";
 import { readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { PawlError } from "../../../core/errors.ts";
+import { userHome } from "../../../platform/paths.ts";
 import { MEGABYTE } from "../../../platform/text-file.ts";
+import type { ToolContext } from "./tool.ts";
 
 /** The largest file that is held in memory whole. */
 export const WHOLE_LIMIT = 8 * MEGABYTE;
@@ -14,8 +16,15 @@ export interface Found {
   stats: Stats;
 }
 
-export function findIfPresent(path: string, cwd: string): Found | undefined {
-  const absolute = resolve(cwd, path);
+export function absolutePath(path: string, { cwd, env }: ToolContext): string {
+  return resolve(
+    cwd,
+    path.replace(/^~(?=\/|$)/, () => userHome(env)),
+  );
+}
+
+export function findIfPresent(path: string, context: ToolContext): Found | undefined {
+  const absolute = absolutePath(path, context);
   const stats = statSync(absolute, { throwIfNoEntry: false });
   if (!stats) return undefined;
   // Opening a pipe or a device can block for ever.
@@ -23,9 +32,9 @@ export function findIfPresent(path: string, cwd: string): Found | undefined {
   return { path, real: realpathSync.native(absolute), stats };
 }
 
-export function find(path: string, cwd: string): Found {
-  const found = findIfPresent(path, cwd);
-  if (!found) throw new PawlError(`${path} does not exist. Relative paths start at ${cwd}.`);
+export function find(path: string, context: ToolContext): Found {
+  const found = findIfPresent(path, context);
+  if (!found) throw new PawlError(`${path} does not exist. Relative paths start at ${context.cwd}.`);
   return found;
 }
 

@@ -10,11 +10,11 @@ export const glob = defineTool({
   access: ({ path }) => ({ kind: "read", path: path || "." }),
   async run({ pattern, path = "." }, context) {
     refuseClimbing(pattern);
-    const folder = asFolder(find(path, context.cwd)).real;
+    const folder = asFolder(find(path, context)).real;
     // ripgrep's own globs would bring ignored files back.
     const { default: picomatch } = await import("picomatch");
     const matches = picomatch(pattern, { dot: true, basename: !pattern.includes("/") });
-    const prefix = prefixFor(path, context.cwd);
+    const prefix = prefixFor(path, context);
     const toRow = (line: string) => {
       const name = line.replace(/^\.\//, "");
       return matches(name) ? prefix + name : undefined;

@@ -13,10 +13,10 @@ export const grep = defineTool({
   access: ({ path }) => ({ kind: "read", path: path || "." }),
   async run({ pattern, path = ".", glob }, context) {
     if (glob) refuseClimbing(glob);
-    const { real, stats } = find(path, context.cwd);
+    const { real, stats } = find(path, context);
     const args = [...FORMAT, `--regexp=${pattern}`, ...(glob ? [`--glob=${glob}`] : [])];
     if (stats.isDirectory()) {
-      const prefix = prefixFor(path, context.cwd);
+      const prefix = prefixFor(path, context);
       return { output: await ripgrep({ args, folder: real }, (line) => prefix + line.slice("./".length), context) };
     }
     const file = `./${basename(real)}`;

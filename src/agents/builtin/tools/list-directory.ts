@@ -7,9 +7,9 @@ export const listDirectory = defineTool({
   name: "list_directory",
   description: "List a folder. / marks a folder, @ a link.",
   input: z.object({ path: z.string().optional() }),
-  access: ({ path }) => ({ kind: "read", path: path || "." }),
-  async run({ path }, { cwd }) {
-    const entries = await readdir(asFolder(find(path || ".", cwd)).real, { withFileTypes: true });
+  access: ({ path }) => ({ kind: "read", path: path || ".", shallow: true }),
+  async run({ path }, context) {
+    const entries = await readdir(asFolder(find(path || ".", context)).real, { withFileTypes: true });
     const names = entries.map((entry) => entry.name + (entry.isDirectory() ? "/" : entry.isSymbolicLink() ? "@" : ""));
     return { output: names.sort().join("\n") || "[The folder is empty]" };
   },

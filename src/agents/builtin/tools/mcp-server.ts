@@ -73,7 +73,8 @@ function toolOf(server: string, offer: Offer, client: Client): Tool {
     name,
     description: clip(offer.description ?? "", DESCRIPTION_LIMIT, 1),
     input: z.record(z.string(), z.unknown()),
-    jsonSchema: offer.inputSchema,
+    // OpenAI refuses an object's schema that has no `properties`.
+    jsonSchema: { properties: {}, ...offer.inputSchema },
     access: () => ({ kind: "other", level: destructive ? "DANGEROUS" : "EXECUTE", subject: name }),
     async run(input, { signal }) {
       // The SDK never takes its listener off a signal, so each call gets one of its own.

@@ -18,9 +18,10 @@ export const readFile = defineTool({
   description: "Read a text file, with line numbers. offset: first line. limit: how many.",
   input: z.object({ path: z.string().min(1), offset: z.int().optional(), limit: z.int().positive().optional() }),
   access: ({ path }) => ({ kind: "read", path }),
-  async run({ path, offset = 1, limit = Number.POSITIVE_INFINITY }, { cwd, seen, signal }) {
+  async run({ path, offset = 1, limit = Number.POSITIVE_INFINITY }, context) {
+    const { seen, signal } = context;
     if (offset < 0) throw new PawlError("offset counts lines from the start of the file, so it cannot be negative.");
-    const file = asFile(find(path, cwd));
+    const file = asFile(find(path, context));
     // Before the reading, so that a change during it counts as one after it.
     seen.set(file.real, fingerprint(file));
     if ((await buffer(createReadStream(file.real, { end: SNIFF_BYTES, signal }))).includes(0))

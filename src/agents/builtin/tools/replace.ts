@@ -16,6 +16,12 @@ export function matchesOf(text: string, wanted: string): Match[] {
   return matches;
 }
 
+/** Two copies may overlap, as they do in a run of equal lines, and `matchesOf` then finds only the first. */
+export function occursAgain(text: string, wanted: string): boolean {
+  const [plain, needle] = [text.replaceAll("\r\n", "\n"), wanted.replaceAll("\r\n", "\n")];
+  return plain.includes(needle, plain.indexOf(needle) + 1);
+}
+
 export function replaceMatches(text: string, matches: Match[], replacement: string): string {
   const lastBreak = text.lastIndexOf("\n");
   let result = "";

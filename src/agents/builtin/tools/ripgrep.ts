@@ -1,10 +1,11 @@
-import { isAbsolute, relative, resolve } from "node:path";
+import { isAbsolute, relative } from "node:path";
 import { formatDuration, SECOND } from "../../../core/duration.ts";
 import { PawlError } from "../../../core/errors.ts";
 import { oneLine } from "../../../core/text.ts";
 import { collect } from "../../../platform/output.ts";
 import { isInside } from "../../../platform/paths.ts";
 import { startProcess } from "../../../platform/process.ts";
+import { absolutePath } from "./files.ts";
 import { keyless } from "./keyless.ts";
 import type { ToolContext } from "./tool.ts";
 
@@ -40,8 +41,9 @@ export async function ripgrep(
 }
 
 /** What goes before a name inside `folder` to make a path that the model can pass on to another tool. */
-export function prefixFor(folder: string, cwd: string): string {
-  const absolute = resolve(cwd, folder);
+export function prefixFor(folder: string, context: ToolContext): string {
+  const { cwd } = context;
+  const absolute = absolutePath(folder, context);
   const path = isInside(cwd, absolute) ? relative(cwd, absolute) : absolute;
   return path === "" || path.endsWith("/") ? path : `${path}/`;
 }

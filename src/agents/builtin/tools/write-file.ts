@@ -22,7 +22,7 @@ export const writeFile = defineTool({
 });
 
 function changeOf({ path, content: after }: z.output<typeof input>, context: ToolContext): Change {
-  const existing = findIfPresent(path, context.cwd);
+  const existing = findIfPresent(path, context);
   if (!existing) return { path, before: "", after };
   refuseIfChanged(asFile(existing), context);
   return { path, before: existing.stats.size > WHOLE_LIMIT ? undefined : readFileSync(existing.real, "utf8"), after };

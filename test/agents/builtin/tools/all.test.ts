@@ -19,6 +19,12 @@ test("a result over 30,000 characters keeps 40% head and 60% tail, and is saved 
   expect(cutResult(whole.slice(0, 30_000), spillDir)).toBe(whole.slice(0, 30_000));
 });
 
+test("a long error is cut too, and a result that cannot be saved still reaches the model", async () => {
+  const { call, repo } = workbench({ file: "" });
+  expect((await call("x".repeat(40_000), {})).output.length).toBeLessThanOrEqual(30_000);
+  expect(cutResult("x".repeat(40_000), `${repo.dir}/file/spill`)).toMatch(/x\n\[The whole could not be saved/);
+});
+
 test("what the agent saves is a draft, which no search returns until it is promoted", async () => {
   const { call, repo, requests } = workbench({}, { lessons: async () => store });
   const store = new LessonStore(workspaceOf(repo.dir, repo.env), () => {});

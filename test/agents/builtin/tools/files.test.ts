@@ -18,6 +18,13 @@ test("read_file shows a range, the same with a BOM and CRLF as without", async (
   expect(await read({ path: "empty" })).toBe("[empty is empty]");
 });
 
+test("~ is the user's home, as it is for whoever approves the call", async () => {
+  const { call, repo } = workbench();
+  await call("write_file", { path: "~/note", content: "text" });
+  expect(statSync(join(repo.home, "note")).size).toBe(4);
+  expect((await call("grep", { pattern: "text", path: "~" })).output).toBe(`${repo.home}/note:1:text`);
+});
+
 test("a long file comes in pages that join up", async () => {
   const { call } = workbench({ a: "a line of text\n".repeat(2500) });
   const first = (await call("read_file", { path: "a" })).output.split("\n");
@@ -89,8 +96,9 @@ test("whatever the line ends, an edit gives the text it would with LF, and a lik
 });
 
 test("an edit that is unclear or would do damage is refused", async () => {
-  const { call, repo } = workbench({ a: "x x", latin: Buffer.from("x\xe9", "latin1") });
+  const { call, repo } = workbench({ a: "x x", run: "}\r\n}\r\n}\r\n", latin: Buffer.from("x\xe9", "latin1") });
   expect(await call("edit_file", edit("x", "y"))).toMatchObject(refusal("occurs 2 times"));
+  expect(await call("edit_file", edit("}\n}", "y", { path: "run" }))).toMatchObject(refusal("occurs 2 times"));
   expect(await call("edit_file", edit("z", "y"))).toMatchObject(refusal("is not in a"));
   expect(await call("edit_file", edit("x", "y", { path: "latin" }))).toMatchObject(refusal("not UTF-8"));
   expect(repo.read("a")).toBe("x x");
