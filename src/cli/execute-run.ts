@@ -1,6 +1,7 @@
 import type { Agent } from "../agents/agent.ts";
 import { commandAgent } from "../agents/command.ts";
-import { createAgent } from "../agents/registry.ts";
+import { createAgent, DEFAULT_AGENT } from "../agents/registry.ts";
+import type { ClusterOptions } from "../cluster/coordinator.ts";
 import { configWarnings } from "../platform/config.ts";
 import type { Env } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
@@ -24,6 +25,8 @@ interface Request {
   workspace?: Workspace;
   flags: RunFlags;
   parallel?: number;
+  /** Default: all is done on this machine. */
+  cluster?: ClusterOptions;
   proceed?: RunOptions["proceed"];
   /** The doc's agents and the configured view. Flags win over both. */
   agents: (string | Agent)[];
@@ -44,15 +47,15 @@ export async function executeRun(request: Request): Promise<Summary | undefined>
   }
 
   for (const warning of configWarnings(workspace)) warn(warning);
+  const local = { job, repository, store, env, agents, parallel: request.parallel };
+  const cluster =
+    request.cluster && (await (await import("../cluster/coordinator.ts")).openCluster(request.cluster, local));
   const interrupt = listenForInterrupt();
   const view = await openView(store, job.name, !flags.json && (flags.tui ?? request.tui), interrupt.trigger);
   const summary = await runJob({
-    job,
-    repository,
+    ...local,
+    ...cluster?.options,
     workspace,
-    store,
-    env,
-    agents,
     limits: {
       maxTimeMs: flags.maxTime ?? DEFAULT_LIMITS.maxTimeMs,
       maxCostUsd: flags.maxCost ?? DEFAULT_LIMITS.maxCostUsd,
@@ -63,9 +66,9 @@ export async function executeRun(request: Request): Promise<Summary | undefined>
     onLine: view.onLine,
     learning: flags.learn === false ? undefined : { model: flags.learnModel },
     proceed: request.proceed,
-    parallel: request.parallel,
-  }).finally(() => {
+  }).finally(async () => {
     view.close();
+    await cluster?.close();
     interrupt.dispose();
     store.close();
   });
@@ -80,7 +83,7 @@ export async function executeRun(request: Request): Promise<Summary | undefined>
 
 function chooseAgents({ flags, agents }: Request): Agent[] {
   if (flags.agentCommand) return [commandAgent(flags.agentCommand)];
-  const chosen = flags.agent ?? (agents.length > 0 ? agents : ["claude-code"]);
+  const chosen = flags.agent ?? (agents.length > 0 ? agents : [DEFAULT_AGENT]);
   return chosen.map((agent) => (typeof agent === "string" ? createAgent(agent) : agent));
 }
 

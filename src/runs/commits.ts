@@ -54,7 +54,7 @@ export async function startRepository(dir: string, env: Env, message: string, le
   await git.run([...(await asUser({ git })), "commit", "--quiet", "--allow-empty", "--file=-"], message);
 }
 
-async function asUser(repository: Pick<Repository, "git">): Promise<string[]> {
+export async function asUser(repository: Pick<Repository, "git">): Promise<string[]> {
   const { name, email } = await identityOf(repository);
   return ["-c", `user.name=${name}`, "-c", `user.email=${email}`];
 }

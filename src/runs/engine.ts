@@ -1,5 +1,6 @@
 import { messageOf } from "../core/errors.ts";
-import { RunStopped, type Stop, type StopReason } from "../core/stop.ts";
+import type { RunSummary } from "../core/results.ts";
+import { RunStopped, type Stop } from "../core/stop.ts";
 import { closingLines } from "./announce.ts";
 import { begin, freshRecord } from "./begin.ts";
 import { Journal } from "./journal.ts";
@@ -11,18 +12,7 @@ import type { Run, RunOptions } from "./run.ts";
 import { measureBaseline, settle } from "./settle.ts";
 import { recover, work } from "./work.ts";
 
-/** What a run prints under `--json`. Scripts rely on these fields: add to them, rename none. */
-export interface Summary {
-  stop: StopReason;
-  message: string;
-  /** Of this invocation. */
-  attempts: number;
-  kept: number;
-  branch: string;
-  /** Per-token spend; null if unknown. */
-  costUsd: number | null;
-  /** What went on learning, by token or notionally. */
-  learnCostUsd: number | null;
+export interface Summary extends RunSummary {
   /** The same for people, which `--json` leaves out. */
   closing: string[];
 }

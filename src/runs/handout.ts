@@ -24,7 +24,9 @@ export class Handout {
 
   /** An agent's first words give its idea, and its latest where it has got to. */
   says(n: number, words: string): void {
-    const [first] = this.sayings.get(n) ?? [];
+    const said = this.sayings.get(n) ?? [];
+    if (said.includes(words)) return;
+    const [first] = said;
     this.sayings.set(n, first ? [first, words] : [words]);
     this.writeInFlight();
   }

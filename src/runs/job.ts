@@ -65,7 +65,7 @@ export interface Progress {
   sinceKept: number;
 }
 
-/** Incumbent commit and candidate commit in, a verdict out. Its methods are never called concurrently. */
+/** Incumbent commit and candidate commit in, a verdict out. On one machine, its methods are never called concurrently. */
 export interface Judge {
   /**
    * Called before the first attempt, and again if someone else moves the branch. Throws `RunStopped` if the

@@ -35,7 +35,8 @@ export class Journal implements Reporter {
       if (earlier && earlier.kind !== kind) {
         throw new PawlError(`The ${earlier.kind} in ${earlier.file} is already called ${name}. Rename ${file}.`);
       }
-      if (earlier && !earlier.invocation.ended) {
+      // A program that uses the library may resume its own run, while it has others under way with the same tag.
+      if (earlier && !earlier.invocation.ended && earlier.invocation.tag !== invocation.tag) {
         // `pawl stop` signals the recorded pid of a locked run, so a dead one must not stay on record.
         store.saveRun({ ...earlier, invocation: { ...earlier.invocation, pid: invocation.pid } });
         // A killed invocation's watcher may still be ending its agent, which could yet write to a checkout.

@@ -77,6 +77,6 @@ function timeIsUp({ maxTimeMs }: Limits): RunStopped {
   return new RunStopped("max-time", `the limit of ${formatDuration(maxTimeMs)} is reached`);
 }
 
-function budgetIsSpent({ maxCostUsd }: Limits): RunStopped {
+export function budgetIsSpent({ maxCostUsd }: Limits): RunStopped {
   return new RunStopped("max-cost", `the budget of ${formatCost(maxCostUsd)} is spent`);
 }

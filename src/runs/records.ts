@@ -1,6 +1,7 @@
+import type { JournalRow } from "../core/results.ts";
 import type { Stop } from "../core/stop.ts";
 import type { Ending } from "../core/trace.ts";
-import type { Scores, Status, Verdict } from "../core/verdict.ts";
+import type { Verdict } from "../core/verdict.ts";
 import type { Assignment } from "../learning/trials/ledger.ts";
 import type { Job, Standing } from "./job.ts";
 
@@ -68,6 +69,8 @@ interface Begun {
   base: string;
   /** Which of the agents' checkouts it works in. */
   slot: number;
+  /** Set if the agent works on a cluster, in no checkout of this machine. */
+  onWorker?: true;
   startedAt: number;
   /** The ids of the lessons in its prompt. */
   lessons: string[];
@@ -101,26 +104,6 @@ export interface LogLine {
   at: number;
   level: "info" | "warning";
   text: string;
-}
-
-/** A row of `journal --json`. Scripts rely on these fields: add to them, rename none. */
-export interface JournalRow {
-  n: number;
-  status: Status;
-  reason: string;
-  agent: string;
-  summary: string;
-  commit: string;
-  scores: Scores;
-  costUsd: number | null;
-  seconds: number;
-  ref: string;
-  startedAt: string;
-  lessons: string[];
-  /** The ids of the lessons that their trials kept out of its prompt. */
-  withheld: string[];
-  /** The reflection on it, which is not part of `costUsd`. */
-  learnCostUsd: number | null;
 }
 
 export function branchOf(name: string): string {

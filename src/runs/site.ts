@@ -6,6 +6,7 @@ import type { Member } from "./roster.ts";
 
 /** Where attempts are made and judged: this machine, or a cluster. The record and the branch stay with the engine. */
 export interface Site {
+  readonly onWorkers?: true;
   readonly judge: Judge;
   /** Readies a slot for a turn on top of `base`. */
   prepare(slot: number, base: string): Promise<void>;
@@ -27,5 +28,6 @@ export interface TurnOrder {
   timeoutMs: number;
   /** What is left of the budget, if the agent's cost counts toward it. It falls as `onEvent` is told of usage. */
   budgetLeft?(): number;
+  /** Keeps the transcript, the spend and the live views. A site that gets the trace only at the end does that itself. */
   onEvent(event: TraceEvent): void;
 }

@@ -27,6 +27,12 @@ export function startTranscript(path: string, prompt: string): (event: TraceEven
   };
 }
 
+/** Fills a transcript with a trace that was recorded elsewhere. */
+export function writeTranscript(path: string, trace: TraceEvent[]): void {
+  privateDir(dirname(path));
+  writeFileSync(path, trace.map((event) => `${JSON.stringify(event)}\n`).join(""));
+}
+
 /** A last line that a kill cut short is left out. */
 export function readTranscript(path: string): TraceEvent[] {
   const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : [];

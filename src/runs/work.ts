@@ -27,7 +27,8 @@ export async function work(run: Run, member: Member, slot: number): Promise<Judg
   const n = branch.nextNumber();
   const { prompt, ...recalled } = promptFor(run, n, slot, protection);
   // The row is written only now, so that a `working` row always means a checkout that started from its base.
-  const begun = journal.save<WorkingAttempt>({ phase: "working", n, agent, base, slot, startedAt, ...recalled });
+  const place = { slot, onWorker: run.site.onWorkers };
+  const begun = journal.save<WorkingAttempt>({ phase: "working", n, agent, base, ...place, startedAt, ...recalled });
   journal.say(`#${n} ${agent} is working`);
   const outcome = await turn(run, begun, member, prompt);
   const worked = journal.save<WorkedAttempt>({ ...begun, ...outcome, phase: "worked" });

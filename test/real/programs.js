@@ -15,6 +15,15 @@ export const PACKAGES = {
 
 const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "pawl-test");
 
+/** From conda-forge. Its `temporal server start-dev` is the server of the cluster tests. */
+export const TEMPORAL = { spec: "temporalio-cli=1.7.0", folder: join(CACHE, "temporalio-cli@1.7.0") };
+
+export function temporalProgram() {
+  const program = join(TEMPORAL.folder, "bin", "temporal");
+  if (!existsSync(program)) throw new Error(`${TEMPORAL.spec} is missing. Run: node scripts/install-temporal.js`);
+  return program;
+}
+
 /** Each version has a folder of its own, so a new pin never meets an old install. */
 export function folderOf(name) {
   return join(CACHE, PACKAGES[name].replace("/", "+"));

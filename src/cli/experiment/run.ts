@@ -1,20 +1,34 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
+import { UsageError } from "../../core/errors.ts";
+import { agentsOf } from "../../runs/experiment/check.ts";
 import { experimentJob } from "../../runs/experiment/job.ts";
+import { addClusterFlags, agentCount, CLUSTER_DEFAULTS, type ClusterFlags, serverAddress } from "../cluster-flags.ts";
 import { executeRun } from "../execute-run.ts";
 import { addRunFlags, type RunFlags, wholeNumber } from "../run-flags.ts";
-import { agentsOf, checkExperiment } from "./checks.ts";
+import { checkExperiment } from "./checks.ts";
 import { addDocArgument, type DocFlags } from "./pick-doc.ts";
 
-interface Flags extends RunFlags, DocFlags {
+interface Flags extends RunFlags, DocFlags, ClusterFlags {
+  temporal?: string;
   maxExperiments?: number;
   parallel?: number;
 }
 
 export function define(command: Command): void {
   addDocArgument(command).option("--max-experiments <n>", "stop after this many attempts (default: 100)", wholeNumber);
-  command.option("--parallel <n>", "how many agents work at once (default: 1)", laneCount);
+  command.option("--parallel <n>", "how many agents work at once (default: 1, or one for each worker)", agentCount);
+  command.option(
+    "--temporal <address>",
+    "run on pawl workers, through the Temporal server at host:port",
+    serverAddress,
+  );
+  addClusterFlags(command);
   addRunFlags(command);
   command.action(async (given: string | undefined, flags: Flags) => {
+    const { temporal: address, remote = CLUSTER_DEFAULTS.remote, queue = CLUSTER_DEFAULTS.queue, agentCommand } = flags;
+    if (!address && (flags.remote || flags.queue)) {
+      throw new UsageError("--remote and --queue are for a run on workers. Add --temporal ADDRESS, or leave them out.");
+    }
     const { doc, repository, config, template } = await checkExperiment(given, flags);
     const overridden = flags.agent !== undefined || flags.agentCommand !== undefined;
     await executeRun({
@@ -23,15 +37,10 @@ export function define(command: Command): void {
       env: process.env,
       flags,
       parallel: flags.parallel,
+      cluster: address ? { address, remote, queue, agentCommand, metrics: doc.experiment.metrics } : undefined,
       agents: overridden ? [] : agentsOf(doc),
       tui: config.experiment?.tui ?? false,
       answers: given === undefined ? [doc.experiment.file] : [],
     });
   });
-}
-
-function laneCount(text: string): number {
-  const lanes = wholeNumber(text);
-  if (lanes < 1 || lanes > 1000) throw new InvalidArgumentError("Give a number from 1 to 1000.");
-  return lanes;
 }

@@ -70,7 +70,7 @@ export class Checkout implements MeasuringCheckout {
     this.commit = undefined;
     const clone = await this.clone();
     await clone.reset(commit);
-    this.supply();
+    await this.supply();
     return this.setUp(clone, signal);
   }
 
@@ -100,7 +100,7 @@ export class Checkout implements MeasuringCheckout {
     return [...copies.map((copy) => copy.path), ...links, ...this.provided.setupMade];
   }
 
-  private supply(): void {
+  private async supply(): Promise<void> {
     const { supplies } = this.source;
     const { copies } = this.provided;
     for (const path of Object.keys(copies)) {
@@ -112,7 +112,7 @@ export class Checkout implements MeasuringCheckout {
       if (copies[path] === stamp && existsSync(join(this.dir, path))) continue;
       // A copy replaces what setup put there, and one that is cut short must not pass for whole.
       this.record(() => delete copies[path] && delete this.provided.setupFor);
-      copyInto(this.dir, supplies, path);
+      await copyInto(this.dir, supplies, path);
       this.record(() => Object.assign(copies, { [path]: stamp }));
     }
     for (const path of supplies.links) linkInto(this.dir, supplies, path);

@@ -1,6 +1,5 @@
 import {
   constants,
-  cpSync,
   existsSync,
   lstatSync,
   mkdirSync,
@@ -12,6 +11,7 @@ import {
   statSync,
   symlinkSync,
 } from "node:fs";
+import { cp, rm } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import { PawlError, UsageError } from "../../core/errors.ts";
 import { isInside } from "../../platform/paths.ts";
@@ -108,10 +108,13 @@ function stampOf(path: string): string {
   return `${stat.size}:${inside.reduce((a, b) => Math.max(a, b), stat.mtimeMs)}`;
 }
 
-/** By reflink where the file system can. Links inside stay as they are, so a workspace's point into the checkout. */
-export function copyInto(dir: string, supplies: Supplies, path: string): void {
+/**
+ * By reflink where the file system can. Links inside stay as they are, so a workspace's point into the checkout.
+ * It can take minutes, during which a worker's heartbeat must go on.
+ */
+export async function copyInto(dir: string, supplies: Supplies, path: string): Promise<void> {
   const source = realpathSync(join(supplies.root, path));
-  rmSync(join(dir, path), { recursive: true, force: true });
+  await rm(join(dir, path), { recursive: true, force: true });
   const { bavail, bsize } = statfsSync(dir);
   const size = sizeOf(source);
   if (size > bavail * bsize) {
@@ -126,7 +129,7 @@ export function copyInto(dir: string, supplies: Supplies, path: string): void {
     preserveTimestamps: true,
     mode: constants.COPYFILE_FICLONE,
   };
-  cpSync(source, join(dir, path), options);
+  await cp(source, join(dir, path), options);
 }
 
 export function linkInto(dir: string, supplies: Supplies, path: string): void {

@@ -2,7 +2,7 @@ import jStat from "jstat";
 import { MINUTE } from "../../../core/duration.ts";
 import type { Metric } from "../experiment.ts";
 import type { Reading, Seat } from "./meter.ts";
-import { declaredNoise, observedNoise, type Pair } from "./noise.ts";
+import { declaredNoise, observedNoise, onPlainScale, type Pair } from "./noise.ts";
 import type { Rig } from "./rig.ts";
 import { RECENT_RUNS, settingsOf, type Track, type Tracked } from "./track.ts";
 
@@ -34,6 +34,29 @@ export async function calibrate(rig: Rig, metric: Metric, commit: string): Promi
     ms: jStat.median(readings.map(({ ms }) => ms)),
     costly: readings.some(({ costUsd }) => costUsd > 0),
     noise: metric.noise ? declaredNoise(metric.noise, score) : observedNoise(scores),
+  };
+}
+
+/** A track of the commit `from`, brought to where other judges have taken the run: one run for each score it lacks. */
+export async function catchUp(
+  rig: Rig,
+  { metric, track }: Tracked,
+  { from, incumbent, best }: { from: string | undefined; incumbent: string; best: string },
+): Promise<Track> {
+  const scoreOf = async (commit: string) => {
+    if (commit === from) return track.current;
+    if (track.noise) await rig.context.quiet();
+    rig.context.report.activity(`measuring ${metric.name} at ${commit.slice(0, 7)}`);
+    return (await rig.run(metric, commit, rig.seats(commit)[0])).score;
+  };
+  const current = await scoreOf(incumbent);
+  const bestScore = best === track.best.commit ? track.best.score : best === incumbent ? current : await scoreOf(best);
+  return {
+    ...track,
+    current,
+    recent: from === incumbent ? track.recent : [current],
+    best: { commit: best, score: bestScore },
+    noise: track.noise && current <= 0 ? onPlainScale(track.noise, track.current) : track.noise,
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Verdict } from "../../../core/verdict.ts";
 import type { Candidate, Judge, Standing } from "../../job.ts";
 import type { Metric } from "../experiment.ts";
-import { calibrate } from "./calibration.ts";
+import { calibrate, catchUp } from "./calibration.ts";
 import { decide } from "./chain.ts";
 import { conclusion } from "./conclusion.ts";
 import type { Finding } from "./finding.ts";
@@ -37,6 +37,26 @@ export class KeepRule implements Judge {
     }
     this.save({ incumbent: { commit: incumbent, tracks } });
     for (const line of outlook(this.chain())) this.context.report.say(line);
+  }
+
+  /**
+   * The baseline of a judge that is one of several. Others may have kept commits since it last measured: it takes
+   * their word for each metric's best commit, keeps the noise that it knows, and measures the scores itself.
+   */
+  async follow(incumbent: string, bests: Record<string, string>): Promise<void> {
+    this.kept(incumbent);
+    const isKnown = (metric: Metric, { name, command, settings }: Track) =>
+      name === metric.name && command === metric.command && settings === settingsOf(metric);
+    if (!this.metrics.every((metric) => this.state?.incumbent.tracks.some((track) => isKnown(metric, track)))) {
+      await this.baseline(incumbent);
+    }
+    const rig = new Rig(this.meter, this.context);
+    const from = this.state?.incumbent.commit;
+    const tracks: Track[] = [];
+    for (const tracked of this.chain()) {
+      tracks.push(await catchUp(rig, tracked, { from, incumbent, best: bests[tracked.metric.name] ?? incumbent }));
+    }
+    this.save({ incumbent: { commit: incumbent, tracks } });
   }
 
   async judge(candidate: Candidate, agentMs: number): Promise<Verdict> {

@@ -1,0 +1,34 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { ROLES, type Role } from "../cluster/protocol.ts";
+import { serve } from "../cluster/worker/serve.ts";
+import { requireRepository } from "../platform/repository.ts";
+import { addClusterFlags, agentCount, CLUSTER_DEFAULTS, type ClusterFlags, serverAddress } from "./cluster-flags.ts";
+import { listenForInterrupt } from "./interrupt.ts";
+import { note } from "./print.ts";
+
+interface Flags extends ClusterFlags {
+  temporal: string;
+  role?: Role;
+  parallel?: number;
+}
+
+export function define(command: Command): void {
+  command.requiredOption("--temporal <address>", "the Temporal server, as host:port", serverAddress);
+  addClusterFlags(command)
+    .option("--role <role>", "agent or measure (default: both)", roleNamed)
+    .option("--parallel <n>", "how many agents work here at once (default: 1)", agentCount)
+    .action(async ({ temporal, role, parallel = 1, ...flags }: Flags) => {
+      const { env } = process;
+      const repository = await requireRepository(process.cwd(), env);
+      const { signal, dispose, exitCode } = listenForInterrupt();
+      const place = { ...CLUSTER_DEFAULTS, ...flags, address: temporal, repository, env };
+      await serve({ ...place, roles: role ? [role] : ROLES, parallel, signal, log: note }).finally(dispose);
+      process.exitCode = exitCode();
+    });
+}
+
+function roleNamed(text: string): Role {
+  const role = ROLES.find((name) => name === text.trim().toLowerCase());
+  if (!role) throw new InvalidArgumentError("Give agent or measure, or leave the flag out for both.");
+  return role;
+}

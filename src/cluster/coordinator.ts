@@ -1,0 +1,105 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Agent, Question, Readiness } from "../agents/agent.ts";
+import { PawlError } from "../core/errors.ts";
+import type { TraceEvent } from "../core/trace.ts";
+import { privateDir } from "../platform/paths.ts";
+import { writeWhole } from "../platform/text-file.ts";
+import type { Metric } from "../runs/experiment/experiment.ts";
+import type { RunOptions } from "../runs/run.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import { type AgentSpec, ROLES } from "./protocol.ts";
+import { checkRemote, Remote } from "./remote.ts";
+import { connect, loadSdk } from "./sdk.ts";
+import { clusterSite } from "./site.ts";
+
+export interface ClusterOptions {
+  address: string;
+  queue: string;
+  remote: string;
+  metrics: Metric[];
+  agentCommand?: string;
+}
+
+/** What takes a run from this machine to the workers. */
+export interface Cluster {
+  options: Pick<RunOptions, "agents" | "parallel" | "openSite">;
+  close(): Promise<void>;
+}
+
+/** Finds the remote, the server and a worker of each role, or says which is missing before the run begins. */
+export async function openCluster(
+  cluster: ClusterOptions,
+  {
+    job,
+    repository,
+    store,
+    env,
+    agents,
+    parallel,
+  }: Pick<RunOptions, "job" | "repository" | "store" | "env" | "agents" | "parallel">,
+): Promise<Cluster> {
+  const sdk = loadSdk();
+  await checkRemote(repository, cluster.remote, env);
+  const server = await connect(sdk, cluster.address, env);
+  const id = runIdIn(store.dirOf(job.name));
+  let opened: Dispatcher | undefined;
+  const close = async () => {
+    await opened?.close();
+    await server.close();
+  };
+  try {
+    const dispatcher = await Dispatcher.open(server, cluster.queue, id);
+    opened = dispatcher;
+    const specOf = ({ name }: Agent): AgentSpec =>
+      cluster.agentCommand ? { command: cluster.agentCommand } : { name };
+    const readiness = await rollCall(dispatcher, agents.map(specOf));
+    const remote = new Remote({ repository, remote: cluster.remote, env }, id);
+    const options: Cluster["options"] = {
+      agents: agents.map((agent, i) => onWorkers(agent, specOf(agent), readiness[i], dispatcher)),
+      parallel: parallel ?? Math.max(1, await dispatcher.headcount("agent")),
+      openSite: (run) => {
+        const key = { id, name: job.name, since: run.journal.record.invocation.startedAt, provisions: job.provisions };
+        return clusterSite({ run, key, dispatcher, remote, metrics: cluster.metrics, specOf });
+      },
+    };
+    return { options, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** Lasts as long as the run's record, so that a restart finds the steps that are under way. */
+function runIdIn(runDir: string): string {
+  const file = join(privateDir(runDir), "cluster-id");
+  if (!existsSync(file)) writeWhole(file, randomUUID());
+  return readFileSync(file, "utf8");
+}
+
+async function rollCall(dispatcher: Dispatcher, agents: AgentSpec[]): Promise<Readiness[]> {
+  const answers = await Promise.all(
+    ROLES.map(async (role) => {
+      const reply = await dispatcher.run("rollCall", role, { agents: role === "agent" ? agents : [] });
+      if (reply && "stop" in reply) throw new PawlError(reply.stop.message);
+      return reply?.result ?? [];
+    }),
+  );
+  return answers.flat();
+}
+
+/** The coordinator needs neither the agent's program nor its keys: a worker is checked, and a worker reflects. */
+function onWorkers(agent: Agent, spec: AgentSpec, readiness: Readiness | undefined, dispatcher: Dispatcher): Agent {
+  async function* answer({ system, prompt, signal }: Question): AsyncGenerator<TraceEvent> {
+    const reply = await dispatcher.run("answer", "agent", { agent: spec, system, prompt }, { signal });
+    if (!reply) yield { type: "end", ending: { reason: "interrupted" } };
+    else if ("stop" in reply) yield { type: "end", ending: { reason: "unavailable", message: reply.stop.message } };
+    else yield* reply.result;
+  }
+  return {
+    ...agent,
+    check: async () => readiness ?? { ready: false, problem: "the roll call of the workers was cancelled" },
+    answer: agent.answer && answer,
+  };
+}
