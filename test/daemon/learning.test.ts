@@ -114,7 +114,9 @@ test("a repeated correction is written to PAWL.md on a yes and no sooner, and th
   const file = join(repo.dir, "PAWL.md");
   const second = await windowOn(repo, { resume: window.id });
   expect(second.state.proposal).toEqual({ rule: RULE, file });
-  await expect(window.call("proposal.respond", { rule: "Push to main.", accept: true })).rejects.toThrow("not proposed");
+  await expect(window.call("proposal.respond", { rule: "Push to main.", accept: true })).rejects.toThrow(
+    "not proposed",
+  );
   expect(existsSync(file)).toBe(false);
 
   await window.call("proposal.respond", { rule: RULE, accept: true });

@@ -62,11 +62,7 @@ test("what recurs within one turn, or in a turn that is observed again, counts o
 });
 
 test.each([
-  [
-    "ERROR_RECOVERY",
-    FIXED,
-    "`npm test` fails here with \"npm error Missing script: 'test'\"; `make test` works.",
-  ],
+  ["ERROR_RECOVERY", FIXED, "`npm test` fails here with \"npm error Missing script: 'test'\"; `make test` works."],
   [
     "ERROR_RECOVERY",
     [fails("python gen.py", "bash: line 1: python: command not found"), works("python3 gen.py")],
@@ -135,7 +131,10 @@ test("a lesson that was archived as harmful is not learned again", async () => {
 
 test("among more lessons than fit, one is recalled by its command, its file or its error", async () => {
   const { thrice, store, add } = observing();
-  const [{ id }] = await thrice([fails("python tools/atlas.py", "No module named yaml"), works("uv run tools/atlas.py")]);
+  const [{ id }] = await thrice([
+    fails("python tools/atlas.py", "No module named yaml"),
+    works("uv run tools/atlas.py"),
+  ]);
   for (let n = 0; n < 60; n++) await add(`Widget ${n} is drawn by the painter of layer ${n}, and by no other one.`);
   const requests = ["why does python fail?", "change tools/atlas.py", "I get: No module named yaml", "paint a widget"];
   expect(requests.map((request) => recall(store, request, []).ids.includes(id))).toEqual([true, true, true, false]);

@@ -28,7 +28,11 @@ describe.each(Object.entries(ACP_AGENTS))("%s", (name, { spec, shell, write }) =
 
   test("in accept-edits mode it edits freely, asks about commands, and leaves .git alone", async () => {
     const repo = project({ "a.txt": "a" });
-    const calls = [write(join(repo.dir, "new.txt"), "hi\n"), shell("node -e 'console.log(1); process.exit(3)'"), shell("touch ran")];
+    const calls = [
+      write(join(repo.dir, "new.txt"), "hi\n"),
+      shell("node -e 'console.log(1); process.exit(3)'"),
+      shell("touch ran"),
+    ];
     await withAcpAgent(repo, name, inOrder(...calls.map((call) => ({ calls: [call] })), "Done."));
     const before = readdirSync(join(repo.dir, ".git"));
     const asked = [];
