@@ -40,7 +40,6 @@ describe.each(Object.entries(ACP_AGENTS))("%s", (name, { spec, shell, write }) =
     const turn = await takeTurn(createAgent(spec), repo, { mode: "accept-edits", ask });
     expect(asked, JSON.stringify(turn.events)).toEqual(["node -e 'console.log(1); process.exit(3)'", "touch ran"]);
     expect(turn.all("tool-result").map(({ failed }) => failed)).toEqual([false, true, true]);
-    console.log(turn.all("tool-result"));
     expect(turn.ending).toEqual({ reason: "denied", calls: ["execute touch ran"] });
     expect([repo.read("new.txt"), existsSync(join(repo.dir, "ran"))]).toEqual(["hi\n", false]);
     expect(readdirSync(join(repo.dir, ".git"))).toEqual(before);
