@@ -16,7 +16,11 @@ const ADAPTERS = new Map<string, Load>([
 ]);
 
 function overAcp(name: "gemini" | "opencode" | "copilot"): Load {
-  return async (model) => (await import("./acp/adapter.ts")).acpAgent((await import("./acp/programs.ts"))[name], model);
+  return async (model) => {
+    const { acpAgent } = await import("./acp/adapter.ts");
+    const { ACP_PROGRAMS } = await import("./acp/programs.ts");
+    return acpAgent(ACP_PROGRAMS[name], model);
+  };
 }
 
 /** The adapters that have `answer`, which callers must know before any is loaded. */

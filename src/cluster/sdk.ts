@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
-import type { NativeConnection } from "@temporalio/worker";
+import type { NativeConnection, NativeConnectionOptions } from "@temporalio/worker";
 import { SECOND } from "../core/duration.ts";
 import { codeOf, messageOf, PawlError, UsageError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
@@ -49,17 +49,13 @@ function requireSdk() {
 export async function connect(sdk: Sdk, address: string, env: Env): Promise<Server> {
   const { namespace = "default", connectionOptions } = readSettings(sdk, env);
   const options = { ...connectionOptions, address };
-  const { Runtime, DefaultLogger, NativeConnection } = sdk.worker;
-  const logger = new DefaultLogger("INFO", env.PAWL_DEBUG ? undefined : () => {});
-  Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter: "WARN", forward: {} } } });
-
   const connection = sdk.client.Connection.lazy({ ...options, connectTimeout: CONNECT_MS });
   try {
     await connection.ensureConnected();
     await connection.withDeadline(Date.now() + CONNECT_MS, () =>
       connection.workflowService.describeNamespace({ namespace }),
     );
-    const native = await NativeConnection.connect(options);
+    const native = await connectNatively(sdk, options, env);
     const close = async () => void (await Promise.all([connection.close(), native.close()]));
     return { sdk, address, namespace, client: new sdk.client.Client({ connection, namespace }), native, close };
   } catch (error) {
@@ -70,6 +66,14 @@ export async function connect(sdk: Sdk, address: string, env: Env): Promise<Serv
         "To start a server on this machine: temporal server start-dev",
     );
   }
+}
+
+/** The runtime keeps the process alive until its last connection ends, so it is not installed without one. */
+function connectNatively({ worker }: Sdk, options: NativeConnectionOptions, env: Env): Promise<NativeConnection> {
+  const logger = new worker.DefaultLogger("INFO", env.PAWL_DEBUG ? undefined : () => {});
+  const telemetryOptions = { logging: { filter: "WARN", forward: {} } };
+  worker.Runtime.install({ logger, shutdownSignals: [], telemetryOptions });
+  return worker.NativeConnection.connect(options);
 }
 
 function readSettings({ envconfig }: Sdk, env: Env) {

@@ -18,8 +18,8 @@ const SHAPES = [
   /()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/g,
   /()(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*/g,
   /((?:(?:api|access|secret|private)[_-]?key|token|secret|passw(?:or)?d)\\?["']? ?[=:] ?\\?["']?)(?=[\w+/~!@#%^*-]{0,64}\d)[\w+/~!@#%^*-]{8,}=*/gi,
-  // The end is optional, since output that was cut short still holds most of the key.
-  /()-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?:\s|\\[nr]){1,40}[\w+/=]{16,})+(?:[\w+/=\s\\]{0,80}-----END [A-Z ]{0,20}PRIVATE KEY-----)?/g,
+  // The end is optional, since output that was cut short still holds most of the key. In a diff, lines start with a sign.
+  /()-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?:\s|\\[nr]){1,40}-?[\w+/=]{16,})+(?:[\w+/=\s\\-]{0,80}?-----END [A-Z ]{0,20}PRIVATE KEY-----)?/g,
 ];
 
 /** Masks the values of key-like variables and of the folders' `.env*` files, and whatever has the shape of a secret. */

@@ -2,7 +2,7 @@ import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { classify } from "../../src/agents/acp/ending.ts";
-import { copilot } from "../../src/agents/acp/programs.ts";
+import { ACP_PROGRAMS } from "../../src/agents/acp/programs.ts";
 import { createAgent } from "../../src/agents/registry.ts";
 import { project } from "../support/fixtures.ts";
 import { takeTurn } from "./turn.ts";

@@ -51,7 +51,7 @@ test.each([
   const { repo, requests } = await start(({ results }) => [broken, working, "Done."][results.length]);
   const { store, stats, journal } = await memoryOf(repo);
   for (let n = 1; n <= 4; n++) {
-    await ask(repo, `Make table ${n}`);
+    await ask(repo, `Make table ${n} with tablegen`);
     await until(() => journal().includes(`Finished a turn. The request was: Make table ${n}`));
   }
   const firsts = requests.filter(({ results }) => results.length === 0);

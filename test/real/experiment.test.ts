@@ -85,6 +85,7 @@ test("Claude Code and Codex speed up a library through a usage limit, Ctrl+C and
   ];
   const asked = [];
   const server = await withRealAgents(repo, (request) => {
+    if (request.tools.length === 0) return '{"operations":[]}';
     if (request.results.length === 0) asked.push(request.protocol === "anthropic" ? "claude" : "codex");
     return turns[asked.length - 1](request);
   });
@@ -100,7 +101,9 @@ test("Claude Code and Codex speed up a library through a usage limit, Ctrl+C and
 
   const summary = await repo.json([...command, "--max-experiments", "1"]);
   expect(summary).toMatchObject({ stop: "max-experiments", attempts: 1, kept: 0, branch: "pawl/speed" });
-  expect(server.requests.at(-1).prompt).toContain("Explain the recurrence in a comment");
+  expect(server.requests.findLast(({ tools }) => tools.length > 0).prompt).toContain(
+    "Explain the recurrence in a comment",
+  );
 
   const journal = await repo.json(["experiment", "journal", "speed.md"]);
   expect(journal.map((row) => row.status)).toEqual(["kept", "discarded", "interrupted", "unchanged"]);

@@ -33,7 +33,7 @@ function asSetUp(program: string): Billing {
   return { kind: "unknown", description: `as ${program} is set up, which may be per token` };
 }
 
-export const gemini: AcpProgram = {
+const gemini: AcpProgram = {
   program: "gemini",
   install: "npm install -g @google/gemini-cli",
   logIn: "Run `gemini` and sign in, or set GEMINI_API_KEY to a valid key.",
@@ -50,7 +50,7 @@ export const gemini: AcpProgram = {
   billing: (env) => perToken(env, "GEMINI_API_KEY", "GOOGLE_API_KEY") ?? asSetUp("gemini"),
 };
 
-export const opencode: AcpProgram = {
+const opencode: AcpProgram = {
   program: "opencode",
   install: "npm install -g opencode-ai",
   logIn: "Run `opencode auth login`.",
@@ -72,7 +72,7 @@ export const opencode: AcpProgram = {
   partialUsage: true,
 };
 
-export const copilot: AcpProgram = {
+const copilot: AcpProgram = {
   program: "copilot",
   install: "npm install -g @github/copilot",
   logIn: "Run `copilot login`.",
@@ -84,3 +84,5 @@ export const copilot: AcpProgram = {
     perToken(env, "COPILOT_PROVIDER_BASE_URL") ?? { kind: "subscription", description: "by your Copilot subscription" },
   noticesInText: true,
 };
+
+export const ACP_PROGRAMS = { gemini, opencode, copilot };
