@@ -53,7 +53,7 @@ test.each([
   ["Model not found: x/y", "unavailable"],
   ["Bad reply from http://localhost:401/v1", "failed"],
 ])("the error %j is %s", (text, reason) => {
-  expect(classify(text, copilot, "UTC").reason).toBe(reason);
+  expect(classify(text, ACP_PROGRAMS.copilot, "UTC").reason).toBe(reason);
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import { execFile, execFileSync } from "node:child_process";
-import { cpSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
@@ -72,7 +72,7 @@ test("installed from a tarball, the demo and the typed example run with the sour
       "---\nmetric: { name: waste, script: node waste.mjs, direction: minimize }\nedit: settings.json\ncopy: []\n---\nWaste less.\n",
     "tune.mjs": readFileSync(packageFile("examples", "tune.mjs")),
   });
-  await run("npm", ["link", "pawl-harness", "--no-save"], { cwd: app.dir, env: user.env });
+  symlinkSync(join(user.env.npm_config_prefix, "lib", "node_modules"), join(app.dir, "node_modules"));
   const { stdout } = await run(process.execPath, ["tune.mjs", "tune.md"], { cwd: app.dir, env: app.env });
   expect(stdout.match(/^\w+(?=:)/gm)).toEqual(["discarded", "kept", "kept", "discarded"]);
   expect(app.git("show", "pawl/tune:settings.json")).toBe('{"bufferSize":4096}');

@@ -13,7 +13,7 @@ export const PACKAGES = {
   levenshtein: "levenshtein@1.0.5",
 };
 
-const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "pawl-test");
+export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "pawl-test");
 
 /** From conda-forge. Its `temporal server start-dev` is the server of the cluster tests. */
 export const TEMPORAL = { spec: "temporalio-cli=1.7.0", folder: join(CACHE, "temporalio-cli@1.7.0") };
