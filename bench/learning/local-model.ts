@@ -1,4 +1,5 @@
 // A small instruct model behind `llama-server`, on loopback. The first use downloads about 4 GB into the test cache.
+// conda-forge's build uses no AVX. `LLAMA_SERVER` names one that was built for your processor.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
@@ -48,7 +49,7 @@ export async function startLocalModel() {
     "chat-template-file": join(import.meta.dirname, "tools.jinja"),
   };
   const args = Object.entries(flags).flatMap(([name, value]) => [`--${name}`, String(value)]);
-  const server = spawn(tool("llama-server"), args, { stdio: "ignore" });
+  const server = spawn(process.env.LLAMA_SERVER ?? tool("llama-server"), args, { stdio: "ignore" });
   const closed = once(server, "close");
   await until(async () => {
     if (server.exitCode !== null) throw new Error(`llama-server ${args.join(" ")} exited with ${server.exitCode}`);

@@ -7,7 +7,7 @@ import { categoryNamed, counter, lessonText, parseEntry, strings, time } from ".
 import { ALL_STATES, type LessonStore } from "./lesson-store.ts";
 import { fromSkillbook, isSkillbook } from "./skillbook.ts";
 
-const line = z.object({
+const fields = z.object({
   text: lessonText,
   category: z.string().transform(categoryNamed).pipe(z.enum(CATEGORIES)).default("STRATEGY"),
   state: z.string().toLowerCase().pipe(z.enum(ALL_STATES)).optional(),
@@ -23,6 +23,10 @@ const line = z.object({
   lastUsedAt: time,
 });
 
+/** AceClaw's entries call their text `content`. */
+const withText = z.looseObject({}).transform((entry): unknown => ({ text: entry.content, ...entry }));
+const line = withText.pipe(fields);
+
 /** Imports an ACE skillbook or Pawl's JSONL: all of it or, if any entry is bad, none. */
 export async function importFile(store: LessonStore, path: string): Promise<{ added: number; known: number }> {
   // Skillbooks may hold an embedding for each entry.
@@ -35,7 +39,7 @@ function entriesOf(content: string, file: string): Incoming[] {
   const arrivedAt = new Date().toISOString();
   if (isSkillbook(whole.value)) return fromSkillbook(whole.value, file).map((entry) => ({ ...entry, arrivedAt }));
   const first = parseJson(content.trimStart().split("\n", 1)[0] ?? "").value;
-  if (!z.object({ text: z.string() }).safeParse(first).success) {
+  if (!withText.pipe(z.object({ text: z.string() })).safeParse(first).success) {
     const cause = whole.fault ?? 'it has no "skills", no "bullets" and no lines with a "text"';
     throw new UsageError(`${file} is neither an ACE skillbook nor Pawl's JSONL: ${cause}. Nothing was imported.`);
   }

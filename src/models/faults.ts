@@ -25,7 +25,7 @@ const BAD_KEY = /authentication_error|permission_error|invalid_api_key/;
 const TOO_LONG =
   /(prompt|input) (is )?too long|request_too_large|context.(length|window|size|limit)|reduce the length of the messages|max_new_tokens. must be|maximum (prompt|model) length|token count.* exceeds|model token limit/i;
 const FOREIGN_HISTORY =
-  /signature.* thinking|thinking.* blocks.* modified|encrypted.content|reasoning.*(unsupported|not supported)|required 'reasoning' item|tool call ids? (was|should)|tool_use\W+ids?\b|call_id.*too long/i;
+  /signature.*thinking|thinking.*blocks.*modified|encrypted.content|reasoning.*(unsupported|not supported)|required 'reasoning' item|tool call ids? (was|should)|tool_use\W+ids?\b|call_id.*too long/i;
 const UNTRUSTED = /SELF_SIGNED_CERT|UNABLE_TO_(VERIFY_LEAF|GET_ISSUER)|CERT_(HAS_EXPIRED|ALTNAME_INVALID)/;
 const NO_TOOLS =
   /not support (tool|function)|(tools?|function).{0,20}not (supported|enabled)|support tool use|enable-auto-tool-choice|--jinja/i;

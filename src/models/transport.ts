@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import type { Readable } from "node:stream";
 import { formatDuration } from "../core/duration.ts";
+import { codeOf } from "../core/errors.ts";
 import type { ProxySettings } from "./proxy.ts";
 
 export interface Route {
@@ -21,8 +22,9 @@ export function transport(route: Route): Promise<typeof fetch> {
 
 async function direct({ baseUrl, connectMs, idleMs }: Route): Promise<typeof fetch> {
   const { request } = await (baseUrl.startsWith("https:") ? import("node:https") : import("node:http"));
-  return (url, { method, headers, body, signal } = {}) =>
+  const send: typeof fetch = (url, init = {}) =>
     new Promise((resolve, reject) => {
+      const { method, headers, body, signal } = init;
       let incoming: IncomingMessage | undefined;
       // Until the socket connects, its limit is the option; from then on, the one set below.
       const options = { method, headers: Object.fromEntries(new Headers(headers)), timeout: connectMs };
@@ -36,7 +38,11 @@ async function direct({ baseUrl, connectMs, idleMs }: Route): Promise<typeof fet
             : `timed out after ${formatDuration(idleMs)} of silence`;
           (incoming ?? outgoing).destroy(new Error(cause));
         })
-        .on("error", reject)
+        .on("error", (error) => {
+          // The server closed a connection that was being kept open, just as it was used again. That is no fault.
+          if (outgoing.reusedSocket && !incoming && codeOf(error) === "ECONNRESET") resolve(send(url, init));
+          else reject(error);
+        })
         .on("close", () => signal?.removeEventListener("abort", abort))
         .on("response", (message) => {
           incoming = message;
@@ -48,6 +54,7 @@ async function direct({ baseUrl, connectMs, idleMs }: Route): Promise<typeof fet
       if (signal?.aborted) abort();
       else signal?.addEventListener("abort", abort);
     });
+  return send;
 }
 
 /** The library is large, so only those who have a proxy load it. */

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
+import { PawlError } from "../core/errors.ts";
 import { endDescendants } from "./descendants.ts";
 import type { Env } from "./paths.ts";
 import { tagChild, watchGroup } from "./watcher.ts";
@@ -86,6 +87,7 @@ function closeIfHeldOpen(stream: Readable): void {
 }
 
 export function startShell(command: string, options: ProcessOptions): Child {
+  if (process.platform === "win32") throw new PawlError("Commands need a POSIX shell. On Windows, run Pawl in WSL.");
   return startProcess("/bin/sh", ["-c", command], options);
 }
 

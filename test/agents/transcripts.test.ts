@@ -40,6 +40,17 @@ test.each([
 });
 
 test.each([
+  ["claude-auth", "You're out of extra usage", "usage-limit"],
+  ["claude-rate-limit", "Your seat type doesn't include Claude Code", "unavailable"],
+  ["claude-429-api-key", "You have reached your specified API usage limits", "unavailable"],
+  ["codex-auth", "You hit your spend cap", "unavailable"],
+  ["codex-auth", "request timed out", "overloaded"],
+])("%s, reworded as %j, ends as %s", async (name, words, reason) => {
+  const output = transcript(name).replace(/"(result|message)":"(\\.|[^"\\])*"/g, `"$1":"${words}"`);
+  expect((await replay(name, { output })).ending.reason).toBe(reason);
+});
+
+test.each([
   ["claude-success", 0.00756],
   ["codex-success", 0.0198],
 ])("%s reads the same as any agent's turn, whatever else is printed", async (name, cost) => {

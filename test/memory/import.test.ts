@@ -42,6 +42,13 @@ test("a line that claims to be a person's is still an import", async () => {
   expect(store.list()).toMatchObject([{ source: { kind: "import" }, pinned: false }]);
 });
 
+test("AceClaw's auto-memory imports", async () => {
+  const entry = { id: "1", category: "ERROR_RECOVERY", content: "Run make db", tags: ["db"], source: "session:7" };
+  const { store, place } = openStore({ "global.jsonl": `${JSON.stringify(entry)}\n` });
+  await importFile(store, `${place.dir}/global.jsonl`);
+  expect(store.list()).toMatchObject([{ text: "Run make db", category: "ERROR_RECOVERY", tags: ["db"] }]);
+});
+
 test.each([
   ["", "is empty"],
   ['{"name":"x"}', "neither an ACE skillbook nor"],

@@ -1,49 +1,8 @@
 import { getEventListeners } from "node:events";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { modelAt } from "../../src/models/client.ts";
 import { complete } from "../../src/models/complete.ts";
 import { KEY_VARIABLES, PROVIDER_NAMES, PROVIDERS } from "../../src/models/providers.ts";
-import { selectEndpoint } from "../../src/models/select.ts";
-import { workspaceOf } from "../../src/platform/workspace.ts";
-import { project } from "../support/fixtures.ts";
-import { startModelServer } from "../support/model-server.ts";
-
-const { signal } = new AbortController();
-const user = (text) => ({ role: "user", content: [{ type: "text", text }] });
-const tools = [{ type: "function", name: "read", inputSchema: { type: "object", properties: {} } }];
-const ask = { system: "Be brief.", messages: [user("Hi")], tools };
-const resultsOf = ({ calls }) => ({
-  role: "tool",
-  content: calls.map(({ id, name }) => ({
-    type: "tool-result",
-    toolCallId: id,
-    toolName: name,
-    output: { type: "text", value: "ok" },
-  })),
-});
-
-/** A model whose server gives `replies` in turn, and repeats the last. */
-async function scripted(provider, replies, { env = {}, ...limits } = {}) {
-  const server = await startModelServer(() => replies[Math.min(server.requests.length, replies.length) - 1]);
-  onTestFinished(server.close);
-  const made = project({}, { git: false });
-  const workspace = workspaceOf(made.dir, {
-    ...made.env,
-    ...Object.fromEntries(KEY_VARIABLES.map((name) => [name, `secret-of-${name}`])),
-    PAWL_PROVIDER: provider,
-    PAWL_MODEL: PROVIDERS[provider].defaultModel ?? "local",
-    PAWL_BASE_URL: server.url,
-    ...env,
-  });
-  const model = modelAt({ ...selectEndpoint(workspace), backoffMs: 1, retries: 3, ...limits }, () => 0);
-  return { model, requests: server.requests };
-}
-
-async function eventsOf(model) {
-  const events = [];
-  for await (const event of model.stream(ask, signal)) events.push(event);
-  return events;
-}
+import { ask, eventsOf, resultsOf, scripted, signal, user } from "./scripted.ts";
 
 const failureOf = (model) => complete(model, ask, signal).catch((error) => error);
 
@@ -110,6 +69,11 @@ test.each([
   ["groq", 400, { code: "tool_use_failed" }, "unreachable", 4],
   ["mistral", 400, { message: "too large for model with 32768 maximum context length" }, "context-overflow", 1],
   ["ollama", 400, { message: "gemma does not support tools" }, "no-tool-support", 1],
+  ["anthropic", 400, { message: "You have reached your specified API usage limits." }, "refused", 1],
+  ["groq", 413, { message: "Request too large for model, on tokens per minute" }, "context-overflow", 1],
+  ["groq", 498, { message: "Capacity exceeded" }, "unreachable", 4],
+  ["together", 403, { message: "Input token count + max_tokens exceeds the context length" }, "context-overflow", 1],
+  ["ollama", 500, { message: "model requires more system memory" }, "refused", 1],
   ["ollama", 404, { message: "model not found" }, "refused", 1],
 ])("%s's %i %j is %s", async (provider, status, error, fault, tries) => {
   const { model, requests } = await scripted(provider, [{ status, error }]);
@@ -191,4 +155,27 @@ test("a server that needs no key gets none, whatever this process has", async ()
   const { model, requests } = await scripted("openai-compatible", ["Hi"], { env: { OPENAI_COMPATIBLE_API_KEY: "" } });
   await complete(model, ask, signal);
   expect(requests[0].headers.authorization).toBeUndefined();
+});
+
+test("a wait that is given only in words is honoured", async () => {
+  const error = { message: "Rate limit reached. Please try again in 12ms." };
+  const { model } = await scripted("groq", [{ status: 429, error }, "Hi"]);
+  expect((await eventsOf(model))[0]).toMatchObject({ type: "retry", waitMs: 12 });
+});
+
+test("a history that is refused for its reasoning goes again without, and the calls still match their results", async () => {
+  const first = { thinking: { text: "Look first.", signature: "stale" }, calls: [{ name: "read", input: {} }] };
+  const refusal = { status: 400, error: { message: "Invalid `signature` in `thinking` block" } };
+  const { model, requests } = await scripted("anthropic", [first, refusal, "Fine"]);
+  const reply = await complete(model, ask, signal);
+  const messages = [user("Hi"), reply.message, resultsOf(reply)];
+  expect((await complete(model, { ...ask, messages }, signal)).text).toBe("Fine");
+  const [, { content: said }, { content: results }] = requests[2].body.messages;
+  expect(said).toMatchObject([{ type: "tool_use", id: results[0].tool_use_id }]);
+});
+
+test("a reply that a filter stopped is an error, and is not tried again", async () => {
+  const quirk = (stream) => stream.replace('"end_turn"', '"refusal"');
+  const { model, requests } = await scripted("anthropic", [{ text: "I", quirk }]);
+  expect([(await failureOf(model)).message, requests.length]).toEqual([expect.stringContaining("declined"), 1]);
 });
