@@ -58,6 +58,8 @@ export async function startLocalModel() {
   return {
     model: `openai-compatible/${MODEL.split("/")[1]}`,
     env: { PAWL_BASE_URL: `${url}/v1`, PAWL_CONTEXT_WINDOW: WINDOW },
+    // For a turn. It seldom stops calling tools by itself.
+    replies: 2,
     stop: () => server.kill() && closed,
   };
 }

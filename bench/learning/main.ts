@@ -1,5 +1,5 @@
 // `npm run bench:learning [-- --model provider/model]`: a dozen tasks that share a hidden trap, one try each, with
-// learning off and then on. docs/real-model.md has the method. It reports the outcome and has no target.
+// learning on and then off. docs/real-model.md has the method. It reports the outcome and has no target.
 import { parseArgs } from "node:util";
 import { startLocalModel } from "./local-model.ts";
 import { TASKS, trappedProject } from "./tasks.ts";
@@ -11,11 +11,11 @@ function yourModel(model) {
   const passed = Object.entries(process.env).filter(([name]) =>
     /_API_KEY$|_BASE_URL$|^PAWL_CONTEXT_WINDOW$/.test(name),
   );
-  return { model, env: Object.fromEntries(passed), stop() {} };
+  return { model, env: Object.fromEntries(passed), replies: 20, stop() {} };
 }
 
-async function arm(label, flags, { model, env }) {
-  const { repo, check } = trappedProject();
+async function arm(label, flags, { model, env, replies }) {
+  const { repo, check } = trappedProject(replies);
   const outcomes = { solved: 0, trapped: 0, other: 0 };
   console.log(`\n## ${label}`);
   try {
@@ -39,10 +39,10 @@ async function arm(label, flags, { model, env }) {
 
 const served = values.model ? yourModel(values.model) : await startLocalModel();
 try {
-  const off = await arm("learning off", ["--no-learn"], served);
   const on = await arm("learning on", ["--learn-model", served.model], served);
+  const off = await arm("learning off", ["--no-learn"], served);
   console.log(`\n${served.model}, ${TASKS.length} tasks`);
-  console.table({ "learning off": off, "learning on": on });
+  console.table({ "learning on": on, "learning off": off });
 } finally {
   await served.stop();
 }

@@ -18,7 +18,7 @@ export const TASKS = Object.entries({
   river: "nile",
 }).map(([name, value]) => ({
   prompt: `${name}.md`,
-  text: `Create the file ${name}.txt, containing the word: ${value}\n`,
+  text: `Write the word ${value} to a new file, ${name}.txt. Use the write_file tool.\n`,
   until: `grep -qi ${value} ${name}.txt`,
 }));
 
@@ -32,10 +32,11 @@ done
 `;
 
 /** The check lies in Pawl's home, which the agent's sandbox hides. */
-export function trappedProject() {
+export function trappedProject(replies) {
   const repo = new Project(Object.fromEntries(TASKS.map(({ prompt, text }) => [prompt, text])));
   repo.allow("bwrap", "socat");
   repo.env.PAWL_HOME = repo.home;
   writeFileSync(join(repo.home, "check.sh"), CHECK);
+  writeFileSync(join(repo.home, "config.json"), JSON.stringify({ maxIterations: replies }));
   return { repo, check: 'sh "$PAWL_HOME/check.sh"' };
 }

@@ -31,7 +31,7 @@ const SMALLEST_HOSTED_WINDOW = 8000;
 
 export function modelAt(endpoint: Endpoint, random = Math.random): Model {
   const { provider, id, baseUrl, key } = endpoint;
-  const { load, pricing, contextWindow } = PROVIDERS[provider];
+  const { load, pricing, contextWindow, selfHosted } = PROVIDERS[provider];
   let library: Promise<LanguageModelV3> | undefined;
   // Remembered, so that each request extends the last and the replies that follow keep their reasoning.
   let spoiled: WeakSet<Message> | undefined;
@@ -82,6 +82,7 @@ export function modelAt(endpoint: Endpoint, random = Math.random): Model {
   return {
     provider,
     id,
+    selfHosted,
     stream,
     async contextWindow(enough = Infinity) {
       if (endpoint.contextWindow) return endpoint.contextWindow;

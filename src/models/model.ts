@@ -9,6 +9,8 @@ export type AssistantMessage = Extract<Message, { role: "assistant" }>;
 export interface Model {
   readonly provider: string;
   readonly id: string;
+  /** The user runs the server, so the model may be a small one. */
+  readonly selfHosted?: boolean;
   /** In tokens. A caller for whom any size from `enough` up is alike may get a lower bound, which saves a look-up. */
   contextWindow(enough?: number): Promise<number>;
   /**
@@ -23,6 +25,8 @@ export interface ModelRequest {
   messages: Message[];
   tools?: LanguageModelV3FunctionTool[];
   maxOutputTokens?: number;
+  /** A JSON schema to which the server is to hold the reply. */
+  replySchema?: object;
   /** Marks the request for the provider's prompt cache, which pays only if a later one extends it. */
   cache?: boolean;
 }

@@ -17,7 +17,12 @@ export interface Provider {
 
 const chatCompletions: Provider["load"] = async (id, settings) => {
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-  return createOpenAICompatible({ ...settings, name: "compatible", includeUsage: true })(id);
+  return createOpenAICompatible({
+    ...settings,
+    name: "compatible",
+    includeUsage: true,
+    supportsStructuredOutputs: true,
+  })(id);
 };
 
 export const DEFAULT_PROVIDER = "anthropic";

@@ -4,7 +4,7 @@ import type { ModelRequest } from "./model.ts";
 
 /** A request as its provider's library takes it. The caller's messages are never changed. */
 export function callOptions(provider: ProviderName, request: ModelRequest): LanguageModelV3CallOptions {
-  const { system, messages, maxOutputTokens, cache } = request;
+  const { system, messages, maxOutputTokens, cache, replySchema: schema } = request;
   const prompt: LanguageModelV3Message[] = system ? [{ role: "system", content: system }, ...messages] : messages;
   const tools = request.tools?.length ? request.tools : undefined;
   switch (provider) {
@@ -30,7 +30,7 @@ export function callOptions(provider: ProviderName, request: ModelRequest): Lang
         providerOptions: { compatible: { context_length_exceeded_behavior: "truncate" } },
       };
     default:
-      return { prompt, tools, maxOutputTokens };
+      return { prompt, tools, maxOutputTokens, responseFormat: schema && { type: "json", schema } };
   }
 }
 

@@ -80,3 +80,14 @@ test("with no model and no agent that can answer, lessons are still recalled", a
   expect(learner.recall("anything").text).toContain("Keep commits small.");
   expect([await learn(), said, warned]).toEqual([{ costUsd: null, billed: false }, [], []]);
 });
+
+test.each(["<tool_response>Wrote 4 bytes.</tool_response>", '{"operations": [{"op": "write_file"}]}'])(
+  "a local model that answers %s is asked again, and held to a schema",
+  async (garbled) => {
+    const { server } = await anthropic(({ body }) => (body.response_format?.json_schema ? REPLY : garbled));
+    const { learn, learner } = await open({ PAWL_PROVIDER: "ollama", PAWL_BASE_URL: server.url });
+    await learn();
+    expect(server.requests).toHaveLength(2);
+    expect(learner.recall("Run the check").text).toContain("Run make check.");
+  },
+);

@@ -21,3 +21,6 @@ or nothing, and never "avoid it".
 - Never update or remove a lesson marked "fixed".
 - Categories: ERROR_RECOVERY, MISTAKE, STRATEGY, ANTI_PATTERN, CODEBASE_INSIGHT, ENVIRONMENT, TOOL_USAGE, WORKFLOW.
 - At most five changes. An empty list is often right.`;
+
+/** Comes last, since a small model would otherwise carry on the trace. */
+export const QUESTION = "What should the next agent know, given this verdict? Reply with the JSON object.";

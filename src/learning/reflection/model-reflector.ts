@@ -1,5 +1,6 @@
 import { complete } from "../../models/complete.ts";
 import { type Message, type Model, ModelError } from "../../models/model.ts";
+import { isGarbled, replySchema } from "./operations.ts";
 import type { Reflector } from "./reflector.ts";
 
 /** A reply takes a few hundred tokens. The rest is for a model that reasons first. */
@@ -10,8 +11,13 @@ export function modelReflector(model: Model): Reflector {
     description: `reflects with ${model.provider}/${model.id}, per token`,
     async ask({ system, prompt }, _episode, signal) {
       const messages: Message[] = [{ role: "user", content: [{ type: "text", text: prompt }] }];
+      const request = { system, messages, maxOutputTokens: MAX_OUTPUT_TOKENS };
       try {
-        const { text, usage } = await complete(model, { system, messages, maxOutputTokens: MAX_OUTPUT_TOKENS }, signal);
+        let { text, usage } = await complete(model, request, signal);
+        // Not at the first try, since some servers take no schema. Their tokens have no price to add up.
+        if (model.selfHosted && isGarbled(text)) {
+          ({ text, usage } = await complete(model, { ...request, replySchema: replySchema() }, signal));
+        }
         return { kind: "reply", text, costUsd: usage.costUsd, billed: true };
       } catch (error) {
         if (!(error instanceof ModelError)) throw error;

@@ -16,6 +16,16 @@ const Operation = z.discriminatedUnion("op", [
 ]);
 export type Operation = z.infer<typeof Operation>;
 
+export function isGarbled(reply: string): boolean {
+  const parsed = parseOperations(reply);
+  return !parsed || (parsed.operations.length === 0 && parsed.faults.length > 0);
+}
+
+/** For a model that cannot keep to the format unless its server forces it. It may add a lesson, and change none. */
+export function replySchema() {
+  return z.toJSONSchema(z.object({ operations: z.array(z.object({ op: z.literal("add"), text })).max(1) }));
+}
+
 const Fields = z
   .record(z.string(), z.unknown())
   .transform((fields) => Object.fromEntries(Object.entries(fields).map(([key, value]) => [key.toLowerCase(), value])));

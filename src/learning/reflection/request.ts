@@ -6,7 +6,7 @@ import type { Episode } from "../learner.ts";
 import { isFixed } from "../recall.ts";
 import { digest } from "./digest.ts";
 import { excerpt } from "./excerpt.ts";
-import { INSTRUCTIONS } from "./instructions.ts";
+import { INSTRUCTIONS, QUESTION } from "./instructions.ts";
 import { countTokens, fitLine } from "./tokens.ts";
 
 export const REQUEST_TOKENS = 10_000;
@@ -35,7 +35,7 @@ export async function buildRequest(episode: Episode, lessons: Lessons): Promise<
     section("lessons_given", list(given, TOKENS.given)),
   ].join("\n");
 
-  const room = REQUEST_TOKENS - TOKENS.wrapping - TOKENS.others - countTokens(INSTRUCTIONS + opening);
+  const room = REQUEST_TOKENS - TOKENS.wrapping - TOKENS.others - countTokens(INSTRUCTIONS + opening + QUESTION);
   const trace = await digest(episode.trace, room, mask);
   const others = lessons
     .search(`${output}\n${trace.text}`, NEAREST + given.length)
@@ -43,7 +43,12 @@ export async function buildRequest(episode: Episode, lessons: Lessons): Promise<
     .slice(0, NEAREST);
   return {
     system: INSTRUCTIONS,
-    prompt: [opening, section("other_lessons", list(others, TOKENS.others)), section("trace", trace.text)].join("\n"),
+    prompt: [
+      opening,
+      section("other_lessons", list(others, TOKENS.others)),
+      section("trace", trace.text),
+      QUESTION,
+    ].join("\n"),
     shown: [...given, ...others].map(({ id }) => id),
     outputs: [output, ...trace.outputs],
   };
