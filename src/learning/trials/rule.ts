@@ -2,8 +2,8 @@
 export const WITHHELD_SHARE = 1 / 3;
 /** A lesson is always given this many times before its trial starts. */
 export const FREE_USES = 2;
-/** By Ville's inequality, a ratio that is fair under "no effect" ever gets this high with a chance of at most 5%. */
-export const DECISIVE = 20;
+/** By Ville's inequality, a ratio that is fair under "no effect" ever gets this high with a chance of at most 4%. */
+export const DECISIVE = 25;
 
 export interface Arm {
   good: number;
@@ -28,13 +28,15 @@ const logit = (rate: number) => Math.log(rate / (1 - rate));
 const EFFECTS = RATES.flatMap((high) =>
   RATES.filter((low) => logit(high) - logit(low) > 1.2).map((low) => ({ high, low })),
 );
+const HARMS = EFFECTS.map(({ high, low }) => armRatio(low, high));
+const HELPS = EFFECTS.map(({ high, low }) => armRatio(high, low));
 
 /** It may be asked after every attempt. Undefined while the outcomes leave it open. */
 export function decide(outcomes: Outcomes, lastVersion?: Outcomes): Finding | undefined {
   const findings: Finding[] = [
-    { kind: "harmful", odds: mixture(({ high, low }) => armRatio(outcomes, low, high)) },
+    { kind: "harmful", odds: mixture(HARMS, (logRatio) => logRatio(outcomes)) },
     { kind: "worse", odds: lastVersion ? oddsOfDecline(lastVersion, outcomes) : 0 },
-    { kind: "helpful", odds: mixture(({ high, low }) => armRatio(outcomes, high, low)) },
+    { kind: "helpful", odds: mixture(HELPS, (logRatio) => logRatio(outcomes)) },
   ];
   return findings.find(({ odds }) => odds >= DECISIVE);
 }
@@ -43,21 +45,20 @@ export function size({ good, bad }: Arm): number {
   return good + bad;
 }
 
-function mixture(logRatio: (effect: { high: number; low: number }) => number): number {
-  return EFFECTS.reduce((sum, effect) => sum + Math.exp(logRatio(effect)), 0) / EFFECTS.length;
+function mixture<Effect>(effects: Effect[], logRatio: (effect: Effect) => number): number {
+  return effects.reduce((sum, effect) => sum + Math.exp(logRatio(effect)), 0) / effects.length;
 }
 
 /**
  * The log likelihood ratio of which arm each outcome fell in. Without an effect, that is the toss of our own coin,
  * whatever the rate of success and however it drifts as a run gets harder.
  */
-function armRatio({ given, withheld }: Outcomes, rateGiven: number, rateWithheld: number): number {
+function armRatio(rateGiven: number, rateWithheld: number): (outcomes: Outcomes) => number {
   const overall = rateGiven * (1 - WITHHELD_SHARE) + rateWithheld * WITHHELD_SHARE;
-  return (
-    logLikelihood(given, rateGiven) +
-    logLikelihood(withheld, rateWithheld) -
-    logLikelihood(pool(given, withheld), overall)
-  );
+  const weights = (rate: number) => ({ good: Math.log(rate / overall), bad: Math.log((1 - rate) / (1 - overall)) });
+  const weigh = (arm: Arm, by: Arm) => arm.good * by.good + arm.bad * by.bad;
+  const [ifGiven, ifWithheld] = [weights(rateGiven), weights(rateWithheld)];
+  return ({ given, withheld }) => weigh(given, ifGiven) + weigh(withheld, ifWithheld);
 }
 
 /**
@@ -69,7 +70,10 @@ function oddsOfDecline(before: Outcomes, after: Outcomes): number {
   if (!(fall("withheld") < fall("given") / 2)) return 0;
   const both = pool(before.given, after.given);
   const unchanged = logLikelihood(both, rate(both));
-  return mixture(({ high, low }) => logLikelihood(before.given, high) + logLikelihood(after.given, low) - unchanged);
+  return mixture(
+    EFFECTS,
+    ({ high, low }) => logLikelihood(before.given, high) + logLikelihood(after.given, low) - unchanged,
+  );
 }
 
 function logLikelihood({ good, bad }: Arm, rate: number): number {
