@@ -36,10 +36,17 @@ export function keptByDaemon(env: Env): Env {
   return { ...Object.fromEntries(kept), PAWL_HOME: pawlHome(env) };
 }
 
+/**
+ * Left to itself, V8 lets the heap triple between collections. Until one comes, a closed chat's SQLite connections also
+ * keep their files and caches, since the library frees a statement only then.
+ */
+const COLLECT_EARLY = ["--initial-old-space-size=24", "--heap-growing-percent=30"];
+
 function launch(env: Env, provider: string | undefined) {
   privateDir(daemonDir(env));
   const log = openSync(logPath(env), "a", 0o600);
   const args = [
+    ...COLLECT_EARLY,
     packageFile("dist", "pawl.js"),
     "daemon",
     "start",
