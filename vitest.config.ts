@@ -8,5 +8,7 @@ export default defineConfig({
     testTimeout: 60_000,
     // Most tests wait on child processes, so more workers than cores keeps the cores busy.
     maxWorkers: 3,
+    // No test mocks a module, and loading the source once per worker saves a tenth of the time.
+    isolate: false,
   },
 });

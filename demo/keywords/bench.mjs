@@ -1,8 +1,8 @@
 // Prints the milliseconds that it takes to find the keywords of a long text.
 import { keywords } from "./keywords.mjs";
 
-const WORDS = 4000;
-const ROUNDS = 2;
+const WORDS = 1500;
+const ROUNDS = 4;
 
 // Pawl gives both sides of a comparison the same seed, and each comparison a new one: there is no one text to tune for.
 let state = Number(process.env.PAWL_SEED ?? 1) >>> 0;

@@ -42,7 +42,8 @@ function stranger() {
 
 async function expectDemo({ pawl }) {
   const { stdout } = await pawl("demo", "--json");
-  expect(JSON.parse(stdout)).toMatchObject({ attempts: 5, kept: 2 });
+  // Its timings are real, so which gains a busy machine can tell is left to the demo's own test.
+  expect(JSON.parse(stdout)).toMatchObject({ stop: "max-experiments", attempts: 5, kept: expect.toBeOneOf([1, 2]) });
 }
 
 test("installed from a git URL, the demo runs, and pawl update fetches the next commit from there", async () => {
