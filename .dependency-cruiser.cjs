@@ -6,7 +6,7 @@ const rows = [
   ["runs"],
   ["learning"],
   ["agents"],
-  ["memory", "models"],
+  ["memory", "models", "shell"],
   ["platform"],
   ["core"],
 ];

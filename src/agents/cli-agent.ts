@@ -1,7 +1,6 @@
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { z } from "zod";
 import { messageOf, PawlError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
 import type { Ending, TraceEvent } from "../core/trace.ts";
@@ -127,13 +126,4 @@ export async function lastLines(source: AsyncIterable<string>): Promise<string[]
 /** Runs a short command that asks a program about itself. Undefined if it cannot be started. */
 export function probe(path: string, args: string[], env: Env): Promise<Finished | undefined> {
   return collect(startProcess(path, args, { cwd: "/", env, timeoutMs: PROBE_TIMEOUT_MS })).catch(() => undefined);
-}
-
-/** Undefined for what is no JSON or of another shape: every release of an agent adds events. */
-export function parseJson<T>(schema: z.ZodType<T>, text: string): T | undefined {
-  try {
-    return schema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
 }

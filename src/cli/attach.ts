@@ -1,9 +1,9 @@
-import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { PawlError } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
 import type { RunStore } from "../runs/run-store.ts";
+import { listenForInterrupt } from "./interrupt.ts";
 import { note, print } from "./print.ts";
 import { chooseRun, describeCutOff, withRunStore } from "./workspace-runs.ts";
 
@@ -19,16 +19,11 @@ export function define(command: Command): void {
 }
 
 async function attach(store: RunStore, name: string, tui: boolean): Promise<void> {
+  const interrupt = listenForInterrupt();
   let left = false;
   const leave = () => {
     left = true;
   };
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-    process.once(signal, () => {
-      process.exitCode = 128 + constants.signals[signal];
-      leave();
-    });
-  }
   process.stdout.once("error", leave); // Whoever read the lines has gone.
 
   const onTerminal = process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
@@ -38,13 +33,15 @@ async function attach(store: RunStore, name: string, tui: boolean): Promise<void
       : undefined;
   const printNewLines = follow(store, name);
   try {
-    while (!left && store.isRunning(name)) {
+    while (!left && !interrupt.signal.aborted && store.isRunning(name)) {
       if (!dashboard) printNewLines();
       await sleep(POLL_MS);
     }
   } finally {
     dashboard?.close();
+    interrupt.dispose();
   }
+  process.exitCode = interrupt.exitCode();
 
   if (store.isRunning(name)) return note(`${name} goes on. End it: pawl stop ${shellQuote(name)}`);
   printNewLines();

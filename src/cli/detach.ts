@@ -3,11 +3,10 @@ import { once } from "node:events";
 import { closeSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { PawlError } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
 import { privateDir } from "../platform/paths.ts";
 import { branchOf } from "../runs/records.ts";
-import type { RunStore } from "../runs/run-store.ts";
+import { alreadyRunning, type RunStore } from "../runs/run-store.ts";
 import { note, print, printJson } from "./print.ts";
 
 const POLL_MS = 25;
@@ -22,9 +21,7 @@ const BASELINE_WAIT_MS = 3000;
 export async function detach(store: RunStore, name: string, json: boolean, answers: string[] = []): Promise<void> {
   const word = shellQuote(name);
   // The child would refuse too, but only after its log had replaced that of the run.
-  if (store.isRunning(name)) {
-    throw new PawlError(`${name} is already running. Watch it: pawl attach ${word}. End it: pawl stop ${word}`);
-  }
+  if (store.isRunning(name)) throw alreadyRunning(name);
   const log = join(privateDir(store.dirOf(name)), "output.log");
   const output = openSync(log, "w", 0o600);
   const args = [...process.execArgv, ...process.argv.slice(1).filter((arg) => arg !== "--detach"), ...answers];

@@ -37,15 +37,10 @@ function table(rows: JournalRow[]): string[] {
 }
 
 function standing(store: RunStore, name: string, rows: JournalRow[]): string {
-  const run = store.run(name);
-  const kept = rows.filter((row) => row.status === "kept").length;
-  const { ended, crash } = run?.invocation ?? {};
-  const state = store.isRunning(name)
-    ? "running"
-    : ended
-      ? `stopped (${ended.stop.reason})`
-      : crash
-        ? "crashed"
-        : "killed";
-  return `${name}: ${state}, ${count(rows.length, "attempt")}, ${kept} kept${run ? ` on ${run.branch}` : ""}`;
+  const tally = `${count(rows.length, "attempt")}, ${rows.filter((row) => row.status === "kept").length} kept`;
+  const listed = store.run(name);
+  if (!listed) return `${name}: ${tally}`;
+  const { run, state } = store.look(listed);
+  const { ended } = run.invocation;
+  return `${name}: ${ended ? `stopped (${ended.stop.reason})` : state}, ${tally} on ${run.branch}`;
 }

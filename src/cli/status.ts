@@ -20,11 +20,9 @@ export function define(command: Command): void {
 
 /** A row of `status --json`. Scripts rely on these fields: add to them, rename none. */
 function statusRow(store: RunStore, listed: RunRecord) {
-  // The lock first: a run records its end before it lets go, so one that ends just now is not taken for killed.
-  const locked = store.isRunning(listed.name);
-  const { name, kind, file, branch, standing, invocation } = store.run(listed.name) ?? listed;
+  const { run, state } = store.look(listed);
+  const { name, kind, file, branch, standing, invocation } = run;
   const { ended, crash } = invocation;
-  const state = ended ? "ended" : locked ? "running" : crash ? "crashed" : "killed";
   const tally = store.tally(name);
   return {
     name,

@@ -26,8 +26,10 @@ export const CATEGORIES = [
 
 export type Category = (typeof CATEGORIES)[number];
 
-/** Only promoted lessons, and those in use, are given to an agent. */
 export type LessonState = "draft" | "promoted" | "in-use" | "archived";
+
+/** What an agent may be given. With drafts, text planted in one session would reach the next, vouched for by nobody. */
+export const GIVEN_OUT: LessonState[] = ["promoted", "in-use"];
 
 /** Who wrote a lesson's text. All but `user` are machine-written. */
 export type Source =
@@ -69,4 +71,17 @@ export interface Lesson extends Required<NewLesson> {
   lastUsedAt: string | null;
   /** The user added it for every workspace. */
   global?: true;
+}
+
+export function isGivenOut({ state }: Pick<Lesson, "state">): boolean {
+  return GIVEN_OUT.includes(state);
+}
+
+export function byPerson({ source }: Pick<Lesson, "source">): boolean {
+  return source.kind === "user";
+}
+
+/** What a person wrote or pinned is never on trial, and not the reflector's to change. */
+export function isFixed(lesson: Lesson): boolean {
+  return byPerson(lesson) || lesson.pinned;
 }

@@ -31,6 +31,19 @@ export function formatScore(score: number): string {
   return String(Math.abs(score) >= 1000 ? Math.round(score) : Number(score.toPrecision(4)));
 }
 
+/** Two scores that differ never read alike. */
+export function distinctScores(a: number, b: number): string[] {
+  const alike = a !== b && formatScore(a) === formatScore(b);
+  return [a, b].map(alike ? String : formatScore);
+}
+
+/** Empty if there is nothing to take a share of. */
+export function percentChange(from: number, to: number): string {
+  if (from === 0 || from === to) return "";
+  const percent = Math.abs(((to - from) / from) * 100);
+  return `${to > from ? "+" : "−"}${percent < 0.1 ? percent.toPrecision(1) : percent.toFixed(1)}%`;
+}
+
 /** One word of a POSIX shell command, whatever it holds. */
 export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

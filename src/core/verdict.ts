@@ -41,3 +41,8 @@ export type Status = Verdict["status"];
 export function unmeasured(status: Exclude<Status, "kept" | "discarded">, reason: string, output?: string): Verdict {
   return { status, reason, feedback: { reason, output } };
 }
+
+/** A discard for which nothing was scored. */
+export function setAside(reason: string, { promising, output }: { promising: boolean; output?: string }): Verdict {
+  return { status: "discarded", promising, reason, feedback: { reason, output }, scores: {}, comparisons: [] };
+}

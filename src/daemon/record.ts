@@ -1,6 +1,7 @@
-import { appendFileSync, existsSync, readFileSync, rmSync, statSync, truncateSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { clip } from "../core/text.ts";
+import { dropHalfLine, readJsonLines } from "../platform/json-lines.ts";
 import { MEGABYTE, writeWhole } from "../platform/text-file.ts";
 import type { ChatEvent } from "./protocol.ts";
 
@@ -20,21 +21,17 @@ interface Standing {
 /** What the daemon keeps beside a conversation: its latest events, its cost, and whether anyone saw how it went. */
 export class ChatRecord {
   private readonly file: string;
-  private bytes = 0;
+  private bytes: number;
   standing: Standing;
 
   constructor(private readonly dir: string) {
     this.file = join(dir, EVENTS);
     this.standing = standingOf(dir);
-    if (!existsSync(this.file)) return;
-    // A kill can leave half a line, which the next one must not be joined to.
-    this.bytes = readFileSync(this.file).lastIndexOf("\n") + 1;
-    truncateSync(this.file, this.bytes);
+    this.bytes = dropHalfLine(this.file);
   }
 
   events(): ChatEvent[] {
-    const lines = this.bytes > 0 ? readFileSync(this.file, "utf8").split("\n").slice(0, -1) : [];
-    return lines.map((text) => JSON.parse(text));
+    return readJsonLines(this.file);
   }
 
   append(event: ChatEvent): void {
@@ -42,8 +39,7 @@ export class ChatRecord {
     try {
       appendFileSync(this.file, text, { mode: 0o600 });
     } catch (error) {
-      // A full disk, too, can leave half a line.
-      truncateSync(this.file, this.bytes);
+      dropHalfLine(this.file);
       throw error;
     }
     this.bytes += Buffer.byteLength(text);

@@ -1,4 +1,4 @@
-import type { Lesson } from "../core/lesson.ts";
+import { byPerson, GIVEN_OUT, isGivenOut, type Lesson } from "../core/lesson.ts";
 import { oneLine } from "../core/text.ts";
 import type { Lessons } from "../memory/lessons.ts";
 import { concernedWith } from "./concerns.ts";
@@ -33,7 +33,7 @@ export function recall(lessons: Lessons, task: string, latest: string[]): Recall
 export function relevant(lessons: Lessons, task: string, latest: string[], errors: string[]): Lesson[] {
   const ranked = distinct([
     ...errors.flatMap((tag) => lessons.tagged(tag)).filter(isGivenOut),
-    ...lessons.search(task, CANDIDATES, ["promoted", "in-use"]),
+    ...lessons.search(task, CANDIDATES, GIVEN_OUT),
     ...lessons.foremost(CANDIDATES),
   ]).filter(concernedWith(task, errors));
   const fresh = distinct([
@@ -52,18 +52,10 @@ export function relevant(lessons: Lessons, task: string, latest: string[], error
     }
   };
   choose(fresh, room - FRESH_BYTES);
-  choose(ranked.filter(isFromUser));
+  choose(ranked.filter(byPerson));
   choose(ranked.filter(({ pinned }) => pinned));
   choose([...fresh.filter(({ id }) => latest.includes(id)), ...ranked]);
   return distinct([...ranked, ...fresh]).filter(({ id }) => chosen.has(id));
-}
-
-function isFromUser(lesson: Lesson): boolean {
-  return lesson.source.kind === "user";
-}
-
-function isGivenOut({ state }: Lesson): boolean {
-  return state === "promoted" || state === "in-use";
 }
 
 function distinct(lessons: Lesson[]): Lesson[] {
@@ -71,7 +63,7 @@ function distinct(lessons: Lesson[]): Lesson[] {
 }
 
 export function render(lessons: Lesson[]): Recall {
-  const [own, learned] = [lessons.filter(isFromUser), lessons.filter((lesson) => !isFromUser(lesson))];
+  const [own, learned] = [lessons.filter(byPerson), lessons.filter((lesson) => !byPerson(lesson))];
   const section = (title: string, group: Lesson[]) => (group.length > 0 ? title + group.map(line).join("") : "");
   const body = section(FROM_USER, own) + section(LEARNED, learned);
   return { text: body && (HEADING + body).trimEnd(), ids: [...own, ...learned].map(({ id }) => id) };
@@ -80,9 +72,4 @@ export function render(lessons: Lesson[]): Recall {
 function line(lesson: Lesson): string {
   const text = oneLine(lesson.text, LESSON_CHARACTERS);
   return lesson.quote ? `- (quotes tool output) “${text}”\n` : `- ${text}\n`;
-}
-
-/** What a person wrote or pinned is never on trial, and not the reflector's to change. */
-export function isFixed(lesson: Lesson): boolean {
-  return isFromUser(lesson) || lesson.pinned;
 }

@@ -50,7 +50,7 @@ export class RunLearner implements Learner {
     workspace: Workspace,
     reflector: Reflector | undefined,
     private readonly report: Report,
-    { timeoutMs, random = Math.random }: { timeoutMs?: number; random?: () => number } = {},
+    random = Math.random,
   ) {
     this.description = reflector?.description ?? NO_REFLECTION;
     this.lessons = new LessonStore(workspace, (text) => report.warn(text));
@@ -58,7 +58,7 @@ export class RunLearner implements Learner {
     this.stats = new LearningStats(workspace);
     this.observer = new Observer(workspace, this.lessons);
     this.trials = new Trials(this.ledger, this.lessons, random);
-    this.reflections = new Reflections(this.lessons, reflector, report, timeoutMs);
+    this.reflections = new Reflections(this.lessons, reflector, report);
   }
 
   /** Nothing takes a withheld lesson's room, so that the two arms differ by that lesson alone. */

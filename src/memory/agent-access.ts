@@ -1,9 +1,6 @@
-import type { Category, Lesson, LessonState } from "../core/lesson.ts";
+import { byPerson, type Category, type Lesson } from "../core/lesson.ts";
 import { oneLine } from "../core/text.ts";
 import type { Lessons } from "./lessons.ts";
-
-/** Without drafts, or text planted in one session would reach the next with nobody having vouched for it. */
-export const VOUCHED_FOR: LessonState[] = ["promoted", "in-use"];
 
 /** What an agent may propose: findings. Preferences, corrections and rules are a person's to give. */
 export const FINDINGS = [
@@ -35,7 +32,7 @@ export async function propose(
 
 export function listMatches(found: Lesson[]): string {
   const row = (lesson: Lesson) =>
-    `[${lesson.id}] (${lesson.source.kind === "user" ? "from the user" : "learned"}) ${lessonLine(lesson, SHOWN_CHARACTERS)}`;
+    `[${lesson.id}] (${byPerson(lesson) ? "from the user" : "learned"}) ${lessonLine(lesson, SHOWN_CHARACTERS)}`;
   return found.map(row).join("\n") || "No lesson matches.";
 }
 

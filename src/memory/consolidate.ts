@@ -1,10 +1,10 @@
 import { setImmediate as breathe } from "node:timers/promises";
-import type { Category, Lesson } from "../core/lesson.ts";
+import { byPerson, type Category, isGivenOut, type Lesson } from "../core/lesson.ts";
 import { age } from "./ageing.ts";
-import { byPerson, type Ledger } from "./ledger.ts";
+import type { Ledger } from "./ledger.ts";
 import type { LessonStore } from "./lesson-store.ts";
 import { NearIndex, sketchOf } from "./near-index.ts";
-import { absorb, isGivenOut, twinsOf } from "./repeats.ts";
+import { absorb, twinsOf } from "./repeats.ts";
 import { inSlices } from "./slices.ts";
 
 export interface Consolidation {

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import type { Lesson, LessonState, Rating, Source } from "../core/lesson.ts";
+import { byPerson, type Lesson, type LessonState, type Rating } from "../core/lesson.ts";
 import { Database } from "../platform/database.ts";
 import type { Draft } from "./draft.ts";
 import { describeSource, History } from "./history.ts";
@@ -8,8 +8,6 @@ import { schema } from "./schema.ts";
 import { SignedRows } from "./signed-rows.ts";
 import { TextIndex } from "./text-index.ts";
 import { Versions, type Wording } from "./versions.ts";
-
-export const byPerson = ({ source }: { source: Source }) => source.kind === "user";
 
 const now = () => new Date().toISOString();
 

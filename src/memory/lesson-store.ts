@@ -1,13 +1,21 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../core/errors.ts";
-import type { Category, Lesson, LessonState, NewLesson, Rating, Source } from "../core/lesson.ts";
+import {
+  byPerson,
+  type Category,
+  type Lesson,
+  type LessonState,
+  type NewLesson,
+  type Rating,
+  type Source,
+} from "../core/lesson.ts";
 import { pawlHome } from "../platform/paths.ts";
 import { secretMask } from "../platform/secrets.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { addImported } from "./add-imported.ts";
 import { draftOf, type Incoming, storableText } from "./draft.ts";
-import { byPerson, Ledger } from "./ledger.ts";
+import { Ledger } from "./ledger.ts";
 import type { Lessons } from "./lessons.ts";
 import { addOrMerge, isBarredText } from "./repeats.ts";
 import { search } from "./search.ts";

@@ -1,13 +1,11 @@
-import type { Lesson } from "../core/lesson.ts";
+import { byPerson, isGivenOut, type Lesson } from "../core/lesson.ts";
 import type { Draft } from "./draft.ts";
 import { describeSource } from "./history.ts";
-import { byPerson, type Ledger } from "./ledger.ts";
+import type { Ledger } from "./ledger.ts";
 import { NEAR_DUPLICATE, similarity } from "./similarity.ts";
 
 const MAX_EVIDENCE = 10;
 const MAX_TAGS = 20;
-
-export const isGivenOut = ({ state }: Pick<Lesson, "state">) => state === "promoted" || state === "in-use";
 
 /** Stores a new lesson, unless it repeats one. */
 export function addOrMerge(ledger: Ledger, draft: Draft): { lesson: Lesson; merged: boolean } {

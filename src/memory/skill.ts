@@ -1,7 +1,7 @@
 import { stringify } from "yaml";
-import type { Lesson } from "../core/lesson.ts";
+import { byPerson, isGivenOut, type Lesson } from "../core/lesson.ts";
 import { oneLine } from "../core/text.ts";
-import { lessonLine, VOUCHED_FOR } from "./agent-access.ts";
+import { lessonLine } from "./agent-access.ts";
 
 /** The skill's folder must have this name too. */
 const NAME = "pawl-lessons";
@@ -16,8 +16,8 @@ export function toSkill(lessons: Lesson[], project: string): string {
   // The format allows no tags in a description.
   const title = oneLine(project.replace(/[<>]/g, ""), 100);
   const description = `Commands, fixes and pitfalls learned in the ${title} project. Use before building, testing or changing it, and when a command fails there.`;
-  const usable = lessons.filter(({ state }) => VOUCHED_FOR.includes(state));
-  const [own, learned] = [true, false].map((wanted) => usable.filter((it) => (it.source.kind === "user") === wanted));
+  const usable = lessons.filter(isGivenOut);
+  const [own, learned] = [true, false].map((wanted) => usable.filter((it) => byPerson(it) === wanted));
   const body = [...section(FROM_USER, own), ...section(LEARNED, learned)].join("\n\n") || "There are none yet.";
   return `---\n${stringify({ name: NAME, description }, { lineWidth: 0 })}---\n\n# Lessons from ${title}\n\n${body}`;
 }

@@ -1,6 +1,5 @@
-import type { Lesson } from "../core/lesson.ts";
+import { GIVEN_OUT, type Lesson } from "../core/lesson.ts";
 import type { Env } from "../platform/paths.ts";
-import { VOUCHED_FOR } from "./agent-access.ts";
 import type { Lessons } from "./lessons.ts";
 
 /** For an attempt's agent. It travels in the environment, which also reaches a `pawl mcp` that the agent starts. */
@@ -11,6 +10,6 @@ export function withholding(ids: string[]): Env {
 /** An agent's search, which must not find what a trial keeps from its attempt. */
 export function searchForAgent(lessons: Lessons, query: string, limit: number, env: Env): Lesson[] {
   const withheld = env.PAWL_WITHHELD?.split(",") ?? [];
-  const found = lessons.search(query, limit + withheld.length, VOUCHED_FOR);
+  const found = lessons.search(query, limit + withheld.length, GIVEN_OUT);
   return found.filter(({ id }) => !withheld.includes(id)).slice(0, limit);
 }

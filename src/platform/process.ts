@@ -87,8 +87,12 @@ function closeIfHeldOpen(stream: Readable): void {
 }
 
 export function startShell(command: string, options: ProcessOptions): Child {
+  return startProcess(posixShell(), ["-c", command], options);
+}
+
+export function posixShell(): string {
   if (process.platform === "win32") throw new PawlError("Commands need a POSIX shell. On Windows, run Pawl in WSL.");
-  return startProcess("/bin/sh", ["-c", command], options);
+  return "/bin/sh";
 }
 
 export function describeExit(exit: Exit): string {

@@ -29,3 +29,9 @@ export function workspaceOf(place: Repository | string, env: Env): Workspace {
   const storeDir = join(pawlHome(env), "workspaces", createHash("sha256").update(identity).digest("hex"));
   return { root, repository: typeof place === "string" ? undefined : place, storeDir, env };
 }
+
+/** Text in which a path into one of the workspace's checkouts starts at `.`, since it would lead nowhere later. */
+export function withoutCheckouts(text: string, { storeDir }: Pick<Workspace, "storeDir">): string {
+  const store = storeDir.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  return text.replace(new RegExp(`(file://)?${store}/(runs|workers/\\d+)/[^/]+/checkouts/[\\w-]+`, "g"), ".");
+}

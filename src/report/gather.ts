@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
-import { join, sep } from "node:path";
 import { clip, oneLine } from "../core/text.ts";
 import type { LessonStore } from "../memory/lesson-store.ts";
 import { gitAt } from "../platform/git.ts";
 import { printable } from "../platform/terminal-text.ts";
-import type { Workspace } from "../platform/workspace.ts";
+import { type Workspace, withoutCheckouts } from "../platform/workspace.ts";
 import type { FinishedAttempt, RunRecord } from "../runs/records.ts";
 import type { RunStore } from "../runs/run-store.ts";
 import { readDiffs } from "./diffs.ts";
@@ -20,12 +19,10 @@ interface Sources {
 /** Reads all that a report shows. It changes nothing, so the run may be under way. */
 export async function gatherReport({ workspace, store, lessons }: Sources, listed: RunRecord): Promise<Report> {
   const { name } = listed;
-  // The lock first: a run records its end before it lets go, so one that ends just now is not taken for killed.
-  const locked = store.isRunning(name);
-  const [run, all] = store.transaction(() => [store.run(name) ?? listed, store.finished(name)] as const);
+  const [{ run, state }, all] = store.transaction(() => [store.look(listed), store.finished(name)] as const);
   const { ended, crash, activity } = run.invocation;
   const attempts = all.filter(({ n }) => n >= run.firstAttempt);
-  const clean = cleaner(lessons.mask, store.dirOf(name));
+  const clean = cleaner(lessons.mask, workspace);
 
   // The worktree that the run was started in may be gone. The others share its commits.
   const git = gitAt(existsSync(run.repository) ? run.repository : workspace.root, workspace.env);
@@ -42,8 +39,8 @@ export async function gatherReport({ workspace, store, lessons }: Sources, liste
     start: run.start,
     incumbent: run.incumbent,
     madeAt: Date.now(),
-    state: ended ? "ended" : locked ? "running" : crash ? "crashed" : "killed",
-    stateDetail: oneLine(await clean(ended?.stop.message ?? crash ?? (locked ? activity : "")), 400),
+    state,
+    stateDetail: oneLine(await clean(ended?.stop.message ?? crash ?? (state === "running" ? activity : "")), 400),
     standing: run.standing,
     closing: await Promise.all(closingFindings(store, run).map(async (line) => oneLine(await clean(line), 400))),
     earlier: all.length - attempts.length,
@@ -54,12 +51,10 @@ export async function gatherReport({ workspace, store, lessons }: Sources, liste
 }
 
 /** Control characters go first, since one inside a secret would hide it from the mask. */
-function cleaner(mask: Clean, runDir: string): Clean {
-  const checkouts = join(runDir, "checkouts", sep);
+function cleaner(mask: Clean, workspace: Workspace): Clean {
   return async (text) => {
-    const [first, ...inCheckouts] = printable(text).split(checkouts);
-    const relative = first + inCheckouts.map((rest) => rest.replace(/^[\w-]+[\\/]?/, `.${sep}`)).join("");
-    return relative && mask(relative.replaceAll(`file://.${sep}`, `.${sep}`));
+    const relative = withoutCheckouts(printable(text), workspace);
+    return relative && mask(relative);
   };
 }
 

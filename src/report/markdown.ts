@@ -1,4 +1,4 @@
-import { formatCost } from "../core/text.ts";
+import { distinctScores, formatCost, percentChange } from "../core/text.ts";
 import type { Change, LessonRow, Report, Row } from "./report.ts";
 import * as say from "./wording.ts";
 
@@ -34,7 +34,7 @@ function opening(report: Report): string[] {
     attempts.length > 0 ? ` Time spent: ${say.totalTime(attempts)}. Agent cost: ${say.totalCost(attempts)}.` : "";
   const metrics = standing.map(({ metric, direction, holdout, start, current }) => {
     const goal = `${direction}${holdout ? ", holdout" : ""}`;
-    return tableRow([cell(metric), goal, ...say.distinctScores(start, current), say.percentChange(start, current)]);
+    return tableRow([cell(metric), goal, ...distinctScores(start, current), percentChange(start, current)]);
   });
   return [
     `## ${say.resultSentence(report, code).join("")}`,

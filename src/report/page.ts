@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { formatDuration, SECOND } from "../core/duration.ts";
-import { formatCost, formatScore, shellQuote } from "../core/text.ts";
+import { distinctScores, formatCost, formatScore, shellQuote } from "../core/text.ts";
 import { chart } from "./chart.ts";
 import { type Content, html, Markup } from "./markup.ts";
 import type { Change, FileDiff, LessonRow, Report, Row } from "./report.ts";
@@ -82,7 +82,7 @@ function figure(series: Series, report: Report): Markup {
   const way = standing?.direction === "minimize" ? "lower" : "higher";
   const caption = standing
     ? html`<span><b>${standing.metric}</b> ${by}, ${way} is better${standing.holdout && ", hidden from the agents"}</span>
-      <span class="move">${[...new Set(say.distinctScores(standing.start, standing.current))].join(" → ")}</span>`
+      <span class="move">${[...new Set(distinctScores(standing.start, standing.current))].join(" → ")}</span>`
     : html`<span><b>Changes kept</b> ${by}</span>`;
   return html`<figure><figcaption>${caption}</figcaption>
     ${chart(series, `${standing ? "The best score" : "Changes kept"} ${by}`)}</figure>`;

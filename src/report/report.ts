@@ -1,7 +1,7 @@
 import type { Comparison, Status } from "../core/verdict.ts";
 import type { TrialSummary } from "../learning/trials/summary.ts";
 import type { Standing } from "../runs/job.ts";
-import type { RunRecord } from "../runs/records.ts";
+import type { RunRecord, RunState } from "../runs/records.ts";
 
 /** What a report shows, in either format. Its texts are bounded and masked, but not yet escaped. */
 export interface Report {
@@ -11,7 +11,7 @@ export interface Report {
   start: string;
   incumbent: string;
   madeAt: number;
-  state: "running" | "ended" | "crashed" | "killed";
+  state: RunState;
   /** Why it ended, or what it is doing. */
   stateDetail: string;
   standing: Standing[];

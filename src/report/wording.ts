@@ -1,5 +1,5 @@
 import { formatDuration, SECOND } from "../core/duration.ts";
-import { formatCost, formatScore } from "../core/text.ts";
+import { distinctScores, formatCost, percentChange } from "../core/text.ts";
 import { addCost } from "../core/trace.ts";
 import type { Status } from "../core/verdict.ts";
 import type { Diff, LessonRow, Report, Row } from "./report.ts";
@@ -53,19 +53,6 @@ export function resultSentence<T>(report: Report, quote: (name: string) => T): (
   if (moves.length === 0) return [`${tally} ${kept.length === 1 ? "was" : "were"} kept${soFar}.`];
   const joint = (index: number) => (index === 0 ? "" : index === moves.length - 1 ? ", and " : "; ");
   return [...moves.flatMap((move, index) => [joint(index), ...move]), `, with ${tally} kept${soFar}.`];
-}
-
-/** Two scores that differ never read alike. */
-export function distinctScores(a: number, b: number): string[] {
-  const alike = a !== b && formatScore(a) === formatScore(b);
-  return [a, b].map(alike ? String : formatScore);
-}
-
-/** Empty if there is nothing to take a share of. */
-export function percentChange(from: number, to: number): string {
-  if (from === 0 || from === to) return "";
-  const percent = Math.abs(((to - from) / from) * 100);
-  return `${to > from ? "+" : "−"}${percent < 0.1 ? percent.toPrecision(1) : percent.toFixed(1)}%`;
 }
 
 export function keepRate(rows: Row[]): { kept: number; share: number; text: string } {

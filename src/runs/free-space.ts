@@ -1,5 +1,6 @@
-import { chmodSync, existsSync, lstatSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { bytesIn, unlockFolders } from "../platform/folders.ts";
 import { privateDir } from "../platform/paths.ts";
 import type { RunStore } from "./run-store.ts";
 
@@ -26,10 +27,11 @@ export function freeRun(store: RunStore, name: string, { dryRun }: { dryRun: boo
       : moveAside(store, name, trash);
   if (spared) return { name, spared, bytes: 0, checkoutBytes: 0, transcriptBytes: 0 };
 
+  if (!dryRun) unlockFolders(trash);
   // The trash may also hold what an earlier call was killed before removing.
   const holders = [dir, ...(existsSync(trash) ? readdirSync(trash).map((batch) => join(trash, batch)) : [])];
   const [checkoutBytes = 0, transcriptBytes = 0] = PARTS.map((part) =>
-    holders.slice(dryRun ? 0 : 1).reduce((sum, holder) => sum + weigh(join(holder, part), !dryRun), 0),
+    holders.slice(dryRun ? 0 : 1).reduce((sum, holder) => sum + bytesIn(join(holder, part)), 0),
   );
   if (!dryRun) rmSync(trash, { recursive: true, force: true });
   return { name, spared: null, bytes: checkoutBytes + transcriptBytes, checkoutBytes, transcriptBytes };
@@ -54,13 +56,4 @@ function moveAside(store: RunStore, name: string, trash: string): Freed["spared"
   } finally {
     lock.release();
   }
-}
-
-/** In bytes, never following a link. `unlock` makes folders writable on the way, as Go's module cache, say, is not. */
-function weigh(path: string, unlock: boolean): number {
-  const stat = lstatSync(path, { throwIfNoEntry: false });
-  if (!stat?.isDirectory()) return stat?.size ?? 0;
-  if (unlock && (stat.mode & 0o700) !== 0o700) chmodSync(path, 0o700);
-  else if ((stat.mode & 0o500) !== 0o500) return 0;
-  return readdirSync(path).reduce((sum, entry) => sum + weigh(join(path, entry), unlock), 0);
 }

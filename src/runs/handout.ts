@@ -1,5 +1,6 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { jsonLine } from "../platform/json-lines.ts";
 import { privateDir } from "../platform/paths.ts";
 import { writeWhole } from "../platform/text-file.ts";
 import type { Journal } from "./journal.ts";
@@ -44,7 +45,7 @@ export class Handout {
     this.drop(n);
     this.refs.push([ref, commit]);
     const row = { n, status: verdict.status, summary, ...verdict.feedback, ref, changed: changed.slice(0, 50) };
-    appendFileSync(this.file, `${JSON.stringify(row)}\n`);
+    appendFileSync(this.file, jsonLine(row));
   }
 
   private writeInFlight(): void {

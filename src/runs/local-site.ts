@@ -1,4 +1,3 @@
-import { RunStopped } from "../core/stop.ts";
 import { withholding } from "../memory/withheld.ts";
 import { Checkout, type CheckoutSource } from "./checkouts/checkout.ts";
 import { commitMessage } from "./commits.ts";
@@ -37,13 +36,7 @@ export function localSite(run: RunBase): Site {
 
     async prepare(slot, base) {
       const checkout = checkoutOf(slot);
-      const failure = await checkout.reset(base, signal);
-      if (failure)
-        throw new RunStopped(
-          "metric-failed",
-          `${failure.reason} in the agent's checkout. Fix it and run again.\n${failure.output}`,
-        );
-      await checkout.showRefs(run.handout.refs);
+      await checkout.handOver(base, run.handout.refs, signal);
       await carryScratchpad(run, checkout.dir, base);
     },
 

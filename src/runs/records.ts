@@ -27,6 +27,8 @@ export interface RunRecord {
   invocation: Invocation;
 }
 
+export type RunState = "running" | "ended" | "crashed" | "killed";
+
 /** The latest `pawl … run` of a run. Times are in epoch milliseconds. */
 export interface Invocation {
   pid: number;

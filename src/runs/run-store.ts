@@ -5,7 +5,14 @@ import type { Status } from "../core/verdict.ts";
 import { Database, type Schema } from "../platform/database.ts";
 import { isLocked, type Lock, tryLock } from "../platform/lock.ts";
 import { privateDir } from "../platform/paths.ts";
-import { type Attempt, branchOf, type FinishedAttempt, type LogLine, type RunRecord } from "./records.ts";
+import {
+  type Attempt,
+  branchOf,
+  type FinishedAttempt,
+  type LogLine,
+  type RunRecord,
+  type RunState,
+} from "./records.ts";
 
 // Records are JSON, with columns only for what queries select by.
 const schema: Schema = {
@@ -47,12 +54,20 @@ export class RunStore {
     privateDir(this.dirOf(name));
     const lock = tryLock(this.lockOf(name));
     if (lock) return lock;
-    const word = shellQuote(name);
-    throw new PawlError(`${name} is already running. Watch it: pawl attach ${word}. End it: pawl stop ${word}`);
+    throw alreadyRunning(name);
   }
 
   isRunning(name: string): boolean {
     return isLocked(this.lockOf(name));
+  }
+
+  /** A listed run as it is now. */
+  look(listed: RunRecord): { run: RunRecord; state: RunState } {
+    // The lock first: a run records its end before it lets go, so one that ends just now is not taken for killed.
+    const locked = this.isRunning(listed.name);
+    const run = this.run(listed.name) ?? listed;
+    const { ended, crash } = run.invocation;
+    return { run, state: ended ? "ended" : locked ? "running" : crash ? "crashed" : "killed" };
   }
 
   /** The most recently started first. */
@@ -146,4 +161,9 @@ export class RunStore {
   private records<T>(sql: string, ...values: (string | number)[]): T[] {
     return this.db.all<{ record: string }>(sql, ...values).map((row): T => JSON.parse(row.record));
   }
+}
+
+export function alreadyRunning(name: string): PawlError {
+  const word = shellQuote(name);
+  return new PawlError(`${name} is already running. Watch it: pawl attach ${word}. End it: pawl stop ${word}`);
 }

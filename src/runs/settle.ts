@@ -1,5 +1,5 @@
 import { describeEnding } from "../core/trace.ts";
-import { unmeasured, type Verdict } from "../core/verdict.ts";
+import { setAside, unmeasured, type Verdict } from "../core/verdict.ts";
 import { changedPaths, commitMessage, rebase } from "./commits.ts";
 import type { Candidate } from "./job.ts";
 import type { FinishedAttempt, JudgingAttempt } from "./records.ts";
@@ -70,15 +70,7 @@ async function judgeAgainstIncumbent(
   const candidate = await onIncumbent(run, attempt);
   if (!candidate) {
     const reason = "it conflicts with what was kept while it was being made";
-    const verdict: Verdict = {
-      status: "discarded",
-      promising: true,
-      reason,
-      feedback: { reason },
-      scores: {},
-      comparisons: [],
-    };
-    return { verdict, candidate: attempt };
+    return { verdict: setAside(reason, { promising: true }), candidate: attempt };
   }
   if (candidate.changed.length === 0)
     return { verdict: unmeasured("unchanged", "the branch has this change already"), candidate };

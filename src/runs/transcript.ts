@@ -1,6 +1,7 @@
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { TraceEvent } from "../core/trace.ts";
+import { jsonLine, readJsonLines } from "../platform/json-lines.ts";
 import { privateDir } from "../platform/paths.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 
@@ -12,7 +13,7 @@ export function startTranscript(path: string, prompt: string): (event: TraceEven
   writeFileSync(promptFileOf(path), prompt);
   writeFileSync(path, "");
   const append = (event: TraceEvent) => {
-    const line = `${JSON.stringify(event)}\n`;
+    const line = jsonLine(event);
     appendFileSync(path, line);
     return Buffer.byteLength(line);
   };
@@ -30,13 +31,11 @@ export function startTranscript(path: string, prompt: string): (event: TraceEven
 /** Fills a transcript with a trace that was recorded elsewhere. */
 export function writeTranscript(path: string, trace: TraceEvent[]): void {
   privateDir(dirname(path));
-  writeFileSync(path, trace.map((event) => `${JSON.stringify(event)}\n`).join(""));
+  writeFileSync(path, trace.map(jsonLine).join(""));
 }
 
-/** A last line that a kill cut short is left out. */
 export function readTranscript(path: string): TraceEvent[] {
-  const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : [];
-  return lines.map((line): TraceEvent => JSON.parse(line));
+  return readJsonLines(path);
 }
 
 function promptFileOf(transcript: string): string {

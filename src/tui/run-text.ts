@@ -1,13 +1,12 @@
-import { formatCost, formatScore } from "../core/text.ts";
+import { distinctScores, formatCost, formatScore, percentChange } from "../core/text.ts";
 import type { Standing } from "../runs/job.ts";
 import type { Spend } from "../runs/records.ts";
 
 /** `412 → 371 (−10.0%)`, or the one score if it has not moved. */
 export function describeStanding({ start, current }: Standing): string {
   if (start === current) return formatScore(current);
-  const percent = Math.abs(((current - start) / start) * 100).toFixed(1);
-  const change = start === 0 ? "" : ` (${current > start ? "+" : "−"}${percent}%)`;
-  return `${formatScore(start)} → ${formatScore(current)}${change}`;
+  const change = percentChange(start, current);
+  return distinctScores(start, current).join(" → ") + (change && ` (${change})`);
 }
 
 export function describeSpend({ billed, notional }: Spend, maxCostUsd: number): string {

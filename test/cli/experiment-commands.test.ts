@@ -75,3 +75,10 @@ test("validate finds a link that a run would refuse, with its line", async () =>
   expect(stderr).toContain("a.md:6: link: there is no data");
   expect(code).toBe(2);
 });
+
+test("from a subfolder too, validate checks the built-in agent with the repository's config", async () => {
+  const doc = "---\nagent: pawl\nmetric: { name: n, script: echo 1, direction: maximize }\n---\nRaise it.";
+  const repo = project({ "sub/a.md": doc, ".pawl/config.json": '{ "provider": "ollama" }' });
+  const { code, stderr } = await repo.pawl(["experiment", "validate", "a.md"], { cwd: join(repo.dir, "sub") });
+  expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+});

@@ -142,7 +142,7 @@ test("among more lessons than fit, one is recalled by its command, its file or i
 
 test("a lesson holds no secret and no path of a checkout", async () => {
   const { thrice, workspace } = observing({ DEPLOY_TOKEN: "hunter2-hunter2" });
-  const refusal = `error: key ghp_${"a1".repeat(18)} refused in ${workspace.storeDir}/checkouts/run-1/ship.sh`;
+  const refusal = `error: key ghp_${"a1".repeat(18)} refused in ${workspace.storeDir}/runs/speed/checkouts/agent-0/ship.sh`;
   const lessons = await thrice([fails("sh ship.sh", refusal), works("AUTH=hunter2-hunter2 sh ship.sh")], {
     userText: "Always log in with hunter2-hunter2",
   });

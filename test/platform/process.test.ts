@@ -1,6 +1,8 @@
 import { tmpdir } from "node:os";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { runShell } from "../../src/platform/output.ts";
+import { project } from "../support/fixtures.ts";
+import { gateOn } from "../support/gate.ts";
 import { isAlive } from "../support/scored.ts";
 
 const options = { cwd: tmpdir(), env: { PATH: process.env.PATH } };
@@ -18,4 +20,12 @@ test("endless output is cut to its end, and the time limit ends the command", as
   const { output, timedOut } = await runShell("yes 'a line of output that never ends'", { ...options, timeoutMs: 300 });
   expect(timedOut).toBe(true);
   expect(output.length).toBeLessThanOrEqual(64 * 1024);
+});
+
+test("on Windows, a metric and the agent's shell both point to WSL", async () => {
+  const { run } = await gateOn(project(), { sandbox: false });
+  const platform = vi.spyOn(process, "platform", "get").mockReturnValue("win32");
+  onTestFinished(() => platform.mockRestore());
+  await expect(runShell("true", options)).rejects.toThrow(/WSL/);
+  await expect(run("true")).rejects.toThrow(/WSL/);
 });

@@ -133,10 +133,10 @@ test("programs in the sandbox can start others and serve on its own loopback", a
 
 test("nothing is left in the workspace when Pawl is killed in mid-command", async () => {
   const place = sandboxed();
-  const host = `const { createGate } = await import("./src/agents/builtin/permissions/create.ts");
+  const host = `const { SessionGate } = await import("./src/agents/builtin/permissions/session-gate.ts");
     const [root, env, command] = [process.argv[1], process.env, "touch started; sleep 100"];
     const workspace = { root, env, storeDir: env.PAWL_HOME };
-    const gate = await createGate({ workspace, root, cwd: root, env, mode: "auto-accept", sandbox: true, readable: [] });
+    const gate = new SessionGate({ workspace, root, cwd: root, env, mode: "auto-accept", sandbox: true, readable: [] });
     const permit = await gate.authorize({ access: { kind: "command", command } }, new AbortController().signal);
     await permit.startShell(command, { cwd: root, env });`;
   const args = ["--import", "tsx", "--input-type=module", "-e", host, place.dir];

@@ -1,6 +1,6 @@
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
-import { createGate } from "../../src/agents/builtin/permissions/create.ts";
+import { SessionGate } from "../../src/agents/builtin/permissions/session-gate.ts";
 import { workspaceOf } from "../../src/platform/workspace.ts";
 
 /** A gate on a `Project`, closed when the test ends. `run` gives a command's output and code, or the denial. */
@@ -8,7 +8,7 @@ export async function gateOn(place, options = {}) {
   const { dir, env } = place;
   const root = options.root ?? dir;
   const defaults = { root, cwd: root, env, mode: "auto-accept", sandbox: true, readable: [], warn() {} };
-  const gate = await createGate({ workspace: workspaceOf(dir, env), ...defaults, ...options });
+  const gate = new SessionGate({ workspace: workspaceOf(dir, env), ...defaults, ...options });
   onTestFinished(() => gate.close());
   const decide = (access, signal = new AbortController().signal) =>
     gate.authorize({ callId: "1", tool: "tool", access }, signal);

@@ -11,10 +11,12 @@ import {
 } from "@agentclientprotocol/sdk/unstable";
 import { messageOf } from "../../core/errors.ts";
 import type { Ending, TraceEvent } from "../../core/trace.ts";
+import { oneAtATime } from "../../platform/one-at-a-time.ts";
 import { lines } from "../../platform/output.ts";
 import { type Child, describeExit, startProcess } from "../../platform/process.ts";
 import type { Turn } from "../agent.ts";
 import { lastLines } from "../cli-agent.ts";
+import { traceOf } from "../trace-of.ts";
 import { classify } from "./ending.ts";
 import { refusal } from "./permissions.ts";
 import type { AcpProgram } from "./programs.ts";
@@ -33,28 +35,12 @@ interface Session {
 }
 
 /** One process, one session, one prompt. */
-export async function* runSession(
-  path: string,
-  acp: AcpProgram,
-  model: string | undefined,
-  turn: Turn,
-): AsyncGenerator<TraceEvent> {
-  const abandoned = new AbortController();
-  const signal = AbortSignal.any([turn.signal, abandoned.signal]);
-  const { readable, writable } = new TransformStream<TraceEvent, TraceEvent>();
-  const writer = writable.getWriter();
-  // Writing fails once the reader has left, which ends the turn anyway.
-  const emit = (event: TraceEvent) => void writer.write(event).catch(() => {});
-  const done = supervise({ path, acp, model, turn: { ...turn, signal }, emit })
-    .catch((error): Ending => ({ reason: "failed", message: messageOf(error) }))
-    .finally(() => void writer.close().catch(() => {}));
-  try {
-    yield* readable;
-    yield { type: "end", ending: await done };
-  } finally {
-    abandoned.abort();
-    await done;
-  }
+export function runSession(path: string, acp: AcpProgram, model: string | undefined, turn: Turn) {
+  return traceOf(turn.signal, (emit, signal) =>
+    supervise({ path, acp, model, turn: { ...turn, signal }, emit }).catch(
+      (error): Ending => ({ reason: "failed", message: messageOf(error) }),
+    ),
+  );
 }
 
 async function supervise(session: Session): Promise<Ending> {
@@ -98,15 +84,10 @@ async function supervise(session: Session): Promise<Ending> {
 
 function converse(child: Child, updates: Updates, { acp, model, turn }: Session): Promise<PromptResponse> {
   const { session } = methods.agent;
-  // Questions reach the user one at a time.
-  let asking: Promise<unknown> = Promise.resolve();
+  const inTurn = oneAtATime();
   return client({ name: "pawl" })
     .onNotification(methods.client.session.update, ({ params }) => updates.read(params.update))
-    .onRequest(methods.client.session.requestPermission, ({ params }) => {
-      const answer = asking.then(() => permit(params, updates, turn));
-      asking = answer;
-      return answer;
-    })
+    .onRequest(methods.client.session.requestPermission, ({ params }) => inTurn(() => permit(params, updates, turn)))
     .connectWith(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)), async (agent) => {
       await agent.request(methods.agent.initialize, { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
       const { sessionId } = await agent.request(session.new, { cwd: turn.cwd, mcpServers: [] });

@@ -35,64 +35,62 @@ export class Updates {
   readonly refused = new Set<string>();
   /** Each request to the model brings one report of the context's size. */
   requests = 0;
-  readonly #calls = new Map<string, Call>();
-  readonly #emit: (event: TraceEvent) => void;
-  readonly #noticesInText: boolean;
-  #text = "";
+  private readonly calls = new Map<string, Call>();
+  private text = "";
 
-  constructor(emit: (event: TraceEvent) => void, noticesInText = false) {
-    this.#emit = emit;
-    this.#noticesInText = noticesInText;
-  }
+  constructor(
+    private readonly emit: (event: TraceEvent) => void,
+    private readonly noticesInText = false,
+  ) {}
 
   read(update: SessionUpdate): void {
     if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") {
-      this.#say(update.content.text);
+      this.say(update.content.text);
     } else if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") {
-      const call = this.#merge(update);
+      const call = this.merge(update);
       // While a call is pending, its arguments may still be on their way.
-      if (update.status && update.status !== "pending") this.#announce(call);
-      if (update.status === "failed") this.#finish(call, true);
-      if (update.status === "completed") this.#finish(call, exitCode(call, update.rawOutput) !== 0);
+      if (update.status && update.status !== "pending") this.announce(call);
+      if (update.status === "failed") this.finish(call, true);
+      if (update.status === "completed") this.finish(call, exitCode(call, update.rawOutput) !== 0);
     } else if (update.sessionUpdate === "usage_update") {
       this.requests++;
       if (update.cost?.currency === "USD") this.costUsd = update.cost.amount;
     } else if (update.sessionUpdate === "plan") {
       const total = update.entries.length;
       for (const [at, { content, status }] of update.entries.entries()) {
-        this.#emit({ type: "plan-step", index: at + 1, total, name: content, state: STEP_STATES[status] });
+        this.emit({ type: "plan-step", index: at + 1, total, name: content, state: STEP_STATES[status] });
       }
     }
   }
 
   /** The call that a request for permission is about. */
   asked(update: ToolCallUpdate): Call {
-    const call = this.#merge(update);
-    this.#announce(call);
+    const call = this.merge(update);
+    this.announce(call);
     return call;
   }
 
   refuse(call: Call, reason: string): void {
     this.refused.add(oneLine(`${call.kind} ${call.command ?? call.paths[0] ?? call.title}`));
-    this.#finish({ ...call, output: reason }, true);
+    this.finish({ ...call, output: reason }, true);
     call.finished = true;
   }
 
   flush(): void {
-    if (this.#text.trim()) this.#emit({ type: "text", text: this.#text });
-    this.#text = "";
+    if (this.text.trim()) this.emit({ type: "text", text: this.text });
+    this.text = "";
   }
 
-  #say(text: string): void {
-    const [, level, notice] = (this.#noticesInText && NOTICE.exec(text)) || [];
+  private say(text: string): void {
+    const [, level, notice] = (this.noticesInText && NOTICE.exec(text)) || [];
     this.error = level === "Error" ? notice : undefined;
-    if (notice === undefined) this.#text += text;
-    else this.#emit({ type: "notice", text: oneLine(notice, 400) });
+    if (notice === undefined) this.text += text;
+    else this.emit({ type: "notice", text: oneLine(notice, 400) });
   }
 
-  #merge({ toolCallId: id, kind, title, rawInput, locations, content }: ToolCallUpdate): Call {
-    const call = this.#calls.get(id) ?? { id, kind: "other", title: "", input: {}, paths: [], output: "" };
-    this.#calls.set(id, call);
+  private merge({ toolCallId: id, kind, title, rawInput, locations, content }: ToolCallUpdate): Call {
+    const call = this.calls.get(id) ?? { id, kind: "other", title: "", input: {}, paths: [], output: "" };
+    this.calls.set(id, call);
     const { command, diff } = Input.parse(rawInput);
     call.kind = kind ?? call.kind;
     call.title = title ?? call.title;
@@ -110,21 +108,21 @@ export class Updates {
     return call;
   }
 
-  #announce(call: Call): void {
+  private announce(call: Call): void {
     if (call.announced) return;
     call.announced = true;
     this.flush();
     const { id, kind, title, input, command, paths } = call;
     const path = command === undefined ? paths[0] : undefined;
-    this.#emit({ type: "tool-call", id, tool: kind === "other" ? oneLine(title, 60) : kind, input, command, path });
+    this.emit({ type: "tool-call", id, tool: kind === "other" ? oneLine(title, 60) : kind, input, command, path });
   }
 
-  #finish(call: Call, failed: boolean): void {
+  private finish(call: Call, failed: boolean): void {
     if (call.finished) return;
     call.finished = true;
     this.error = undefined;
     if (!failed && (call.kind === "edit" || call.kind === "execute")) this.refused.clear();
-    this.#emit({ type: "tool-result", id: call.id, output: call.output, failed, diff: failed ? undefined : call.diff });
+    this.emit({ type: "tool-result", id: call.id, output: call.output, failed, diff: failed ? undefined : call.diff });
   }
 }
 

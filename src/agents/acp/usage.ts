@@ -24,5 +24,8 @@ export async function usageOf(
   const model = named ?? Meta.safeParse(reply?._meta).data?.quota.model_usage.at(-1)?.model;
   const costUsd = reported ?? (model && !partialUsage ? await estimatePrice(model, tokens, requests || 1) : null);
   const text = `The cost of ${program}'s turn is unknown, so --max-cost cannot count it.`;
-  return [{ type: "usage", ...tokens, costUsd }, ...(costUsd === null ? [{ type: "notice", text } as const] : [])];
+  return [
+    { type: "usage", ...tokens, costUsd },
+    ...(costUsd === null ? [{ type: "notice", text, warning: true } as const] : []),
+  ];
 }

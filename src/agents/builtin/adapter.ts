@@ -1,12 +1,12 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { PassThrough } from "node:stream";
 import { PawlError } from "../../core/errors.ts";
-import type { Ending, LiveEvent, TraceEvent } from "../../core/trace.ts";
+import type { Ending, LiveEvent } from "../../core/trace.ts";
 import { parseModelSpec, selectModel } from "../../models/select.ts";
 import { type Env, privateDir } from "../../platform/paths.ts";
-import { type Workspace, workspaceOf } from "../../platform/workspace.ts";
+import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
 import type { Agent, Turn } from "../agent.ts";
+import { traceOf } from "../trace-of.ts";
 import { Conversation } from "./conversation.ts";
 import { LessonsOnDemand } from "./lessons-on-demand.ts";
 import { sandboxProblem } from "./permissions/sandbox.ts";
@@ -20,7 +20,7 @@ export function builtinAgent(spec: string | undefined): Omit<Agent, "name"> {
     const { cwd, env, sandbox, readable, mode = "auto-accept", ask } = turn;
     const problem = sandbox ? await sandboxProblem(env) : undefined;
     if (problem) return { reason: "unavailable", message: problem };
-    const workspace = withEnv(turn.workspace, cwd, env);
+    const workspace = await withEnv(turn.workspace, cwd, env);
     const scratchDir = mkdtempSync(join(privateDir(workspace.storeDir, "scratch"), "turn-"));
     const lessons = new LessonsOnDemand(workspace, (text) => emit({ type: "notice", text, warning: true }));
     let session: Session | undefined;
@@ -54,32 +54,23 @@ export function builtinAgent(spec: string | undefined): Omit<Agent, "name"> {
   return {
     async check(env, workspace) {
       try {
-        const { provider, id } = modelIn(withEnv(workspace, process.cwd(), env));
+        const { provider, id } = modelIn(await withEnv(workspace, process.cwd(), env));
         return { ready: true, billing: { kind: "per-token", description: `per token, for ${id} at ${provider}` } };
       } catch (error) {
         if (error instanceof PawlError) return { ready: false, problem: error.message };
         throw error;
       }
     },
-    async *run(turn): AsyncGenerator<TraceEvent> {
-      const events = new PassThrough({ objectMode: true });
-      const left = new AbortController();
-      const working = work({ ...turn, signal: AbortSignal.any([turn.signal, left.signal]) }, (event) => {
-        if (event.type !== "text-delta" && event.type !== "text-void" && event.type !== "end") events.write(event);
-      }).finally(() => events.end());
-      working.catch(() => {}); // It is awaited below, once the events are passed on.
-      try {
-        yield* events;
-        yield { type: "end", ending: await working };
-      } finally {
-        left.abort();
-        await working.catch(() => {});
-      }
-    },
+    run: (turn) =>
+      traceOf(turn.signal, (emit, signal) =>
+        work({ ...turn, signal }, (event) => {
+          if (event.type !== "text-delta" && event.type !== "text-void" && event.type !== "end") emit(event);
+        }),
+      ),
   };
 }
 
 /** The agent's environment, not the workspace's, which may hold keys that are for learning only. */
-function withEnv(workspace: Workspace | undefined, cwd: string, env: Env): Workspace {
-  return workspace ? { ...workspace, env } : workspaceOf(cwd, env);
+async function withEnv(workspace: Workspace | undefined, cwd: string, env: Env): Promise<Workspace> {
+  return workspace ? { ...workspace, env } : findWorkspace(cwd, env);
 }

@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { appendFileSync, existsSync, readdirSync, readFileSync, statSync, truncateSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { PawlError } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Message } from "../../models/model.ts";
+import { dropHalfLine, jsonLine, readJsonLines } from "../../platform/json-lines.ts";
 import { type Lock, tryLock } from "../../platform/lock.ts";
 import { isInside, privateDir } from "../../platform/paths.ts";
 import { writeWhole } from "../../platform/text-file.ts";
@@ -75,7 +76,7 @@ export class Conversation {
   replace(messages: Message[]): void {
     this.messages = messages;
     const entries: Entry[] = [...messages.map((message) => ({ message })), { plan: this.plan ?? null }];
-    if (this.place) writeWhole(join(this.place.dir, "conversation.jsonl"), entries.map(line).join(""));
+    if (this.place) writeWhole(join(this.place.dir, "conversation.jsonl"), entries.map(jsonLine).join(""));
   }
 
   close(): void {
@@ -83,17 +84,13 @@ export class Conversation {
   }
 
   private write(entry: Entry): void {
-    if (this.place) appendFileSync(join(this.place.dir, "conversation.jsonl"), line(entry));
+    if (this.place) appendFileSync(join(this.place.dir, "conversation.jsonl"), jsonLine(entry));
   }
 
   private load(file: string): void {
     appendFileSync(file, "");
-    const bytes = readFileSync(file);
-    // A kill can leave half a line, which the next one must not be joined to.
-    const whole = bytes.lastIndexOf("\n") + 1;
-    if (whole < bytes.length) truncateSync(file, whole);
-    for (const text of bytes.toString("utf8", 0, whole).split("\n").slice(0, -1)) {
-      const entry: Entry = JSON.parse(text);
+    dropHalfLine(file);
+    for (const entry of readJsonLines<Entry>(file)) {
       if ("message" in entry) this.messages.push(entry.message);
       else this.plan = entry.plan ?? undefined;
     }
@@ -113,10 +110,6 @@ export class Conversation {
       content: calls.map(({ toolCallId, toolName }) => ({ type: "tool-result", toolCallId, toolName, output })),
     });
   }
-}
-
-function line(entry: Entry): string {
-  return `${JSON.stringify(entry)}\n`;
 }
 
 export function newConversationId(): string {

@@ -7,12 +7,12 @@ import { type Config, loadConfig } from "../../platform/config.ts";
 import type { Env } from "../../platform/paths.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import type { Context, Inspection } from "./context/context.ts";
-import { createContext } from "./context/create.ts";
 import type { Recall } from "./context/opening.ts";
+import { WindowedContext } from "./context/windowed-context.ts";
 import type { Conversation } from "./conversation.ts";
 import type { LessonsOnDemand } from "./lessons-on-demand.ts";
-import { createGate } from "./permissions/create.ts";
 import type { Gate } from "./permissions/gate.ts";
+import { SessionGate } from "./permissions/session-gate.ts";
 import { complexityOf } from "./plan/complexity.ts";
 import { PlanExecutor } from "./plan/executor.ts";
 import { type Plan, pendingSteps } from "./plan/plan.ts";
@@ -80,7 +80,7 @@ export class Session {
     const { workspace, root, cwd, env, mode, sandbox, ask, readable = [] } = options;
     const warn = warnThrough(options);
     const config = loadConfig(workspace);
-    const gate = await createGate({
+    const gate = new SessionGate({
       workspace,
       root,
       cwd,
@@ -173,7 +173,7 @@ export class Session {
 
   private contextFor(toolbox: Toolbox, role: "main" | "sub-agent"): Context {
     const { workspace, root, cwd, lessons, recall } = this.options;
-    return createContext({
+    return new WindowedContext({
       workspace,
       root,
       cwd,

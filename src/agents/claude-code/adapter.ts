@@ -1,10 +1,11 @@
 import { z } from "zod";
+import { parseJson } from "../../core/json.ts";
 import type { Mode } from "../../core/permission.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Env } from "../../platform/paths.ts";
 import { which } from "../../platform/which.ts";
 import type { Billing, Readiness, Turn } from "../agent.ts";
-import { cliAgent, parseJson, probe } from "../cli-agent.ts";
+import { cliAgent, probe } from "../cli-agent.ts";
 import { LOG_IN } from "./ending.ts";
 import { hidePlaceholders } from "./placeholders.ts";
 import { ClaudeStream } from "./stream.ts";

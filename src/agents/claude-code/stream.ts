@@ -1,8 +1,9 @@
 import { SECOND } from "../../core/duration.ts";
+import { parseJson } from "../../core/json.ts";
 import { addCost, type Ending, type TraceEvent } from "../../core/trace.ts";
 import { estimatePrice } from "../../models/prices.ts";
 import type { Env } from "../../platform/paths.ts";
-import { parseJson, type StreamReader } from "../cli-agent.ts";
+import type { StreamReader } from "../cli-agent.ts";
 import { classify, LOG_IN, type Signs } from "./ending.ts";
 import { type ApiUsage, type Block, ClaudeEvent, Subject } from "./events.ts";
 

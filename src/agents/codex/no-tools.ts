@@ -2,10 +2,11 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { PawlError } from "../../core/errors.ts";
+import { parseJson } from "../../core/json.ts";
 import { collect } from "../../platform/output.ts";
 import { startProcess } from "../../platform/process.ts";
 import type { Turn } from "../agent.ts";
-import { PROBE_TIMEOUT_MS, parseJson } from "../cli-agent.ts";
+import { PROBE_TIMEOUT_MS } from "../cli-agent.ts";
 
 const FEATURES = `shell_tool unified_exec shell_snapshot code_mode_host view_image image_generation multi_agent apps
   plugins hooks goals memories sleep_tool tool_suggest browser_use computer_use`.split(/\s+/);

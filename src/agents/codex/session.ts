@@ -3,10 +3,10 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { DAY } from "../../core/duration.ts";
+import { parseJson } from "../../core/json.ts";
 import type { Tokens } from "../../models/prices.ts";
 import { lines } from "../../platform/output.ts";
 import { type Env, userHome } from "../../platform/paths.ts";
-import { parseJson } from "../cli-agent.ts";
 
 const count = z.number().nonnegative().catch(0);
 

@@ -1,9 +1,10 @@
 import { parse } from "unbash";
 import { z } from "zod";
+import { parseJson } from "../../core/json.ts";
 import type { Ending, ToolCall, TraceEvent } from "../../core/trace.ts";
 import { estimatePrice, type Tokens } from "../../models/prices.ts";
 import type { Env } from "../../platform/paths.ts";
-import { parseJson, type StreamReader } from "../cli-agent.ts";
+import type { StreamReader } from "../cli-agent.ts";
 import { classify } from "./ending.ts";
 import { CodexTokens, readSession } from "./session.ts";
 

@@ -7,7 +7,7 @@ agent: claude-code
 metric:
   # A guard: a change that fails the tests is never kept.
   - name: tests
-    script: npm test >&2 && echo 1 # or pytest, cargo test, make check
+    script: npm test >&2 && echo 1 # for another runner, as in: pytest >&2 && echo 1
     direction: stable # maximize | minimize | stable
 
   # The number to improve. Without "script", Pawl runs the npm script metric:duration. Add that to

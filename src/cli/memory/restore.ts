@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { isGivenOut } from "../../memory/repeats.ts";
+import { isGivenOut } from "../../core/lesson.ts";
 import { print } from "../print.ts";
 import { resolveLesson, withLessons } from "./store.ts";
 

@@ -1,12 +1,11 @@
 import type { Command } from "commander";
-import { PawlError } from "../../core/errors.ts";
 import type { Lesson } from "../../core/lesson.ts";
 import { count, oneLine } from "../../core/text.ts";
 import { TrialLedger } from "../../learning/trials/ledger.ts";
 import { describeTrial, type TrialSummary, trialSummary } from "../../learning/trials/summary.ts";
 import { describeSource, type HistoryEntry } from "../../memory/history.ts";
 import { print, printJson } from "../print.ts";
-import { resolveId, withLessons } from "./store.ts";
+import { resolveLesson, withLessons } from "./store.ts";
 
 export function define(command: Command): void {
   command
@@ -14,10 +13,8 @@ export function define(command: Command): void {
     .option("--json", "print one object, with its history and its trial")
     .action((typed: string, { json }: { json?: boolean }) =>
       withLessons((store, workspace) => {
-        const id = resolveId(store, typed);
-        const lesson = store.get(id);
-        if (!lesson) throw new PawlError(`Lesson ${id} fails its signature. Review it: pawl memory verify`);
-        const history = store.history.of(id);
+        const lesson = resolveLesson(store, typed);
+        const history = store.history.of(lesson.id);
         const ledger = new TrialLedger(workspace);
         const trial = trialSummary(ledger, lesson);
         ledger.close();

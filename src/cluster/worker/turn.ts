@@ -1,6 +1,5 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { RunStopped } from "../../core/stop.ts";
 import { addCost, type TraceEvent } from "../../core/trace.ts";
 import { commitMessage } from "../../runs/commits.ts";
 import { readTranscript, startTranscript } from "../../runs/transcript.ts";
@@ -70,15 +69,8 @@ async function prepare(station: Station, { run, base, briefing }: TurnOrder, slo
   const told = await remote.unpack<Briefing>(briefing, signal);
   await remote.bookmark(briefing);
   const checkout = await station.checkout(run, `agent-${slot}`);
-  const failure = await checkout.reset(base, signal);
+  await checkout.handOver(base, told.refs, signal);
   signal.throwIfAborted();
-  if (failure) {
-    throw new RunStopped(
-      "metric-failed",
-      `${failure.reason} in the agent's checkout. Fix it and run again.\n${failure.output}`,
-    );
-  }
-  await checkout.showRefs(told.refs);
   const handoutDir = station.dirOf(run, `handout-${slot}`);
   for (const [name, content] of Object.entries(told.handout)) writeFileSync(join(handoutDir, name), content);
   return { checkout, handoutDir, prompt: told.prompt.replaceAll(told.handoutDir, () => handoutDir) };

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import { programOnlyReads } from "../../agents/builtin/permissions/read-only-programs.ts";
-import { readScript } from "../../agents/builtin/permissions/shell-script.ts";
+import { programOnlyReads } from "../../shell/read-only-programs.ts";
+import { readScript } from "../../shell/script.ts";
 
 /** Looking around, changing files, or running something that can work or fail. */
 export type Effect = "look" | "edit" | "run";

@@ -3,7 +3,7 @@ import type { Category, Lesson, Source } from "../../core/lesson.ts";
 import type { TraceEvent } from "../../core/trace.ts";
 import type { Lessons } from "../../memory/lessons.ts";
 import { similarity } from "../../memory/similarity.ts";
-import type { Workspace } from "../../platform/workspace.ts";
+import { type Workspace, withoutCheckouts } from "../../platform/workspace.ts";
 import { DETECTORS } from "./all.ts";
 import { gistOf } from "./commands.ts";
 import type { Reading } from "./detector.ts";
@@ -58,7 +58,7 @@ export class Observer {
     const summary = chat.summary();
     if (!summary) return;
     await this.lessons.add({
-      text: this.withoutCheckout(summary),
+      text: this.withRelativePaths(summary),
       category: "SESSION_SUMMARY",
       source: { kind: "detector", detector: "retrospective", agent },
       confidence: confidenceAfter(1),
@@ -132,7 +132,7 @@ export class Observer {
     // A lesson that is gone was forgotten by the user, and has to be earned anew.
     if (tally.lesson && !lesson) return void this.sightings.drop(key);
     if (!lesson) {
-      const wording = await wordingOf(insight, (text) => this.lessons.mask(this.withoutCheckout(text)));
+      const wording = await wordingOf(insight, (text) => this.lessons.mask(this.withRelativePaths(text)));
       ({ lesson } = await this.lessons.add({ ...wording, source, confidence, state: "draft" }));
       this.sightings.link(key, lesson.id);
     }
@@ -148,13 +148,8 @@ export class Observer {
     return this.sightings.wishes().find((earlier) => similarity(earlier, masked) >= SAME_WISH) ?? masked;
   }
 
-  private withoutCheckout(text: string): string {
-    const { storeDir, root } = this.workspace;
-    return text
-      .replaceAll(storeDir, "\0")
-      .replace(/\0\/checkouts\/[^\s/'"]+/g, ".")
-      .replaceAll("\0", storeDir)
-      .replaceAll(`${root}/`, "./");
+  private withRelativePaths(text: string): string {
+    return withoutCheckouts(text, this.workspace).replaceAll(`${this.workspace.root}/`, "./");
   }
 }
 

@@ -23,6 +23,7 @@ export function agentReflector(agents: { agent: Agent; billing: Billing }[], env
   const who = members.map(({ name, billing }) => `${name} (${billing.description})`).join(" or ");
   return {
     description: `reflects through ${who}, with tools off`,
+    timeoutMs: 3 * MINUTE,
     async ask({ system, prompt }, episode, signal) {
       // The agent that has just had a turn is the one whose quota is known.
       const author = members.find(({ name }) => name === episode.agent);

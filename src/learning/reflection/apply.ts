@@ -1,8 +1,7 @@
-import { CATEGORIES, type Category, type Lesson, type Source } from "../../core/lesson.ts";
+import { CATEGORIES, type Category, isFixed, type Lesson, type Source } from "../../core/lesson.ts";
 import { count, oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lessons.ts";
 import type { Episode } from "../learner.ts";
-import { isFixed } from "../recall.ts";
 import type { Operation } from "./operations.ts";
 import { quotes } from "./quotes.ts";
 import type { Request } from "./request.ts";

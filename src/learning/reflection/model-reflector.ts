@@ -1,3 +1,4 @@
+import { MINUTE } from "../../core/duration.ts";
 import { complete } from "../../models/complete.ts";
 import { type Message, type Model, ModelError } from "../../models/model.ts";
 import { isGarbled, replySchema } from "./operations.ts";
@@ -9,6 +10,8 @@ const MAX_OUTPUT_TOKENS = 4000;
 export function modelReflector(model: Model): Reflector {
   return {
     description: `reflects with ${model.provider}/${model.id}, per token`,
+    // On a processor, a model may take minutes just to read the request.
+    timeoutMs: (model.selfHosted ? 20 : 3) * MINUTE,
     async ask({ system, prompt }, _episode, signal) {
       const messages: Message[] = [{ role: "user", content: [{ type: "text", text: prompt }] }];
       const request = { system, messages, maxOutputTokens: MAX_OUTPUT_TOKENS };

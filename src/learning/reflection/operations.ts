@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { embeddedJson } from "./embedded-json.ts";
+import { embeddedJson } from "../../core/json.ts";
 
 const LESSON_CHARACTERS = 600;
 const RATINGS = ["helpful", "harmful", "neutral"] as const;

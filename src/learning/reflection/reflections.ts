@@ -1,4 +1,4 @@
-import { formatDuration, MINUTE } from "../../core/duration.ts";
+import { formatDuration } from "../../core/duration.ts";
 import { messageOf } from "../../core/errors.ts";
 import { count, formatCost, oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lessons.ts";
@@ -17,23 +17,26 @@ export class Reflections {
     private readonly lessons: Lessons,
     private reflector: Reflector | undefined,
     private readonly report: Report,
-    private readonly timeoutMs = 3 * MINUTE,
   ) {}
 
   async on(episode: Episode, signal: AbortSignal): Promise<Learned> {
     let learned: Learned = { costUsd: null, billed: false };
-    const limit = AbortSignal.timeout(this.timeoutMs);
+    const { reflector } = this;
+    if (!reflector) return learned;
+    const limit = AbortSignal.timeout(reflector.timeoutMs);
     try {
-      if (!this.reflector) return learned;
       const request = await buildRequest(episode, this.lessons);
-      const answer = await this.reflector.ask(request, episode, AbortSignal.any([signal, limit]));
+      const answer = await reflector.ask(request, episode, AbortSignal.any([signal, limit]));
       learned = { costUsd: answer.costUsd, billed: answer.billed };
       if (answer.kind === "reply") await this.adopt(answer.text, request, episode, learned);
       else if (answer.kind === "failed") this.failed(episode, answer.problem);
       else this.giveUp(answer.problem);
     } catch (error) {
       signal.throwIfAborted();
-      this.failed(episode, limit.aborted ? `no answer within ${formatDuration(this.timeoutMs)}` : messageOf(error));
+      this.failed(
+        episode,
+        limit.aborted ? `no answer within ${formatDuration(reflector.timeoutMs)}` : messageOf(error),
+      );
     }
     return learned;
   }

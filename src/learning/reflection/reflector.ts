@@ -4,6 +4,7 @@ import type { Episode, Learned } from "../learner.ts";
 export interface Reflector {
   /** Who answers, and who pays. */
   readonly description: string;
+  readonly timeoutMs: number;
   /** Throws the signal's reason. */
   ask(question: { system: string; prompt: string }, episode: Episode, signal: AbortSignal): Promise<Answer>;
 }

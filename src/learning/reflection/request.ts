@@ -1,9 +1,8 @@
-import type { Lesson } from "../../core/lesson.ts";
+import { isFixed, type Lesson } from "../../core/lesson.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lessons.ts";
 import { printable } from "../../platform/terminal-text.ts";
 import type { Episode } from "../learner.ts";
-import { isFixed } from "../recall.ts";
 import { digest } from "./digest.ts";
 import { excerpt } from "./excerpt.ts";
 import { INSTRUCTIONS, QUESTION } from "./instructions.ts";

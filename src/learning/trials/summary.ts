@@ -1,5 +1,4 @@
-import type { Lesson } from "../../core/lesson.ts";
-import { isFixed } from "../recall.ts";
+import { isFixed, type Lesson } from "../../core/lesson.ts";
 import type { Trial, TrialLedger } from "./ledger.ts";
 import { type Arm, type Finding, type Outcomes, size } from "./rule.ts";
 

@@ -1,9 +1,8 @@
-import type { Lesson } from "../../core/lesson.ts";
+import { isFixed, type Lesson } from "../../core/lesson.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lessons.ts";
 import { isErrorTag } from "../concerns.ts";
 import type { Episode } from "../learner.ts";
-import { isFixed } from "../recall.ts";
 import type { Assignment, Conclusion, Trial, TrialLedger } from "./ledger.ts";
 import { decide, type Finding, FREE_USES, WITHHELD_SHARE } from "./rule.ts";
 import { describeArm, describeTrial } from "./summary.ts";

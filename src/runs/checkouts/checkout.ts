@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { HOUR } from "../../core/duration.ts";
+import { RunStopped } from "../../core/stop.ts";
 import { runShell } from "../../platform/output.ts";
 import { type Env, isInside } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
@@ -65,6 +66,16 @@ export class Checkout implements MeasuringCheckout {
     return failure;
   }
 
+  /** Readies it for an agent's turn on top of `base`, in which git can resolve `refs`. */
+  async handOver(base: string, refs: [name: string, commit: string][], signal: AbortSignal): Promise<void> {
+    const failure = await this.reset(base, signal);
+    if (failure) {
+      const message = `${failure.reason} in the agent's checkout. Fix it and run again.\n${failure.output}`;
+      throw new RunStopped("metric-failed", message);
+    }
+    (await this.clone()).showRefs(refs);
+  }
+
   /** Makes it a clean, set-up copy of `commit`, without building. */
   async reset(commit: string, signal: AbortSignal): Promise<CommandFailure | undefined> {
     this.commit = undefined;
@@ -72,10 +83,6 @@ export class Checkout implements MeasuringCheckout {
     await clone.reset(commit);
     await this.supply();
     return this.setUp(clone, signal);
-  }
-
-  async showRefs(refs: [name: string, commit: string][]): Promise<void> {
-    (await this.clone()).showRefs(refs);
   }
 
   async snapshot(base: string, message: string): Promise<Snapshot> {

@@ -1,6 +1,5 @@
 import {
   appendFileSync,
-  chmodSync,
   cpSync,
   existsSync,
   mkdirSync,
@@ -10,6 +9,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { unlockFolders } from "../../platform/folders.ts";
 import { type Git, gitAt } from "../../platform/git.ts";
 import type { Env } from "../../platform/paths.ts";
 import { findRepository, type Repository, resolveCommit } from "../../platform/repository.ts";
@@ -144,14 +144,6 @@ export class Clone {
       join(this.stateDir, "modules", encodeURIComponent(path)),
       this.env,
     );
-  }
-}
-
-/** Git cannot empty a read-only folder, such as Go's module cache or a test of permissions leaves. */
-function unlockFolders(dir: string): void {
-  chmodSync(dir, 0o755);
-  for (const entry of readdirSync(dir, { withFileTypes: true })) {
-    if (entry.isDirectory()) unlockFolders(join(dir, entry.name));
   }
 }
 

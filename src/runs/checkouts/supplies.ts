@@ -14,6 +14,7 @@ import {
 import { cp, rm } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import { PawlError, UsageError } from "../../core/errors.ts";
+import { bytesIn } from "../../platform/folders.ts";
 import { isInside } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
@@ -116,7 +117,7 @@ export async function copyInto(dir: string, supplies: Supplies, path: string): P
   const source = realpathSync(join(supplies.root, path));
   await rm(join(dir, path), { recursive: true, force: true });
   const { bavail, bsize } = statfsSync(dir);
-  const size = sizeOf(source);
+  const size = bytesIn(source);
   if (size > bavail * bsize) {
     const [needed, free] = [size, bavail * bsize].map((bytes) => Math.ceil(bytes / MEGABYTE));
     throw new PawlError(
@@ -138,10 +139,4 @@ export function linkInto(dir: string, supplies: Supplies, path: string): void {
   rmSync(link, { recursive: true, force: true });
   mkdirSync(dirname(link), { recursive: true });
   symlinkSync(target, link);
-}
-
-/** In bytes. Links are not followed. */
-export function sizeOf(path: string): number {
-  const stat = lstatSync(path);
-  return stat.isDirectory() ? readdirSync(path).reduce((sum, name) => sum + sizeOf(join(path, name)), 0) : stat.size;
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { parseJson } from "../../core/json.ts";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
 import { type Mention, mentionsOf, type ScriptCall, scriptCallOf } from "./call-targets.ts";
 import type { Metric } from "./experiment.ts";
@@ -60,10 +61,6 @@ const manifestSchema = z.object({ scripts: z.record(z.string(), z.unknown()) });
 
 /** A package.json that is absent or broken has no scripts, for npm as for Pawl. */
 export function parseScripts(text = ""): Scripts {
-  try {
-    const { scripts } = manifestSchema.parse(JSON.parse(text.trim()));
-    return new Map(Object.entries(scripts).flatMap(([name, body]) => (typeof body === "string" ? [[name, body]] : [])));
-  } catch {
-    return new Map();
-  }
+  const scripts = Object.entries(parseJson(manifestSchema, text.trim())?.scripts ?? {});
+  return new Map(scripts.flatMap(([name, body]) => (typeof body === "string" ? [[name, body]] : [])));
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { embeddedJson } from "../../core/json.ts";
 import { formatScore, oneLine } from "../../core/text.ts";
 import { MEGABYTE, readTextIfPresent } from "../../platform/text-file.ts";
 import type { Experiment } from "./experiment.ts";
@@ -37,16 +38,7 @@ export function poeHistory(experiment: Experiment): string {
 
 /** Objects may run together on a line. One that a crash cut short is passed over. */
 function entriesOf(line: string): Entry[] {
-  const entries: Entry[] = [];
-  let [depth, start] = [0, 0];
-  for (const { 0: token, index } of line.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"?|[{}]/g)) {
-    if (token === "{" && depth++ === 0) start = index;
-    if (token !== "}" || depth === 0 || --depth > 0) continue;
-    try {
-      entries.push(entrySchema.parse(JSON.parse(line.slice(start, index + 1))));
-    } catch {}
-  }
-  return entries;
+  return embeddedJson(line).flatMap((value) => entrySchema.safeParse(value).data ?? []);
 }
 
 function describe(entry: Entry, { metrics }: Experiment): string {

@@ -56,7 +56,7 @@ function scriptFindings({ scriptCalls, manifests }: MetricSources, { root }: Rep
       return [{ metric, fatal, text: `${runs}, ${state} ${notCommitted(manifest, from)}` }];
     }
     if (committed !== undefined || !certain) return [];
-    const cure = `Add and commit it, or give the metric a "script" of its own.${didYouMean(script, [...onDisk.keys()])}`;
+    const cure = `Add and commit it, or set the metric's "script" to another command.${didYouMean(script, [...onDisk.keys()])}`;
     return [{ metric, fatal: true, text: `${runs}, but there is no such script. ${cure}` }];
   });
 }

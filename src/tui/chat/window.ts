@@ -2,6 +2,7 @@ import { ProcessTerminal } from "@earendil-works/pi-tui";
 import { messageOf } from "../../core/errors.ts";
 import type { AssistantSettings } from "../../daemon/assistant.ts";
 import type { DaemonClient } from "../../daemon/client.ts";
+import { oneAtATime } from "../../platform/one-at-a-time.ts";
 import { findWorkspace } from "../../platform/workspace.ts";
 import { COMMANDS, isCommand, runCommand } from "./commands/all.ts";
 import { nextMode } from "./commands/mode.ts";
@@ -34,10 +35,8 @@ export async function openChatWindow({ settings, connect }: WindowOptions): Prom
 
   const report = (error: unknown) => screen.show(notice(messageOf(error), "bad"));
   // One at a time, so that a message typed right after /clear goes to the new conversation.
-  let acts: Promise<unknown> = Promise.resolve();
-  const act = (action: () => Promise<unknown>) => {
-    acts = acts.then(action).catch(report);
-  };
+  const inTurn = oneAtATime();
+  const act = (action: () => Promise<unknown>) => void inTurn(action).catch(report);
 
   const screen: Screen = new Screen(terminal, env, {
     submit(text) {

@@ -1,5 +1,5 @@
+import type { Arg } from "../../../shell/words.ts";
 import { holdsSecrets, meaningsOf, type Places } from "./places.ts";
-import type { Arg } from "./shell-words.ts";
 
 const TAKES_NO_PATHS = /^(echo|printf|tr|basename|dirname)$/;
 

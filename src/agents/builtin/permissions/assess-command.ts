@@ -1,13 +1,13 @@
 import { basename } from "node:path";
+import { programOnlyReads } from "../../../shell/read-only-programs.ts";
+import { readScript, type Script } from "../../../shell/script.ts";
+import { type Arg, operandsOf } from "../../../shell/words.ts";
+import { emptiedBy, writtenBy } from "../../../shell/written-paths.ts";
 import { pathArgs, pathsOf, staysClear } from "./argument-paths.ts";
 import type { Assessment } from "./assess.ts";
 import { programDanger } from "./dangerous-programs.ts";
 import { type Places, readDanger, writeDanger } from "./places.ts";
 import { INTERPRETER, prefixOf } from "./prefixes.ts";
-import { programOnlyReads } from "./read-only-programs.ts";
-import { readScript, type Script } from "./shell-script.ts";
-import { type Arg, operandsOf } from "./shell-words.ts";
-import { emptiedBy, writtenBy } from "./written-paths.ts";
 
 type Call = Script["calls"][number];
 type Redirect = Script["redirects"][number];

@@ -1,4 +1,4 @@
-import { gitCommand, hasOption, operandsOf } from "./shell-words.ts";
+import { gitCommand, hasOption, operandsOf } from "../../../shell/words.ts";
 
 const AS_ANOTHER_USER = /^(sudo|doas|su|pkexec|runuser)$/;
 const DESTROYS_DATA = /^(mkfs(\..*)?|mke2fs|mkswap|shred|wipe|wipefs|blkdiscard|s?fdisk|parted)$/;

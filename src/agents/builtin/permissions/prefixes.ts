@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import type { Arg } from "./shell-words.ts";
-import { SHELL, unwrap } from "./shell-wrappers.ts";
+import type { Arg } from "../../../shell/words.ts";
+import { SHELL, unwrap } from "../../../shell/wrappers.ts";
 
 export const INTERPRETER =
   /^((python|pypy|perl|ruby|php|lua)[\d.]*|node(js)?|deno|bun|tsx|ts-node|Rscript|osascript|pwsh)$/;

@@ -1,6 +1,7 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type JSONRPCMessage, JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf } from "../../../core/errors.ts";
+import { parseJson } from "../../../core/json.ts";
 import { lines } from "../../../platform/output.ts";
 import { type Child, describeExit } from "../../../platform/process.ts";
 
@@ -39,18 +40,10 @@ export class ChildTransport implements Transport {
       complaint = (complaint + chunk).slice(-300);
     });
     for await (const line of lines(this.child.stdout)) {
-      const message = messageIn(line);
+      // Many servers log to stdout between their messages.
+      const message = parseJson(JSONRPCMessageSchema, line);
       if (message) this.onmessage?.(message);
     }
     return `it ${describeExit(await this.child.exited)}${complaint && `: ${complaint}`}`;
-  }
-}
-
-/** Many servers log to stdout between their messages. */
-function messageIn(line: string): JSONRPCMessage | undefined {
-  try {
-    return JSONRPCMessageSchema.parse(JSON.parse(line));
-  } catch {
-    return undefined;
   }
 }

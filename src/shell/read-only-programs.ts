@@ -1,4 +1,4 @@
-import { type Arg, hasOption, operandsOf } from "./shell-words.ts";
+import { type Arg, hasOption, operandsOf } from "./words.ts";
 
 /** No option makes these write or start anything. */
 const READERS = new Set(

@@ -1,4 +1,4 @@
-import { gitCommand, hasOption, operandsOf } from "./shell-words.ts";
+import { gitCommand, hasOption, operandsOf } from "./words.ts";
 
 type Rule = (args: string[]) => string[];
 

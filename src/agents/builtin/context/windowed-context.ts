@@ -31,10 +31,6 @@ const LARGE_STEP = 0.15;
 /** In tokens. */
 const LEAST_ROOM = 600;
 
-export function createContext(options: ContextOptions): Context {
-  return new WindowedContext(options);
-}
-
 /** What would be sent now. `used` and `window` are in tokens. */
 interface View {
   window: number;
@@ -43,7 +39,7 @@ interface View {
   used: number;
 }
 
-class WindowedContext implements Context {
+export class WindowedContext implements Context {
   private readonly sections: Section[];
   private readonly localFile: string | undefined;
   private warned = false;

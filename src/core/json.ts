@@ -1,6 +1,15 @@
 /** Bounds the work on a reply that is nothing but brackets. */
 const MOST_TRIES = 200;
 
+/** Undefined for what is no JSON, or is of another shape. */
+export function parseJson<T>(schema: { parse(value: unknown): T }, text: string): T | undefined {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
 /** The JSON objects and lists in a text, whatever prose or code fences surround them. */
 export function embeddedJson(text: string): unknown[] {
   const values: unknown[] = [];

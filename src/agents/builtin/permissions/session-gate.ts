@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import type { AskPermission, Mode } from "../../../core/permission.ts";
 import { loadConfig } from "../../../platform/config.ts";
+import { oneAtATime } from "../../../platform/one-at-a-time.ts";
 import type { Env } from "../../../platform/paths.ts";
-import { startProcess } from "../../../platform/process.ts";
+import { posixShell, startProcess } from "../../../platform/process.ts";
 import { which } from "../../../platform/which.ts";
 import type { Workspace } from "../../../platform/workspace.ts";
 import { isAllowed, notAllowed } from "./allow-list.ts";
@@ -28,17 +29,13 @@ interface GateOptions {
   warn(text: string): void;
 }
 
-export async function createGate(options: GateOptions): Promise<Gate> {
-  return new SessionGate(options);
-}
-
-class SessionGate implements Gate {
+export class SessionGate implements Gate {
   mode: Mode;
   private readonly places: Places;
   private readonly allowList: string[];
   private readonly sandbox: Sandbox | undefined;
   private readonly grants = new Grants();
-  private lastQuestion: Promise<unknown> = Promise.resolve();
+  private readonly inTurn = oneAtATime();
   private warned = false;
 
   constructor(private readonly options: GateOptions) {
@@ -99,7 +96,8 @@ class SessionGate implements Gate {
     const { callId, tool, access } = request;
     const { level, scopes = [] } = assessment;
     const always = scopes.join(", ") || undefined;
-    const answer = await this.inTurn(signal, async () => {
+    const answer = await this.inTurn(async () => {
+      signal.throwIfAborted();
       const diff = await request.preview?.().catch(() => undefined);
       return ask(
         { callId, tool, level, subject: subjectOf(access), reason: obstacle ?? assessment.reason, diff, always },
@@ -115,22 +113,14 @@ class SessionGate implements Gate {
     return this.permit();
   }
 
-  private inTurn<T>(signal: AbortSignal, question: () => Promise<T>): Promise<T> {
-    const answer = this.lastQuestion.then(() => {
-      signal.throwIfAborted();
-      return question();
-    });
-    this.lastQuestion = answer.catch(() => {});
-    return answer;
-  }
-
   private permit(sandbox?: Sandbox, writes = false): Decision {
     return {
       allowed: true,
       startShell: async (command, options) => {
+        const sh = posixShell();
         // Commands are judged as bash reads them. It would run ~/.bashrc, since Node's pipes are sockets.
         const bash = which("/bin/bash", options.env) ?? which("bash", options.env);
-        const [program, args] = bash ? [bash, ["--norc", "-c", command]] : ["/bin/sh", ["-c", command]];
+        const [program, ...args] = bash ? [bash, "--norc", "-c", command] : [sh, "-c", command];
         return sandbox ? sandbox.start([program, ...args], writes, options) : startProcess(program, args, options);
       },
     };

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { type Command, parse, type Redirection, type SyntaxNode } from "unbash";
-import { type Arg, argOf, UNKNOWN } from "./shell-words.ts";
-import { unwrap } from "./shell-wrappers.ts";
+import { type Arg, argOf, UNKNOWN } from "./words.ts";
+import { unwrap } from "./wrappers.ts";
 
 /** Something that a script does, after the `cd`s that led to it. */
 type Step<What> = What & { cds: Arg[] };

@@ -1,4 +1,4 @@
-import { type Arg, UNKNOWN } from "./shell-words.ts";
+import { type Arg, UNKNOWN } from "./words.ts";
 
 /** What a program that runs other commands would run. */
 export interface Wrapped {
