@@ -1,11 +1,17 @@
 // What the detectors cost for a turn of 30 calls with 2 KB of output each, one failure and its fix among them.
 // Their writes to SQLite are included. Each failure recurs three times, so that every third turn promotes a lesson.
-import { Observer } from "../src/learning/detectors/observer.ts";
-import { LessonStore } from "../src/memory/lesson-store.ts";
+
 import { findWorkspace } from "../src/platform/workspace.ts";
 import { filler, ran } from "../test/learning/episodes.ts";
 import { Project } from "../test/support/project.ts";
+import { asBuilt } from "./as-built.ts";
 import { mean, median, target } from "./figures.ts";
+
+const { Observer, LessonStore } = await asBuilt(
+  "detectors",
+  "learning/detectors/observer.ts",
+  "memory/lesson-store.ts",
+);
 
 const output = filler("code", 2000);
 

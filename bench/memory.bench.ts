@@ -1,13 +1,18 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { recall } from "../src/learning/recall.ts";
-import { consolidate } from "../src/memory/consolidate.ts";
-import { LessonStore } from "../src/memory/lesson-store.ts";
 import { workspaceOf } from "../src/platform/workspace.ts";
 import { Project } from "../test/support/project.ts";
 import { seeded } from "../test/support/random.ts";
+import { asBuilt } from "./as-built.ts";
 import { median, percentile, target } from "./figures.ts";
+
+const { recall, consolidate, LessonStore } = await asBuilt(
+  "memory",
+  "learning/recall.ts",
+  "memory/consolidate.ts",
+  "memory/lesson-store.ts",
+);
 
 const VOCABULARY = 30_000;
 const QUERIES = 500;

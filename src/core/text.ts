@@ -8,7 +8,7 @@ export function clip(text: string, limit: number, head = 0.5): string {
 }
 
 export function oneLine(text: string, limit = 200): string {
-  const line = text.replace(/\s+/g, " ").trim();
+  const line = text.replace(/\s{2,}|[^\S ]/g, " ").trim();
   return line.length <= limit ? line : wholeCharacters(`${line.slice(0, limit - 1)}…`);
 }
 

@@ -14,8 +14,11 @@ export function isErrorTag(tag: string): boolean {
  * `errors` holds the error's tag. Any other lesson may matter whatever the request.
  */
 export function concernedWith(request: string, errors: string[]): (lesson: Lesson) => boolean {
-  const asked = new Set(termsOf(request));
-  const isAsked = (term: string) => term.length > 1 && !COMMONPLACE.has(term) && asked.has(term);
+  let asked: Set<string> | undefined;
+  const isAsked = (term: string) => {
+    asked ??= new Set(termsOf(request));
+    return term.length > 1 && !COMMONPLACE.has(term) && asked.has(term);
+  };
   return ({ source, pinned, tags, text }) => {
     if (source.kind !== "detector" || pinned || tags.length === 0) return true;
     const message = QUOTED.exec(text)?.[1];

@@ -29,6 +29,7 @@ export async function addImported(ledger: Ledger, entries: { draft: Draft; arriv
     if (arrivedAt) ledger.db.run("UPDATE lessons SET arrivedAt = ? WHERE id = ?", arrivedAt, id);
     added.add(id);
   });
+  if (added.size > 0) await ledger.index.tidy();
   return added.size;
 }
 

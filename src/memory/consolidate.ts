@@ -43,6 +43,7 @@ export async function consolidate(store: LessonStore, now = new Date(), signal?:
   };
   const [duplicates, merged] = [await foldAll(true), await foldAll(false)];
   await inSlices(ledger.db, fresh, (lesson) => ledger.markCompared(lesson), signal);
+  await ledger.index.tidy(signal);
   return { duplicates, merged, archived: await age(ledger, now, signal) };
 }
 

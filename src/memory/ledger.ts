@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { byPerson, type Lesson, type LessonState, type Rating } from "../core/lesson.ts";
 import { Database } from "../platform/database.ts";
+import { MEGABYTE } from "../platform/text-file.ts";
 import type { Draft } from "./draft.ts";
 import { describeSource, History } from "./history.ts";
 import { schema } from "./schema.ts";
@@ -22,6 +23,8 @@ export class Ledger {
   constructor(dir: string, warn: (text: string) => void) {
     const keyPath = join(dir, "signing.key");
     this.db = new Database(dir, schema);
+    // A search touches pages all over a large store, and a mapped one costs no system call.
+    this.db.get(`PRAGMA mmap_size = ${256 * MEGABYTE}`);
     this.history = new History(this.db);
     this.index = new TextIndex(this.db);
     this.rows = new SignedRows(this.db, this.index, keyPath, warn);

@@ -24,6 +24,10 @@ import type { Suspect } from "./signed-rows.ts";
 const LIVE: LessonState[] = ["draft", "promoted", "in-use"];
 export const ALL_STATES: LessonState[] = [...LIVE, "archived"];
 
+/** SQLite compiles a statement anew for each value of a bare `LIMIT ?`. */
+const FOREMOST = `WHERE state IN ('promoted', 'in-use')
+  ORDER BY pinned DESC, source = '{"kind":"user"}' DESC, helpful - harmful DESC, n DESC LIMIT ? + 0`;
+
 /** Reads a workspace's ledger and the global one as one. What is new goes into the workspace's. */
 export class LessonStore implements Lessons {
   readonly mask: (text: string) => Promise<string>;
@@ -84,12 +88,13 @@ export class LessonStore implements Lessons {
   }
 
   foremost(limit: number): Lesson[] {
-    const sql = `SELECT * FROM usable WHERE state IN ('promoted', 'in-use')
-      ORDER BY pinned DESC, source = '{"kind":"user"}' DESC, helpful - harmful DESC, n DESC LIMIT ?`;
-    const standing = (lesson: Lesson) => 2 * Number(lesson.pinned) + Number(byPerson(lesson));
-    return this.select(sql, limit)
-      .sort((a, b) => standing(b) - standing(a))
-      .slice(0, limit);
+    return this.byStanding(`SELECT * FROM usable ${FOREMOST}`, limit);
+  }
+
+  pressing(limit: number): Lesson[] {
+    const sql = `SELECT usable.* FROM (SELECT n FROM lessons ${FOREMOST}) CROSS JOIN usable USING (n)
+      WHERE pinned OR source = '{"kind":"user"}' OR (uses = 0 AND source ->> 'kind' = 'reflector')`;
+    return this.byStanding(sql, limit);
   }
 
   async rewrite(id: string, text: string, source: Source, quote = false): Promise<Lesson> {
@@ -175,6 +180,14 @@ export class LessonStore implements Lessons {
 
   private select(sql: string, value: string | number): Lesson[] {
     return this.ledgers().flatMap((ledger) => ledger.rows.select(sql, value).map((it) => this.marked(ledger, it)));
+  }
+
+  /** Interleaves the two ledgers' answers. */
+  private byStanding(sql: string, limit: number): Lesson[] {
+    const standing = (lesson: Lesson) => 2 * Number(lesson.pinned) + Number(byPerson(lesson));
+    return this.select(sql, limit)
+      .sort((a, b) => standing(b) - standing(a))
+      .slice(0, limit);
   }
 
   private marked(ledger: Ledger, lesson: Lesson): Lesson {

@@ -14,6 +14,8 @@ export interface Lessons {
   search(query: string, limit: number, states?: LessonState[]): Lesson[];
   /** The promoted and in-use lessons that matter whatever the task: pinned, then a person's, then the best rated and newest. */
   foremost(limit: number): Lesson[];
+  /** Those of the foremost that go before a good match: pinned, a person's, or a reflection's that has yet to be used. */
+  pressing(limit: number): Lesson[];
   /** The workspace's lessons with exactly this tag, in any state, oldest first. */
   tagged(tag: string): Lesson[];
   /** A new version of the text. A machine's changes nothing if the lesson is a person's, or the text is barred. */

@@ -31,10 +31,8 @@ export function withText(ledger: Ledger, text: string): Lesson[] {
 
 /** Lessons in any state that say the same, the closest first. */
 export function twinsOf(ledger: Ledger, text: string): Lesson[] {
-  const match = ledger.index.similarTo(text);
-  const sql = `SELECT usable.* FROM lesson_index CROSS JOIN usable ON n = lesson_index.rowid
-    WHERE lesson_index MATCH ? ORDER BY rank LIMIT 100`;
-  const near = (match ? ledger.rows.select(sql, match) : [])
+  const near = ledger.rows
+    .numbered(ledger.index.similarTo(text))
     .filter((lesson) => lesson.text !== text)
     .map((lesson) => ({ lesson, share: similarity(text, lesson.text) }))
     .filter(({ share }) => share >= NEAR_DUPLICATE)

@@ -71,6 +71,16 @@ export interface Row extends Columns {
   failedUnder: string | null;
 }
 
+const TEXTS = "id text category tags source createdAt signature keyId state evidence updatedAt lastUsedAt failedUnder";
+const WHOLE_NUMBERS = "n version quote pinned helpful harmful neutral uses";
+
+/** A `Row`, in SQL. JSON cannot hold a blob, which an edit from outside may leave, and would round the confidence. */
+export const ROW_AS_JSON = `json_object(${[
+  ...TEXTS.split(" ").map((name) => `'${name}', CAST(${name} AS TEXT)`),
+  ...WHOLE_NUMBERS.split(" ").map((name) => `'${name}', ${name} + 0`),
+  "'confidence', json(format('%!.17g', confidence))",
+]})`;
+
 export function toLesson(row: Row): Lesson {
   return {
     id: row.id,

@@ -2,11 +2,13 @@ import { DAY } from "../core/duration.ts";
 import type { Lesson, LessonState } from "../core/lesson.ts";
 import type { Ledger } from "./ledger.ts";
 import { synonymsOf } from "./synonyms.ts";
-import type { Candidate } from "./text-index.ts";
+import type { Candidate, TextIndex } from "./text-index.ts";
 import { termsOf } from "./words.ts";
 
-/** A search scores about this many lessons, however large the store and however long the query. */
-const CANDIDATES = 400;
+/** However large the store and however long the query, a search follows so many postings, and scores so many lessons. */
+const POSTINGS = 1000;
+const SCORED = 60;
+const PER_PAIR = 50;
 const MAX_TERMS = 48;
 const MAX_QUERY = 100_000;
 /** A longer query has enough words of its own. */
@@ -34,7 +36,7 @@ export function search(ledgers: Ledger[], query: string, limit: number, states: 
   const weights = new Map(terms.map(({ term, weight }) => [term, weight]));
   const ranked = ledgers
     .flatMap((ledger) =>
-      candidatesIn(ledger, terms, states, limit).map((it) => ({ ledger, n: it.n, score: score(it, weights, now) })),
+      candidatesIn(ledger, terms, states, limit).map((it) => ({ ledger, n: it[0], score: score(it, weights, now) })),
     )
     .sort((a, b) => b.score - a.score || b.n - a.n);
   const found: { ledger: Ledger; lesson: Lesson }[] = [];
@@ -45,14 +47,13 @@ export function search(ledgers: Ledger[], query: string, limit: number, states: 
   return found.slice(0, limit);
 }
 
-/** One query for each stretch of hits from one ledger. An entry that fails its signature drops out here. */
+/** One query for each stretch of hits from one ledger. */
 function* read(hits: { ledger: Ledger; n: number }[]) {
-  const sql = "SELECT usable.* FROM json_each(?) AS hit CROSS JOIN usable ON n = hit.value ORDER BY hit.key";
   let stretch: number[] = [];
   for (const [at, { ledger, n }] of hits.entries()) {
     stretch.push(n);
     if (hits[at + 1]?.ledger === ledger) continue;
-    for (const lesson of ledger.rows.select(sql, JSON.stringify(stretch))) yield { ledger, lesson };
+    for (const lesson of ledger.rows.numbered(stretch)) yield { ledger, lesson };
     stretch = [];
   }
 }
@@ -63,7 +64,7 @@ function weigh(ledgers: Ledger[], query: string): Term[] {
   const related = asked.length > MAX_WIDENED ? [] : asked.flatMap((term) => relatedTo(term, ledgers));
   const [own, wanted] = [new Set(asked), [...new Set([...asked, ...related])]];
   const counts = new Map<string, number>();
-  for (const { term, lessons } of ledgers.flatMap(({ index }) => index.frequencies(wanted)))
+  for (const [term, lessons] of ledgers.flatMap(({ index }) => index.frequencies(wanted)))
     counts.set(term, (counts.get(term) ?? 0) + lessons);
   const size = ledgers.reduce((sum, { index }) => sum + index.size(), 0);
   const rarity = (lessons: number) => Math.log(1 + (size - lessons + 0.5) / (lessons + 0.5));
@@ -82,25 +83,45 @@ function relatedTo(term: string, ledgers: Ledger[]): string[] {
   return [...synonymsOf(term), ...shorter, ...longer];
 }
 
-/** Every lesson with one of the rarest terms. Where that leaves terms out, those with two terms are added. */
 function candidatesIn({ index }: Ledger, terms: Term[], states: LessonState[], limit: number): Candidate[] {
-  const most = Math.max(CANDIDATES, limit);
+  const wanted = Math.max(SCORED, limit);
   const byRarity = terms.toSorted((a, b) => a.lessons - b.lessons);
-  const names = byRarity.map(({ term }) => term);
-  let [rare, postings] = [0, 0];
-  for (const { lessons } of byRarity) {
+  let postings = 0;
+  const rare = byRarity.filter(({ lessons }) => {
     postings += lessons;
-    if (postings <= most) rare++;
+    return postings <= POSTINGS;
+  });
+  const common = byRarity.slice(rare.length).map(({ term }) => term);
+
+  // A term with more lessons than are scored needs a partner to choose among them, even if it is followed.
+  const paired = common.length > 0 ? byRarity.filter((term, at) => at >= rare.length || term.lessons > wanted) : [];
+  const hits = shortlist(index, rare, paired.slice(0, 3), states);
+  const found: Candidate[] = [];
+  for (let at = 0; at < hits.length && found.length < wanted; at += wanted) {
+    found.push(...index.candidates(hits.slice(at, at + wanted), states));
   }
-  const found = rare > 0 ? index.candidates([names.slice(0, rare)], states, most) : [];
-  const common = names.slice(rare, rare + 4);
-  for (const [at, term] of common.slice(0, -1).entries())
-    found.push(...index.candidates([[term], common.slice(at + 1)], states, CANDIDATES / 8));
-  if (found.length < limit && common.length > 0) found.push(...index.candidates([names.slice(rare)], states, most));
-  return [...new Map(found.map((candidate) => [candidate.n, candidate])).values()];
+  if (found.length >= limit || common.length === 0) return found;
+  const others = new Set(index.newest([common], states, wanted));
+  for (const [n] of found) others.delete(n);
+  return [...found, ...index.candidates([...others], states)];
 }
 
-function score({ words, tags, activeAt }: Candidate, weights: Map<string, number>, now: number): number {
+/** Every lesson with a rare term, and the newest with two common ones, by the weight that they are known to have. */
+function shortlist(index: TextIndex, rare: Term[], common: Term[], states: LessonState[]): number[] {
+  const known = new Map<number, number>();
+  const credit = (lessons: number[], weight = 0) => {
+    for (const n of lessons) known.set(n, (known.get(n) ?? 0) + weight);
+  };
+  for (const [at, lessons] of index.postings(rare.map(({ term }) => term)).entries()) credit(lessons, rare[at]?.weight);
+  for (const [at, { term, weight }] of common.slice(0, -1).entries()) {
+    const others = common.slice(at + 1);
+    const paired = index.newest([[term], others.map((other) => other.term)], states, PER_PAIR);
+    credit(paired, weight + Math.min(...others.map((other) => other.weight)));
+  }
+  return [...known].sort(([a, ofA], [b, ofB]) => ofB - ofA || b - a).map(([n]) => n);
+}
+
+function score([, words, tags, activeAt]: Candidate, weights: Map<string, number>, now: number): number {
   const own = words.split(" ");
   const matchingTags = tags.split(" ").filter((term) => weights.has(term));
   let relevance = 0;

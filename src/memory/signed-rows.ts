@@ -1,7 +1,7 @@
 import type { Lesson } from "../core/lesson.ts";
 import { count } from "../core/text.ts";
 import type { Database } from "../platform/database.ts";
-import { type Row, toColumns, toLesson } from "./schema.ts";
+import { ROW_AS_JSON, type Row, toColumns, toLesson } from "./schema.ts";
 import { isAuthentic, readKey, requireKey } from "./signing-key.ts";
 import type { TextIndex } from "./text-index.ts";
 
@@ -25,12 +25,22 @@ export class SignedRows {
     const key = readKey(this.keyPath);
     const keyId = key?.id ?? "none";
     const usable = "WITH usable AS NOT MATERIALIZED (SELECT * FROM lessons WHERE failedUnder IS NOT ?)";
-    const rows = this.db.all<Row>(`${usable} ${sql}`, keyId, ...values);
+    const rows = this.db.json<Row[]>(
+      `${usable} SELECT json_group_array(${ROW_AS_JSON}) FROM (${sql})`,
+      keyId,
+      ...values,
+    );
     const bad = rows.filter((row) => !isAuthentic(row, key));
     if (bad.length === 0) return rows.map(toLesson);
     // Another process may have made the key between the two reads.
     if (readKey(this.keyPath)?.id === key?.id) this.setAside(bad, keyId);
     return this.select(sql, ...values);
+  }
+
+  /** In the order given. One that fails its signature drops out. */
+  numbered(numbers: number[]): Lesson[] {
+    const sql = "SELECT usable.* FROM json_each(?) AS hit CROSS JOIN usable ON n = hit.value ORDER BY hit.key";
+    return numbers.length > 0 ? this.select(sql, JSON.stringify(numbers)) : [];
   }
 
   save(lesson: Lesson): Lesson {

@@ -10,15 +10,24 @@ const LITERAL = /\d|[\p{L}\d][_./\\:=][\p{L}\d]|\p{Ll}\p{Lu}|^[-./~$@]+\p{L}|^\p
 
 /** The share of their words that two texts have in common; 0 if they differ in something that changes the advice. */
 export function similarity(a: string, b: string): number {
-  const [first, second] = [wordsOf(a), new Set(wordsOf(b))];
-  const shared = first.filter((term) => second.has(term)).length;
-  const share = shared / (first.length + second.size - shared || 1);
+  const share = overlap(termsOf(a), termsOf(b));
   return share > 0 && essence(a) === essence(b) && quotesCodeOf(a, b) && quotesCodeOf(b, a) ? share : 0;
 }
 
-/** The words that are compared. Negations are left to `essence`, so that "never" equals "don't". */
+/** The share of all their words that two lists of terms have in common. */
+export function overlap(a: string[], b: string[]): number {
+  const [first, second] = [a.filter(isCompared), new Set(b.filter(isCompared))];
+  const shared = first.filter((term) => second.has(term)).length;
+  return shared / (first.length + second.size - shared || 1);
+}
+
 export function wordsOf(text: string): string[] {
-  return termsOf(text).filter((term) => term !== "never");
+  return termsOf(text).filter(isCompared);
+}
+
+/** Negations are left to `essence`, so that "never" equals "don't". */
+function isCompared(term: string): boolean {
+  return term !== "never";
 }
 
 /** Numbers, paths and identifiers in their order, and what each "not" or "before" applies to. */

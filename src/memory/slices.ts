@@ -15,6 +15,11 @@ export async function inSlices<T>(db: Database, items: T[], work: (item: T) => v
       for (let item = rest.pop(); item !== undefined; item = performance.now() < until ? rest.pop() : undefined)
         work(item);
     });
-    if (rest.length > 0) await sleep(PAUSE_MS);
+    if (rest.length > 0) await letOthersWrite(signal);
   }
+}
+
+export async function letOthersWrite(signal?: AbortSignal): Promise<void> {
+  await sleep(PAUSE_MS);
+  signal?.throwIfAborted();
 }

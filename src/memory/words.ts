@@ -7,8 +7,8 @@ const STOP_WORDS = new Set(
   when where which while who why will with would you your`.split(/\s+/),
 );
 const JOINT = /_|(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
-const MAX_STEMS = 50_000;
-const stems = new Map<string, string>();
+const MAX_KNOWN = 50_000;
+const known = new Map<string, string[]>();
 
 /** The distinct stems of a text, without stop words. `parseConfig` and `parse_config` give their parts and the whole. */
 export function termsOf(text: string): string[] {
@@ -16,20 +16,20 @@ export function termsOf(text: string): string[] {
   // Scripts that put no space between words are matched character by character.
   const spaced = plain.replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/gu, " $& ");
   const terms = new Set<string>();
-  for (const word of new Set(spaced.match(/[\p{L}\p{M}\p{N}_]{1,64}/gu))) {
-    const parts = word.split(word === word.toLowerCase() ? "_" : JOINT).filter(Boolean);
-    for (const part of parts.length > 1 ? [parts.join(""), ...parts] : parts) {
-      const lower = part.toLowerCase();
-      if (!STOP_WORDS.has(lower)) terms.add(stemOf(lower));
-    }
+  for (const word of spaced.match(/[\p{L}\p{M}\p{N}_]{1,64}/gu) ?? []) {
+    for (const term of known.get(word) ?? stemsOf(word)) terms.add(term);
   }
   return [...terms];
 }
 
-function stemOf(word: string): string {
-  if (stems.size > MAX_STEMS) stems.clear();
-  // The stemmer makes "deploi" of "deploy", but "deploy" of "deployment".
-  const stem = stems.get(word) ?? stemmer(word).replace(/y$/, "i");
-  stems.set(word, stem);
-  return stem;
+function stemsOf(word: string): string[] {
+  const parts = word.split(JOINT).filter(Boolean);
+  const stems = (parts.length > 1 ? [parts.join(""), ...parts] : parts)
+    .map((part) => part.toLowerCase())
+    .filter((part) => !STOP_WORDS.has(part))
+    // The stemmer makes "deploi" of "deploy", but "deploy" of "deployment".
+    .map((part) => stemmer(part).replace(/y$/, "i"));
+  if (known.size > MAX_KNOWN) known.clear();
+  known.set(word, stems);
+  return stems;
 }

@@ -36,6 +36,11 @@ export class Database {
     return this.prepare(sql).get(...values);
   }
 
+  /** The one value that a query gives, as JSON. For many rows that is faster than `all`, which pays for each cell. */
+  json<Result>(sql: string, ...values: Value[]): Result {
+    return JSON.parse(String(Object.values(this.prepare(sql).get(...values))[0]));
+  }
+
   /** Returns how many rows changed. */
   run(sql: string, ...values: Value[]): number {
     return Number(this.prepare(sql).run(...values).changes);

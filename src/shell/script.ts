@@ -41,13 +41,19 @@ export function readScript(source: string): Script {
 
   function walk(value: unknown, outer: { cds: Arg[] }, depth: number): void {
     if (typeof value !== "object" || value === null) return;
+    if (Array.isArray(value)) {
+      for (const item of value) walk(item, outer, depth);
+      return;
+    }
     const node = isNode(value) ? value : undefined;
     const place = node && OWN_DIRECTORY.has(node.type) ? { ...outer } : outer;
     if (node && !PLAIN.has(node.type)) script.intricate = true;
     if (node?.type === "Script" && node.errors?.[0]) script.fault ??= `it cannot be parsed (${node.errors[0].message})`;
     if (node && "script" in node && !node.script) script.fault ??= "it nests too deeply to be parsed";
     if (node?.type === "Function") functions.push(node.name.value);
-    for (const key of new Set([...Object.keys(value), ...LAZY])) walk(Reflect.get(value, key), place, depth);
+    const own = Object.keys(value);
+    for (const key of own) walk(Reflect.get(value, key), place, depth);
+    for (const key of LAZY) if (key in value && !own.includes(key)) walk(Reflect.get(value, key), place, depth);
     if (node?.type === "Function") functions.pop();
     if (node?.type === "Redirect") redirect(node, place.cds);
     if (node?.type === "Command" && node.name) call(wordsOf(node), inputOf(node), place, depth);

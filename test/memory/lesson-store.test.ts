@@ -113,3 +113,12 @@ test("any text can be stored, read back and searched for", async () => {
   await fc.assert(property, { seed: 1, numRuns: 50 });
   expect(warnings).toEqual([]);
 });
+
+test("a text that was swapped for a blob costs only its own lesson, and a confidence keeps every digit", async () => {
+  const { store, add, tamper, warnings } = openStore();
+  const [spoiled, sound] = [await add("Lint first"), await add("Commit often")];
+  store.setConfidence(sound.id, 0.1 + 0.2);
+  tamper(`UPDATE lessons SET text = x'ff00', quote = x'01' WHERE id = '${spoiled.id}'`);
+  expect(store.list()).toMatchObject([{ id: sound.id, confidence: 0.1 + 0.2 }]);
+  expect(warnings).toEqual([expect.stringContaining(spoiled.id)]);
+});

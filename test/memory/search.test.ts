@@ -1,7 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { DAY } from "../../src/core/duration.ts";
-import { imported, openStore } from "./open.ts";
+import { RECALL_BYTES, recall } from "../../src/learning/recall.ts";
+import { consolidate } from "../../src/memory/consolidate.ts";
+import { imported, openStore, USER } from "./open.ts";
 
 async function searcher(...entries) {
   const { store } = openStore();
@@ -51,4 +53,30 @@ test("no query is taken for FTS5 or SQL syntax", async () => {
   });
   fc.assert(property, { seed: 6, numRuns: 300 });
   expect([found(""), found("the of"), found("x".repeat(2e6))]).toEqual([[], [], []]);
+});
+
+test("a match is found behind hundreds of better ones that are archived", async () => {
+  const archived = Array.from({ length: 200 }, (_, n) => imported(`Zeppelin hangar ${n}`, { state: "archived" }));
+  const found = await searcher("The zeppelin leaks", ...archived);
+  expect(found("zeppelin hangar")).toEqual(["The zeppelin leaks"]);
+});
+
+test("matches that fill the prompt crowd out neither a person's lesson, a pinned one nor a new reflection's", async () => {
+  const { store, add } = openStore();
+  const advice = "Moor it at the mast before the wind rises, and see that the ground crew has both lines in hand";
+  await store.addImported(Array.from({ length: 45 }, (_, n) => imported(`Zeppelin ${n}: ${advice}`)));
+  const others = [await add("Commit often", USER), await add("Lint first", imported().source), await add("Use tabs")];
+  store.pin(others[1].id, true);
+  const { ids, text } = recall(store, "zeppelin", []);
+  expect(ids).toEqual(expect.arrayContaining(others.map(({ id }) => id)));
+  expect(text.length).toBeGreaterThan(RECALL_BYTES - 200);
+});
+
+test("consolidation leaves the index in one piece", async () => {
+  const { store, add } = openStore();
+  for (const text of ["Lint first", "Commit often", "Use tabs"]) await add(text);
+  const segments = () => store.own.db.json("SELECT count(DISTINCT segid) FROM lesson_index_idx");
+  expect(segments()).toBe(3);
+  await consolidate(store);
+  expect([segments(), store.search("tabs", 5).length]).toEqual([1, 1]);
 });
