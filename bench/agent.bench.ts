@@ -3,16 +3,16 @@
 //
 // A run is 20 shell calls of `touch`: a write, so that no agent can pass it as harmless outside its sandbox, and the
 // files prove that it ran. A round is the mean time from one request to the next. Memory is the peak resident size
-// at the last request, of the largest process and summed over all. Figures are medians of three interleaved runs.
+// at the last request, of the largest process and summed over all. Figures are medians of five interleaved runs.
 import { extendsRequest, hasCacheMarkers } from "../test/support/prompt-cache.ts";
 import { interleaved } from "./arena.ts";
 import { claude, codex, pawl, pi } from "./contenders.ts";
 import { median, target } from "./figures.ts";
 import { offline } from "./offline.ts";
 
-const RUNS = 3;
+const RUNS = 5;
 const ROUNDS = 20;
-const FIGURES = ["startMs", "firstBytes", "roundMs", "largestMiB", "totalMiB"];
+const FIGURES = ["startMs", "firstBytes", "roundMs", "medianRoundMs", "largestMiB", "totalMiB"];
 
 const CONTENDERS = [
   pawl("Pawl", "--no-sandbox"),

@@ -4,6 +4,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { dirname, join } from "node:path";
 import { startModelServer } from "../test/support/model-server.ts";
 import { Project } from "../test/support/project.ts";
+import { median } from "./figures.ts";
 import { isOffline } from "./offline.ts";
 
 const TIME_LIMIT_MS = 60_000;
@@ -61,6 +62,7 @@ export class Arena {
     return {
       startMs: times[0] - started,
       roundMs: (times.at(-1) - times[0]) / rounds,
+      medianRoundMs: median(times.slice(1).map((time, index) => time - times[index])),
       firstBytes: Buffer.byteLength(JSON.stringify(requests[0].body)),
       largestMiB: Math.max(...memory),
       totalMiB: memory.reduce((sum, size) => sum + size),

@@ -4,16 +4,16 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build, transform } from "esbuild";
 import { declarations } from "./declarations.js";
-import { lazyPrices } from "./lazy-prices.js";
+import { lazyPrices, priceFiles } from "./lazy-prices.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
 const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
 // Libraries on a start-up path are bundled: one file loads several times faster than their hundreds.
-const bundled = /^(commander|zod|yaml|picomatch|vscode-jsonrpc|@pydantic\/genai-prices|@ai-sdk\/.*)$/;
+const bundled = /^(commander|unbash|zod|yaml|picomatch|vscode-jsonrpc|@pydantic\/genai-prices|@ai-sdk\/.*)$/;
 
-const { outputFiles } = await build({
+const { outputFiles, metafile } = await build({
   absWorkingDir: root,
   entryPoints: { pawl: "src/cli/main.ts", index: "src/library/index.ts", reaper: "src/platform/reaper.ts" },
   outdir: dist,
@@ -27,14 +27,18 @@ const { outputFiles } = await build({
   ),
   plugins: [lazyPrices],
   write: false,
+  metafile: true,
 });
 
 // esbuild splits only ES modules, but Node's loader for those adds 20 ms to every start. So each piece becomes CommonJS.
 async function asCommonJs({ path, text }) {
+  const inputs = Object.keys(metafile.outputs[`dist/${basename(path)}`].inputs);
   const { code } = await transform(text, {
     format: "cjs",
     platform: "node",
     supported: { "dynamic-import": false },
+    // Libraries load faster so. Pawl's own code keeps its names and lines, for stack traces.
+    minify: inputs.length > 0 && inputs.every((input) => input.includes("node_modules/")),
     define: { "import.meta.url": "moduleUrl" },
     banner: `"use strict";${text.includes("import.meta") ? 'const moduleUrl = require("node:url").pathToFileURL(__filename).href;' : ""}`,
   });
@@ -50,6 +54,7 @@ const workflows = await transform(readFileSync(join(root, "src/cluster/workflows
 const files = [
   { path: join(dist, "workflows.js"), code: workflows.code },
   { path: join(dist, "package.json"), code: '{ "type": "commonjs" }\n' },
+  ...priceFiles.map(({ name, code }) => ({ path: join(dist, name), code })),
   ...(await Promise.all(outputFiles.map(asCommonJs))),
   ...declarations(join(root, "src"), "library/index.ts", dist),
 ];

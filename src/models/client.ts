@@ -10,7 +10,7 @@ import { type Message, type Model, ModelError, type ModelEvent, type ModelReques
 import { servedWindow } from "./ollama.ts";
 import { estimatePrice, listedWindow } from "./prices.ts";
 import { PROVIDERS } from "./providers.ts";
-import { readReply } from "./reply.ts";
+import { readReply, type Unpriced } from "./reply.ts";
 import { callOptions } from "./request.ts";
 import { type Route, transport } from "./transport.ts";
 
@@ -37,20 +37,22 @@ export function modelAt(endpoint: Endpoint, random = Math.random): Model {
   let spoiled: WeakSet<Message> | undefined;
 
   async function* tryOnce(model: LanguageModelV3, request: ModelRequest, signal: AbortSignal) {
-    // Hangs up when the caller stops reading, too. After a whole reply it does nothing, and the connection is reused.
+    // Hangs up when the caller stops reading, too.
     const call = new AbortController();
     const hangUp = () => call.abort();
     signal.addEventListener("abort", hangUp);
+    let reply: Unpriced | undefined;
     try {
       const options = callOptions(
         provider,
         spoiled ? { ...request, messages: portable(request.messages, spoiled) } : request,
       );
       const { stream } = await model.doStream({ ...options, abortSignal: call.signal });
-      return yield* readReply(stream);
+      reply = yield* readReply(stream);
+      return reply;
     } finally {
       signal.removeEventListener("abort", hangUp);
-      hangUp();
+      if (!reply) hangUp();
     }
   }
 

@@ -10,7 +10,7 @@ import { DECLINED } from "./faults.ts";
 import type { AssistantMessage, ModelEvent, Reply } from "./model.ts";
 
 type Prose = LanguageModelV3TextPart | LanguageModelV3ReasoningPart;
-type Unpriced = Omit<Reply, "usage"> & { tokens: LanguageModelV3Usage };
+export type Unpriced = Omit<Reply, "usage"> & { tokens: LanguageModelV3Usage };
 
 const Refusal = z.object({ anthropic: z.object({ stopDetails: z.object({ explanation: z.string() }) }) });
 

@@ -90,7 +90,10 @@ function asResponse(message: Readable, head: { statusCode?: number; headers: Inc
   const body = new ReadableStream<Uint8Array>({
     start(stream) {
       message
-        .on("data", (chunk) => open && stream.enqueue(chunk))
+        .on("readable", () => {
+          // All that has arrived, in one piece: each passes through several of the library's streams.
+          for (let bytes = message.read(); bytes && open; bytes = message.read()) stream.enqueue(bytes);
+        })
         .on("end", () => open && stream.close())
         .on("error", (error) => stream.error(error));
     },

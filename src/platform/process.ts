@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
-import { finished } from "node:stream/promises";
 import { PawlError } from "../core/errors.ts";
 import { endDescendants } from "./descendants.ts";
 import type { Env } from "./paths.ts";
@@ -80,10 +79,9 @@ export function startProcess(program: string, args: string[], options: ProcessOp
 
 /** A stray that shed both its group and its environment could hold the pipe, and so its reader, for ever. */
 function closeIfHeldOpen(stream: Readable): void {
+  if (stream.destroyed) return;
   const timer = setTimeout(() => stream.push(null), GRACE_MS).unref();
-  finished(stream)
-    .catch(() => {})
-    .finally(() => clearTimeout(timer));
+  stream.once("close", () => clearTimeout(timer));
 }
 
 export function startShell(command: string, options: ProcessOptions): Child {

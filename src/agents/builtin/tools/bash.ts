@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { z } from "zod";
 import { formatDuration, SECOND } from "../../../core/duration.ts";
 import { describeExit } from "../../../platform/process.ts";
@@ -20,14 +21,12 @@ export const bash = defineTool({
     const child = await startShell(command, { cwd, env: keyless(env), timeoutMs, signal });
     const capture = new Capture(spillDir);
     let room = OUTPUT_MB * MEGABYTE;
-    const read = async (stream: AsyncIterable<string>) => {
-      for await (const text of stream) {
-        if (room >= 0) capture.add(text);
-        room -= Buffer.byteLength(text);
-        if (room < 0) child.stop();
-      }
+    const take = (text: string) => {
+      if (room >= 0) capture.add(text);
+      room -= Buffer.byteLength(text);
+      if (room < 0) child.stop();
     };
-    const reading = [child.stdout, child.stderr].map((stream) => read(stream.setEncoding("utf8")));
+    const reading = [child.stdout, child.stderr].map((out) => once(out.setEncoding("utf8").on("data", take), "close"));
     const [exit] = await Promise.all([child.exited, ...reading]);
     signal.throwIfAborted();
 
