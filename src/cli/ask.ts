@@ -4,6 +4,7 @@ import { takeOneTurn } from "../daemon/one-turn.ts";
 import { AskView } from "./ask-view.ts";
 import { addChatFlags, type ChatFlags, settingsOf } from "./chat-settings.ts";
 import { listenForInterrupt } from "./interrupt.ts";
+import { withSetupAdvice } from "./setup-advice.ts";
 
 interface Flags extends ChatFlags {
   provider?: string;
@@ -33,6 +34,10 @@ async function ask(words: string[], flags: Flags): Promise<void> {
     },
     signal: interrupt.signal,
     finish: (conversation, result) => view.finish(conversation, result),
-  }).finally(interrupt.dispose);
+  })
+    .catch((error) => {
+      throw withSetupAdvice(error, (name) => `pawl ask --provider ${name} "…"`);
+    })
+    .finally(interrupt.dispose);
   process.exitCode = interrupt.exitCode() ?? (result.ending.reason === "completed" ? 0 : 1);
 }

@@ -5,6 +5,7 @@ import { openChatWindow } from "../tui/chat/window.ts";
 import { addChatFlags, type ChatFlags, settingsOf } from "./chat-settings.ts";
 import { warn } from "./print.ts";
 import { providerName } from "./provider-name.ts";
+import { withSetupAdvice } from "./setup-advice.ts";
 
 export function define(command: Command): void {
   command.argument("[provider]", "the provider for this window alone", providerName);
@@ -14,6 +15,10 @@ export function define(command: Command): void {
     }
     const client = await ensureDaemon(process.env);
     await checkDaemon(client, warn).finally(() => client.close());
-    await openChatWindow({ settings: settingsOf(provider, flags), connect: () => ensureDaemon(process.env) });
+    await openChatWindow({ settings: settingsOf(provider, flags), connect: () => ensureDaemon(process.env) }).catch(
+      (error) => {
+        throw withSetupAdvice(error, (name) => `pawl ${name}`);
+      },
+    );
   });
 }

@@ -41,3 +41,9 @@ test("login hands over to the owner's program, or names the variable for a key",
   expect(copilot).toMatchObject({ code: 1, stderr: expect.stringContaining("npm install -g @github/copilot") });
   expect(groq).toMatchObject({ code: 0, stdout: expect.stringContaining("GROQ_API_KEY") });
 });
+
+test("without a key, ask lists the other ways to a model, subscriptions among them", async () => {
+  const { code, stderr } = await project().pawl(["ask", "hello"]);
+  expect(stderr).toMatch(/no API key.*pawl ask --provider ollama.*pawl ask --provider openai-codex/s);
+  expect(code).toBe(1);
+});

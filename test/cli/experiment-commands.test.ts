@@ -82,3 +82,9 @@ test("from a subfolder too, validate checks the built-in agent with the reposito
   const { code, stderr } = await repo.pawl(["experiment", "validate", "a.md"], { cwd: join(repo.dir, "sub") });
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
 });
+
+test("the starter protects the tests where the project keeps them", async () => {
+  const repo = project({ "tests/test_a.py": "", "web/__tests__/b.test.js": "", "pkg/c_test.go": "", "latest.js": "" });
+  await repo.pawl(["experiment", "init", "a"]);
+  expect(repo.read(".pawl/experiments/a.md")).toContain('protect: ["tests/**", "**/__tests__/**", "**/*_test.*"]\n');
+});

@@ -8,7 +8,7 @@ import { findWorkspace } from "../../platform/workspace.ts";
 import { planDirectory } from "../../runs/experiment/discovery.ts";
 import { note, print } from "../print.ts";
 import { fromHere } from "./pick-doc.ts";
-import { STARTER_DOC } from "./starter.ts";
+import { starterDoc } from "./starter.ts";
 
 export function define(command: Command): void {
   command.argument("[name]", "the experiment's name, or a path", "experiment").action(async (name: string) => {
@@ -18,8 +18,9 @@ export function define(command: Command): void {
     if (existsSync(file)) {
       throw new UsageError(`${fromHere(file)} already exists. Edit it, or choose a name: pawl experiment init NAME`);
     }
+    const files = (await workspace.repository?.git.list(["ls-files", "-z"])) ?? [];
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, STARTER_DOC, { flag: "wx" });
+    writeFileSync(file, starterDoc(files), { flag: "wx" });
     print(`Wrote ${fromHere(file)}`);
     note(`Fill in its metrics and brief, then check it: pawl experiment validate ${shellQuote(fromHere(file))}`);
   });

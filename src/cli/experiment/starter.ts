@@ -1,4 +1,26 @@
-export const STARTER_DOC = `---
+import { globMatcher } from "../../runs/protection.ts";
+
+const TEST_GLOBS = [
+  "test/**",
+  "tests/**",
+  "spec/**",
+  "**/__tests__/**",
+  "**/*.{test,spec}.*",
+  "**/*_test.*",
+  "**/test_*.py",
+];
+
+/** The usual places for tests that a project has, less those that an earlier one covers. */
+function testGlobs(files: string[]): string[] {
+  const found: string[] = [];
+  for (const glob of TEST_GLOBS) {
+    if (files.some(globMatcher([glob, ...found.map((earlier) => `!${earlier}`)]))) found.push(glob);
+  }
+  return found.length > 0 ? found : TEST_GLOBS.slice(0, 1);
+}
+
+/** For a project with these files. */
+export const starterDoc = (files: string[]) => `---
 # One agent, or several that take turns: [claude-code, codex]. With a model: claude-code:anthropic/claude-opus-4.7
 agent: claude-code
 
@@ -22,7 +44,9 @@ metric:
     # holdout: true  # hide its scores from the agent
 
 # An attempt that changes these is rejected. This doc and the files that a script names are protected already.
-protect: ["test/**"]
+protect: [${testGlobs(files)
+  .map((glob) => `"${glob}"`)
+  .join(", ")}]
 # edit: ["src/**"]      # or the other way round: protect all but these
 
 # copy: [node_modules]  # ignored files that each checkout needs; by default node_modules and .env

@@ -102,7 +102,10 @@ function protectedScripts({ scriptCalls }: MetricSources, manifest: string, name
 function scriptSummary(sources: MetricSources): string[] {
   return [...sources.manifests].flatMap(([manifest, scripts]) => {
     const names = protectedScripts(sources, manifest, scripts.keys());
-    return names.length > 0 ? [`in ${manifest}, the scripts ${names.join(", ")} and their pre and post hooks`] : [];
+    const scriptNoun = names.length > 1 ? "scripts" : "script";
+    return names.length > 0
+      ? [`in ${manifest}, the ${scriptNoun} ${names.join(", ")}, with any pre and post hooks`]
+      : [];
   });
 }
 

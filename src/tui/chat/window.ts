@@ -12,7 +12,6 @@ import { openHistory } from "./history.ts";
 import { Link } from "./link.ts";
 import { offerMissed, offerToGoOn } from "./offers.ts";
 import { Screen } from "./screen.ts";
-import { withSetupAdvice } from "./setup.ts";
 import { restoreOnExit } from "./terminal.ts";
 import { banner } from "./widgets/banner.ts";
 import { notice } from "./widgets/messages.ts";
@@ -88,8 +87,6 @@ export async function openChatWindow({ settings, connect }: WindowOptions): Prom
     const started = start();
     act(() => started.then(() => offerToGoOn(link, screen)));
     await Promise.race([left, started.then(() => left)]);
-  } catch (error) {
-    throw withSetupAdvice(error);
   } finally {
     screen.close();
     release();
