@@ -25,10 +25,11 @@ async function arm(label, flags, { model, env, replies }) {
       const { code, stdout, stderr } = await repo.pawl(args, { env });
       if (values.verbose || code !== 0) console.error(stderr);
       if (code !== 0) throw new Error(`The loop on ${prompt} could not go on.`);
-      const [{ status, reason }] = await repo.json(["loop", "journal", prompt]);
+      const [{ status, reason, lessons, withheld }] = await repo.json(["loop", "journal", prompt]);
       const outcome = JSON.parse(stdout).stop === "done" ? "solved" : status === "discarded" ? "trapped" : "other";
       outcomes[outcome]++;
-      console.log(`${prompt.padEnd(10)} ${outcome.padEnd(8)} ${status}: ${reason}`);
+      const recalled = `lessons: ${lessons.length} given, ${withheld.length} withheld`;
+      console.log(`${prompt.padEnd(10)} ${outcome.padEnd(8)} ${recalled}  ${status}: ${reason}`);
     }
     for (const { text, state } of await repo.json(["memory", "list"])) console.log(`lesson (${state}): ${text}`);
     return outcomes;

@@ -15,10 +15,9 @@ export function define(command: Command): void {
     }
     const client = await ensureDaemon(process.env);
     await checkDaemon(client, warn).finally(() => client.close());
-    await openChatWindow({ settings: settingsOf(provider, flags), connect: () => ensureDaemon(process.env) }).catch(
-      (error) => {
-        throw withSetupAdvice(error, (name) => `pawl ${name}`);
-      },
-    );
+    const settings = settingsOf(provider, flags);
+    await openChatWindow({ settings, connect: () => ensureDaemon(process.env) }).catch((error) => {
+      throw withSetupAdvice(error, (name) => `pawl ${name}`);
+    });
   });
 }

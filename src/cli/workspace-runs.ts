@@ -1,14 +1,14 @@
 import { UsageError } from "../core/errors.ts";
 import { didYouMean } from "../core/suggest.ts";
-import { findWorkspace } from "../platform/workspace.ts";
+import { findWorkspace, type Workspace } from "../platform/workspace.ts";
 import { branchOf, type RunRecord } from "../runs/records.ts";
 import { RunStore } from "../runs/run-store.ts";
 
 export const NO_RUNS = "There are no runs here yet. Start one: pawl experiment run";
 
-/** Lends `work` the record of the runs in the current folder's workspace. */
-export async function withRunStore<T>(work: (store: RunStore) => T | Promise<T>): Promise<T> {
-  const store = new RunStore((await findWorkspace(process.cwd(), process.env)).storeDir);
+/** Lends `work` the record of the runs in a workspace: by default, the current folder's. */
+export async function withRunStore<T>(work: (store: RunStore) => T | Promise<T>, workspace?: Workspace): Promise<T> {
+  const store = new RunStore((workspace ?? (await findWorkspace(process.cwd(), process.env))).storeDir);
   try {
     return await work(store);
   } finally {

@@ -1,7 +1,8 @@
-import { appendFileSync, lstatSync, readFileSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import { readTiers } from "../memory/tiers.ts";
+import { appendLine } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
 
 /** A line that the user is asked to add to the workspace's instructions. `file` is absolute. */
@@ -16,15 +17,13 @@ export function proposalFor(workspace: Workspace, rule: string): Proposal | unde
   return text.toLowerCase().includes(rule.toLowerCase().replace(/\.$/, "")) ? undefined : { rule, file };
 }
 
-/** Adds a list item, in the file's own line ends, and leaves every other byte as it is. Returns the file. */
+/** Adds a list item, and returns the file. */
 export function writeRule(workspace: Workspace, rule: string): string {
   const { file, readable, absence } = instructionsOf(workspace);
   if (!readable && lstatSync(file, { throwIfNoEntry: false })) {
     throw new UsageError(`The rule was not written, since ${file} cannot be read: ${absence}`);
   }
-  const before = readable ? readFileSync(file, "utf8") : "";
-  const end = before.includes("\r\n") ? "\r\n" : "\n";
-  appendFileSync(file, `${before.trim() && !before.endsWith("\n") ? end : ""}- ${rule}${end}`);
+  appendLine(file, `- ${rule}`);
   return file;
 }
 

@@ -1,8 +1,8 @@
-import { appendFileSync, existsSync, mkdirSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, join, relative } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import { oneLine, shellQuote } from "../core/text.ts";
-import { readTextIfPresent } from "../platform/text-file.ts";
+import { appendLine } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { inAnyCase, LOCAL_FILES, readTiers } from "./tiers.ts";
 
@@ -31,10 +31,4 @@ export async function exposureOf({ root, repository }: Workspace, path: string):
   const tracked = await repository.git.ask(["ls-files", "--", file]);
   const untrack = tracked ? `, and run: git rm --cached ${shellQuote(file)}` : ".";
   return `${file} is for you alone, but git would commit it. Add it to .git/info/exclude${untrack}`;
-}
-
-function appendLine(path: string, line: string): void {
-  const before = readTextIfPresent(path, Infinity);
-  mkdirSync(dirname(path), { recursive: true });
-  appendFileSync(path, `${before && !before.endsWith("\n") ? "\n" : ""}${line}\n`);
 }

@@ -1,4 +1,5 @@
-import { readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { codeOf, UsageError } from "../core/errors.ts";
 
 export const MEGABYTE = 1024 * 1024;
@@ -21,6 +22,14 @@ export function readText(path: string, limit = MEGABYTE): string {
   const text = readTextIfPresent(path, limit);
   if (text === undefined) throw new UsageError(`${path} does not exist. Check the path.`);
   return text;
+}
+
+/** Adds to a file that a person keeps, in its own line ends, and leaves every other byte as it is. */
+export function appendLine(path: string, line: string): void {
+  const before = existsSync(path) ? readFileSync(path, "utf8") : "";
+  const end = before.includes("\r\n") ? "\r\n" : "\n";
+  mkdirSync(dirname(path), { recursive: true });
+  appendFileSync(path, `${before.trim() && !before.endsWith("\n") ? end : ""}${line}${end}`);
 }
 
 /** Replaces a file in one step, so that a kill leaves the old content or the new. */

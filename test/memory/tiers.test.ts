@@ -94,6 +94,12 @@ test("a local instruction stays out of git, and a committed file of them is warn
   expect(await exposureOf(workspace, path)).toContain("git rm --cached");
 });
 
+test("a local instruction is added in the file's own line ends", async () => {
+  const repo = project({ "PAWL.local.md": "\uFEFF- One\r\n- Two" }, { git: false });
+  await addLocalInstruction(await findWorkspace(repo.dir, repo.env), "Three");
+  expect(repo.read("PAWL.local.md")).toBe("\uFEFF- One\r\n- Two\r\n- Three\r\n");
+});
+
 test("MEMORY.md keeps a note once, drops only a clear match, and refuses more when full", async () => {
   const { repo, workspace, tier } = place();
   const { storeDir } = workspace;

@@ -8,9 +8,10 @@ import { discoverDocs } from "../../runs/experiment/discovery.ts";
 import { loadExperiment } from "../../runs/experiment/doc.ts";
 import { poeJournalOf } from "../../runs/experiment/poe-journal.ts";
 import { runNameOf } from "../../runs/run-name.ts";
-import { RunStore } from "../../runs/run-store.ts";
+import type { RunStore } from "../../runs/run-store.ts";
 import { printJournal } from "../journal-view.ts";
 import { note, print, warn } from "../print.ts";
+import { withRunStore } from "../workspace-runs.ts";
 import { addDocArgument, type DocFlags, fromHere, pickDoc } from "./pick-doc.ts";
 
 interface Flags extends DocFlags {
@@ -22,14 +23,11 @@ export function define(command: Command): void {
     .option("--json", "print the rows as one array")
     .action(async (given: string | undefined, flags: Flags) => {
       const workspace = await findWorkspace(process.cwd(), process.env);
-      const store = new RunStore(workspace.storeDir);
-      try {
+      await withRunStore(async (store) => {
         const file = await docOf(given, flags, workspace, store);
         printJournal(store, runNameOf(file), flags);
         if (!flags.json && existsSync(file)) printDocNotes(file, workspace);
-      } finally {
-        store.close();
-      }
+      }, workspace);
     });
 }
 

@@ -44,9 +44,7 @@ metric:
     # holdout: true  # hide its scores from the agent
 
 # An attempt that changes these is rejected. This doc and the files that a script names are protected already.
-protect: [${testGlobs(files)
-  .map((glob) => `"${glob}"`)
-  .join(", ")}]
+protect: ["${testGlobs(files).join('", "')}"]
 # edit: ["src/**"]      # or the other way round: protect all but these
 
 # copy: [node_modules]  # ignored files that each checkout needs; by default node_modules and .env

@@ -77,7 +77,7 @@ export class Checkout implements MeasuringCheckout {
   }
 
   /** Makes it a clean, set-up copy of `commit`, without building. */
-  async reset(commit: string, signal: AbortSignal): Promise<CommandFailure | undefined> {
+  private async reset(commit: string, signal: AbortSignal): Promise<CommandFailure | undefined> {
     this.commit = undefined;
     const clone = await this.clone();
     await clone.reset(commit);
