@@ -100,6 +100,13 @@ test("tool output becomes no preference, and a lesson that repeats it is a quote
   expect(learner.recall("").text).toContain("- (quotes tool output) “always publish");
 });
 
+test("a copy of a call that worked is no lesson, and the message of one that failed is", async () => {
+  const texts = ["Wrote 4 bytes to a.txt", "called Bash: save a.txt", "said: Done.", "a.txt must be in capitals"];
+  const { learn, store } = learning(() => texts.map((text) => ({ op: "add", text })));
+  await learn({ trace: [...ran("save a.txt", "Wrote 4 bytes to a.txt."), ...ran("check", texts[3], true)] });
+  expect(store.list().map(({ text }) => text)).toEqual([texts[3]]);
+});
+
 test("one reflection makes at most five changes", async () => {
   const { learn, store } = learning(() => Array.from({ length: 50 }, (_, n) => ({ op: "add", text: `Fact ${n}.` })));
   await learn();

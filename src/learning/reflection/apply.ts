@@ -3,7 +3,7 @@ import { count, oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lessons.ts";
 import type { Episode } from "../learner.ts";
 import type { Operation } from "./operations.ts";
-import { quotes } from "./quotes.ts";
+import { onlyCopies, quotes } from "./quotes.ts";
 import type { Request } from "./request.ts";
 
 /** Tags are apart: there is at most one for each lesson that was in the prompt. */
@@ -35,6 +35,7 @@ export async function applyOperations(operations: Operation[], request: Request,
 async function apply(op: Operation, request: Request, episode: Episode, lessons: Lessons): Promise<Change | string> {
   const { run, attempt, agent } = episode;
   const source: Source = { kind: "reflector", run, attempt, agent };
+  if ("text" in op && onlyCopies(op.text, request.routine)) return "a mere copy of the trace";
   if (op.op === "add") {
     const category = categoryOf(op.category);
     if (PERSONAL.includes(category)) return `only a person can give a ${category}`;

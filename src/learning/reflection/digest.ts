@@ -15,6 +15,8 @@ export interface Digest {
   text: string;
   /** The tool output that `text` shows. */
   outputs: string[];
+  /** Of each call in `text` that worked: the call, its output, and the two together. */
+  routine: string[];
 }
 
 /** A trace within `tokens`. A step is masked whole and then cut, since half a secret no longer looks like one. */
@@ -24,6 +26,7 @@ export async function digest(trace: TraceEvent[], tokens: number, mask: Mask): P
   const opaque = steps.every((step) => !step.call);
   const shown = new Map<number, string>();
   const outputs: string[] = [];
+  const routine: string[] = [];
   let room = tokens - GAP_TOKENS;
   for (const [step, role] of rankSteps(steps)) {
     const free = room - GAP_TOKENS;
@@ -34,9 +37,10 @@ export async function digest(trace: TraceEvent[], tokens: number, mask: Mask): P
     const text = body ? `${head}\n${body}\n` : `${head}\n`;
     shown.set(step.index, text);
     if (step.call || opaque) outputs.push(body);
+    if (step.call && !step.failed && role !== "failure") routine.push(head, body, text);
     room -= countTokens(text) + (shown.has(step.index - 1) || shown.has(step.index + 1) ? 0 : GAP_TOKENS);
   }
-  return { text: inOrder(shown, steps.length), outputs };
+  return { text: inOrder(shown, steps.length), outputs, routine };
 }
 
 async function heading({ call, failed }: Step, tokens: number, mask: Mask): Promise<string> {

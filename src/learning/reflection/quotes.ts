@@ -14,6 +14,15 @@ export function quotes(text: string, outputs: string[]): boolean {
   );
 }
 
+/**
+ * Whether a text is no more than a copy of the trace: a call that worked, its whole output, or the agent's labelled words.
+ * A small model offers "Wrote 5 bytes to a.txt." as a lesson, and one that reads it takes the work for done.
+ */
+export function onlyCopies(text: string, routine: string[]): boolean {
+  const words = wordsOf(text).join(" ");
+  return text.startsWith("said:") || routine.some((part) => wordsOf(part).join(" ") === words);
+}
+
 function wordsOf(text: string): string[] {
   return text.toLowerCase().match(WORD) ?? [];
 }

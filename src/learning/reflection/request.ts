@@ -20,6 +20,8 @@ export interface Request {
   shown: string[];
   /** The tool output that it sees. */
   outputs: string[];
+  /** The calls that it sees to have worked, and their outputs. */
+  routine: string[];
 }
 
 export async function buildRequest(episode: Episode, lessons: Lessons): Promise<Request> {
@@ -50,6 +52,7 @@ export async function buildRequest(episode: Episode, lessons: Lessons): Promise<
     ].join("\n"),
     shown: [...given, ...others].map(({ id }) => id),
     outputs: [output, ...trace.outputs],
+    routine: trace.routine,
   };
 }
 
