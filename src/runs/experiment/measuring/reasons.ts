@@ -1,4 +1,4 @@
-import { clip, count, formatScore, oneLine } from "../../../core/text.ts";
+import { clip, count, distinctScores, formatScore, oneLine } from "../../../core/text.ts";
 import { type Comparison, unmeasured, type Verdict } from "../../../core/verdict.ts";
 import type { Decision } from "./chain.ts";
 import type { Finding } from "./finding.ts";
@@ -65,8 +65,7 @@ export function describeComparison({ metric, before, after, interval, pairs }: C
   const details = [move(after) + unit];
   if (interval) details.push(`95% CI ${interval.map(move).join("…")}`, count(pairs, "pair"));
   if (pairs === 0) details.push("screened by one run");
-  const blurred = !interval && formatScore(before) === formatScore(after);
-  const scores = [before, after].map(blurred ? String : formatScore);
+  const scores = interval ? [before, after].map(formatScore) : distinctScores(before, after);
   return `${metric} ${scores.join(" → ")} (${details.join(", ")})`;
 }
 
