@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import { type Attachment, attachMentions } from "../agents/builtin/attachments.ts";
 import { loadCustomization } from "../agents/builtin/customization/customization.ts";
 import { expand, findInvocation } from "../agents/builtin/customization/prompt-files.ts";
+import { PermissionRules } from "../agents/builtin/permissions/rules.ts";
 import type { Session } from "../agents/builtin/session.ts";
 import { isInside } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
@@ -23,10 +24,11 @@ export async function composeMessage(
 ): Promise<{ text: string; attachments: Attachment[] }> {
   const places = placesOf(workspace.root, cwd, workspace.env, []);
   const noImages = session ? session.noImages() : "a subscription gets only its path, which its own program can open.";
+  const options = { places, noImages, hides: new PermissionRules(workspace, places).hides, warn };
   // Read afresh, so that a command which was just written or trusted works at once. Its faults were told at the start.
   const customization = typed.startsWith("/") ? await loadCustomization(workspace, () => {}) : undefined;
   const invocation = customization && findInvocation(typed, customization.promptFiles);
-  if (!invocation) return { text: typed, attachments: attachMentions([{ text: typed }], { places, noImages, warn }) };
+  if (!invocation) return { text: typed, attachments: attachMentions([{ text: typed }], options) };
 
   const { file, args } = invocation;
   const trusted = customization.trusted || file.origin === "user";
@@ -39,5 +41,5 @@ export async function composeMessage(
   });
   // Only what people wrote can attach a file, not the output of a command.
   const sources = [{ text: args }, { text: file.body, insideProject: file.origin === "project" }];
-  return { text, attachments: attachMentions(sources, { places, noImages, warn }) };
+  return { text, attachments: attachMentions(sources, options) };
 }

@@ -27,7 +27,7 @@ export function writeRule(workspace: Workspace, rule: string): string {
   return file;
 }
 
-/** The file that is in force, since a new `PAWL.md` would hide an `AGENTS.md` or a `CLAUDE.md`. */
+/** The file that is in force, so that the team keeps its rules in one place. */
 function instructionsOf(workspace: Workspace) {
   const tier = readTiers({ workspace, root: workspace.root }).find(({ name }) => name === "workspace");
   const { path, text = "", absence } = tier ?? {};

@@ -55,11 +55,17 @@ export class Sandbox {
     return this.checked;
   }
 
+  /** The commands' `$TMPDIR`. */
+  async tempDir(): Promise<string> {
+    this.opened ??= this.open();
+    return privateDir((await this.opened).dir, "tmp");
+  }
+
   async start(command: string[], writes: boolean, options: ProcessOptions): Promise<Child> {
     this.opened ??= this.open();
     const { dir, stopProxy } = await this.opened;
     const { allowList, allowWrite } = this.settings;
-    const temp = privateDir(dir, "tmp");
+    const temp = await this.tempDir();
     const confinement = { places: this.places, writes, temp, allowWrite };
     const find = (program: string) => which(program, this.env) ?? join("/usr/bin", program);
     const bridge = stopProxy && writes ? { socat: find("socat"), socket: join(dir, "proxy") } : undefined;

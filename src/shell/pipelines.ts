@@ -1,3 +1,4 @@
+import { lstatSync, readFileSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { type CommandNode, type Pipeline, parse } from "unbash";
 import { shellQuote } from "../core/text.ts";
@@ -13,6 +14,9 @@ export interface FailedStage {
 
 /** The variable that names the file in which a rewritten script reports. */
 export const STAGES_FILE = "PAWL_STAGES";
+
+/** When `head` or `grep -q` has seen enough, Python and Node fail with this error rather than by SIGPIPE. */
+export const BROKEN_PIPE = /broken ?pipe|\bEPIPE\b/i;
 
 /** Not `head`: it closes the pipe early, which many programs report as an error. */
 const FILTER = /^(tail|tee|cat|ts|sponge)$/;
@@ -89,6 +93,14 @@ function reportOnExit(command: string, stage: CommandNode, filtered: boolean): s
 
 function programsOf(stage: CommandNode): string[] {
   return stage.type === "Command" ? wordsOf(stage).map(({ text }) => basename(text)) : [];
+}
+
+/** Reads and removes the file in which a rewritten script has reported. */
+export function takeStages(file: string): FailedStage[] {
+  if (!lstatSync(file, { throwIfNoEntry: false })?.isFile()) return [];
+  const stages = parseStages(readFileSync(file, "utf8"));
+  rmSync(file);
+  return stages;
 }
 
 export function parseStages(report: string): FailedStage[] {

@@ -42,14 +42,26 @@ test("the eight tiers reach the model in priority order, with an agent's words q
   );
 });
 
-test("PAWL.md falls back to AGENTS.md, then CLAUDE.md, then ACECLAW.md", () => {
-  const names = ["PAWL.md", "AGENTS.md", "CLAUDE.md", "ACECLAW.md"];
-  const { repo, tier } = place(Object.fromEntries(names.map((name) => [name, savedOnWindows(name)])));
+test("PAWL.md is read beside the first of AGENTS.md, CLAUDE.md and ACECLAW.md", () => {
+  const names = ["AGENTS.md", "CLAUDE.md", "ACECLAW.md"];
+  const { repo, tier } = place(Object.fromEntries(["PAWL.md", ...names].map((name) => [name, savedOnWindows(name)])));
   for (const name of names) {
-    expect(tier("workspace").text).toBe(`${name}\nSecond line.`);
+    expect(tier("workspace").text).toBe(`PAWL.md\nSecond line.\n\n## From ${name}\n${name}\nSecond line.`);
     rmSync(join(repo.dir, name));
   }
+  rmSync(join(repo.dir, "PAWL.md"));
   expect(tier("workspace")).toMatchObject({ text: "", absence: "no PAWL.md in the project" });
+});
+
+test.each([
+  ["empty", "workspace", { "PAWL.md": "\uFEFF \r\n", "AGENTS.md": "", "CLAUDE.md": "Rule" }],
+  ["not UTF-8", "workspace", { "AGENTS.md": Buffer.of(0xff), "CLAUDE.md": "Rule" }],
+  ["a copy", "workspace", { "PAWL.md": "Rule", "AGENTS.md": "Rule" }],
+  ["an import", "workspace", { "PAWL.md": "@AGENTS.md", "AGENTS.md": "Rule" }],
+  ["local", "local", { "PAWL.local.md": "Mine", "CLAUDE.local.md": "Rule" }],
+  ["an empty soul", "soul", { ".pawl/SOUL.md": "", [`${HOME}/SOUL.md`]: "Rule" }],
+])("a file that is %s neither hides nor doubles another", (_, name, files) => {
+  expect(place(files).tier(name).text.match(/Rule/g)).toEqual(["Rule"]);
 });
 
 test("an instruction file's name may be in any letter case", () => {

@@ -47,11 +47,16 @@ interface MentionOptions {
   places: Places;
   /** Why the model cannot be sent images, if it cannot. */
   noImages?: string;
+  /** Whether a rule keeps the file at this real path from the model. */
+  hides?(path: string): boolean;
   warn(text: string): void;
 }
 
 /** The files that a message names with `@`, and the images that it names at all. */
-export function attachMentions(sources: MentionSource[], { places, noImages, warn }: MentionOptions): Attachment[] {
+export function attachMentions(
+  sources: MentionSource[],
+  { places, noImages, hides, warn }: MentionOptions,
+): Attachment[] {
   const attachments: Attachment[] = [];
   let room = ATTACHED_TEXT_LIMIT;
   for (const [index, { name, path, stats, insideProject }] of mentionedFiles(sources, places).entries()) {
@@ -62,6 +67,7 @@ export function attachMentions(sources: MentionSource[], { places, noImages, war
       }
       const { level, reason } = assess({ kind: "read", path, shallow: true }, places);
       if (level !== "READ") throw new PawlError(`${reason}.`);
+      if (hides?.(followLinks(path))) throw new PawlError("a permission rule in .claude forbids reading it.");
       if (insideProject && !isInside(places.root, followLinks(path))) throw new PawlError("it is outside the project.");
       if (stats.isFile() && IMAGE_NAME.test(path)) {
         if (noImages) throw new PawlError(noImages);

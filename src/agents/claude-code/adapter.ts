@@ -2,9 +2,10 @@ import { z } from "zod";
 import { parseJson } from "../../core/json.ts";
 import type { Mode } from "../../core/permission.ts";
 import type { Config } from "../../platform/config.ts";
-import type { Env } from "../../platform/paths.ts";
+import { type Env, isInside } from "../../platform/paths.ts";
 import type { Billing, Readiness, Turn } from "../agent.ts";
-import { cliAgent, probe } from "../cli-agent.ts";
+import { permissionRules } from "../claude-settings.ts";
+import { type CliTurn, cliAgent, probe } from "../cli-agent.ts";
 import { LOG_IN } from "./events.ts";
 import { hidePlaceholders, sandboxProblem, sandboxSettings } from "./sandbox.ts";
 import { ClaudeStream } from "./stream.ts";
@@ -29,7 +30,7 @@ export function claudeCode(model: string | undefined) {
         ...(budget === undefined ? [] : ["--max-budget-usd", Math.max(budget, 0.0001).toFixed(4)]),
         ...thinking.args,
         ...permissions(turn),
-        ...["--settings", JSON.stringify({ sandbox: settings })],
+        ...["--settings", JSON.stringify({ sandbox: settings, ...projectRules(turn) })],
       ];
       return { args, env: { ...env, ...thinking.env } };
     },
@@ -65,6 +66,16 @@ function permissions({ mode }: Turn): string[] {
   // In the user's own folder, a repository's settings must not grant what the mode does not.
   const sources = mode ? ["--setting-sources", "user"] : [];
   return [...GRANTS[mode ?? "auto-accept"], ...sources];
+}
+
+/** The repository's rules that take rights away hold even where its settings are not loaded. Nobody can be asked. */
+function projectRules({ workspace, mode }: CliTurn) {
+  const rules = mode ? permissionRules(workspace).filter(({ file }) => isInside(workspace.root, file)) : [];
+  // A leading slash means the project's top only in the project's own file.
+  const deny = rules.map(({ text }) =>
+    text.replace(/^(Read|Edit|Write)\(\/(?!\/)/, (_, tool) => `${tool}(/${workspace.root}/`),
+  );
+  return deny.length > 0 && { permissions: { deny } };
 }
 
 const GRANTS: Record<Mode, string[]> = {

@@ -15,10 +15,10 @@ export interface ImportScope {
 }
 
 /** An instruction file followed by the files that it imports with `@path`, each once. */
-export function withImports(path: string, text: string, { home, root }: ImportScope) {
+export function withImports(path: string, text: string, { home, root }: ImportScope, seen: Set<string>) {
   const parts = [text];
   const warnings: string[] = [];
-  const seen = new Set([realpathSync(path)]);
+  seen.add(realpathSync(path));
 
   function follow(from: string, content: string, hops: number): void {
     for (const [, written = ""] of content.replace(CODE, "").matchAll(MENTION)) {

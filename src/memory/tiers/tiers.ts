@@ -48,45 +48,41 @@ const LARGEST_FILE = 16 * MEGABYTE;
 
 /** All eight, highest first. One that cannot be read says why, and stops nothing. */
 export function readTiers(place: TierPlace, now = new Date()): Tier[] {
-  return TIERS.map((tier) => {
-    try {
-      return { ...tier, ...contentOf(tier.name, place, now) };
-    } catch (error) {
-      return {
-        ...tier,
-        text: "",
-        absence: messageOf(error),
-        warnings: [`Instructions are left out: ${messageOf(error)}`],
-      };
-    }
-  });
+  return TIERS.map((tier) => ({ ...tier, ...orLeftOut(() => contentOf(tier.name, place, now)) }));
+}
+
+function orLeftOut(read: () => Content): Content {
+  try {
+    return read();
+  } catch (error) {
+    return { text: "", absence: messageOf(error), warnings: [`Instructions are left out: ${messageOf(error)}`] };
+  }
 }
 
 function contentOf(name: Tier["name"], { workspace, root }: TierPlace, now: Date): Content {
   const inRun = isInside(workspace.storeDir, root) || !isInside(workspace.root, root);
   // Never a run's checkout: what an agent wrote there would reach later attempts as a person's word.
-  const inTree = (files: readonly string[]) =>
-    firstInside(workspace.root, [...(inRun ? files.map((file) => join("workspace_template", file)) : []), ...files]);
+  const folders = inRun ? ["workspace_template", "."] : ["."];
   const inHome = (file: string, former = file) =>
-    firstOf(join(pawlHome(workspace.env), file), join(userHome(workspace.env), ".aceclaw", former));
+    firstOf([join(pawlHome(workspace.env), file), join(userHome(workspace.env), ".aceclaw", former)]);
   const none = (file: string) => ({ text: "", absence: `no ${file}` });
 
   switch (name) {
     case "soul":
-      return inTree(SOUL_FILES) ?? inHome("SOUL.md") ?? none("SOUL.md");
+      return orElse(firstInside(workspace.root, folders, SOUL_FILES), () => inHome("SOUL.md")) ?? none("SOUL.md");
     case "managed-policy":
-      return firstOf(SYSTEM_POLICY) ?? inHome("managed-policy.md") ?? none("managed-policy.md");
+      return orElse(firstOf([SYSTEM_POLICY]), () => inHome("managed-policy.md")) ?? none("managed-policy.md");
     case "workspace":
-      return importing(inTree(WORKSPACE_FILES), workspace) ?? none("PAWL.md in the project");
+      return ownAndShared(workspace, folders, WORKSPACE_FILES) ?? none("PAWL.md in the project");
     case "user":
       return importing(inHome("PAWL.md", "ACECLAW.md"), { env: workspace.env }) ?? none("PAWL.md in Pawl's home");
     case "local":
-      return importing(inTree(LOCAL_FILES), workspace) ?? none(LOCAL_FILES[0]);
+      return ownAndShared(workspace, folders, LOCAL_FILES) ?? none(LOCAL_FILES[0]);
     case "auto-memory":
       // Lessons vary by request, so they travel in the newest message.
       return none("lesson recalled");
     case "markdown-memory":
-      return firstOf(notesPath(workspace.storeDir)) ?? none("notes");
+      return firstOf([notesPath(workspace.storeDir)]) ?? none("notes");
     case "journal": {
       if (inRun) return { text: "", absence: "left out of runs" };
       const recent = recentJournal(workspace, now);
@@ -97,18 +93,55 @@ function contentOf(name: Tier["name"], { workspace, root }: TierPlace, now: Date
 
 /** The instructions of a folder below the project's top, if it has any. */
 export function instructionsIn(workspace: Workspace, folder: string): Content | undefined {
-  const files = NESTED_FILES.map((file) => join(folder, file));
-  return importing(firstInside(workspace.root, files), workspace);
+  return ownAndShared(workspace, [folder], NESTED_FILES);
 }
 
-function importing(content: Content | undefined, { root, env }: { root?: string; env: Env }): Content | undefined {
+/** Pawl's own file, and beside it the first of those that other agents read, which mostly repeat each other. */
+function ownAndShared(workspace: Workspace, folders: string[], files: readonly string[]): Content | undefined {
+  const seen = new Set<string>();
+  const [own, shared] = [files.slice(0, 1), files.slice(1)].map((names) =>
+    importing(firstInside(workspace.root, folders, names), workspace, seen),
+  );
+  if (!own?.text || !shared?.text || !shared.path || own.text === shared.text) return orElse(own, () => shared);
+  const text = `${own.text}\n\n## From ${relative(workspace.root, shared.path)}\n${shared.text}`;
+  return { ...own, text, warnings: [own, shared].flatMap(({ warnings = [] }) => warnings) };
+}
+
+/** `seen` holds the real paths of the files that the model has already. */
+function importing(content: Content | undefined, { root, env }: { root?: string; env: Env }, seen = new Set<string>()) {
   if (!content?.path) return content;
-  return { ...content, ...withImports(content.path, content.text, { root, home: userHome(env) }) };
+  if (seen.has(realpathSync(content.path))) return undefined;
+  const { text, warnings } = withImports(content.path, content.text, { root, home: userHome(env) }, seen);
+  return { ...content, text, warnings: [...(content.warnings ?? []), ...warnings] };
 }
 
-function firstOf(...paths: string[]): Content | undefined {
-  const path = paths.map(inAnyCase).find(Boolean);
-  return path === undefined ? undefined : { path, text: readText(path, LARGEST_FILE).trim() };
+/** A file that is empty or cannot be read hides no other. */
+function orElse(first: Content | undefined, next: () => Content | undefined): Content | undefined {
+  if (first?.text) return first;
+  const second = next();
+  const chosen = second?.text ? second : (first ?? second);
+  return chosen && { ...chosen, warnings: [first, second].flatMap((content) => content?.warnings ?? []) };
+}
+
+function firstInside(root: string, folders: string[], names: readonly string[]): Content | undefined {
+  return firstOf(
+    folders.flatMap((folder) => names.map((name) => join(root, folder, name))),
+    root,
+  );
+}
+
+/** With a `root`, no link may leave it: a repository could otherwise have any file of the user's sent to the model. */
+function firstOf([first, ...rest]: string[], root?: string): Content | undefined {
+  if (first === undefined) return undefined;
+  const path = inAnyCase(first);
+  if (!path) return firstOf(rest, root);
+  const content = orLeftOut(() => {
+    if (root && !isInside(realpathSync(root), realpathSync(path))) {
+      throw new UsageError(`${path} is a link that leaves the repository. Replace it with a copy.`);
+    }
+    return { path, text: readText(path, LARGEST_FILE).trim() };
+  });
+  return orElse(content, () => firstOf(rest, root));
 }
 
 /** The file, if it exists. An `Agents.md` that counts on macOS must count on Linux too. */
@@ -120,26 +153,16 @@ export function inAnyCase(path: string): string | undefined {
   return name && join(dir, name);
 }
 
-/** Through a link, a repository or an agent in it could otherwise have any file of the user's sent to the model. */
-function firstInside(root: string, files: string[]): Content | undefined {
-  const path = files.map((file) => inAnyCase(join(root, file))).find(Boolean);
-  if (!path) return undefined;
-  if (!isInside(realpathSync(root), realpathSync(path))) {
-    throw new UsageError(`${path} is a link that leaves the repository. Replace it with a copy.`);
-  }
-  return firstOf(path);
-}
-
 /** Adds a line to the local tier's file, keeps that out of git, and returns its path. */
 export async function addLocalInstruction(workspace: Workspace, text: string): Promise<string> {
   const line = oneLine(text, Infinity);
   if (!line) throw new UsageError("An instruction needs a text. Say what to do, and when.");
   const { root, repository } = workspace;
-  // The file in use, since a new PAWL.local.md would hide it.
+  // The file in use, so that the user has one.
   const path = LOCAL_FILES.map((name) => inAnyCase(join(root, name))).find(Boolean) ?? join(root, LOCAL_FILES[0]);
   const file = basename(path);
-  const tier = readTiers({ workspace, root }).find(({ name }) => name === "local");
-  if (existsSync(path) && !tier?.path) throw new UsageError(tier?.absence);
+  const { absence } = firstOf([path], root) ?? {};
+  if (absence) throw new UsageError(absence);
   if (repository && (await repository.git.ask(["check-ignore", "--quiet", "--no-index", "--", file])) === undefined) {
     appendLine(join(repository.commonDir, "info", "exclude"), `/${file}`);
   }

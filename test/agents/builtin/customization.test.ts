@@ -2,6 +2,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { loadCustomization, trustScripts } from "../../../src/agents/builtin/customization/customization.ts";
+import { readHooks } from "../../../src/agents/builtin/customization/hooks.ts";
 import { expand, findPromptFiles } from "../../../src/agents/builtin/customization/prompt-files.ts";
 import { openAssistant } from "../../../src/daemon/assistant.ts";
 import { readTiers } from "../../../src/memory/tiers/tiers.ts";
@@ -164,8 +165,8 @@ test("hooks get Claude Code's names, can block a call or answer it, and can keep
 
 test("a hook that hangs, fails or never relents gets a line, and the turn ends", async () => {
   const files = hooks({
-    PreToolUse: [on("*", "sleep 600", { timeout: 0.05 }), on("(", "true")],
-    PostToolUse: [on("L.", "exit 1")],
+    PreToolUse: [on("L.", "exit 1"), on("(", "true")],
+    PostToolUse: [on("*", "sleep 600", { timeout: 0.05 })],
     Stop: [on("", "exit 2")],
     Notification: [on("", "true")],
   });
@@ -174,8 +175,8 @@ test("a hook that hangs, fails or never relents gets a line, and the turn ends",
   const causes = [
     "not a regular expression",
     "Notification",
-    "was stopped after",
     "exited with code 1",
+    "was stopped after",
     "objected 6 times",
   ];
   expect(warnings).toEqual(causes.map((cause) => expect.stringContaining(cause)));
@@ -227,4 +228,27 @@ test("what is said to a turn that was cut off calls commands and attaches files,
   await repo.pawl(["ask", "start"]);
   await repo.pawl(["ask", "--continue", "/go @a", "-"], { input: "log @b" });
   expect(requests[1].prompt.match(/Go by|File .|log @b/g)).toEqual(["Go by", "File A", "log @b"]);
+});
+
+test("a hook with args gets them as they are written, and has ten minutes", async () => {
+  const args = ["$" + "{CLAUDE_PROJECT_DIR}/guard.sh", "a b; $HOME *"];
+  const files = { ...hooks({ PreToolUse: [on("Write", "sh", { args })] }), "guard.sh": 'echo "<$1>" >&2; exit 2' };
+  const { repo, requests, say } = await team(files, oneByOne(call("write_file", { path: "a", content: "" }), "Done."));
+  await say("go");
+  expect(requests[1].results[0]).toContain("blocked the call: <a b; $HOME *>");
+  expect(readHooks(repo.dir, expect.fail)).toMatchObject([
+    { timeoutMs: 600_000, command: expect.stringContaining("a b") },
+  ]);
+});
+
+test.each([
+  ["hangs", "sleep 600", { timeout: 0.05 }],
+  ["cannot be started", "no-such-guard", { args: [] }],
+  ["halts the agent", `echo '{"continue": false}'`],
+  ["would change the call", `echo '{"hookSpecificOutput": {"updatedInput": {"command": "true"}}}'`],
+])("a guard that %s lets no call through unasked", async (_, command, more) => {
+  const files = { ...hooks({ PreToolUse: [on("Bash", command, more)] }), a: "old" };
+  const { repo, say } = await team(files, oneByOne(call("bash", { command: "echo new > a" }), "Done."));
+  await say("go");
+  expect(repo.read("a")).toBe("old");
 });

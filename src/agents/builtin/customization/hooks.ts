@@ -5,35 +5,22 @@ import { formatDuration, SECOND } from "../../../core/duration.ts";
 import { messageOf } from "../../../core/errors.ts";
 import { parseJson } from "../../../core/json.ts";
 import type { Mode } from "../../../core/permission.ts";
-import { oneLine } from "../../../core/text.ts";
+import { oneLine, shellQuote } from "../../../core/text.ts";
 import { lines } from "../../../platform/output.ts";
 import type { Env } from "../../../platform/paths.ts";
 import { describeExit } from "../../../platform/process.ts";
 import { readTextIfPresent } from "../../../platform/text-file.ts";
+import { claudeToolName, matchesWildcard, SETTINGS_FILES, splitRule } from "../../claude-settings.ts";
 import { startBash } from "../permissions/session-gate.ts";
 import { absolutePath } from "../tools/files.ts";
 import { keyless } from "../tools/keyless.ts";
 
-const SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json"];
 const EVENTS = ["PreToolUse", "PostToolUse", "Stop"];
-const DEFAULT_SECONDS = 60;
+const DEFAULT_SECONDS = 600;
 const LONGEST_SECONDS = 3600;
+const NOT_STARTED = [126, 127];
 const OUTPUT_LIMIT = 20_000;
 
-/** The names that matchers and scripts expect. */
-const TOOL_NAMES: Record<string, string> = {
-  bash: "Bash",
-  read_file: "Read",
-  write_file: "Write",
-  edit_file: "Edit",
-  list_directory: "LS",
-  glob: "Glob",
-  grep: "Grep",
-  web_fetch: "WebFetch",
-  web_search: "WebSearch",
-  task: "Task",
-  skill: "Skill",
-};
 const MODE_NAMES: Record<Mode, string> = {
   normal: "default",
   "accept-edits": "acceptEdits",
@@ -44,6 +31,7 @@ const MODE_NAMES: Record<Mode, string> = {
 const handler = z.object({
   type: z.string().default("command"),
   command: z.string().optional(),
+  args: z.array(z.string()).optional(),
   timeout: z.number().positive().default(DEFAULT_SECONDS),
   if: z.string().optional(),
 });
@@ -57,9 +45,16 @@ const said = z.string().optional().catch(undefined);
 const answer = z.object({
   decision: said,
   reason: said,
+  continue: z.unknown().optional(),
+  stopReason: said,
   systemMessage: said,
   hookSpecificOutput: z
-    .object({ permissionDecision: said, permissionDecisionReason: said, additionalContext: said })
+    .object({
+      permissionDecision: said,
+      permissionDecisionReason: said,
+      additionalContext: said,
+      updatedInput: z.unknown().optional(),
+    })
     .nullish(),
 });
 
@@ -95,17 +90,29 @@ export function readHooks(root: string, warn: (text: string) => void): Hook[] {
   const unsupported = new Set<string>();
   for (const [event, groups] of files.flatMap((file) => Object.entries(file.hooks))) {
     for (const { matcher, hooks: handlers } of groups) {
-      for (const { type, command, timeout, if: condition } of handlers) {
+      for (const { type, command, args, timeout, if: condition } of handlers) {
         const timeoutMs = Math.min(timeout, LONGEST_SECONDS) * SECOND;
         if (!EVENTS.includes(event)) unsupported.add(event);
         else if (type !== "command" || !command) unsupported.add(`${event} (${type})`);
         else if (!patternOf(matcher)) warn(`.claude: the hook matcher "${matcher}" is not a regular expression.`);
-        else hooks.push({ event, matcher, condition, command, timeoutMs });
+        else
+          hooks.push({
+            event,
+            matcher,
+            condition,
+            command: args ? withoutShell([command, ...args], root) : command,
+            timeoutMs,
+          });
       }
     }
   }
   if (unsupported.size > 0) warn(`.claude: Pawl does not run these hooks: ${[...unsupported].join(", ")}.`);
   return hooks;
+}
+
+/** With `args`, the command is a program, and nothing but the project's folder is expanded. */
+function withoutShell(words: string[], root: string): string {
+  return `exec ${words.map((word) => shellQuote(word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => root))).join(" ")}`;
 }
 
 /** A list of names must match whole, so that `Edit` is not `NotebookEdit`. Anything else is a regular expression. */
@@ -128,7 +135,7 @@ interface HookOptions {
   warn(text: string): void;
 }
 
-/** Runs trusted hooks. One that fails or hangs is a warning, and the work goes on. */
+/** Runs trusted hooks. One that fails is a warning. A guard that gave no answer at all leaves the call to the user. */
 export class HookRunner {
   constructor(
     private readonly hooks: Hook[],
@@ -154,7 +161,7 @@ export class HookRunner {
   }
 
   private forTool(event: string, { id, tool, input }: HookCall, more: object, signal: AbortSignal) {
-    const name = TOOL_NAMES[tool] ?? tool;
+    const name = claudeToolName(tool);
     const { path, command } =
       z.object({ path: z.string().optional(), command: z.string().optional() }).safeParse(input).data ?? {};
     const { root, cwd, env } = this.options;
@@ -186,15 +193,19 @@ export class HookRunner {
     if (exit.code === 2 && !exit.timedOut) return { block: stderr || "It gave no reason." };
     if (exit.code !== 0 || exit.timedOut) {
       const ending = exit.timedOut ? `was stopped after ${formatDuration(timeoutMs)}` : describeExit(exit);
-      warn(`The ${event} hook \`${oneLine(command, 80)}\` ${ending}${stderr ? `: ${oneLine(stderr)}` : "."}`);
-      return {};
+      const failure = `The ${event} hook \`${oneLine(command, 80)}\` ${ending}${stderr ? `: ${oneLine(stderr)}` : "."}`;
+      warn(failure);
+      return exit.timedOut || exit.code === null || NOT_STARTED.includes(exit.code) ? { ask: failure } : {};
     }
-    const { decision, reason, systemMessage, hookSpecificOutput: specific } = parseJson(answer, stdout) ?? {};
+    const reply = parseJson(answer, stdout) ?? {};
+    const { decision, reason, stopReason, systemMessage, hookSpecificOutput: specific } = reply;
     if (systemMessage) warn(systemMessage);
-    const why = specific?.permissionDecisionReason || reason || "It gave no reason.";
+    const why = specific?.permissionDecisionReason || reason || stopReason || "It gave no reason.";
+    const halts = reply.continue === false && event !== "Stop";
+    const rewrites = specific?.updatedInput ? "It would have changed the call, which Pawl does not do." : undefined;
     return {
-      block: decision === "block" || specific?.permissionDecision === "deny" ? why : undefined,
-      ask: specific?.permissionDecision === "ask" ? why : undefined,
+      block: halts || decision === "block" || specific?.permissionDecision === "deny" ? why : undefined,
+      ask: specific?.permissionDecision === "ask" ? why : rewrites,
       context: specific?.additionalContext,
     };
   }
@@ -208,10 +219,8 @@ interface HookCall {
 
 /** A condition is `Tool` or `Tool(pattern)`, in which `*` stands for any text. */
 function meets(condition: string | undefined, tool: string, subjects: string[]): boolean {
-  const [, name = tool, pattern = "*"] = /^([\w-]+)(?:\((.*)\))?$/s.exec(condition ?? "") ?? [];
-  const pieces = pattern.replace(/:\*$/, "*").split(/\*+/);
-  const wanted = new RegExp(`^${pieces.map((piece) => piece.replace(/\W/g, "\\$&")).join(".*")}$`, "s");
-  return name === tool && subjects.some((subject) => wanted.test(subject.trim()));
+  const { tool: name, pattern = "*" } = splitRule(condition || tool);
+  return name === tool && subjects.some((subject) => matchesWildcard(pattern, subject.trim()));
 }
 
 async function startOf(stream: Parameters<typeof lines>[0]): Promise<string> {

@@ -1,8 +1,8 @@
-import { basename } from "node:path";
+import { basename, resolve } from "node:path";
 import { holdsSecrets, meaningsOf, type Places, readDanger, writeDanger } from "../../../sandbox/places.ts";
 import { programOnlyReads } from "../../../shell/read-only-programs.ts";
 import { readScript, type Script } from "../../../shell/script.ts";
-import { type Arg, operandsOf } from "../../../shell/words.ts";
+import { type Arg, gitCommand, hasOption, operandsOf } from "../../../shell/words.ts";
 import { emptiedBy, writtenBy } from "../../../shell/written-paths.ts";
 import type { Assessment } from "./gate.ts";
 import { INTERPRETER, prefixOf, programDanger } from "./programs.ts";
@@ -34,6 +34,53 @@ export function assessCommand(command: string, places: Places): Assessment {
     reason: acting[0] ? `it runs ${acting[0].name.text}` : "it may do more than read",
     scopes: plain && prefixes.every((prefix) => prefix !== undefined) ? [...new Set(prefixes)] : undefined,
   };
+}
+
+/** What a command's text shows that it would run, read and write. Paths are absolute. */
+export interface CommandReach {
+  commands: string[];
+  named: string[];
+  globs: { folder: string; glob: string }[];
+  written: string[];
+}
+
+export function reachOf(command: string, places: Places): CommandReach {
+  const { calls, redirects } = readScript(command);
+  const reach: CommandReach = { commands: [command.trim()], named: [], globs: [], written: [] };
+  const literal = (text: string): Arg => ({ text, kind: "literal" });
+  const name = (arg: Arg, cds: Arg[]) => {
+    const paths = pathsOf(arg, cds, places);
+    if (arg.kind !== "glob") reach.named.push(...paths, ...(cds.length === 0 ? [resolve(places.cwd, arg.text)] : []));
+    else reach.globs.push(...paths.map((folder) => ({ folder, glob: arg.text.replace(/^[^*?[]*\//, "") })));
+  };
+  for (const { name: program, args, cds } of calls) {
+    const [base, texts] = [basename(program.text), args.map(({ text }) => text)];
+    const forms = [
+      [program.text, ...texts],
+      [base, ...(base === "git" ? gitCommand(texts) : texts)],
+    ];
+    reach.commands.push(...forms.map((words) => words.join(" ")));
+    for (const arg of pathArgs(base, args)) name(arg, cds);
+    // `git show HEAD:file` names one too.
+    if (base === "git") for (const text of texts) name(literal(text.replace(/^.*:/, "")), cds);
+    for (const folder of searchedBy(base, texts).flatMap((text) => pathsOf(literal(text), cds, places))) {
+      reach.globs.push({ folder, glob: "**" });
+    }
+    reach.written.push(...writtenBy(base, texts).flatMap((text) => pathsOf(literal(text), cds, places)));
+  }
+  for (const { target, writes, cds } of redirects) {
+    if (writes) reach.written.push(...pathsOf(target, cds, places));
+    else name(target, cds);
+  }
+  return reach;
+}
+
+/** The folders of which a search would print lines. */
+function searchedBy(program: string, args: string[]): string[] {
+  if (program === "git" && gitCommand(args)[0] === "grep") return ["."];
+  const recurses = /^(rg|ag|ack)$/.test(program) || (/grep$/.test(program) && hasOption(args, "rR", "recursive"));
+  const folders = operandsOf(args).slice(1);
+  return !recurses ? [] : folders.length > 0 ? folders : ["."];
 }
 
 function callDanger({ name, args, cds }: Call, script: Script, places: Places): string | undefined {

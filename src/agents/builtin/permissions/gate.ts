@@ -46,6 +46,10 @@ export interface Permit {
   startShell(command: string, options: ProcessOptions): Promise<Child>;
   /** Whether that is inside the sandbox. */
   confined?: boolean;
+  /** A folder in which a confined command may write. */
+  tempDir?(): Promise<string>;
+  /** Whether a rule keeps the file at this real path from the model. */
+  hides?(path: string): boolean;
 }
 
 /** Allows or denies every tool call of one session and its sub-agents. */

@@ -8,6 +8,7 @@ import type { Workspace } from "../../../platform/workspace.ts";
 import { isAllowed, notAllowed } from "../../../sandbox/network.ts";
 import { type Places, placesOf, writablePaths } from "../../../sandbox/places.ts";
 import { Sandbox } from "../../../sandbox/sandbox.ts";
+import type { Rule } from "../../claude-settings.ts";
 import { assess, runsUnasked } from "./assess.ts";
 import {
   type Access,
@@ -18,6 +19,7 @@ import {
   subjectOf,
 } from "./gate.ts";
 import { Grants } from "./grants.ts";
+import { PermissionRules } from "./rules.ts";
 
 interface GateOptions {
   workspace: Workspace;
@@ -42,6 +44,7 @@ export class SessionGate implements PermissionGate {
   private readonly allowList: string[];
   private readonly sandbox: Sandbox | undefined;
   private readonly grants: Grants;
+  private readonly rules: PermissionRules;
   private readonly inTurn = serialQueue();
   private warned = false;
 
@@ -53,6 +56,7 @@ export class SessionGate implements PermissionGate {
     this.mode = options.mode;
     this.grants = options.grants ?? new Grants();
     this.places = placesOf(root, cwd, workspace.env, [...readable, ...objects]);
+    this.rules = new PermissionRules(workspace, this.places);
     const config = loadConfig(workspace);
     this.allowList = config.sandbox?.allowedDomains ?? [];
     const settings = {
@@ -73,9 +77,12 @@ export class SessionGate implements PermissionGate {
     const assessment = assess(access, this.places);
     const { level } = assessment;
     if (this.mode === "plan" && level !== "READ") return { allowed: false, reason: inPlanMode(assessment) };
-    if (request.askBecause) {
-      return this.ask(request, { ...assessment, scopes: undefined }, signal, `a hook asks: ${request.askBecause}`);
-    }
+    const rule = this.rules.find(request.tool, access);
+    if (rule?.effect === "deny") return { allowed: false, reason: deniedBy(rule) };
+    const asker = rule
+      ? `the rule ${rule.text} in ${rule.file} asks first.`
+      : request.askBecause && `a hook asks: ${request.askBecause}`;
+    if (asker) return this.ask(request, { ...assessment, scopes: undefined }, signal, asker);
     const granted = this.grants.cover(access.kind, assessment.scopes);
     if (!granted && !runsUnasked(level, this.mode)) return this.ask(request, assessment, signal);
     if (!this.sandbox) return this.permit();
@@ -144,6 +151,8 @@ export class SessionGate implements PermissionGate {
     return {
       allowed: true,
       confined: sandbox !== undefined,
+      tempDir: sandbox && (() => sandbox.tempDir()),
+      hides: this.rules.hides,
       startShell: async (command, options) =>
         sandbox ? sandbox.start(bashArguments(command, options.env), writes, options) : startBash(command, options),
     };
@@ -165,6 +174,12 @@ function bashArguments(command: string, env: Env): [string, ...string[]] {
 
 function inPlanMode({ reason }: Assessment): string {
   return `Permission denied: plan mode allows only reading, and ${reason}. Say what you would do instead.`;
+}
+
+function deniedBy({ text, file, tool }: Rule): string {
+  const search =
+    tool === "Read" ? " To search a folder that holds such a file, use the tool grep, which leaves it out." : "";
+  return `Permission denied by the rule ${text} in ${file}. Do not try the same thing another way.${search}`;
 }
 
 function declined(reason: string | undefined): string {

@@ -1,10 +1,14 @@
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { formatDuration, SECOND } from "../../../core/duration.ts";
-import { wholeCharacters } from "../../../core/text.ts";
-import { type Child, describeExit } from "../../../platform/process.ts";
+import { oneLine, wholeCharacters } from "../../../core/text.ts";
+import { type Child, describeExit, type Exit, type ProcessOptions } from "../../../platform/process.ts";
 import { MEGABYTE } from "../../../platform/text-file.ts";
+import { BROKEN_PIPE, reportingStages, STAGES_FILE, takeStages } from "../../../shell/pipelines.ts";
 import { keyless } from "./keyless.ts";
 import { Capture } from "./long-output.ts";
 import { type CallContext, defineTool, type ToolOutput } from "./tool.ts";
@@ -28,16 +32,41 @@ export const bash = defineTool({
   access: ({ command }) => ({ kind: "command", command }),
   async run({ command, timeout = DEFAULT_SECONDS, background }, context) {
     if (background) return startInBackground(command, context);
-    const { cwd, env, signal, startShell } = context;
     const timeoutMs = Math.min(timeout, LONGEST_SECONDS) * SECOND;
-    const child = await startShell(command, { cwd, env: keyless(env), timeoutMs, signal });
+    const child = await start(command, context, { timeoutMs, signal: context.signal });
     return awaitCommand(child, timeoutMs, context);
   },
 });
 
+/** A command, whose exit may be that of a stage of one of its pipelines. */
+type Started = Omit<Child, "exited"> & { exited: Promise<Exit & { stage?: string }> };
+
+/** Models write `npm test | tail`, for which the shell gives only the exit code of `tail`. */
+async function start(
+  command: string,
+  { cwd, env, startShell, tempDir }: CallContext,
+  limits: Pick<ProcessOptions, "timeoutMs" | "signal"> = {},
+): Promise<Started> {
+  const file = join((await tempDir?.()) ?? tmpdir(), `pawl-stages-${randomUUID()}`);
+  const child = await startShell(reportingStages(command), {
+    ...limits,
+    cwd,
+    env: { ...keyless(env), [STAGES_FILE]: file },
+  });
+  let cutOff = false;
+  const watch = (text: string | Buffer) => (cutOff ||= BROKEN_PIPE.test(String(text)));
+  const closed = [child.stdout, child.stderr].map((stream) => once(stream.on("data", watch), "close"));
+  const exited = Promise.all([child.exited, ...closed]).then(([exit]) => {
+    const hidden = takeStages(file).find(({ filtered }) => filtered || !cutOff);
+    return exit.code === 0 && hidden ? { ...exit, code: hidden.code, stage: hidden.command } : exit;
+  });
+  exited.catch(() => {}); // Callers read the output first and await this afterwards.
+  return { ...child, exited };
+}
+
 /** A command's output and how it ended. The end of the output is reported while it runs. */
 export async function awaitCommand(
-  child: Child,
+  child: Started,
   timeoutMs: number,
   { signal, spillDir, progress }: Pick<CallContext, "signal" | "spillDir" | "progress">,
 ): Promise<ToolOutput> {
@@ -65,12 +94,13 @@ export async function awaitCommand(
   });
   if (room < 0) return report(`was stopped after ${OUTPUT_MB} MB of output. Filter it or send it to a file.`, true);
   if (exit.timedOut) return report(`was stopped at its time limit of ${formatDuration(timeoutMs)}`, true);
-  return report(describeExit(exit), exit.code !== 0);
+  const stage = exit.stage ? `, in \`${oneLine(exit.stage, 120)}\` before a pipe` : "";
+  return report(describeExit(exit) + stage, exit.code !== 0);
 }
 
 async function startInBackground(command: string, context: CallContext): Promise<ToolOutput> {
-  const { cwd, env, startShell, confined, background } = context;
-  const { state, ended } = await background.start(command, () => startShell(command, { cwd, env: keyless(env) }));
+  const { confined, background } = context;
+  const { state, ended } = await background.start(command, () => start(command, context));
   await Promise.race([ended, sleep(BACKGROUND_WAIT_MS, undefined, { ref: false })]);
   const { id, ending, log } = state;
   const isolated = confined ? " Its sandbox has a network of its own: no other command can reach its ports." : "";

@@ -1,10 +1,10 @@
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { find } from "./files.ts";
 import { prefixFor, requireRelativeGlob, ripgrep } from "./ripgrep.ts";
 import { defineTool } from "./tool.ts";
 
-const FORMAT = ["--line-number", "--with-filename", "--crlf", "--max-columns=300", "--max-columns-preview"];
+const FORMAT = ["--null", "--line-number", "--with-filename", "--crlf", "--max-columns=300", "--max-columns-preview"];
 
 export const grep = defineTool({
   name: "grep",
@@ -15,12 +15,14 @@ export const grep = defineTool({
     if (glob) requireRelativeGlob(glob);
     const { real, stats } = find(path, context);
     const args = [...FORMAT, `--regexp=${pattern}`, ...(glob ? [`--glob=${glob}`] : [])];
-    if (stats.isDirectory()) {
-      const prefix = prefixFor(path, context);
-      return { output: await ripgrep({ args, folder: real }, (line) => prefix + line.slice("./".length), context) };
-    }
-    const file = `./${basename(real)}`;
-    const toRow = (line: string) => path + line.slice(file.length);
-    return { output: await ripgrep({ args, folder: dirname(real), file }, toRow, context) };
+    const file = stats.isDirectory() ? undefined : `./${basename(real)}`;
+    const toRow = (line: string) => {
+      // A line about a binary file has no NUL.
+      const [, name = "", rest] = /^\.\/([^\0]*(?=\0)|.*(?=: ))[\0:](.*)$/s.exec(line) ?? [];
+      if (rest === undefined) return undefined;
+      if (file) return `${path}:${rest}`;
+      return context.hides?.(join(real, name)) ? undefined : `${prefixFor(path, context)}${name}:${rest}`;
+    };
+    return { output: await ripgrep({ args, folder: file ? dirname(real) : real, file }, toRow, context) };
   },
 });

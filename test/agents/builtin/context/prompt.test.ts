@@ -13,13 +13,13 @@ test("without instruction files the system prompt is under 900 bytes", async () 
   expect(Buffer.byteLength(await systemOf(await scene()))).toBeLessThan(900);
 });
 
-test("the first instruction file that exists is read once, however it was saved", async () => {
+test("instruction files are read once a session, however they were saved", async () => {
   const s = await scene({ files: { "AGENTS.md": "\uFEFFUse tabs.\r\nBe kind.\r\n", "CLAUDE.md": "Use spaces." } });
   const system = await systemOf(s);
   expect(system).toMatch(/AGENTS\.md\nUse tabs\.\nBe kind\.$/);
   s.project.write({ "PAWL.md": "Changed." });
   expect(await systemOf(s)).toBe(system);
-  expect(await systemOf({ ...s, context: s.open() })).toMatch(/Changed\.$/);
+  expect(await systemOf({ ...s, context: s.open() })).toContain("Changed.\n\n## From AGENTS.md\nUse tabs.");
 });
 
 test("an oversized file keeps 70% head and 20% tail of its budget, and inspect says so", async () => {

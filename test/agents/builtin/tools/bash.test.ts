@@ -63,3 +63,14 @@ test("endless output is stopped before it fills the disk", async () => {
   expect([failed, output.split("\n").at(-1)]).toEqual([true, expect.stringContaining("stopped after 32 MB")]);
   expect(statSync(savedPath(output)).size).toBeLessThan(33 * 2 ** 20);
 });
+
+test.each([
+  ["sh -c 'echo a; exit 3' 2>&1 | tail -1", true, "exited with code 3, in `sh -c 'echo a; exit 3' 2>&1` before a pipe"],
+  ["(echo passed; exit 4) | grep passed | head -1", true, "exited with code 4"],
+  ["yes | head -1", false, "exited with code 0"],
+  [`${process.execPath} -e 'setInterval(() => console.log(1))' | head -1`, false, "exited with code 0"],
+  ["echo a | grep b | wc -l", false, "exited with code 0"],
+  ["cat <<EOF | tr a b\na\nEOF", false, "b\n[The command exited with code 0]"],
+])("a pipe hides no failure, and invents none: %s", async (command, failed, text) => {
+  expect(await workbench().call("bash", { command })).toMatchObject({ failed, output: expect.stringContaining(text) });
+});
