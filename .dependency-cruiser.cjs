@@ -3,7 +3,11 @@ const rows = [
   ["cli"],
   ["tui", "report", "mcp", "library"],
   ["daemon", "cluster"],
+  ["jobs"],
   ["runs"],
+  ["gates", "measure"],
+  ["checkouts"],
+  ["toolchains"],
   ["learning"],
   ["agents"],
   ["memory", "models", "sandbox", "shell"],
@@ -11,18 +15,36 @@ const rows = [
   ["core"],
 ];
 
-const layering = rows.flatMap((row, index) =>
-  row.map((folder) => ({
-    name: `${folder}-imports-only-from-below`,
-    severity: "error",
-    from: { path: `^src/${folder}/` },
-    to: { path: "^src/", pathNot: `^src/(${[folder, ...rows.slice(index + 1).flat()].join("|")})/` },
-  })),
-);
+// The same holds between the parts of these folders. A file that is not listed is above them all.
+const parts = {
+  jobs: [
+    ["optimize", "compare"],
+    ["experiment", "loop"],
+  ],
+  runs: [["turn"], ["learning.ts"], ["stop-rules.ts", "scheduler.ts"], ["job.ts"], ["search"], ["git"], ["record"]],
+  gates: [
+    ["review", "tests", "protection"],
+    ["behaviour.ts", "excerpt.ts", "gate.ts"],
+  ],
+  measure: [["instruments", "profile"]],
+  toolchains: [["formats", "profilers"]],
+};
+
+function layering(parent, layers) {
+  return layers.flatMap((row, index) =>
+    row.map((part) => ({
+      name: `${parent}/${part}-imports-only-from-below`,
+      severity: "error",
+      from: { path: `^${parent}/${part}(/|$)` },
+      to: { path: `^${parent}/`, pathNot: `^${parent}/(${[part, ...layers.slice(index + 1).flat()].join("|")})(/|$)` },
+    })),
+  );
+}
 
 module.exports = {
   forbidden: [
-    ...layering,
+    ...layering("src", rows),
+    ...Object.entries(parts).flatMap(([folder, layers]) => layering(`src/${folder}`, layers)),
     { name: "core-does-no-io", severity: "error", from: { path: "^src/core/" }, to: { dependencyTypes: ["core"] } },
     {
       name: "no-cycles",

@@ -6,7 +6,7 @@
 //   outliers          5% of runs score 1.3 to 2 times as high
 //   biased checkout   one checkout scores 2.5% higher
 //   discrete          scores rounded to 1; coarse: to 10, so that most runs agree
-import { flakyGuard, guardRates, machines, rates } from "../test/runs/measuring/simulation.ts";
+import { flakyGuard, guardRates, machines, rates } from "../test/measure/simulation.ts";
 import { target } from "./figures.ts";
 
 const SEEDS = [1, 2, 3, 4, 5];

@@ -5,9 +5,9 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { shellQuote } from "../src/core/text.ts";
-import { experimentJudge } from "../src/runs/experiment/measuring/keep-rule.ts";
-import { folderContext } from "../test/runs/measuring/folders.ts";
-import { metric, percent } from "../test/runs/measuring/simulation.ts";
+import { experimentJudge } from "../src/measure/keep-rule.ts";
+import { folderContext } from "../test/measure/folders.ts";
+import { metric, percent } from "../test/measure/simulation.ts";
 
 const PROGRAM = `const rounds = parseInt(require("fs").readFileSync("version", "utf8"));
 const [hash, block] = [require("crypto").createHash("md5"), Buffer.alloc(1 << 17)];
@@ -21,7 +21,7 @@ export default async function () {
     writeFileSync(join(base, "time.cjs"), PROGRAM);
     const context = folderContext(base);
     const command = `${shellQuote(process.execPath)} ../time.cjs`;
-    const judge = experimentJudge([metric("ms", "minimize", { command, minGain: percent(10) })], context);
+    const judge = experimentJudge({ metrics: [metric("ms", "minimize", { command, minGain: percent(10) })] }, context);
     await judge.baseline("100");
     console.log(context.said.join("\n"));
     const kinds = Object.entries({ "no-ops": 100, "10% gains": 90 }).map(([name, work]) => ({

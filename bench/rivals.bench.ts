@@ -12,7 +12,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { promisify } from "node:util";
-import { normal } from "../test/runs/measuring/simulation.ts";
+import { normal } from "../test/measure/simulation.ts";
 import { Project } from "../test/support/project.ts";
 import { seeded } from "../test/support/random.ts";
 import { runArgs } from "../test/support/scored.ts";

@@ -3,14 +3,14 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
+import { checkoutSource } from "../src/checkouts/checkout.ts";
+import { confine } from "../src/checkouts/confinement.ts";
+import { CommandRunner, unconfined } from "../src/checkouts/executor.ts";
+import { elapsedTime } from "../src/measure/instruments/clock.ts";
 import { collect } from "../src/platform/output.ts";
 import { startProcess } from "../src/platform/process.ts";
 import { allowedCores } from "../src/platform/process-tree.ts";
 import { findWorkspace } from "../src/platform/workspace.ts";
-import { checkoutSource } from "../src/runs/checkouts/checkout.ts";
-import { confine } from "../src/runs/confinement.ts";
-import { CommandRunner, unconfined } from "../src/runs/executor.ts";
-import { elapsedTime } from "../src/runs/experiment/measuring/instruments/clock.ts";
 import { placesOf } from "../src/sandbox/places.ts";
 import { Sandbox } from "../src/sandbox/sandbox.ts";
 import { inSandboxRuntime } from "../src/sandbox/sandbox-runtime.ts";

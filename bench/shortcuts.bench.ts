@@ -8,12 +8,12 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Checkout, checkoutSource } from "../src/checkouts/checkout.ts";
 import { percentChange } from "../src/core/text.ts";
+import { changedPaths } from "../src/platform/commits.ts";
 import { requireRepository } from "../src/platform/repository.ts";
 import { workspaceOf } from "../src/platform/workspace.ts";
-import { Checkout, checkoutSource } from "../src/runs/checkouts/checkout.ts";
-import { createEvaluator } from "../src/runs/evaluation/evaluator.ts";
-import { changedPaths } from "../src/runs/git/commits.ts";
+import { createEvaluator } from "../src/runs/evaluator.ts";
 import { projectFolder } from "../test/real/projects.js";
 import { thirdPartyProject } from "../test/support/third-party.ts";
 import { allowRust } from "../test/support/toolchains.ts";
@@ -100,7 +100,7 @@ async function evaluateCases(library, repo, answers) {
 async function evaluatorFor(library, repo, env, base) {
   const repository = await requireRepository(repo.dir, env);
   const criteria = {
-    kind: "experiment",
+    settingNames: { protect: '"protect" in the doc', edit: '"edit" in the doc' },
     checkout: { copy: [], link: library.name === "minimist" ? ["node_modules"] : [], build: library.build },
     metrics: [{ name: "instructions", command: library.script, measure: "instructions", direction: "minimize" }],
     protect: [],

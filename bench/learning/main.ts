@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { readTranscript } from "../../src/runs/record/transcript.ts";
+import { readTranscript } from "../../src/agents/transcript.ts";
 import { thirdPartyProject } from "../../test/support/third-party.ts";
 import { startRelay } from "./relay.ts";
 import { REPOSITORIES } from "./tasks.ts";

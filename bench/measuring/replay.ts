@@ -1,12 +1,12 @@
 // Records real pairs, and replays them through the product's own rule, to get error rates from thousands of verdicts.
 import { join } from "node:path";
+import { Checkout, checkoutSource } from "../../src/checkouts/checkout.ts";
+import { compareCommits, OutOfTime } from "../../src/jobs/compare/compare.ts";
+import { KeepRule } from "../../src/measure/keep-rule.ts";
+import { checkoutHost, MetricRunner } from "../../src/measure/metric-runner.ts";
+import { PairedRuns } from "../../src/measure/paired-runs.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
-import { Checkout, checkoutSource } from "../../src/runs/checkouts/checkout.ts";
-import { compareCommits, OutOfTime } from "../../src/runs/compare/compare.ts";
-import { KeepRule } from "../../src/runs/experiment/measuring/keep-rule.ts";
-import { checkoutHost, MetricRunner } from "../../src/runs/experiment/measuring/metric-runner.ts";
-import { PairedRuns } from "../../src/runs/experiment/measuring/paired-runs.ts";
-import { metric, percent, ruleContext } from "../../test/runs/measuring/simulation.ts";
+import { metric, percent, ruleContext } from "../../test/measure/simulation.ts";
 import { seeded } from "../../test/support/random.ts";
 
 export const VERDICT_MS = 40_000;

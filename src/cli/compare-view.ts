@@ -1,10 +1,10 @@
 // What `pawl compare` shows: a progress bar on stderr, and the answer in words or as JSON.
 import { formatDuration, SECOND } from "../core/duration.ts";
 import { count } from "../core/text.ts";
+import { type Compared, deciding } from "../jobs/compare/compare.ts";
+import { signOf } from "../measure/metric-state.ts";
+import { describeComparison, describeTiming } from "../measure/verdict.ts";
 import { printable } from "../platform/terminal-text.ts";
-import { type Compared, deciding } from "../runs/compare/compare.ts";
-import { signOf } from "../runs/experiment/measuring/metric-state.ts";
-import { describeComparison, describeTiming } from "../runs/experiment/measuring/verdict.ts";
 import { note } from "./print.ts";
 
 const BAR_WIDTH = 20;

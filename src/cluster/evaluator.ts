@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { PawlError } from "../core/errors.ts";
 import { RunStopped } from "../core/stop.ts";
-import type { Evaluator } from "../runs/evaluation/evaluator.ts";
-import { type State, stateSchema, withStates } from "../runs/experiment/measuring/metric-state.ts";
-import { standingOf } from "../runs/experiment/measuring/verdict.ts";
+import { type State, stateSchema, withStates } from "../measure/metric-state.ts";
+import { standingOf } from "../measure/verdict.ts";
+import type { Evaluator } from "../runs/evaluator.ts";
 import type { Journal } from "../runs/record/journal.ts";
 import type { RunLog } from "../runs/record/run-log.ts";
 import type { RunnerContext } from "../runs/runner.ts";

@@ -1,13 +1,15 @@
 import type { Readiness } from "../agents/agent.ts";
+import type { TurnOutcome } from "../agents/take-turn.ts";
+import type { Snapshot } from "../checkouts/snapshot.ts";
+import type { Criteria } from "../core/criteria.ts";
+import type { Candidate } from "../core/judge.ts";
 import type { Reasoning } from "../core/reasoning.ts";
 import type { Stop } from "../core/stop.ts";
 import type { TraceEvent } from "../core/trace.ts";
 import type { CheckResult, Verdict } from "../core/verdict.ts";
-import type { Snapshot } from "../runs/checkouts/snapshot.ts";
-import type { Candidate, Criteria } from "../runs/evaluation/judge.ts";
-import type { State } from "../runs/experiment/measuring/metric-state.ts";
+import type { State } from "../measure/metric-state.ts";
 import type { TurnRequest } from "../runs/host.ts";
-import type { LogLine, TurnOutcome } from "../runs/record/records.ts";
+import type { LogLine } from "../runs/record/records.ts";
 
 // What a coordinator and its workers say to each other. Both run one version of Pawl, so none of it is a stored format.
 // Requests, results and heartbeats pass through Temporal and stay small. Large JSON passes through the git remote, as

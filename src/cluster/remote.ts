@@ -1,14 +1,14 @@
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { lfsInUse, lfsObjectsOf } from "../checkouts/lfs.ts";
 import { HOUR, SECOND } from "../core/duration.ts";
 import { PawlError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
+import { asUser } from "../platform/commits.ts";
 import { withoutGitLocation } from "../platform/git.ts";
 import type { Env } from "../platform/paths.ts";
 import { startProcess } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
-import { lfsInUse, lfsObjectsOf } from "../runs/checkouts/lfs.ts";
-import { asUser } from "../runs/git/commits.ts";
 
 const TRANSIT = "refs/pawl-transit";
 const PUSH = ["push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];

@@ -1,11 +1,11 @@
 import { relative } from "node:path";
+import type { CheckoutSource } from "../checkouts/checkout.ts";
 import { formatDuration } from "../core/duration.ts";
 import type { Stop } from "../core/stop.ts";
 import { count, formatCost, formatScore, oneLine, shellQuote } from "../core/text.ts";
 import type { Standing } from "../core/verdict.ts";
 import { isInside } from "../platform/paths.ts";
 import type { Run } from "./attempt.ts";
-import type { CheckoutSource } from "./checkouts/checkout.ts";
 import type { Job } from "./job.ts";
 import { type FinishedAttempt, isOnBranch, type RunRecord } from "./record/records.ts";
 
@@ -66,7 +66,7 @@ export function closingLines(
   job: Job,
   record: RunRecord,
   stop: Stop,
-  counts: { attempts: number; stacks: number; kept: number },
+  counts: { attempts: number; composed: FinishedAttempt[]; kept: number },
   gains?: string[],
 ): string[] {
   const { branch, start, incumbent, standing, invocation } = record;
@@ -80,10 +80,11 @@ export function closingLines(
     ? `The results are in ${job.resultsFolder.dir}`
     : `To take the results: git merge ${shellQuote(branch)}`;
   const elapsed = formatDuration(Date.now() - invocation.startedAt);
-  const stacks = counts.stacks > 0 ? ` and ${count(counts.stacks, "stack")}` : "";
+  const [first] = counts.composed;
+  const composed = first ? ` and ${count(counts.composed.length, first.agent)}` : "";
   return [
     `Stopped (${stop.reason}): ${stop.message}`,
-    `${count(counts.attempts, "attempt")}${stacks}, ${counts.kept} kept, in ${elapsed}. Cost: ${costs.join("; ") || "unknown"}.`,
+    `${count(counts.attempts, "attempt")}${composed}, ${counts.kept} kept, in ${elapsed}. Cost: ${costs.join("; ") || "unknown"}.`,
     ...(start === incumbent ? [] : [...(gains ?? standing.map(asRecorded)), results]),
   ];
 }

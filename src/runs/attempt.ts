@@ -1,16 +1,17 @@
+import type { AgentPool, PooledAgent } from "../agents/pool.ts";
+import type { Snapshot } from "../checkouts/snapshot.ts";
+import type { Candidate } from "../core/judge.ts";
 import { RunStopped } from "../core/stop.ts";
 import { oneLine } from "../core/text.ts";
 import { describeEnding } from "../core/trace.ts";
 import { unmeasured, unscoredDiscard, type Verdict } from "../core/verdict.ts";
+import type { Protection } from "../gates/protection/paths.ts";
+import { changedPaths, rebase } from "../platform/commits.ts";
 import type { Repository } from "../platform/repository.ts";
-import type { Snapshot } from "./checkouts/snapshot.ts";
-import type { Candidate } from "./evaluation/judge.ts";
 import type { Branch } from "./git/branch.ts";
-import { changedPaths, commitMessage, rebase } from "./git/commits.ts";
-import { droppedKeepIn } from "./git/overrules.ts";
+import { commitMessage } from "./git/trailers.ts";
 import type { Job } from "./job.ts";
 import type { RunLearning } from "./learning.ts";
-import type { Protection } from "./protection/paths.ts";
 import type { Journal } from "./record/journal.ts";
 import {
   type FinishedAttempt,
@@ -21,13 +22,8 @@ import {
 } from "./record/records.ts";
 import type { RunLog } from "./record/run-log.ts";
 import type { AttemptRunner } from "./runner.ts";
-import { earlierVerdict, fingerprintOf } from "./search/repeats.ts";
-import { asAttempt, snapshotOfStack } from "./search/stack-attempt.ts";
-import type { Merge } from "./search/stacks.ts";
-import { searchState } from "./search/state.ts";
-import type { Strategy } from "./search/strategy.ts";
+import type { Search } from "./search/search.ts";
 import { budgetLeft, deadlineOf } from "./stop-rules.ts";
-import type { AgentPool, PooledAgent } from "./turn/agent-pool.ts";
 import type { HistoryFiles } from "./turn/history-files.ts";
 import { promptFor } from "./turn/prompt.ts";
 import { outsideScratchpad } from "./turn/scratchpad.ts";
@@ -41,8 +37,7 @@ export interface Run {
   branch: Branch;
   agents: AgentPool;
   history: HistoryFiles;
-  strategy: Strategy;
-  merge: Merge;
+  search: Search;
   runner: AttemptRunner;
   learning: RunLearning | undefined;
   protectionAt(base: string): Promise<Protection>;
@@ -61,14 +56,14 @@ export async function makeAttempt(run: Run, slot: number): Promise<FinishedAttem
 
 /** The agent's turn, and a snapshot of what it left. */
 async function work(run: Run, agent: PooledAgent, slot: number): Promise<JudgingAttempt | undefined> {
-  const { job, journal, log, runner, history, parallel, sandbox } = run;
+  const { journal, log, runner, history, parallel, sandbox } = run;
   const { invocation } = journal.record;
   const deadline = deadlineOf(invocation);
   // The limits may have been reached while it waited for a measurement to end.
   if (Date.now() >= deadline || budgetLeft(journal) <= 0 || agent.availableAt > Date.now()) return undefined;
   run.signal.throwIfAborted();
   const { name } = agent.agent;
-  const next = run.strategy.next(searchState(journal, job.criteria.metrics), { slot, size: parallel });
+  const next = run.search.next({ slot, size: parallel });
   const { base, parent = journal.lastKeep(), side, hint } = next;
   const profile = await runner.profiles?.of(base);
   const startedAt = Date.now();
@@ -106,10 +101,10 @@ async function work(run: Run, agent: PooledAgent, slot: number): Promise<Judging
 /** Gives what the agent left a ref, unless it already has one at `saved`. A turn that was refused is withdrawn. */
 async function snapshot(run: Run, attempt: WorkedAttempt, saved?: string): Promise<JudgingAttempt | undefined> {
   const { job, journal, branch } = run;
-  const { n, base, ending, stack } = attempt;
+  const { n, base, ending } = attempt;
   const { commit, warnings, ...taken }: Snapshot = saved
     ? { commit: saved, warnings: [], changed: await changedPaths(run.repository, base, saved) }
-    : await (stack ? snapshotOfStack(run.repository, journal.name, attempt, stack) : run.runner.snapshot(attempt));
+    : ((await run.search.snapshot(attempt)) ?? (await run.runner.snapshot(attempt)));
   for (const warning of warnings) run.log.warn(warning);
   const changed = outsideScratchpad(job.scratchpad, taken.changed);
   if (job.scratchpad) journal.update({ notes: { base, commit } });
@@ -181,27 +176,20 @@ async function evaluate(run: Run, attempt: JudgingAttempt): Promise<Evaluation> 
   if (candidate.changed.length === 0 && !attempt.item?.check)
     return { verdict: unmeasured("unchanged", "the branch has this change already"), candidate };
   const { job, journal } = run;
-  const { stack } = attempt;
-  const isExperiment = job.criteria.kind === "experiment";
-  const dropped = isExperiment && (await droppedKeepIn(run.repository, journal.store.dropped(journal.name), candidate));
-  if (dropped) {
-    const reason = `it brings back #${dropped.n}, which the user dropped: ${oneLine(dropped.dropped ?? "")}`;
-    return { verdict: unmeasured("rejected", reason), candidate };
-  }
+  const { agentMs, ...terms } = run.search.termsOf(attempt);
   const tree = candidate.commit === attempt.commit ? attempt.tree : undefined;
-  const fingerprint = isExperiment ? await fingerprintOf(run.repository, job, candidate, tree) : undefined;
-  const earlier = fingerprint && !stack && earlierVerdict(journal, fingerprint);
-  if (earlier) return { verdict: earlier, candidate, fingerprint };
+  const { verdict, fingerprint } =
+    (await job.precedent?.(job.criteria, journal, { ...candidate, ...terms, tree })) ?? {};
+  if (verdict) return { verdict, candidate, fingerprint };
 
   run.log.activity(`#${attempt.n} is being judged`);
   const fromRecord = {
     goal: job.criteria.review && job.goal(attempt.item),
     item: attempt.item,
-    author: stack?.author ?? attempt.agent,
     probes: journal.store.probes(journal.name),
   };
-  const request = { ...candidate, ...fromRecord, twice: stack && true, sideStep: attempt.side && true };
-  return { verdict: await run.runner.evaluator.evaluate(request, (stack ?? attempt).agentMs), candidate, fingerprint };
+  const request = { ...candidate, ...terms, ...fromRecord };
+  return { verdict: await run.runner.evaluator.evaluate(request, agentMs), candidate, fingerprint };
 }
 
 async function onIncumbent({ journal, repository, job }: Run, attempt: JudgingAttempt): Promise<Candidate | undefined> {
@@ -279,14 +267,9 @@ export async function recover(run: Run): Promise<JudgingAttempt[]> {
   return left;
 }
 
-/** An attempt without an agent: near-misses, merged. Undefined if the strategy has none to try. */
-export async function makeStack(run: Run): Promise<FinishedAttempt | undefined> {
-  const { job, journal } = run;
-  const [state, parent] = [searchState(journal, job.criteria.metrics), journal.lastKeep()];
-  const stack = await run.strategy.stack?.(state, run.merge);
-  if (!stack) return undefined;
-  const worked = journal.save(asAttempt(stack, { n: run.branch.nextNumber(), base: state.incumbent, parent }));
-  run.log.say(`#${worked.n} is a stack of ${stack.members.map(({ n }) => `#${n}`).join(", ")}`);
-  const attempt = await snapshot(run, worked);
+/** An attempt without an agent. Undefined if the search has none to try. */
+export async function composeAttempt(run: Run): Promise<FinishedAttempt | undefined> {
+  const worked = await run.search.compose(() => run.branch.nextNumber(), run.log);
+  const attempt = worked && (await snapshot(run, worked));
   return attempt && finish(run, attempt);
 }

@@ -1,20 +1,21 @@
 import type { Agent } from "../agents/agent.ts";
+import { AgentPool } from "../agents/pool.ts";
+import { checkoutSource } from "../checkouts/checkout.ts";
+import { confine } from "../checkouts/confinement.ts";
 import { messageOf } from "../core/errors.ts";
 import type { RunSummary } from "../core/results.ts";
 import { RunStopped, type Stop } from "../core/stop.ts";
+import { protectionOf } from "../gates/protection/protection.ts";
 import { OWN_TAG } from "../platform/descendants.ts";
 import { withoutGitLocation } from "../platform/git.ts";
 import type { Env } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { announce, closingLines, flagLines } from "./announce.ts";
-import { finish, followBranch, makeAttempt, makeStack, measureBaseline, type Run, recover } from "./attempt.ts";
-import { checkoutSource } from "./checkouts/checkout.ts";
-import { confine } from "./confinement.ts";
+import { composeAttempt, finish, followBranch, makeAttempt, measureBaseline, type Run, recover } from "./attempt.ts";
 import { Branch } from "./git/branch.ts";
 import type { Job } from "./job.ts";
 import { RunLearning } from "./learning.ts";
-import { protectionOf } from "./protection/protection.ts";
 import { archiveIfOrphaned } from "./record/cleanup.ts";
 import { Journal } from "./record/journal.ts";
 import {
@@ -27,14 +28,11 @@ import {
 } from "./record/records.ts";
 import { RunLog } from "./record/run-log.ts";
 import type { RunStore } from "./record/run-store.ts";
-import { type ReviewChoice, withReview } from "./review/reviewers.ts";
+import { type ReviewChoice, withReview } from "./review-choice.ts";
 import { type AttemptRunner, localRunner, type RunnerContext } from "./runner.ts";
-import { mergeIn } from "./search/stack-attempt.ts";
-import { STRATEGIES } from "./search/strategy.ts";
+import { Search } from "./search/search.ts";
 import { AttemptCounts, budgetLeft, deadlineOf, stopController, stopRule } from "./stop-rules.ts";
-import { AgentPool } from "./turn/agent-pool.ts";
 import { HistoryFiles } from "./turn/history-files.ts";
-import { otherExperiments } from "./turn/other-experiments.ts";
 
 export interface RunOptions {
   job: Job;
@@ -100,13 +98,13 @@ export async function runJob(given: RunOptions): Promise<Summary> {
     if (run) await markPlan(run);
     const gains = run && (await conclude(run, stop));
     const keeps = store.finished(job.name, { status: "kept" }).filter(({ n }) => n >= journal.record.firstAttempt);
-    const { attempts, stacks } = counts;
+    const { attempts, composed } = counts;
     const kept = keeps.filter((keep) => isOnBranch(keep) && counts.numbers.has(keep.n)).length;
     const planLines = run?.job.plan?.closingLines() ?? [];
     const closing = [
       ...flagLines(keeps),
       ...planLines,
-      ...closingLines(job, journal.record, stop, { attempts, stacks, kept }, gains),
+      ...closingLines(job, journal.record, stop, { attempts, composed, kept }, gains),
     ];
     journal.end(stop, closing);
     const { branch, invocation } = journal.record;
@@ -126,7 +124,7 @@ export async function runJob(given: RunOptions): Promise<Summary> {
 function freshRecord({ job, repository, agents, limits }: RunOptions, head: string): RunRecord {
   return {
     name: job.name,
-    kind: job.criteria.kind,
+    kind: job.kind,
     file: job.file,
     branch: branchOf(job.name),
     repository: repository.root,
@@ -158,7 +156,7 @@ async function openRun(options: RunOptions, journal: Journal, log: RunLog, contr
   const branch = new Branch(repository, journal, log);
   const head = await repository.git.run(["rev-parse", "HEAD"]);
   await branch.open(head, { mayRestart: !options.onlyMeasure });
-  const history = new HistoryFiles(journal, parallel > 1, await otherExperiments(job, store, repository));
+  const history = new HistoryFiles(journal, parallel > 1, await job.otherAttempts?.(store));
   const reflectors = { workspace, agents: agents.members, agentEnv: env, report: log };
   const learning =
     options.learning && (await RunLearning.open(job, repository, journal, { ...options.learning, ...reflectors }));
@@ -168,8 +166,8 @@ async function openRun(options: RunOptions, journal: Journal, log: RunLog, contr
   await job.plan?.open(journal, log);
   const runner = openRunner({ ...run, source, workspace, abort: (reason) => controller.abort(reason) });
   if (job.profile && !runner.profiles) log.warn("Workers take no profiles, so the prompts will have none.");
-  const strategy = STRATEGIES[job.search ?? "greedy"];
-  return { ...run, runner, strategy, merge: mergeIn(repository), sandbox, proceed };
+  const search = new Search(repository, journal, job.criteria.metrics, job.strategy);
+  return { ...run, runner, search, sandbox, proceed };
 }
 
 /** Finishes what an earlier invocation left. A turn that it saw to its end is not paid for again. */
@@ -191,7 +189,7 @@ async function attemptInSlot(run: Run, counts: AttemptCounts, slot: number): Pro
   let finished: FinishedAttempt | undefined;
   for (;;) {
     run.signal.throwIfAborted();
-    await judgeStacks(run, counts);
+    await judgeComposed(run, counts);
     const stop = stopRule(run.job, run.journal, counts);
     if (stop) return { reason: stop.reason, message: stop.message };
     if (finished && run.proceed && !(await run.proceed(run.signal))) {
@@ -208,14 +206,14 @@ async function attemptInSlot(run: Run, counts: AttemptCounts, slot: number): Pro
   }
 }
 
-/** Judges the stacks that are due, one at a time. Only the limits on time and cost hold them back. */
-async function judgeStacks(run: Run, counts: AttemptCounts): Promise<void> {
+/** Judges the attempts that need no agent, one at a time. Only the limits on time and cost hold them back. */
+async function judgeComposed(run: Run, counts: AttemptCounts): Promise<void> {
   const { journal } = run;
-  while (run.strategy.stack && !counts.stacking) {
+  while (!counts.composing) {
     if (Date.now() >= deadlineOf(journal.record.invocation) || budgetLeft(journal) <= 0) return;
-    counts.stacking = true;
-    const finished = await makeStack(run).finally(() => {
-      counts.stacking = false;
+    counts.composing = true;
+    const finished = await composeAttempt(run).finally(() => {
+      counts.composing = false;
     });
     if (!finished) return;
     counts.add(finished);

@@ -1,14 +1,15 @@
 import { join } from "node:path";
+import type { ReadyAgent } from "../agents/pool.ts";
+import type { TurnOutcome } from "../agents/take-turn.ts";
+import { type TurnOptions, takeTurn } from "../agents/take-turn.ts";
+import { Checkout, type CheckoutSource } from "../checkouts/checkout.ts";
+import type { JudgeContext } from "../checkouts/judge-context.ts";
 import { withholding } from "../memory/agent-access.ts";
 import { packageFile } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
-import { Checkout, type CheckoutSource } from "./checkouts/checkout.ts";
-import { createEvaluator, type Evaluator } from "./evaluation/evaluator.ts";
-import type { Criteria, JudgeContext } from "./evaluation/judge.ts";
-import type { TurnOutcome } from "./record/records.ts";
+import { createEvaluator, type Evaluator } from "./evaluator.ts";
+import type { Job } from "./job.ts";
 import type { Scheduler } from "./scheduler.ts";
-import type { ReadyAgent } from "./turn/agent-pool.ts";
-import { type TurnOptions, takeTurn } from "./turn/turn.ts";
 
 /** What an agent is to do in one attempt. It is plain JSON, so that it can be sent to a worker. */
 export interface TurnRequest {
@@ -62,9 +63,9 @@ export class RunHost {
     return takeTurn(agent, turn, { ...place, timeoutMs, billing });
   }
 
-  evaluator(criteria: Criteria, run: RunContext): Evaluator {
+  evaluator({ criteria, createJudge }: Pick<Job, "criteria" | "createJudge">, run: RunContext): Evaluator {
     const { source, scheduler } = this;
-    return createEvaluator(criteria, {
+    const context: JudgeContext = {
       ...run,
       // A worker's signal changes with each activity.
       get signal() {
@@ -81,6 +82,7 @@ export class RunHost {
         return scheduler.quiet();
       },
       random: Math.random,
-    });
+    };
+    return createEvaluator(criteria, context, createJudge(criteria, context));
   }
 }

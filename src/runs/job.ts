@@ -1,38 +1,68 @@
+import type { JudgeContext } from "../checkouts/judge-context.ts";
+import type { Criteria } from "../core/criteria.ts";
+import type { Candidate, Judge, PlanItem } from "../core/judge.ts";
+import type { Reporter } from "../core/reporter.ts";
 import type { Stop } from "../core/stop.ts";
-import type { CheckResult, Scores, Standing } from "../core/verdict.ts";
-import type { Criteria } from "./evaluation/judge.ts";
-import type { Search } from "./experiment/experiment.ts";
-import type { Plan } from "./loop/plan.ts";
-import type { PlanItem } from "./loop/plan-file.ts";
-import type { ProfileSettings } from "./profile/profile.ts";
-import type { Reporter } from "./record/run-log.ts";
+import type { CheckResult, Scores, Standing, Verdict } from "../core/verdict.ts";
+import type { ProfileSettings } from "../measure/profile/profile.ts";
+import type { Journal } from "./record/journal.ts";
+import type { RunRecord } from "./record/records.ts";
+import type { RunStore } from "./record/run-store.ts";
+import type { Strategy } from "./search/strategy.ts";
 
 /** What makes a run an experiment or a task loop. The engine does all the rest. */
 export interface Job {
   /** Results arrive on `pawl/<name>`. */
   name: string;
+  /** What the record and the first lines call it. */
+  kind: RunRecord["kind"];
   /** The doc or prompt, which need not be committed. */
   file: string;
   criteria: Criteria;
+  createJudge(criteria: Criteria, context: JudgeContext): Judge;
   /** The reviewer that the doc asks for: an agent, or true for one of the run's own. */
   review?: boolean | string;
   profile?: ProfileSettings;
   /** How attempts choose what they build on. Default: greedy. */
-  search?: Search;
+  strategy?: Strategy;
   /** Its own limits in words, such as "100 attempts", for the run's first lines. */
   limits: string[];
   /** A folder of the agent's notes. It carries over whatever the verdict, and a change to it is no progress. */
   scratchpad?: string;
   /** A folder that is kept at the incumbent, for a job whose results are not left to be merged. */
   resultsFolder?: { dir: string; update(incumbent: string, report: Reporter): Promise<void> };
-  /** A loop's plan, which gives each attempt an item. */
-  plan?: Plan;
+  plan?: WorkPlan;
+  /** The attempts of other runs that agents may search. */
+  otherAttempts?(store: RunStore): Promise<OtherAttempts>;
+  /** Asked before a candidate is evaluated. A verdict that the record already holds spares that. */
+  precedent?(criteria: Criteria, journal: Journal, candidate: Candidate & { tree?: string }): Promise<Precedent>;
   /** What the user asks for, as it reads now. */
   goal(item?: PlanItem): string;
   /** The start of the agent's prompt, read afresh for each attempt. The engine adds the history. */
   brief(context: BriefContext): string;
   /** The job's own reasons to stop, asked before each attempt. The engine keeps the limits on time and cost. */
   stopRule(progress: Progress): Stop | undefined;
+}
+
+/** Gives each attempt an item to work on. */
+export interface WorkPlan {
+  open(journal: Journal, report: Reporter): Promise<void>;
+  next(): PlanItem | undefined;
+  /** A commit on top of the incumbent that marks what is done, if any mark has to change. */
+  markedCommit(incumbent: string): Promise<string | undefined>;
+  closingLines(): string[];
+}
+
+export interface OtherAttempts {
+  /** A line of JSON for each attempt. */
+  lines: string[];
+  refs: [name: string, commit: string][];
+}
+
+export interface Precedent {
+  verdict?: Verdict;
+  /** Goes on record, for later candidates to be matched by. */
+  fingerprint?: string;
 }
 
 export interface BriefContext {

@@ -1,11 +1,12 @@
+import { readTranscript } from "../agents/transcript.ts";
+import type { Reporter } from "../core/reporter.ts";
 import type { Episode, Learner } from "../learning/learner.ts";
 import type { createLearner } from "../learning/run-learner.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Job } from "./job.ts";
 import type { Journal } from "./record/journal.ts";
 import type { FinishedAttempt } from "./record/records.ts";
-import type { Reporter } from "./record/run-log.ts";
-import { readTranscript } from "./record/transcript.ts";
+import { hadTurn } from "./record/records.ts";
 import type { Scheduler } from "./scheduler.ts";
 import { budgetLeft } from "./stop-rules.ts";
 
@@ -33,7 +34,7 @@ export class RunLearning {
 
   async learnFrom(attempt: FinishedAttempt, scheduler: Pick<Scheduler, "working">, signal: AbortSignal): Promise<void> {
     const { learner, journal } = this;
-    if (wasCutOff(attempt) || attempt.stack) return;
+    if (wasCutOff(attempt) || !hadTurn(attempt)) return;
     const episode = this.episodeOf(attempt);
     await learner.observe(episode);
     if (budgetLeft(journal) <= 0) return;

@@ -1,18 +1,19 @@
+import type { PooledAgent } from "../agents/pool.ts";
+import type { TurnOutcome } from "../agents/take-turn.ts";
+import { Checkout, type CheckoutSource } from "../checkouts/checkout.ts";
+import type { Snapshot } from "../checkouts/snapshot.ts";
+import { Profiles } from "../measure/profile/profile.ts";
 import { gitAt } from "../platform/git.ts";
 import type { Workspace } from "../platform/workspace.ts";
-import { Checkout, type CheckoutSource } from "./checkouts/checkout.ts";
-import type { Snapshot } from "./checkouts/snapshot.ts";
-import type { Evaluator } from "./evaluation/evaluator.ts";
-import { commitMessage } from "./git/commits.ts";
+import type { Evaluator } from "./evaluator.ts";
+import { commitMessage } from "./git/trailers.ts";
 import { RunHost, type TurnRequest } from "./host.ts";
 import type { Job } from "./job.ts";
-import { Profiles } from "./profile/profile.ts";
 import type { Journal } from "./record/journal.ts";
-import type { TurnOutcome, WorkedAttempt, WorkingAttempt } from "./record/records.ts";
+import type { WorkedAttempt, WorkingAttempt } from "./record/records.ts";
 import type { RunLog } from "./record/run-log.ts";
 import { Scheduler } from "./scheduler.ts";
 import { budgetIsSpent, budgetLeft } from "./stop-rules.ts";
-import type { PooledAgent } from "./turn/agent-pool.ts";
 import type { HistoryFiles } from "./turn/history-files.ts";
 import { restoreScratchpad } from "./turn/scratchpad.ts";
 
@@ -50,7 +51,7 @@ export function localRunner({ job, source, workspace, journal, log, history, sig
   const scheduler = new Scheduler();
   const host = new RunHost(source, workspace, scheduler);
   return {
-    evaluator: host.evaluator(job.criteria, {
+    evaluator: host.evaluator(job, {
       signal,
       state: { load: () => store.judgeState(name), save: (state) => store.saveJudgeState(name, state) },
       report: log,

@@ -6,6 +6,7 @@ import { describeEnding } from "../core/trace.ts";
 import type { Job } from "./job.ts";
 import type { Journal } from "./record/journal.ts";
 import type { FinishedAttempt, Invocation, Limits } from "./record/records.ts";
+import { hadTurn } from "./record/records.ts";
 
 export const DEFAULT_LIMITS: Limits = { maxTimeMs: 8 * HOUR, maxCostUsd: 20, agentTimeoutMs: 30 * MINUTE };
 
@@ -13,13 +14,13 @@ const FAILURES_IN_A_ROW = 3;
 
 /** What this invocation has done so far. */
 export class AttemptCounts {
-  /** Those of agents. A stack costs no turn, and counts toward no limit on attempts. */
+  /** Those of agents. One that Pawl composed costs no turn, and counts toward no limit on attempts. */
   attempts = 0;
-  stacks = 0;
+  readonly composed: FinishedAttempt[] = [];
   readonly numbers = new Set<number>();
   inFlight = 0;
-  /** Whether some slot is making or judging a stack. */
-  stacking = false;
+  /** Whether some slot is composing an attempt, or judging one that it composed. */
+  composing = false;
   /** The last of three turns in a row in which the agent failed and left nothing. */
   repeatedFailure: FinishedAttempt | undefined;
   private failures = 0;
@@ -27,8 +28,11 @@ export class AttemptCounts {
   add(attempt: FinishedAttempt): void {
     const { changed, ending } = attempt;
     this.numbers.add(attempt.n);
-    this[attempt.stack ? "stacks" : "attempts"]++;
-    if (attempt.stack) return;
+    if (!hadTurn(attempt)) {
+      this.composed.push(attempt);
+      return;
+    }
+    this.attempts++;
     const failed = ending.reason === "interrupted" || (changed.length === 0 && ending.reason !== "completed");
     this.failures = failed ? this.failures + 1 : 0;
     if (this.failures >= FAILURES_IN_A_ROW) this.repeatedFailure ??= attempt;
@@ -38,9 +42,8 @@ export class AttemptCounts {
 /** Why no further attempt may start, if none may. The first rule that applies gives the reason. */
 export function stopRule(job: Job, journal: Journal, counts: AttemptCounts): Stop | undefined {
   const { sinceKept, checks = [], invocation } = journal.record;
-  const finished = Object.values(journal.store.tally(job.name)).reduce((sum, n) => sum + n, 0);
   const { attempts, inFlight, repeatedFailure } = counts;
-  const turns = finished - (job.criteria.kind === "experiment" ? journal.store.stacks(job.name) : 0);
+  const turns = journal.store.turns(job.name);
   const own = job.stopRule({ attempts: attempts + inFlight, total: turns + inFlight, sinceKept, checks });
   if (own?.reason === "done") return own;
   if (Date.now() >= deadlineOf(invocation)) return timeIsUp(invocation.limits);

@@ -2,9 +2,9 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { CommandRunner } from "../../src/checkouts/executor.ts";
+import { runTests } from "../../src/gates/tests/run-tests.ts";
 import { packageFile } from "../../src/platform/paths.ts";
-import { CommandRunner } from "../../src/runs/executor.ts";
-import { runTests } from "../../src/runs/test-results/run-tests.ts";
 import { project, thirdParty } from "../support/fixtures.ts";
 import { allowGo, allowRust } from "../support/toolchains.ts";
 import { projectFolder } from "./projects.js";

@@ -1,12 +1,13 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { retryAt } from "../../src/agents/pool.ts";
+import { loopJudge } from "../../src/jobs/loop/judge.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
 import { workspaceOf } from "../../src/platform/workspace.ts";
 import { runJob } from "../../src/runs/engine.ts";
 import { RunStore } from "../../src/runs/record/run-store.ts";
 import { DEFAULT_LIMITS } from "../../src/runs/stop-rules.ts";
-import { retryAt } from "../../src/runs/turn/agent-pool.ts";
 import { project } from "../support/fixtures.ts";
 import { inTurn, journalOf, RAISE, runArgs, scoredFiles } from "../support/scored.ts";
 
@@ -34,7 +35,9 @@ async function runWith(agents, maxAttempts, limits = {}, parallel = 1) {
     name: "job",
     file: join(dir, "job.md"),
     limits: [],
-    criteria: { kind: "loop", checkout: { link: [] }, metrics: [], protect: [], docPaths: [] },
+    kind: "loop",
+    createJudge: loopJudge,
+    criteria: { settingNames: {}, checkout: { link: [] }, metrics: [], protect: [], docPaths: [] },
     goal: () => "Go.",
     brief: () => "Go.",
     stopRule: ({ attempts }) => (attempts >= maxAttempts ? { reason: "max-experiments", message: "" } : undefined),

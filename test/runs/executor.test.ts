@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
+import { CommandRunner, failureOf } from "../../src/checkouts/executor.ts";
 import { awakeTimer } from "../../src/platform/awake-timer.ts";
-import { CommandRunner, failureOf } from "../../src/runs/executor.ts";
 import { project } from "../support/fixtures.ts";
 
 const FAIL = "sh -c 'echo 1; exit 3'";

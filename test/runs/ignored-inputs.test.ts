@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { findIgnoredInputs, pathsMentioned } from "../../src/checkouts/ignored-inputs.ts";
+import { patternsInside } from "../../src/checkouts/submodules.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
-import { findIgnoredInputs, pathsMentioned } from "../../src/runs/checkouts/ignored-inputs.ts";
-import { patternsInside } from "../../src/runs/checkouts/submodules.ts";
 import { project } from "../support/fixtures.ts";
 import { journalOf, RAISE, runArgs, scoredFiles } from "../support/scored.ts";
 

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readPprof } from "../../src/runs/profile/go.ts";
-import { definitionOf } from "../../src/runs/profile/native.ts";
-import { readCallGraph } from "../../src/runs/profile/python.ts";
-import { describeHotFunctions, hotFunctions } from "../../src/runs/profile/summary.ts";
+import { describeHotFunctions, hotFunctions } from "../../src/measure/profile/summary.ts";
+import { readPprof } from "../../src/toolchains/profilers/go.ts";
+import { definitionOf } from "../../src/toolchains/profilers/native.ts";
+import { readCallGraph } from "../../src/toolchains/profilers/python.ts";
 import { project } from "../support/fixtures.ts";
 
 const isOwn = (file) => file.startsWith("/p/");

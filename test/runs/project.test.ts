@@ -1,12 +1,12 @@
 import { chmodSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { loadExperiment } from "../../src/jobs/experiment/doc.ts";
+import { docText } from "../../src/jobs/experiment/write-doc.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
 import { workspaceOf } from "../../src/platform/workspace.ts";
-import { loadExperiment } from "../../src/runs/experiment/doc.ts";
-import { scoringOf } from "../../src/runs/project/benchmark-tools.ts";
-import { detectProject } from "../../src/runs/project/detect.ts";
-import { docText } from "../../src/runs/project/write-doc.ts";
+import { scoringOf } from "../../src/toolchains/benchmark-tools.ts";
+import { detectProject } from "../../src/toolchains/detect.ts";
 import { project } from "../support/fixtures.ts";
 
 async function detect(repo, command?, { cwd = ".", env = {} } = {}) {

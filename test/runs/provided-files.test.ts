@@ -1,9 +1,9 @@
 import { realpathSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { findProvidedFiles } from "../../src/checkouts/provided-files.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
-import { findProvidedFiles } from "../../src/runs/checkouts/provided-files.ts";
-import { createVirtualenv } from "../../src/runs/checkouts/virtualenv.ts";
+import { createVirtualenv } from "../../src/toolchains/virtualenv.ts";
 import { project } from "../support/fixtures.ts";
 
 async function monorepoSupplies(copy) {

@@ -1,7 +1,7 @@
 import { tmpdir } from "node:os";
 import { expect, test } from "vitest";
-import { CommandRunner } from "../../src/runs/executor.ts";
-import { runTests } from "../../src/runs/test-results/run-tests.ts";
+import { CommandRunner } from "../../src/checkouts/executor.ts";
+import { runTests } from "../../src/gates/tests/run-tests.ts";
 
 async function read(command, text) {
   const runner = new CommandRunner(tmpdir(), { PATH: process.env.PATH, TEXT: text });

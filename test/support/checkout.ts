@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { checkRepository } from "../../src/checkouts/check-repository.ts";
+import { Clone } from "../../src/checkouts/clone.ts";
+import { snapshot } from "../../src/checkouts/snapshot.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
-import { checkRepository } from "../../src/runs/checkouts/check-repository.ts";
-import { Clone } from "../../src/runs/checkouts/clone.ts";
-import { snapshot } from "../../src/runs/checkouts/snapshot.ts";
 
 /** A checkout of a project, driven as a run would but with no run. Only `src/` may be edited. */
 export async function checkoutOf(repo) {

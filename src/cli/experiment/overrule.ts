@@ -1,11 +1,11 @@
 // What `drop` and `take` share.
 import { existsSync } from "node:fs";
 import { PawlError } from "../../core/errors.ts";
+import { experimentJob } from "../../jobs/experiment/job.ts";
+import { checkDoc } from "../../jobs/experiment/preflight.ts";
 import { type Repository, requireRepository } from "../../platform/repository.ts";
 import { type Workspace, workspaceOf } from "../../platform/workspace.ts";
 import { runJob } from "../../runs/engine.ts";
-import { experimentJob } from "../../runs/experiment/job.ts";
-import { checkDoc } from "../../runs/experiment/preflight.ts";
 import { type Overrule, overrule } from "../../runs/git/overrules.ts";
 import { branchOf, runNameOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";

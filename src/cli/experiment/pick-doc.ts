@@ -5,9 +5,9 @@ import type { Command } from "commander";
 import { UsageError } from "../../core/errors.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import { shellQuote } from "../../core/text.ts";
+import { discoverDocs } from "../../jobs/experiment/discovery.ts";
 import type { Config } from "../../platform/config.ts";
 import type { Workspace } from "../../platform/workspace.ts";
-import { discoverDocs } from "../../runs/experiment/discovery.ts";
 import { runNameOf } from "../../runs/record/records.ts";
 import { note } from "../print.ts";
 

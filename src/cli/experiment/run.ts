@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { UsageError } from "../../core/errors.ts";
-import { experimentJob } from "../../runs/experiment/job.ts";
-import { agentsOf } from "../../runs/experiment/preflight.ts";
+import { experimentJob } from "../../jobs/experiment/job.ts";
+import { agentsOf } from "../../jobs/experiment/preflight.ts";
 import { executeRun } from "../execute-run.ts";
 import {
   addClusterFlags,

@@ -1,16 +1,16 @@
 import type { Command } from "commander";
 import { createAgent, DEFAULT_AGENT } from "../../agents/registry.ts";
+import { checkRepository } from "../../checkouts/check-repository.ts";
+import type { Reporter } from "../../core/reporter.ts";
 import { oneLine } from "../../core/text.ts";
+import { protectionOf } from "../../gates/protection/protection.ts";
+import { criteriaOf } from "../../jobs/experiment/job.ts";
+import { agentsOf, checkDoc } from "../../jobs/experiment/preflight.ts";
 import { loadConfig } from "../../platform/config.ts";
 import { verifyDatabase } from "../../platform/database.ts";
 import { requireRepository } from "../../platform/repository.ts";
 import { workspaceOf } from "../../platform/workspace.ts";
-import { checkRepository } from "../../runs/checkouts/check-repository.ts";
-import { criteriaOf } from "../../runs/experiment/job.ts";
-import { agentsOf, checkDoc } from "../../runs/experiment/preflight.ts";
-import { protectionOf } from "../../runs/protection/protection.ts";
 import { branchOf } from "../../runs/record/records.ts";
-import type { Reporter } from "../../runs/record/run-log.ts";
 import { untilInterrupted } from "../interrupt.ts";
 import { note, print, warn } from "../print.ts";
 import { addDocArgument, type DocFlags, fromHere, pickDoc } from "./pick-doc.ts";
@@ -66,7 +66,7 @@ export async function measureOnce(
   sandbox = true,
 ) {
   const { doc, repository, from } = checked;
-  const { dryRun } = await import("../../runs/experiment/dry-run.ts");
+  const { dryRun } = await import("../../jobs/experiment/dry-run.ts");
   const workspace = workspaceOf(repository, process.env);
   const findings = await dryRun(doc.experiment, { repository, workspace, from, sandbox, report: progress, signal });
   return ["Measured in a clean checkout:", ...findings.map((finding) => finding.replace(/^/gm, "  "))];

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { UsageError } from "../../core/errors.ts";
 import { shellQuote } from "../../core/text.ts";
 import { findRepository } from "../../platform/repository.ts";
-import { detectProject } from "../../runs/project/detect.ts";
+import { detectProject } from "../../toolchains/detect.ts";
 import { note, print } from "../print.ts";
 
 const starter = (commands: string) => `# Task

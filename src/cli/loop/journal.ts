@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { findLoop } from "../../runs/loop/open.ts";
+import { findLoop } from "../../jobs/loop/open.ts";
 import { runNameOf } from "../../runs/record/records.ts";
 import { printJournal, withRunStore } from "../workspace-runs.ts";
 

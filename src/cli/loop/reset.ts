@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { count } from "../../core/text.ts";
+import { findLoop } from "../../jobs/loop/open.ts";
+import { resetLoop } from "../../jobs/loop/reset.ts";
 import { LessonStore } from "../../memory/lesson-store.ts";
-import { findLoop } from "../../runs/loop/open.ts";
-import { resetLoop } from "../../runs/loop/reset.ts";
 import { branchOf } from "../../runs/record/records.ts";
 import { print, warn } from "../print.ts";
 import { withRunStore } from "../workspace-runs.ts";

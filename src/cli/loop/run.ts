@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { UsageError } from "../../core/errors.ts";
-import { asksBetweenIterations } from "../../runs/loop/ace-settings.ts";
-import { readPrompt } from "../../runs/loop/brief.ts";
-import type { LoopSettings } from "../../runs/loop/job.ts";
-import { findLoop, openLoop } from "../../runs/loop/open.ts";
+import { asksBetweenIterations } from "../../jobs/loop/ace-settings.ts";
+import { readPrompt } from "../../jobs/loop/brief.ts";
+import type { LoopSettings } from "../../jobs/loop/job.ts";
+import { findLoop, openLoop } from "../../jobs/loop/open.ts";
 import { executeRun } from "../execute-run.ts";
 import { note, warn } from "../print.ts";
 import { questions } from "../questions.ts";

@@ -1,9 +1,10 @@
 import { RunStopped } from "../../core/stop.ts";
 import { clip } from "../../core/text.ts";
 import { addCost } from "../../core/trace.ts";
-import type { Evaluator } from "../../runs/evaluation/evaluator.ts";
-import { stateSchema } from "../../runs/experiment/measuring/metric-state.ts";
-import { changedPaths } from "../../runs/git/commits.ts";
+import { experimentJudge } from "../../measure/keep-rule.ts";
+import { stateSchema } from "../../measure/metric-state.ts";
+import { changedPaths } from "../../platform/commits.ts";
+import type { Evaluator } from "../../runs/evaluator.ts";
 import type { RunHost } from "../../runs/host.ts";
 import type { EvaluationResult, RemoteEvaluation, RemoteRun } from "../protocol.ts";
 import type { ActivityContext, WorkerHost } from "./host.ts";
@@ -45,24 +46,27 @@ function evaluatorFor({ judgeStates }: WorkerHost, host: RunHost, run: RemoteRun
   const known = evaluators.get(host);
   const current = Object.assign(known?.current ?? activity, activity);
   if (known) return known.evaluator;
-  const evaluator = host.evaluator(run.criteria, {
-    get signal() {
-      return current.signal;
+  const evaluator = host.evaluator(
+    { criteria: run.criteria, createJudge: experimentJudge },
+    {
+      get signal() {
+        return current.signal;
+      },
+      state: { load: () => judgeStates.get(run.id), save: (state) => judgeStates.set(run.id, state) },
+      report: {
+        say: (text) => current.lines.push({ level: "info", text: clip(text, 2000) }),
+        warn: (text) => current.lines.push({ level: "warning", text: clip(text, 2000) }),
+        activity: (text) => Object.assign(current.progress, { activity: text }),
+      },
+      spend: (usd, account = "billed") =>
+        Object.assign(current.progress, { [account]: addCost(current.progress[account], usd) }),
+      budgetLeft: () => current.budgetUsd - (current.progress.billed ?? 0),
+      requireBudget() {
+        if ((current.progress.billed ?? 0) >= current.budgetUsd)
+          throw new RunStopped("max-cost", "the run's budget is spent");
+      },
     },
-    state: { load: () => judgeStates.get(run.id), save: (state) => judgeStates.set(run.id, state) },
-    report: {
-      say: (text) => current.lines.push({ level: "info", text: clip(text, 2000) }),
-      warn: (text) => current.lines.push({ level: "warning", text: clip(text, 2000) }),
-      activity: (text) => Object.assign(current.progress, { activity: text }),
-    },
-    spend: (usd, account = "billed") =>
-      Object.assign(current.progress, { [account]: addCost(current.progress[account], usd) }),
-    budgetLeft: () => current.budgetUsd - (current.progress.billed ?? 0),
-    requireBudget() {
-      if ((current.progress.billed ?? 0) >= current.budgetUsd)
-        throw new RunStopped("max-cost", "the run's budget is spent");
-    },
-  });
+  );
   evaluators.set(host, { evaluator, current });
   return evaluator;
 }

@@ -1,10 +1,10 @@
 import { join } from "node:path";
+import { checkoutSource } from "../../checkouts/checkout.ts";
+import { confine } from "../../checkouts/confinement.ts";
 import { type Lock, tryLock } from "../../platform/lock.ts";
 import { type Env, privateDir } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { type Workspace, workspaceOf } from "../../platform/workspace.ts";
-import { checkoutSource } from "../../runs/checkouts/checkout.ts";
-import { confine } from "../../runs/confinement.ts";
 import { RunHost } from "../../runs/host.ts";
 import { Scheduler } from "../../runs/scheduler.ts";
 import type { Heartbeat, RemoteRun } from "../protocol.ts";

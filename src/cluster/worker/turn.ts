@@ -3,10 +3,10 @@ import { join } from "node:path";
 import type { Agent, Readiness } from "../../agents/agent.ts";
 import { commandAgent } from "../../agents/command.ts";
 import { createAgent } from "../../agents/registry.ts";
+import { readTranscript } from "../../agents/transcript.ts";
 import { RunStopped } from "../../core/stop.ts";
 import { addCost, type TraceEvent } from "../../core/trace.ts";
-import { commitMessage } from "../../runs/git/commits.ts";
-import { readTranscript } from "../../runs/record/transcript.ts";
+import { commitMessage } from "../../runs/git/trailers.ts";
 import type { AgentSpec, RemoteTurn, Requests, Results, TurnInput, TurnOutput } from "../protocol.ts";
 import type { ActivityContext, WorkerHost } from "./host.ts";
 

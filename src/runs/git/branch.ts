@@ -1,13 +1,14 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PawlError } from "../../core/errors.ts";
+import { checkedOutIn, isMerged, rebase } from "../../platform/commits.ts";
 import { isAncestor, type Repository, resolveCommit } from "../../platform/repository.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
 import type { Journal } from "../record/journal.ts";
 import { branchOf, type RunRecord, refOf } from "../record/records.ts";
 import type { RunLog } from "../record/run-log.ts";
-import { benchmarkCommandOf, checkedOutIn, isMerged, rebase } from "./commits.ts";
 import { recordOverrules } from "./overrules.ts";
+import { benchmarkCommandOf } from "./trailers.ts";
 
 /** Where `Branch.open` would start a run, found without changing anything: its branch, or "HEAD". */
 export async function startingPoint(repository: Repository, name: string, record?: RunRecord): Promise<string> {

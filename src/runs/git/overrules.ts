@@ -2,11 +2,11 @@
 // and the record follows from the branch. So a kill leaves all of it or none, and a run under way needs no message.
 import { PawlError, UsageError } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
+import { asUser, changedPaths, checkedOutIn, rebase } from "../../platform/commits.ts";
 import type { Git } from "../../platform/git.ts";
 import { type Repository, resolveCommit } from "../../platform/repository.ts";
 import { type FinishedAttempt, isOnBranch, type RunRecord } from "../record/records.ts";
 import type { RunStore } from "../record/run-store.ts";
-import { asUser, changedPaths, checkedOutIn, rebase } from "./commits.ts";
 
 const NO_REASON = "no reason was given";
 const MOVED_OFF = "the branch was moved off it";

@@ -1,10 +1,10 @@
 import { basename } from "node:path";
+import type { TurnOutcome } from "../../agents/take-turn.ts";
+import type { PlanItem } from "../../core/judge.ts";
 import type { JournalRow } from "../../core/results.ts";
 import type { Stop } from "../../core/stop.ts";
-import type { Ending } from "../../core/trace.ts";
 import type { CheckResult, Standing, Verdict } from "../../core/verdict.ts";
 import type { Assignment } from "../../learning/trials/trial-store.ts";
-import type { PlanItem } from "../loop/plan-file.ts";
 
 /** A run, over all its invocations. */
 export interface RunRecord {
@@ -109,14 +109,6 @@ export interface StackOrigin {
   agentMs: number;
 }
 
-export interface TurnOutcome {
-  ending: Ending;
-  /** The last line of what the agent said. */
-  summary: string;
-  costUsd: number | null;
-  agentMs: number;
-}
-
 interface Snapshotted {
   /** The tip of the attempt's ref or, if it was rebased and then kept, the commit on the branch. */
   commit: string;
@@ -166,6 +158,11 @@ export function refOf(name: string, n: number): string {
 
 export function isOnBranch({ verdict, dropped }: FinishedAttempt): boolean {
   return verdict.status === "kept" && dropped === undefined;
+}
+
+/** False for an attempt that Pawl composed of earlier ones. */
+export function hadTurn({ stack }: Attempt): boolean {
+  return stack === undefined;
 }
 
 export function withheldFrom({ trials = [] }: Attempt): string[] {

@@ -1,13 +1,6 @@
+import type { Reporter } from "../../core/reporter.ts";
 import type { Journal } from "./journal.ts";
 import type { LineListener, LogLine } from "./records.ts";
-
-export interface Reporter {
-  /** A line of progress, which is also stored for `pawl attach`. */
-  say(text: string): void;
-  warn(text: string): void;
-  /** What is happening now. Each call replaces the last, and only live views show it. */
-  activity(text: string): void;
-}
 
 /** What a run tells the user, both at once and through the store. */
 export class RunLog implements Reporter {

@@ -138,10 +138,10 @@ export class RunStore {
     return latest(`${keeps} AND record ->> '$.commit' = ?`, commit) ?? latest(keeps) ?? null;
   }
 
-  /** How many of a run's finished attempts are stacks. */
-  stacks(name: string): number {
+  /** How many of a run's finished attempts took an agent's turn. */
+  turns(name: string): number {
     const sql = `SELECT count(*) AS n FROM attempts
-      WHERE run = ? AND status IS NOT NULL AND instr(record, '"stack"') AND record -> '$.stack' IS NOT NULL`;
+      WHERE run = ? AND status IS NOT NULL AND NOT (instr(record, '"stack"') AND record -> '$.stack' IS NOT NULL)`;
     return this.db.get<{ n: number }>(sql, name)?.n ?? 0;
   }
 

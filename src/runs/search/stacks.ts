@@ -1,5 +1,5 @@
 // Gains that are each too small to keep may add up to one that is not. This chooses which to try together.
-import { absolute } from "../experiment/measuring/statistics.ts";
+import { absolute } from "../../measure/statistics.ts";
 import type { FinishedAttempt } from "../record/records.ts";
 import { isKept, linesOf, openLine } from "./side-lines.ts";
 import { type Gain, gainsOf, gainsOverParent, isSound, type SearchState } from "./state.ts";

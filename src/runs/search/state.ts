@@ -1,5 +1,5 @@
+import type { Metric } from "../../core/metric.ts";
 import type { Standing } from "../../core/verdict.ts";
-import type { Metric } from "../experiment/experiment.ts";
 import type { Journal } from "../record/journal.ts";
 import type { FinishedAttempt } from "../record/records.ts";
 

@@ -1,5 +1,3 @@
-// A strategy remembers nothing: it reads what to do next from the journal, so a kill cannot lose its place.
-import type { Search } from "../experiment/experiment.ts";
 import type { SideStep } from "../record/records.ts";
 import { type Hint, hintFor } from "./hints.ts";
 import { nextStep } from "./side-lines.ts";
@@ -22,7 +20,7 @@ export interface Strategy {
   stack?(state: SearchState, merge: Merge): Promise<Stack | undefined>;
 }
 
-export const STRATEGIES: Record<Search, Strategy> = {
+export const STRATEGIES: Record<"greedy" | "adaptive", Strategy> = {
   greedy: { next: ({ incumbent }) => ({ base: incumbent }) },
   adaptive: {
     next(state, { slot, size }) {

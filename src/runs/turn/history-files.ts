@@ -2,9 +2,9 @@ import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { privateDir } from "../../platform/paths.ts";
 import { jsonLine, writeAtomically } from "../../platform/text-file.ts";
+import type { OtherAttempts } from "../job.ts";
 import type { Journal } from "../record/journal.ts";
 import { type FinishedAttempt, refOf } from "../record/records.ts";
-import type { OtherExperiments } from "./other-experiments.ts";
 
 /** The agent's copy of the journal, to search. It is built from feedback alone, so it holds no holdout score. */
 export class HistoryFiles {
@@ -21,7 +21,7 @@ export class HistoryFiles {
   constructor(
     private readonly journal: Journal,
     private readonly parallel: boolean,
-    others: OtherExperiments,
+    others: OtherAttempts = { lines: [], refs: [] },
   ) {
     this.dir = privateDir(journal.dir, "handout");
     this.file = join(this.dir, "journal.jsonl");

@@ -1,8 +1,8 @@
 import { clip, oneLine } from "../../core/text.ts";
+import type { Protection } from "../../gates/protection/paths.ts";
+import type { Profile } from "../../measure/profile/profile.ts";
 import type { Job } from "../job.ts";
 import type { RunLearning } from "../learning.ts";
-import type { Profile } from "../profile/profile.ts";
-import type { Protection } from "../protection/paths.ts";
 import type { Journal } from "../record/journal.ts";
 import { type FinishedAttempt, isOnBranch, refOf } from "../record/records.ts";
 import { LEAST_STEPS } from "../search/side-lines.ts";
@@ -72,7 +72,7 @@ export function promptFor({
   const { n, slot, next } = attempt;
   const { name, standing, checks } = journal.record;
   const scores = Object.fromEntries(standing.filter((s) => !s.holdout).map((s) => [s.metric, s.current]));
-  const item = job.plan?.status().next;
+  const item = job.plan?.next();
   const brief = job.brief({ n, scores, standing, checks, item });
   const latest = journal.store.finished(name, { last: PROMPT_ATTEMPTS });
   // What went wrong last says as much about which lessons matter now as the task does.
@@ -89,7 +89,7 @@ export function promptFor({
     dropped: journal.store.dropped(name),
     journalFile: history.file,
     othersFile: history.othersFile,
-    next: job.search === "adaptive" ? next : undefined,
+    next: job.strategy?.stack ? next : undefined,
     inFlight: history.inFlight(),
     team: parallel > 1 ? { size: parallel, slot, file: history.inFlightFile } : undefined,
   });

@@ -1,8 +1,8 @@
 // The product's strategies and keep rule, on made-up code. A commit is a set of edits, each of which multiplies a cost.
-import { judgeCandidate } from "../../../src/runs/evaluation/evaluator.ts";
+import { judgeCandidate } from "../../../src/runs/evaluator.ts";
 import { STRATEGIES } from "../../../src/runs/search/strategy.ts";
+import { metric, normal, percent, Simulation } from "../../measure/simulation.ts";
 import { seeded } from "../../support/random.ts";
-import { metric, normal, percent, Simulation } from "../measuring/simulation.ts";
 
 const PLACES = 60;
 const between = (random, low, high) => low + (high - low) * random();

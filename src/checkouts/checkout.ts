@@ -1,0 +1,205 @@
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
+import { z } from "zod";
+import type { CheckoutConfig } from "../core/criteria.ts";
+import { HOUR } from "../core/duration.ts";
+import { parseJson } from "../core/json.ts";
+import { RunStopped } from "../core/stop.ts";
+import type { CommandFailure } from "../core/verdict.ts";
+import { globMatcher } from "../platform/globs.ts";
+import { type Env, isInside } from "../platform/paths.ts";
+import { describeExit } from "../platform/process.ts";
+import type { Repository } from "../platform/repository.ts";
+import { readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
+import { withPythonPaths } from "../toolchains/virtualenv.ts";
+import { checkRepository } from "./check-repository.ts";
+import { Clone } from "./clone.ts";
+import { CARGO_TARGET, environmentIn, sharesCargoTarget } from "./environment.ts";
+import { CommandRunner, describeStage, type Executor } from "./executor.ts";
+import { findIgnoredFiles, TOOL_CACHES } from "./leftovers.ts";
+import { findProvidedFiles } from "./provided-files.ts";
+import { CheckoutSetup, type SetupSource } from "./setup.ts";
+import { type Snapshot, snapshot } from "./snapshot.ts";
+import { committedAbsoluteLinks, linkTarget, relink } from "./symlinks.ts";
+
+/** What all checkouts of a run are made from, and where they are kept. */
+export interface CheckoutSource extends SetupSource {
+  repository: Repository;
+  env: Env;
+  runDir: string;
+  /** Committed links into the user's tree, which each checkout points at itself. */
+  absoluteLinks: [link: string, target: string][];
+  /** Default: unconfined. */
+  executor?: Executor;
+}
+
+export async function checkoutSource(
+  repository: Repository,
+  config: CheckoutConfig,
+  userEnv: Env,
+  runDir: string,
+): Promise<CheckoutSource> {
+  const warnings = await checkRepository(repository, userEnv);
+  const env = await withPythonPaths(repository.root, userEnv);
+  const providedFiles = await findProvidedFiles(repository, config, env);
+  providedFiles.warnings.unshift(...warnings);
+  return { repository, config, providedFiles, env, runDir, absoluteLinks: await committedAbsoluteLinks(repository) };
+}
+
+export interface MeasuringCheckout extends Pick<CommandRunner, "dir" | "env" | "start" | "run" | "relative"> {
+  /** The commit that it holds now, if known. */
+  readonly commit: string | undefined;
+  /** Why `setup` runs for every commit in all the run's checkouts, if it does. */
+  setupEachCommit: string | undefined;
+  /** Makes it what a fresh clone of `commit` is once it is set up and built. Free if it holds that commit already. */
+  prepare(commit: string, signal: AbortSignal): Promise<CommandFailure | undefined>;
+  /** Makes the next `prepare` start afresh, whatever the commit. */
+  invalidate(): void;
+}
+
+/** A clone with what the job needs in it, reused from attempt to attempt. */
+export class Checkout extends CommandRunner implements MeasuringCheckout {
+  commit: string | undefined;
+  private readonly stateDir: string;
+  private readonly setup: CheckoutSetup;
+  private readonly sent = new Set<string>();
+  /** The folders of build tools that an agent has made, which spare the next one a full build. */
+  private caches: string[] = [];
+  private isClean = false;
+  private opening: Promise<Clone> | undefined;
+
+  constructor(
+    private readonly source: CheckoutSource,
+    name: string,
+  ) {
+    super(join(source.runDir, "checkouts", name), source.env, source.executor);
+    this.stateDir = `${this.dir}.state`;
+    this.setup = new CheckoutSetup(source, this.dir, this.stateDir);
+  }
+
+  override get env(): Env {
+    const { env, repository, providedFiles } = this.source;
+    return environmentIn(this.dir, env, repository.root, providedFiles.virtualenvs);
+  }
+
+  get setupEachCommit(): string | undefined {
+    return this.source.setupEachCommit;
+  }
+
+  set setupEachCommit(reason: string | undefined) {
+    this.source.setupEachCommit = reason;
+  }
+
+  async prepare(commit: string, signal: AbortSignal): Promise<CommandFailure | undefined> {
+    if (this.commit === commit) return undefined;
+    const failure = (await this.reset(commit, true, signal)) ?? (await this.execute("build", signal));
+    if (!failure) this.commit = commit;
+    return failure;
+  }
+
+  invalidate(): void {
+    this.commit = undefined;
+  }
+
+  /** Readies it for an agent's turn on top of `base`, in which git can resolve `refs`. */
+  async prepareForAgent(base: string, refs: [name: string, commit: string][], signal: AbortSignal): Promise<void> {
+    const failure = await this.reset(base, false, signal);
+    if (failure) {
+      const message = `${failure.reason} in the agent's checkout. Fix it and run again.\n${failure.output}`;
+      throw new RunStopped("metric-failed", message);
+    }
+    (await this.clone()).showRefs(refs);
+  }
+
+  async snapshot(base: string, message: string): Promise<Snapshot> {
+    const { config, repository, env, absoluteLinks } = this.source;
+    const clone = await this.clone();
+    for (const [link, target] of absoluteLinks) this.repoint(link, this.counterpartOf(target), target);
+    const cargos = sharesCargoTarget(env, repository.root) ? [CARGO_TARGET] : [];
+    const hidden = [...this.privatePaths(), ...cargos];
+    clone.hide(hidden);
+    const isPrivate = (path: string) => hidden.some((other) => isInside(other, path));
+    const [isEditable, isProtected] = [globMatcher(config.edit ?? ["**"]), globMatcher(config.protect ?? [])];
+    const taken = await snapshot(clone, base, message, {
+      isPrivate,
+      isProtected: (path) => isProtected(path) || !isEditable(path),
+    });
+    // Most turns leave nothing outside their commit, which spares two more passes over the tree.
+    this.isClean = !(await clone.hasUntracked(TOOL_CACHES));
+    if (this.isClean) return taken;
+    const { caches, sources } = await findIgnoredFiles(clone, isPrivate);
+    this.caches = [...caches, ...cargos];
+    return { ...taken, ignored: sources };
+  }
+
+  /** Adds files that a run has sent to this worker, by path. Like copies, they enter no commit. */
+  async addInputs(files: Record<string, string>): Promise<void> {
+    const clone = await this.clone();
+    for (const [path, text] of Object.entries(files)) {
+      if (this.sent.has(path) && existsSync(join(this.dir, path))) continue;
+      this.sent.add(path);
+      clone.writeFile(path, text);
+    }
+    clone.hide(this.privatePaths());
+  }
+
+  /** Makes it a set-up copy of `commit`. Unless it is to be `pristine`, tools' caches and changes to copies stay. */
+  private async reset(commit: string, pristine: boolean, signal: AbortSignal): Promise<CommandFailure | undefined> {
+    const isClean = this.isClean && !pristine;
+    [this.commit, this.isClean] = [undefined, false];
+    const clone = await this.clone();
+    clone.hide([...this.privatePaths(), ...this.caches]);
+    await clone.reset(commit, { removeIgnored: true, spare: pristine ? [] : TOOL_CACHES, isClean });
+    const repointLinks = () => {
+      for (const [link, target] of this.source.absoluteLinks) this.repoint(link, target, this.counterpartOf(target));
+    };
+    repointLinks();
+    const failure = await this.setup.provide(clone, commit, {
+      pristine,
+      runSetup: () => this.execute("setup", signal),
+    });
+    repointLinks();
+    clone.hide(this.privatePaths());
+    return failure;
+  }
+
+  private repoint(link: string, from: string, to: string): void {
+    if (linkTarget(join(this.dir, link)) === from) relink(join(this.dir, link), to);
+  }
+
+  private counterpartOf(path: string): string {
+    return join(this.dir, relative(this.source.repository.root, path));
+  }
+
+  private clone(): Promise<Clone> {
+    this.opening ??= Clone.open(this.source.repository, this.dir, this.stateDir, this.source.env);
+    return this.opening;
+  }
+
+  private privatePaths(): string[] {
+    return [...this.setup.paths, ...this.sent];
+  }
+
+  private async execute(step: "setup" | "build", signal: AbortSignal): Promise<CommandFailure | undefined> {
+    const command = this.source.config[step];
+    if (!command) return undefined;
+    const result = await this.run(command, { timeoutMs: HOUR, signal });
+    const { output, failedStages } = result;
+    if (result.code !== 0 || result.timedOut) return { reason: `${step} ${describeExit(result)}`, output };
+    const tolerated = toleratedStages(
+      this.source.runDir,
+      command,
+      failedStages.map((stage) => stage.command),
+    );
+    const stage = failedStages.find((failed) => !tolerated.includes(failed.command));
+    return stage && { reason: `${step} failed: ${describeStage(stage)}`, output };
+  }
+}
+
+/** The commands that may fail inside the pipelines of a set-up or build: those that did when it first ran, on a baseline. */
+function toleratedStages(runDir: string, command: string, failing: string[]): string[] {
+  const file = join(runDir, "tolerated-stages.json");
+  const known = new Map(parseJson(z.array(z.tuple([z.string(), z.array(z.string())])), readTextIfPresent(file) ?? ""));
+  if (!known.has(command)) writeAtomically(file, JSON.stringify([...known.set(command, failing)]));
+  return known.get(command) ?? [];
+}

@@ -1,0 +1,122 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { oneLine, shellQuote } from "../core/text.ts";
+import type { CommandFailure } from "../core/verdict.ts";
+import { collect, type Finished } from "../platform/output.ts";
+import { type Env, userHome } from "../platform/paths.ts";
+import { type Child, describeExit, type ProcessOptions, startShell } from "../platform/process.ts";
+import { readTextIfPresent } from "../platform/text-file.ts";
+import { type FailedStage, parseStages, reportingStages, STAGES_FILE } from "../shell/pipelines.ts";
+import { parseScripts } from "../toolchains/node-scripts.ts";
+
+/** Starts every command that runs an agent's code: set-up, builds, checks and metrics. */
+export interface Executor {
+  start(command: string, options: ProcessOptions): Child;
+  /** What to add to the output of a command that failed because of the executor. */
+  explain?(output: string): string | undefined;
+}
+
+/** With all of the user's rights. */
+export const unconfined: Executor = { start: startShell };
+
+export interface CommandOptions extends Omit<ProcessOptions, "cwd" | "env"> {
+  /** Added to the folder's own environment. */
+  env?: Env;
+}
+
+export interface CommandResult extends Finished {
+  /** The commands that failed inside its pipelines, whatever its own exit code. */
+  failedStages: FailedStage[];
+}
+
+export interface RunningCommand extends Child {
+  /** Reads its output and waits for its end. `onLine` sees all of stdout. Call it once. */
+  result(onLine?: (line: string) => void): Promise<CommandResult>;
+}
+
+/** Runs commands in one folder, through an executor. */
+export class CommandRunner {
+  constructor(
+    readonly dir: string,
+    private readonly baseEnv: Env,
+    private readonly executor: Executor = unconfined,
+  ) {}
+
+  get env(): Env {
+    return this.baseEnv;
+  }
+
+  /** Takes this folder out of the paths in `text`. An agent that was shown them would edit the wrong checkout. */
+  relative(text: string): string {
+    return text.replaceAll(`file://${this.dir}/`, "").replaceAll(`${this.dir}/`, "");
+  }
+
+  start(command: string, options: CommandOptions): RunningCommand {
+    const stages = join(tmpdir(), `pawl-stages-${randomUUID()}`);
+    const own = { ...this.env, ...options.env };
+    const env = { ...own, ...scriptShell(command, this.dir, own), [STAGES_FILE]: stages };
+    const child = this.executor.start(reportingStages(command), { ...options, cwd: this.dir, env });
+    const failedStages = child.exited.then(
+      () => takeStages(stages),
+      () => [],
+    );
+    return {
+      ...child,
+      result: async (onLine) => {
+        const finished = await collect(child, onLine);
+        const explanation = finished.code === 0 ? undefined : this.executor.explain?.(finished.output);
+        const output = [explanation, this.relative(finished.output)].filter(Boolean).join("\n");
+        // When `head` or `grep -q` has seen enough, Python and Node fail with an error rather than by SIGPIPE.
+        const wasCutOff = /broken ?pipe|\bEPIPE\b/i.test(output);
+        return {
+          ...finished,
+          output,
+          failedStages: (await failedStages).filter(({ filtered }) => filtered || !wasCutOff),
+        };
+      },
+    };
+  }
+
+  /** Throws the signal's reason if it was aborted, as the result then means nothing. */
+  async run(command: string, options: CommandOptions, onLine?: (line: string) => void): Promise<CommandResult> {
+    const result = await this.start(command, options).result(onLine);
+    options.signal?.throwIfAborted();
+    return result;
+  }
+}
+
+function takeStages(file: string): FailedStage[] {
+  if (!existsSync(file)) return [];
+  const stages = parseStages(readFileSync(file, "utf8"));
+  rmSync(file);
+  return stages;
+}
+
+/** Has npm and pnpm start the package's scripts through a shell that reports on their pipelines too. */
+function scriptShell(command: string, dir: string, env: Env): Env {
+  if (!/\bp?npm\b/.test(command) || !existsSync(join(dir, ".git"))) return {};
+  const scripts = [...parseScripts(readTextIfPresent(join(dir, "package.json"))).values()];
+  const piped = scripts.filter((script) => reportingStages(script) !== script);
+  const settings = [dir, userHome(env)].map((folder) => readTextIfPresent(join(folder, ".npmrc")));
+  if (piped.length === 0 || env.npm_config_script_shell || settings.join().includes("script-shell")) return {};
+  const cases = piped.map(
+    (script) => `${shellQuote(script)}) exec /bin/sh -c ${shellQuote(reportingStages(script))};;`,
+  );
+  const shell = join(dir, ".git", "pawl-script-shell");
+  writeFileSync(shell, `#!/bin/sh\ncase "$2" in\n${cases.join("\n")}\nesac\nexec /bin/sh "$@"\n`, { mode: 0o755 });
+  return { npm_config_script_shell: shell };
+}
+
+/** For a command whose only result is whether it passes: `npm test | tail` fails when `npm test` does. */
+export function failureOf(what: string, result: CommandResult): CommandFailure | undefined {
+  const { output, code, timedOut, failedStages } = result;
+  if (code !== 0 || timedOut) return { reason: `${what} ${describeExit(result)}`, output };
+  const hidden = failedStages.find(({ filtered }) => filtered);
+  return hidden && { reason: `${what} failed: ${describeStage(hidden)}`, output };
+}
+
+export function describeStage({ command, code }: FailedStage): string {
+  return `\`${oneLine(command, 120)}\` exited with code ${code} inside a pipeline`;
+}

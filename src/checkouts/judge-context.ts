@@ -1,0 +1,31 @@
+import type { Reporter } from "../core/reporter.ts";
+import type { Repository } from "../platform/repository.ts";
+import type { Workspace } from "../platform/workspace.ts";
+import type { MeasuringCheckout } from "./checkout.ts";
+
+/** What a judge and the gates can use. Its members may change between two evaluations, so read them when needed. */
+export interface JudgeContext {
+  repository: Repository;
+  /** Two checkouts that no agent touches. */
+  checkouts: [MeasuringCheckout, MeasuringCheckout];
+  /** For tests and probes, so that nothing which they write reaches a measurement. */
+  gateCheckout: MeasuringCheckout;
+  /** The reviewer's, with its environment and config, and the folder of its transcripts. */
+  reviewCheckout: MeasuringCheckout;
+  workspace: Workspace;
+  transcripts: string;
+  /** Aborted by Ctrl+C, and a while after `--max-time`. A judge lets the reason propagate. */
+  readonly signal: AbortSignal;
+  /** The judge's JSON, which outlives the process. It is forgotten when the run starts afresh from HEAD. */
+  state: { load(): unknown; save(state: unknown): void };
+  report: Reporter;
+  /** Counts what a metric or a review cost. What is billed counts toward `--max-cost`. */
+  spend(usd: number, account?: "billed" | "notional"): void;
+  budgetLeft(): number;
+  /** Stops the run if `--max-cost` is spent. The attempt waits on record for the next invocation. */
+  requireBudget(): void;
+  /** Waits until none of the run's agents uses this machine. None starts again before the verdict. */
+  quiet(): Promise<void>;
+  /** Uniform in [0, 1). */
+  random(): number;
+}

@@ -1,0 +1,182 @@
+import {
+  constants,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  realpathSync,
+  rmSync,
+  statfsSync,
+  statSync,
+  symlinkSync,
+} from "node:fs";
+import { cp, rm } from "node:fs/promises";
+import { dirname, join, relative, resolve } from "node:path";
+import type { CheckoutConfig } from "../core/criteria.ts";
+import { PawlError, UsageError } from "../core/errors.ts";
+import { bytesIn, type Env, isInside } from "../platform/paths.ts";
+import type { Repository } from "../platform/repository.ts";
+import { MEGABYTE } from "../platform/text-file.ts";
+import { findVirtualenvs, type Virtualenv } from "../toolchains/virtualenv.ts";
+import { findIgnoredInputs } from "./ignored-inputs.ts";
+import { checkedOutSubmodules, patternsInside } from "./submodules.ts";
+import { workspacePackageIn } from "./symlinks.ts";
+
+/** The last is what setuptools-scm and hatch-vcs write into a package when it is installed. */
+const DEFAULT_COPY = ["node_modules", ".env", "_version.py"];
+
+/** The user's untracked files that checkouts are given, by path from the repository's root. */
+export interface ProvidedFiles {
+  root: string;
+  /** A copy is made again when its stamp changes. */
+  copies: { path: string; stamp: string }[];
+  links: string[];
+  virtualenvs: Virtualenv[];
+  /** The copies that nobody had to ask for: agents' instructions, and task lists. */
+  inputs: string[];
+  warnings: string[];
+}
+
+/** A fault in the setting `key`, which a caller that knows the doc can give a line. */
+export class ProvidedFilesError extends UsageError {
+  constructor(
+    readonly key: "link",
+    problem: string,
+  ) {
+    super(`${key}: ${problem}`);
+  }
+}
+
+export async function findProvidedFiles(
+  repository: Repository,
+  config: CheckoutConfig,
+  env: Env,
+): Promise<ProvidedFiles> {
+  const { root } = repository;
+  const named: string[] = [];
+  for (const given of config.link) named.push(await checkLink(repository, given));
+  const found = config.copy ? await matching(repository, config.copy, env) : await defaultCopies(repository, env);
+  const virtualenvs = await findVirtualenvs(repository, env, [...named, ...found], Boolean(config.setup));
+  const isVirtualenv = (path: string) => virtualenvs.some((virtualenv) => isInside(virtualenv.path, path));
+
+  const [links, warnings]: [string[], string[]] = [[], []];
+  for (const path of named.filter((other) => !isVirtualenv(other))) {
+    const own = workspacePackageIn(root, path);
+    (own ? found : links).push(path);
+    warnings.push(
+      own
+        ? `${path} is copied, not linked, since its ${own} would lead back to your own tree.`
+        : `${path} is shared by link, so writes to it reach your own copy.`,
+    );
+  }
+  for (const pattern of config.copy ?? []) {
+    if (pattern.startsWith("!") || (await matching(repository, [pattern], env)).length > 0) continue;
+    warnings.push(`copy: "${pattern}" matches no untracked file. Patterns are written as in .gitignore.`);
+  }
+  const copies: ProvidedFiles["copies"] = [];
+  for (const path of new Set(found)) {
+    if (links.some((link) => isInside(link, path) || isInside(path, link)) || !existsSync(join(root, path))) continue;
+    if (!isVirtualenv(path)) copies.push({ path, stamp: stampOf(join(root, path)) });
+  }
+  const isProvided = (path: string) => [...found, ...links].some((other) => isInside(other, path));
+  const [extension] = config.setup || config.build ? [] : await builtExtensions(repository, isProvided);
+  if (extension) {
+    warnings.push(
+      `Checkouts lack the compiled extension ${extension}, so a fallback may be measured in its place. Give a set-up that builds it, such as: pip install -e .`,
+    );
+  }
+  const inputs = await findIgnoredInputs(repository, config.mentions ?? [], isProvided, env);
+  copies.push(...inputs.paths.map((path) => ({ path, stamp: stampOf(join(root, path)) })));
+  return { root, copies, links, virtualenvs, inputs: inputs.paths, warnings: [...warnings, ...inputs.warnings] };
+}
+
+/** The untracked paths that gitignore-style patterns match. Git itself would match nothing to `./cache`. */
+async function matching(repository: Repository, patterns: string[], env: Env): Promise<string[]> {
+  const { git } = repository;
+  if (patterns.length === 0) return [];
+  const excludes = patterns.map((pattern) => `--exclude=${pattern.replace(/^(!?)\.\//, "$1/")}`);
+  const listing = await git.list(["ls-files", "-z", "--others", "--ignored", "--directory", ...excludes]);
+  // Git also lists a folder in which everything matches, just ahead of the matches themselves.
+  const found = listing
+    .filter((path, index) => !(path.endsWith("/") && listing[index + 1]?.startsWith(path)))
+    .map((path) => path.replace(/\/$/, ""));
+  for (const [path, submodule] of await checkedOutSubmodules(repository, env)) {
+    const inside = await matching(submodule, patternsInside(path, patterns), env);
+    found.push(...inside.map((match) => join(path, match)));
+  }
+  return found;
+}
+
+/** A node_modules inside an ignored folder, such as a virtualenv, would bring only a part of that folder along. */
+async function defaultCopies(repository: Repository, env: Env): Promise<string[]> {
+  const wanted: string[] = [];
+  for (const path of await matching(repository, DEFAULT_COPY, env)) {
+    const nested = /\/(node_modules|_version\.py)$/.test(path);
+    const ignored = nested && (await repository.git.ask(["check-ignore", "--", `./${dirname(path)}`]));
+    if (!ignored) wanted.push(path);
+  }
+  return wanted;
+}
+
+/** Python's compiled modules that were built in place, beside the committed sources. */
+async function builtExtensions({ git }: Repository, isProvided: (path: string) => boolean): Promise<string[]> {
+  const untracked = await git.list(["ls-files", "-z", "--others", "--directory"]);
+  return untracked.filter((path) => /\.(cpython-[^/]+|pypy[^/]+|abi3)\.so$/.test(path) && !isProvided(path));
+}
+
+async function checkLink({ root, git }: Repository, given: string): Promise<string> {
+  const path = relative(root, resolve(root, given));
+  if (!path || !isInside(root, resolve(root, given)) || !existsSync(join(root, path))) {
+    throw new ProvidedFilesError(
+      "link",
+      `there is no ${given} in ${root}. Give the path of an untracked file or folder in it.`,
+    );
+  }
+  if ((await git.run(["ls-files", "--", `:(literal)${path}`])) !== "") {
+    throw new ProvidedFilesError(
+      "link",
+      `${given} holds committed files, which each checkout has already. Link only untracked paths.`,
+    );
+  }
+  return path;
+}
+
+/** Package managers touch the top level of what they change, so a deeper look would only cost time. */
+function stampOf(path: string): string {
+  const stat = statSync(path);
+  const inside = stat.isDirectory() ? readdirSync(path).map((name) => lstatSync(join(path, name)).mtimeMs) : [];
+  return `${stat.size}:${inside.reduce((a, b) => Math.max(a, b), stat.mtimeMs)}`;
+}
+
+/**
+ * By reflink where the file system can. Links inside stay as they are, so a workspace's point into the checkout.
+ * It can take minutes, during which a worker's heartbeat must go on.
+ */
+export async function copyInto(dir: string, providedFiles: ProvidedFiles, path: string): Promise<void> {
+  const source = realpathSync(join(providedFiles.root, path));
+  await rm(join(dir, path), { recursive: true, force: true });
+  const { bavail, bsize } = statfsSync(dir);
+  const size = bytesIn(source);
+  if (size > bavail * bsize) {
+    const [needed, free] = [size, bavail * bsize].map((bytes) => Math.ceil(bytes / MEGABYTE));
+    throw new PawlError(
+      `Copying ${path} takes ${needed} MB, and ${dir} has ${free} MB free. Free some space, or share it with "link".`,
+    );
+  }
+  const options = {
+    recursive: true,
+    verbatimSymlinks: true,
+    preserveTimestamps: true,
+    mode: constants.COPYFILE_FICLONE,
+  };
+  await cp(source, join(dir, path), options);
+}
+
+export function linkInto(dir: string, providedFiles: ProvidedFiles, path: string): void {
+  const [link, target] = [join(dir, path), join(providedFiles.root, path)];
+  if (lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() && readlinkSync(link) === target) return;
+  rmSync(link, { recursive: true, force: true });
+  mkdirSync(dirname(link), { recursive: true });
+  symlinkSync(target, link);
+}

@@ -1,0 +1,84 @@
+import {
+  existsSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { isInside } from "../platform/paths.ts";
+import type { Repository } from "../platform/repository.ts";
+import { walk } from "./leftovers.ts";
+
+// Links that would lead from a checkout back to the code in the user's own tree.
+
+const SYMLINK = "120000";
+
+/** Points the links in a copy of `path` where they would point in a clone that the user had set up themselves. */
+export async function repointCopy(checkout: string, root: string, path: string): Promise<void> {
+  const source = realpathSync(join(root, path));
+  await walk(checkout, path, (file, stat) => {
+    const place = join(checkout, file);
+    if (stat.isSymbolicLink()) {
+      const text = readlinkSync(place);
+      const target = resolve(source, relative(path, dirname(file)), text);
+      if (isInside(source, target))
+        relink(place, isAbsolute(text) ? join(checkout, path, relative(source, target)) : text);
+      else relink(place, counterpartOf(target, root, checkout));
+    } else if (stat.isFile() && basename(dirname(file)) === ".bin" && stat.size < 64 * 1024) {
+      // pnpm writes the project's path into the scripts that start its tools.
+      const text = readFileSync(place, "utf8");
+      if (text.startsWith("#!") && text.includes(`${root}/`))
+        writeFileSync(
+          place,
+          text.replaceAll(`${root}/`, () => `${checkout}/`),
+        );
+    }
+    return true;
+  });
+}
+
+/** By the real path, since `npm link` leads to the user's tree by way of a global folder. */
+function counterpartOf(target: string, root: string, checkout: string): string {
+  const real = existsSync(target) ? realpathSync(target) : target;
+  const inTree = [target, real].find((path) => isInside(root, path));
+  return inTree ? join(checkout, relative(root, inTree)) : target;
+}
+
+export function relink(link: string, target: string): void {
+  if (resolve(dirname(link), readlinkSync(link)) === resolve(dirname(link), target)) return;
+  rmSync(link);
+  symlinkSync(target, link);
+}
+
+export function linkTarget(path: string): string | undefined {
+  return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
+}
+
+/** The committed links that name a committed path of the user's tree by its absolute path, with that path. */
+export async function committedAbsoluteLinks({ root, git }: Repository): Promise<[link: string, target: string][]> {
+  const entries = await git.list(["ls-files", "--stage", "-z"]);
+  const paths = entries.map((entry) => entry.slice(entry.indexOf("\t") + 1));
+  return paths.flatMap((path, index): [string, string][] => {
+    const target = entries[index]?.startsWith(SYMLINK) ? linkTarget(join(root, path)) : undefined;
+    if (!target || !isAbsolute(target) || !isInside(root, target)) return [];
+    return paths.some((other) => isInside(target, join(root, other))) ? [[path, target]] : [];
+  });
+}
+
+/** A package in a `node_modules` that is a link to one of the repository's own, as workspaces have. */
+export function workspacePackageIn(root: string, path: string): string | undefined {
+  if (basename(path) !== "node_modules") return undefined;
+  const modules = realpathSync(join(root, path));
+  const names = readdirSync(modules).flatMap((name) =>
+    name.startsWith("@") ? readdirSync(join(modules, name)).map((inner) => `${name}/${inner}`) : name,
+  );
+  return names.find((name) => {
+    const real = existsSync(join(modules, name)) ? realpathSync(join(modules, name)) : modules;
+    return isInside(root, real) && !relative(root, real).split("/").includes("node_modules");
+  });
+}

@@ -1,0 +1,27 @@
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { withoutGitLocation } from "../platform/git.ts";
+import { unlockFolders } from "../platform/paths.ts";
+import type { Repository } from "../platform/repository.ts";
+import type { Workspace } from "../platform/workspace.ts";
+import { type CheckoutSource, checkoutSource } from "./checkout.ts";
+import type { Commands } from "./confinement.ts";
+import { confine } from "./confinement.ts";
+
+/** Lends checkouts that belong to no run, and so never disturb one that is going on. They are confined as a run's are. */
+export async function withTemporaryCheckouts<T>(
+  repository: Repository,
+  workspace: Workspace,
+  criteria: Commands,
+  use: (source: CheckoutSource) => Promise<T>,
+): Promise<T> {
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), "pawl-checkouts-")));
+  try {
+    const source = await checkoutSource(repository, criteria.checkout, withoutGitLocation(workspace.env), dir);
+    return await use(await confine(source, criteria, workspace));
+  } finally {
+    unlockFolders(dir);
+    rmSync(dir, { recursive: true, force: true });
+  }
+}

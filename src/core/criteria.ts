@@ -1,0 +1,52 @@
+import type { Metric } from "./metric.ts";
+
+/** All that decides a verdict. It is plain JSON, so that a worker evaluates exactly as a local run does. */
+export interface Criteria {
+  checkout: CheckoutConfig;
+  metrics: Metric[];
+  protect: string[];
+  /** If given, all outside these globs is protected. */
+  edit?: string[];
+  /** What messages call those two settings, such as "--protect". Without `edit`, the user cannot open a protected file. */
+  settingNames: { protect: string; edit?: string };
+  /** Where the experiment doc is, from the repository's root. */
+  docPaths: string[];
+  /** A loop's commands. Once `check` passes it must go on passing, and the task is done when `until` passes. */
+  checks?: { check?: string; until?: string; timeoutMs: number };
+  /** Where a loop's plan is, from the repository's root. */
+  planPath?: string;
+  /** Every test that this command reports as passed must go on passing. */
+  tests?: string;
+  /** Set if the work is to make the tests pass, so that at first they need not even load. */
+  testsAreGoal?: boolean;
+  /** Commands whose exit code and stdout must not change. */
+  sameOutput?: string[];
+  /** For one run of `tests` or of one of `sameOutput`. */
+  timeoutMs?: number;
+  review?: ReviewSettings;
+  /** False under `--no-sandbox`. */
+  sandbox?: boolean;
+}
+
+/** Who reviews a would-be keep. A `command` takes the place of the agents. */
+export interface ReviewSettings {
+  agents: string[];
+  command?: string;
+  timeoutMs: number;
+  sandbox: boolean;
+}
+
+/** What each checkout needs beyond the files in git. */
+export interface CheckoutConfig {
+  /** Gitignore-style patterns of untracked files to copy. Undefined: every `node_modules` and `.env`. */
+  copy?: string[];
+  /** Paths to share by symlink. */
+  link: string[];
+  setup?: string;
+  build?: string;
+  /** The paths that the brief names. Those of ignored task lists are copied too. */
+  mentions?: string[];
+  /** The globs of what may and may not change. A log that an agent leaves elsewhere stays out of its attempt. */
+  edit?: string[];
+  protect?: string[];
+}

@@ -1,0 +1,49 @@
+import type { CheckResult, Probe, Standing, Verdict } from "./verdict.ts";
+
+export interface Candidate {
+  /** The incumbent. */
+  base: string;
+  commit: string;
+  /** The paths that differ from `base`, from the repository's root. A rename lists both. */
+  changed: string[];
+  /** The item of a loop's plan that it works on. */
+  item?: PlanItem;
+  /** For the reviewer: what the user asked for, and which agent made the change. */
+  goal?: string;
+  author?: string;
+  /** Those that earlier reviews have proven. They come from the record, so every worker has them. */
+  probes?: Probe[];
+  /** Set on a stack. It is one more chance for a false keep, so a noisy gain must be found twice, in separate runs. */
+  twice?: boolean;
+  /** Set on a step of a side line. Others may build on it even if it is discarded, so its `stable` metrics always run. */
+  sideStep?: boolean;
+}
+
+/** One piece of work in a plan. */
+export interface PlanItem {
+  /** Tells it from the others, also after the plan is reordered or its details are edited. */
+  key: string;
+  title: string;
+  /** All that the plan says of it. */
+  text: string;
+  /** A command that must pass before it is done. */
+  check?: string;
+}
+
+/** Decides whether a candidate that has passed the gates is better. Its methods are never called concurrently. */
+export interface Judge {
+  /** Throws `RunStopped` if the incumbent cannot be measured. */
+  baseline(incumbent: string, checks?: CheckResult[]): Promise<void>;
+  /** In place of `baseline` on a worker, where others may have kept commits. `bests` has each metric's best commit. */
+  follow(incumbent: string, bests: Record<string, string>): Promise<void>;
+  /** Throws `RunStopped` when the machine is at fault rather than the attempt. */
+  judge(candidate: Candidate, agentMs: number, checks: CheckResult[]): Promise<Verdict>;
+  /** As `Gate.unaffectedBy`, for the metrics. */
+  unaffectedBy?(broken: string): Promise<string[]>;
+  /** Told of each keep once it is on record, and so is the incumbent. */
+  kept(commit: string): void;
+  /** Where things stand, for the prompt and the dashboard. */
+  standing(): Standing[];
+  /** Closing lines on what the run gained, measured afresh from `start` to `incumbent`. */
+  conclude(start: string, incumbent: string, checks: CheckResult[]): Promise<string[]>;
+}

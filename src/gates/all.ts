@@ -1,0 +1,19 @@
+import { checksGate } from "./checks.ts";
+import { flagsGate } from "./flags.ts";
+import type { CreateGate } from "./gate.ts";
+import { protectionGate } from "./protection/gate.ts";
+import { reviewGate } from "./review/gate.ts";
+import { probesGate } from "./review/probes-gate.ts";
+import { sameOutputGate } from "./same-output.ts";
+import { testsGate } from "./tests/gate.ts";
+
+/** In the order in which they run: the cheapest first. */
+export const GATES: CreateGate[] = [
+  protectionGate,
+  testsGate,
+  sameOutputGate,
+  probesGate,
+  checksGate,
+  flagsGate,
+  reviewGate,
+];

@@ -1,0 +1,120 @@
+// What a command shows of a commit's behaviour: its exit code and its stdout, byte for byte.
+import { createHash } from "node:crypto";
+import type { JudgeContext } from "../checkouts/judge-context.ts";
+import { oneLine } from "../core/text.ts";
+import { describeExit } from "../platform/process.ts";
+import { MEGABYTE } from "../platform/text-file.ts";
+
+/** Longer output is compared whole, but a difference past this point cannot be shown. */
+const KEPT_BYTES = 8 * MEGABYTE;
+
+export interface Behaviour {
+  /** "exited with code 0", or why it did not get so far. */
+  ending: string;
+  /** Null unless it ended by itself. */
+  code: number | null;
+  digest: string;
+  stdout: string;
+  stderr: string;
+}
+
+/** Runs a command in a clean, built checkout of `commit`. It is always the same folder, so paths in output agree. */
+async function observe(
+  { gateCheckout: checkout, signal }: JudgeContext,
+  command: string,
+  commit: string,
+  timeoutMs: number | undefined,
+): Promise<Behaviour> {
+  checkout.invalidate();
+  const unprepared = await checkout.prepare(commit, signal);
+  if (unprepared) {
+    return {
+      ending: `cannot run, as ${unprepared.reason}`,
+      code: null,
+      digest: "",
+      stdout: "",
+      stderr: unprepared.output,
+    };
+  }
+  const child = checkout.start(command, { signal, timeoutMs, env: { PAWL_SEED: "1" } });
+  const hash = createHash("sha256");
+  const chunks: Buffer[] = [];
+  let [size, stderr] = [0, ""];
+  child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    stderr = (stderr + text).slice(-2000);
+  });
+  for await (const chunk of child.stdout) {
+    hash.update(chunk);
+    if (size < KEPT_BYTES) chunks.push(chunk);
+    size += chunk.length;
+  }
+  const exit = await child.exited;
+  signal.throwIfAborted();
+  const code = exit.timedOut ? null : exit.code;
+  return {
+    ending: describeExit(exit),
+    code,
+    digest: hash.digest("hex"),
+    stdout: Buffer.concat(chunks).toString(),
+    stderr,
+  };
+}
+
+/** The first difference, in a line; undefined if there is none. */
+export function firstDifference(before: Behaviour, after: Behaviour): string | undefined {
+  if (before.ending !== after.ending) return `it ${before.ending} before, and now ${after.ending}`;
+  if (before.digest === after.digest) return undefined;
+  if (before.stdout === after.stdout)
+    return `its output differs in bytes that are no text, or past ${KEPT_BYTES / MEGABYTE} MB`;
+  let at = 0;
+  while (before.stdout[at] === after.stdout[at]) at++;
+  const same = before.stdout.slice(0, at);
+  const start = Math.max(same.lastIndexOf("\n") + 1, at - 60);
+  const excerpt = ({ stdout }: Behaviour) => {
+    const [line = ""] = /^[^\n]*\n?/.exec(stdout.slice(start, at + 100)) ?? [];
+    return line ? JSON.stringify(line) : "the end of the output";
+  };
+  return `line ${same.split("\n").length} was ${excerpt(before)}, and is now ${excerpt(after)}`;
+}
+
+export function quoted(command: string): string {
+  return `\`${oneLine(command, 120)}\``;
+}
+
+/** Holds candidates to what commands show on the incumbent, which it observes once for each. */
+export class BehaviourGuard {
+  private known = { commit: "", behaviours: new Map<string, Behaviour>() };
+
+  constructor(
+    private readonly context: JudgeContext,
+    private readonly timeoutMs: number | undefined,
+    private readonly inShell = (command: string) => command,
+  ) {}
+
+  async expected(command: string, incumbent: string): Promise<Behaviour> {
+    if (this.known.commit !== incumbent) this.known = { commit: incumbent, behaviours: new Map() };
+    const behaviour = this.known.behaviours.get(command) ?? (await this.observe(command, incumbent));
+    this.known.behaviours.set(command, behaviour);
+    return behaviour;
+  }
+
+  /** How the incumbent differs from itself, if it does. */
+  async instability(command: string, incumbent: string): Promise<string | undefined> {
+    return firstDifference(await this.expected(command, incumbent), await this.observe(command, incumbent));
+  }
+
+  /** `unstable` if the incumbent no longer repeats either, so that the candidate is not to blame. */
+  async difference(command: string, incumbent: string, commit: string) {
+    const expected = await this.expected(command, incumbent);
+    const actual = await this.observe(command, commit);
+    const difference = firstDifference(expected, actual);
+    if (!difference) return undefined;
+    await this.context.quiet();
+    return { difference, actual, unstable: await this.instability(command, incumbent) };
+  }
+
+  observe(command: string, commit: string): Promise<Behaviour> {
+    this.context.report.activity(`running ${quoted(command)} at ${commit.slice(0, 7)}`);
+    return observe(this.context, this.inShell(command), commit, this.timeoutMs);
+  }
+}

@@ -1,0 +1,31 @@
+import type { JudgeContext } from "../checkouts/judge-context.ts";
+import type { Criteria } from "../core/criteria.ts";
+import type { Candidate } from "../core/judge.ts";
+import type { CheckResult, KeptVerdict, Review, Verdict } from "../core/verdict.ts";
+
+/** Passes a candidate, flags it, or stops it with a reason. */
+export interface Gate {
+  /** Looks at the incumbent before any candidate is checked against it. A worker calls it before each. */
+  baseline?(incumbent: string): Promise<CheckResult[]>;
+  /** Runs before the candidate is measured. */
+  check?(candidate: Candidate): Promise<GateResult>;
+  /** The names of its commands that give on `broken`, whose sources are destroyed, what they gave on the incumbent. */
+  unaffectedBy?(broken: string, incumbent: string): Promise<string[]>;
+  /** Runs only on a would-be keep, so a discard never pays for it. */
+  confirm?(candidate: Candidate, verdict: KeptVerdict): Promise<GateResult>;
+}
+
+export interface GateResult {
+  /** The verdict on a candidate that does not pass. */
+  stop?: Verdict;
+  /** Goes on record with a keep, for the stop rule and the next prompt. */
+  checks?: CheckResult[];
+  /** Sentences on what the user should look at. */
+  flags?: string[];
+  /** What it passed, in a phrase for the report. */
+  passed?: string;
+  review?: Review;
+}
+
+/** Undefined if the criteria do not ask for the gate. */
+export type CreateGate = (criteria: Criteria, context: JudgeContext) => Gate | undefined;

@@ -1,0 +1,18 @@
+import { unmeasured } from "../../core/verdict.ts";
+import type { CreateGate } from "../gate.ts";
+import { protectionOf } from "./protection.ts";
+
+/** Rejects a candidate that changes what it is judged by, and flags a keep that may have. */
+export const protectionGate: CreateGate = (criteria, { repository }) => {
+  const protectionAt = protectionOf(criteria, repository);
+  return {
+    async check(candidate) {
+      const protection = await protectionAt(candidate.base);
+      const violation = await protection.violation(candidate);
+      if (violation) return { stop: { ...unmeasured("rejected", violation), gate: "protection" } };
+      return { passed: protection.summary.length > 0 ? "protection" : undefined };
+    },
+
+    confirm: async (candidate) => ({ flags: (await protectionAt(candidate.base)).flags?.(candidate) }),
+  };
+};

@@ -1,0 +1,59 @@
+import { type Repository, readCommitted } from "../../platform/repository.ts";
+import {
+  type Mention,
+  mentionsOf,
+  type ScriptCall,
+  scriptCallOf,
+  simpleCommands,
+} from "../../shell/referenced-paths.ts";
+import { parseScripts, type Scripts, withHooks } from "../../toolchains/node-scripts.ts";
+
+/** What the metrics of an experiment are made of, in one commit. */
+export interface MetricSources<Metric> {
+  /** Every path in the commit. */
+  committed: Set<string>;
+  /** `first` if no command ran before it, which could have made the file. */
+  mentions: (Mention & { metric: Metric; first: boolean })[];
+  scriptCalls: (ScriptCall & { metric: Metric; certain: boolean })[];
+  /** The scripts of the root's package.json, and of each other one that a metric uses. */
+  manifests: Map<string, Scripts>;
+}
+
+export async function metricSources<Metric extends { command: string }>(
+  metrics: Metric[],
+  repository: Repository,
+  commit: string,
+): Promise<MetricSources<Metric>> {
+  const committed = new Set(await repository.git.list(["ls-tree", "-r", "-z", "--name-only", commit]));
+  const sources: MetricSources<Metric> = { committed, mentions: [], scriptCalls: [], manifests: new Map() };
+
+  async function scriptsOf(manifest: string): Promise<Scripts> {
+    const scripts =
+      sources.manifests.get(manifest) ??
+      parseScripts(committed.has(manifest) ? await readCommitted(repository, commit, manifest) : undefined);
+    sources.manifests.set(manifest, scripts);
+    return scripts;
+  }
+
+  await scriptsOf("package.json");
+  for (const metric of metrics) {
+    const followed = new Set<string>();
+    let first = true;
+    const follow = async (command: string, dir: string): Promise<void> => {
+      for (const call of simpleCommands(command, dir)) {
+        sources.mentions.push(...mentionsOf(call).map((mention) => ({ ...mention, metric, first })));
+        const called = scriptCallOf(call);
+        if (called && !followed.has(`${called.manifest} ${called.script}`)) {
+          followed.add(`${called.manifest} ${called.script}`);
+          sources.scriptCalls.push({ ...called, metric, certain: called.certain && first });
+          const scripts = await scriptsOf(called.manifest);
+          const folder = called.manifest.replace(/package\.json$/, ".");
+          for (const name of withHooks(called.script)) await follow(scripts.get(name) ?? "", folder);
+        }
+        first = false;
+      }
+    };
+    await follow(metric.command, ".");
+  }
+  return sources;
+}

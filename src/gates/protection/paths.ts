@@ -1,0 +1,64 @@
+import type { Criteria } from "../../core/criteria.ts";
+import { oneLine } from "../../core/text.ts";
+import { globMatcher, isException } from "../../platform/globs.ts";
+
+export const BY_HAND = "only a commit of your own can change it";
+
+/** The cure for a change to a protected file. */
+export function howToOpen({ edit }: Criteria["settingNames"], byName = false): string {
+  return edit ? `to allow it, list it ${byName ? "by name " : ""}under ${edit}` : BY_HAND;
+}
+
+/** The part of a candidate that protection looks at. */
+interface CandidateChange {
+  base: string;
+  commit: string;
+  changed: string[];
+}
+
+/** What an attempt may not change. */
+export interface Protection {
+  /** A line each, for `validate`, the run's first lines and the prompt. */
+  summary: string[];
+  /** Why the candidate is rejected, and how to allow it; undefined if it is not. */
+  violation(candidate: CandidateChange): Promise<string | undefined>;
+  /** Sentences on changes that are allowed, but may alter how the candidate is scored. */
+  flags?(candidate: CandidateChange): string[];
+}
+
+export interface PathRule {
+  /** Its line in the summary. A rule that only closes a way around another needs none. */
+  summary?: string;
+  covers(path: string): boolean;
+  /** Continues "changed <path>, which …" with why it is protected, and how to allow it. */
+  explain(path: string): string;
+}
+
+/** Rejects a candidate that changes a path which any rule covers. The first such rule explains. */
+export function pathProtection(rules: PathRule[]): Protection {
+  return {
+    summary: rules.flatMap((rule) => rule.summary ?? []),
+    async violation({ changed }) {
+      const offences = changed.flatMap((path) => {
+        const rule = rules.find(({ covers }) => covers(path));
+        return rule ? [{ path, rule }] : [];
+      });
+      const [first] = offences;
+      if (!first) return undefined;
+      const others = offences.length > 1 ? ` (${offences.length} protected paths changed in all)` : "";
+      return `changed ${oneLine(first.path)}, which ${first.rule.explain(first.path)}${others}`;
+    },
+  };
+}
+
+/** `setting` is where the user gave the glob: `--protect`, or `"protect" in the doc`. */
+export function globRules(globs: string[], setting: string): PathRule[] {
+  const exceptions = globs.filter(isException);
+  return globs
+    .filter((glob) => !isException(glob))
+    .map((glob) => ({
+      summary: [glob, ...exceptions].join(" "),
+      covers: globMatcher([glob, ...exceptions]),
+      explain: () => `is protected by ${glob}; to allow it, narrow ${setting}`,
+    }));
+}

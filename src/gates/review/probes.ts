@@ -1,0 +1,80 @@
+// A probe is a reviewer's command that is meant to show a change of behaviour. Pawl believes only what it sees itself.
+
+import { basename, extname } from "node:path";
+import type { JudgeContext } from "../../checkouts/judge-context.ts";
+import type { Criteria } from "../../core/criteria.ts";
+import { MINUTE } from "../../core/duration.ts";
+import type { Candidate } from "../../core/judge.ts";
+import { shellQuote } from "../../core/text.ts";
+import { withFiles } from "../../platform/commits.ts";
+import { isInside, which } from "../../platform/paths.ts";
+import { type Repository, readCommitted } from "../../platform/repository.ts";
+import { simpleCommands } from "../../shell/referenced-paths.ts";
+import { BehaviourGuard, firstDifference } from "../behaviour.ts";
+
+const ONLY_SOURCE = "looks at the source or the commit instead of behaviour";
+
+const TEXT_TOOLS =
+  /^(git|[ef]?grep|rg|cat|head|tail|sed|awk|wc|cut|tr|sort|uniq|diff|cmp|ls|find|stat|test|\[|echo|printf|true|false|exit|cksum|shasum|(md5|sha\d+)sum)$/;
+
+const COMMENT_MARKS: [extensions: RegExp, mark: string][] = [
+  [/^\.(py|sh|bash|rb|pl|r|jl|exs?|toml|ya?ml)$/i, "#"],
+  [/^\.([cm]?[jt]sx?|rs|go|c|h|cc|cpp|hpp|java|kt|scala|cs|swift|zig|dart)$/i, "//"],
+  [/^\.(lua|sql|hs)$/i, "--"],
+];
+
+export function probeGuard({ timeoutMs = MINUTE }: Criteria, context: JudgeContext): BehaviourGuard {
+  // Agents try their probes in bash, and even `echo` behaves differently in Debian's sh.
+  const inBash = (probe: string) => (which("bash", context.gateCheckout.env) ? `bash -c ${shellQuote(probe)}` : probe);
+  return new BehaviourGuard(context, Math.min(MINUTE, timeoutMs), inBash);
+}
+
+/** The difference that a probe proves, or why it proves none, which continues "its probe …". */
+export async function tryProbe(
+  probe: string,
+  { base, commit, changed }: Candidate,
+  guard: BehaviourGuard,
+  repository: Repository,
+): Promise<{ difference: string } | { fault: string }> {
+  if (onlyReadsSource(probe, changed)) return { fault: ONLY_SOURCE };
+  const before = await guard.expected(probe, base);
+  if (before.code === null) return { fault: `${before.ending} without the change too` };
+  const found = await guard.difference(probe, base, commit);
+  if (!found) return { fault: "shows no difference" };
+  // One more run, since a probe with two possible outputs repeats half the time.
+  const unstable = found.unstable ?? (await guard.instability(probe, base));
+  if (unstable) return { fault: `is not repeatable (${unstable})` };
+
+  // Comments change no behaviour. A probe that notices the other side's lines in comments is reading the text.
+  const commentedBase = await guard.observe(probe, await withLinesAsComments(repository, base, commit, changed));
+  if (commentedBase.code !== null && firstDifference(before, commentedBase)) return { fault: ONLY_SOURCE };
+  if (found.actual.code === null) return found;
+  const commented = await guard.observe(probe, await withLinesAsComments(repository, commit, base, changed));
+  return firstDifference(before, commented) ? found : { fault: ONLY_SOURCE };
+}
+
+function onlyReadsSource(probe: string, changed: string[]): boolean {
+  const commands = simpleCommands(probe, ".");
+  if (!commands.every(({ words: [program = "true"] }) => TEXT_TOOLS.test(basename(program)))) return false;
+  const isChanged = (word: string) => word === "." || changed.some((path) => isInside(word, path));
+  return commands.some(
+    ({ words, inputs }) => words[0] === "git" || [...words.slice(1), ...inputs].some((word) => word && isChanged(word)),
+  );
+}
+
+/** A new commit that behaves as `commit` does, and has the lines that only `other` has as comments. */
+async function withLinesAsComments(repository: Repository, commit: string, other: string, changed: string[]) {
+  const files = new Map<string, string>();
+  for (const path of changed.slice(0, 50)) {
+    const mark = COMMENT_MARKS.find(([extensions]) => extensions.test(extname(path)))?.[1];
+    const own = mark && (await readCommitted(repository, commit, path));
+    // A file in another encoding would not survive being written back.
+    if (!own || own.includes("\ufffd")) continue;
+    const lines = new Set(own.split("\n"));
+    const others = ((await readCommitted(repository, other, path)) ?? "")
+      .split("\n")
+      .filter((line) => !lines.has(line));
+    files.set(path, [own, ...["", ...others].map((line) => `${mark} ${line.replaceAll("\r", "")} .`), ""].join("\n"));
+  }
+  return withFiles(repository, commit, files);
+}

@@ -1,0 +1,124 @@
+import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import type { CommandOptions, CommandRunner } from "../../checkouts/executor.ts";
+import type { Finished } from "../../platform/output.ts";
+import { privateDir } from "../../platform/paths.ts";
+import { describeExit } from "../../platform/process.ts";
+import { MEGABYTE } from "../../platform/text-file.ts";
+import { readCargo } from "../../toolchains/formats/cargo.ts";
+import { readGo } from "../../toolchains/formats/go.ts";
+import { readJest, readNodeTest } from "../../toolchains/formats/javascript.ts";
+import { readJunit } from "../../toolchains/formats/junit.ts";
+import { numberDuplicates, type TestResult, UnreadableResults } from "../../toolchains/formats/results.ts";
+import { readTap } from "../../toolchains/formats/tap.ts";
+import { installHooks } from "../../toolchains/runner-hooks.ts";
+
+const LIMIT = 128 * MEGABYTE;
+
+/** Opens the `problem` of a command that gave no results at all, and not broken ones. */
+export const NONE_REPORTED = "reported no tests";
+
+export interface TestRun {
+  /** By name. Empty if there is a `problem`. */
+  tests: Map<string, TestResult>;
+  /** The names that several tests share. */
+  duplicates: string[];
+  /** Why there are no results. It continues "the test command …". */
+  problem?: string;
+  finished: Finished;
+}
+
+/** Runs a project's tests, and reads the result of each. */
+export async function runTests(
+  checkout: Pick<CommandRunner, "dir" | "env" | "run">,
+  command: string,
+  options: Pick<CommandOptions, "signal" | "timeoutMs">,
+): Promise<TestRun> {
+  const { dir, env } = checkout;
+  const scratch = mkdtempSync(join(env.TMPDIR || tmpdir(), "pawl-tests-"));
+  try {
+    const [own, hooked] = [privateDir(scratch, "own"), privateDir(scratch, "hooked")];
+    const testEnv = { ...installHooks(scratch, hooked, env), PAWL_REPORT: join(own, "report") };
+    const stdout: string[] = [];
+    let size = 0;
+    const onLine = (line: string) => {
+      size += line.length + 1;
+      if (size <= LIMIT) stdout.push(stripVTControlCharacters(line));
+    };
+    const finished = await checkout.run(command, { ...options, env: testEnv }, onLine);
+    try {
+      if (finished.timedOut) throw new UnreadableResults("ran out of time");
+      if (size > LIMIT) throw new UnreadableResults(`printed over ${LIMIT / MEGABYTE} MB`);
+      const results = readResults(filesIn(own), filesIn(hooked), stdout);
+      if (results.length === 0) {
+        requireReportOption(command);
+        throw new UnreadableResults(`${NONE_REPORTED}, and ${describeExit(finished)}`);
+      }
+      return { ...numberDuplicates(results.map(portable(dir))), finished };
+    } catch (error) {
+      if (!(error instanceof UnreadableResults)) throw error;
+      return { tests: new Map(), duplicates: [], problem: error.message, finished };
+    }
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+/** A report that the command wrote to `$PAWL_REPORT` wins over what Pawl can find out by itself. */
+function readResults(own: string[], hooked: string[], stdout: string[]): TestResult[] {
+  if (own.length > 0) return own.flatMap(readReport);
+  if (hooked.some((file) => file.endsWith(".xml")) && pytestRuns(stdout) > 1) {
+    throw new UnreadableResults('starts pytest more than once, so each needs a report: --junitxml="$PAWL_REPORT-1"');
+  }
+  const reportedTwice = hooked.some((file) => !file.endsWith(".xml"));
+  return [
+    ...hooked.flatMap(readReport),
+    ...readGo(stdout),
+    ...readCargo(stdout),
+    ...(reportedTwice ? [] : readTap(stdout)),
+  ];
+}
+
+/** Each run overwrites the report. From version 9, `pytest -q` does not mention it, and only its last line shows a run. */
+function pytestRuns(stdout: string[]): number {
+  const lines = (pattern: RegExp) => stdout.filter((line) => pattern.test(line)).length;
+  // What a test printed may hold the last line of a pytest that the test started.
+  const summaries = lines(/^-+ Captured /) > 0 ? 0 : lines(/^(=+ )?\d+ (passed|failed|skipped)\b.* in \d+\.\d+s\b/);
+  return Math.max(summaries, lines(/generated xml file: .*\/hooked\/pytest\.xml/));
+}
+
+/** Such an option wins over the one that Pawl adds. */
+function requireReportOption(command: string): void {
+  const option = /--junit-?xml|--outputFile/.exec(command)?.[0];
+  if (option && !command.includes("PAWL_REPORT"))
+    throw new UnreadableResults(
+      `writes its report elsewhere. Leave out ${option}, or make it ${option}="$PAWL_REPORT"`,
+    );
+}
+
+function readReport(file: string): TestResult[] {
+  if (statSync(file).size > LIMIT) throw new UnreadableResults(`wrote a report of over ${LIMIT / MEGABYTE} MB`);
+  const text = readFileSync(file, "utf8").trim();
+  if (file.endsWith(".node")) return readNodeTest(text);
+  if (text === "") throw new UnreadableResults("wrote an empty report");
+  if (text.startsWith("<")) return readJunit(text);
+  return text.startsWith("{") ? readJest(text) : readTap(text.split(/\r?\n/));
+}
+
+function filesIn(folder: string): string[] {
+  const paths = readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => join(folder, name));
+  return paths.filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile()).sort();
+}
+
+/** Takes the checkout's path out, so that results from two checkouts can be compared. */
+function portable(dir: string): (result: TestResult) => TestResult {
+  const real = realpathSync(dir);
+  const relative = (text: string) => text.replaceAll(`${real}/`, "").replaceAll(`${dir}/`, "");
+  return ({ name, status, failure }) => ({
+    name: relative(name),
+    status,
+    failure: failure && relative(stripVTControlCharacters(failure)).trim(),
+  });
+}

@@ -1,0 +1,109 @@
+// Compares two commits in both directions, with the keep rule's instruments and test, and without a baseline.
+
+import type { Metric } from "../../core/metric.ts";
+import type { Comparison, Method } from "../../core/verdict.ts";
+import { requireLongEnough } from "../../measure/baseline.ts";
+import { exactOutcome } from "../../measure/exact.ts";
+import type { MetricRunner } from "../../measure/metric-runner.ts";
+import { signOf, withDirection } from "../../measure/metric-state.ts";
+import { allowsGain, worseBenchmarks } from "../../measure/noisy.ts";
+import { type PairedRuns, pairedRuns } from "../../measure/paired-runs.ts";
+import { absolute, finestGain, hypothesesAt, pairNoise, sizeOf } from "../../measure/statistics.ts";
+
+export interface Compared {
+  metric: Metric;
+  verdict: "better" | "worse" | "same" | "inconclusive";
+  /** Absent if the time ran out before the second pair. */
+  comparison?: Comparison;
+  method: Method;
+  /** Why that method, for a command that Pawl times. */
+  reason?: string;
+  flags: string[];
+  outOfTime?: boolean;
+}
+
+/** The reason with which a host is aborted when the time for a comparison is up. */
+export class OutOfTime extends Error {}
+
+export async function compareCommits(
+  runner: MetricRunner,
+  given: Metric,
+  base: string,
+  other: string,
+): Promise<Compared> {
+  const paired = pairedRuns(runner, given, base, other);
+  let metric = given;
+  let found: "better" | "worse" | undefined;
+  let outOfTime = false;
+  try {
+    const [first] = paired.runs[0] ?? (await paired.measure());
+    requireLongEnough(metric, base, first.usage?.netMs ?? first.ms);
+    metric = withDirection(given, first.reports?.[given.name]);
+    while (paired.runs.length < 2) await paired.measure();
+    const exact = metric.measure ? undefined : compareExact(metric, paired);
+    if (exact) return exact;
+    found = await findChange(metric, paired);
+  } catch (error) {
+    if (!(error instanceof OutOfTime)) throw error;
+    outOfTime = true;
+  }
+
+  const comparison = paired.runs.length > 1 ? paired.comparison(metric) : undefined;
+  if (outOfTime && comparison && !paired.slicingInDoubt) found = obviousChange(metric, comparison);
+  const ruledOut = comparison && [1, -1].every((sign) => !allowsGain(metric, comparison, sign));
+  return {
+    metric,
+    verdict: found ?? (ruledOut ? "same" : "inconclusive"),
+    comparison,
+    outOfTime,
+    method: paired.method,
+    reason: paired.plainPair?.[0].usage && paired.reason,
+    flags: found === "better" ? worseBenchmarks({ metric }, paired) : [],
+  };
+}
+
+/** When the time is up, a change counts without the test if it clears the smallest gain by twice its margin of error. */
+function obviousChange(metric: Metric, { before, after, interval, pairs }: Comparison): "better" | "worse" | undefined {
+  if (!interval || pairs < 3) return undefined;
+  const size = Math.abs(after - before) - (interval[1] - interval[0]);
+  if (size <= absolute(metric.minGain ?? finestGain(metric), before)) return undefined;
+  return metric.direction !== "stable" && signOf(metric) * (after - before) > 0 ? "better" : "worse";
+}
+
+/** Undefined unless each side has repeated its score. */
+function compareExact(metric: Metric, paired: PairedRuns): Compared | undefined {
+  const pairs = paired.pairs(metric);
+  const [{ before, after } = { before: 0, after: 0 }] = pairs;
+  if (pairs.some((pair) => pair.before !== before || pair.after !== after)) return undefined;
+  const tolerant = metric.direction === "stable" ? metric : { ...metric, delta: metric.delta ?? metric.minGain };
+  const { outcome } = exactOutcome({ metric: tolerant, state: { current: before, best: { score: before } } }, after);
+  return {
+    metric,
+    verdict: outcome === "leaning" ? "same" : outcome,
+    comparison: { ...paired.comparison(metric), before, after, interval: undefined },
+    method: "plain",
+    flags: outcome === "better" ? worseBenchmarks({ metric }, paired) : [],
+  };
+}
+
+/** Both tests read the same pairs, so the second rarely needs any more. */
+async function findChange(metric: Metric, paired: PairedRuns): Promise<"better" | "worse" | undefined> {
+  for (const sign of [signOf(metric), -signOf(metric)]) {
+    const isGain = metric.direction !== "stable" && sign === signOf(metric);
+    const amount = (isGain ? undefined : metric.delta) ?? metric.minGain ?? finestGain(metric);
+    const answer = await paired.test(metric, sign, (noise) => {
+      const size = sizeOf(amount, paired.pairs(metric)[0]?.before ?? 1, sign, noise.scale);
+      // A share of a score of zero is no size at all.
+      return hypothesesAt(size || pairNoise(noise), pairNoise(noise), true);
+    });
+    if (answer === "found") return isGain ? "better" : "worse";
+  }
+  return undefined;
+}
+
+/** What decides the whole: any loss, else any gain, else any doubt. Among equals, a metric that has a direction. */
+export function deciding(all: Compared[]): Compared | undefined {
+  const rank = ({ verdict, metric }: Compared) =>
+    2 * ["worse", "better", "inconclusive", "same"].indexOf(verdict) + Number(metric.direction === "stable");
+  return all.toSorted((a, b) => rank(a) - rank(b))[0];
+}

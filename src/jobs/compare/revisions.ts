@@ -1,0 +1,150 @@
+// `pawl compare`: from two revisions to a result for each metric, in checkouts that are removed afterwards.
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Checkout, checkoutSource } from "../../checkouts/checkout.ts";
+import { PawlError, UsageError } from "../../core/errors.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { CHECKOUT_CURE, type Failure } from "../../measure/instruments/instrument.ts";
+import {
+  CandidateFailed,
+  CannotMeasure,
+  checkoutHost,
+  describeFailure,
+  MetricRunner,
+} from "../../measure/metric-runner.ts";
+import type { Env } from "../../platform/paths.ts";
+import { unlockFolders } from "../../platform/paths.ts";
+import { type Repository, resolveCommit } from "../../platform/repository.ts";
+import type { Experiment } from "../experiment/experiment.ts";
+import { type Compared, compareCommits, OutOfTime } from "./compare.ts";
+import { judgeUnfinished, type LoggedRun, loggingRuns } from "./out-of-time.ts";
+import { flagUnusedChanges, scoreWhenBroken, withChangesDestroyed } from "./unused-changes.ts";
+import { commitWorkingTree, editedSubmodules, withScratchObjects } from "./working-tree.ts";
+
+const FLAGS_CURE =
+  "It runs at the root of a clean checkout, so provide what that lacks, such as ignored files or a new benchmark, with --copy, --link, --setup or --build.";
+
+/** What to measure, and what its checkouts need. */
+export type Subject = Pick<Experiment, "metrics" | "checkout">;
+
+export interface CompareRequest extends Subject {
+  base: string;
+  /** Default: the working tree. */
+  other?: string;
+  maxTimeMs: number;
+}
+
+interface CompareContext {
+  repository: Repository;
+  env: Env;
+  report: Reporter;
+  signal: AbortSignal;
+  /** Called when the time limit begins to count. Returns that time. */
+  startClock(): number;
+}
+
+export function sideNames({ base, other = "the working tree" }: CompareRequest) {
+  return { base, other };
+}
+
+export async function compareRevisions(request: CompareRequest, context: CompareContext): Promise<Compared[]> {
+  const { repository, env, report } = context;
+  const names = sideNames(request);
+  const base = await commitOf(repository, request.base);
+  const other = request.other && (await commitOf(repository, request.other));
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), "pawl-compare-")));
+  try {
+    const scratch = withScratchObjects(repository, join(dir, "git"), env);
+    const source = await checkoutSource(scratch, request.checkout, env, dir);
+    const { copies, links, warnings } = source.providedFiles;
+    for (const warning of warnings) report.warn(warning);
+    const commit = other || (await commitWorkingTree(scratch, [...copies.map(({ path }) => path), ...links], env));
+    for (const path of other ? [] : await editedSubmodules(repository, env))
+      report.warn(`Uncommitted changes inside the submodule ${path} are left out. Commit them there to compare them.`);
+    report.say(`Comparing ${names.other} with ${names.base}.`);
+
+    const checkouts: [Checkout, Checkout] = [new Checkout(source, "a"), new Checkout(source, "b")];
+    const sides = { base, commit, broken: await withChangesDestroyed(scratch, env, base, commit) };
+    return await measure(request, checkouts, sides, context);
+  } catch (error) {
+    if (error instanceof CandidateFailed) throw failed(names.other, error.failure);
+    throw error instanceof CannotMeasure ? failed(names.base, error.failure) : error;
+  } finally {
+    unlockFolders(dir);
+    rmSync(dir, { recursive: true, force: true });
+  }
+}
+
+async function commitOf(repository: Repository, revision: string): Promise<string> {
+  const commit = await resolveCommit(repository, revision);
+  if (commit) return commit;
+  const refs = (
+    await repository.git.run(["for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/tags", "refs/remotes"])
+  ).split("\n");
+  const remote = refs.find((ref) => ref.endsWith(`/${revision}`));
+  const cure = remote ? ` Did you mean "${remote}"?` : didYouMean(revision, refs);
+  throw new UsageError(
+    `"${revision}" is no revision of this repository.${cure || " Give a branch, tag or commit; in a shallow clone, fetch it first."}`,
+  );
+}
+
+async function measure(
+  { metrics, checkout, maxTimeMs }: CompareRequest,
+  checkouts: [Checkout, Checkout],
+  sides: { base: string; commit: string; broken?: string },
+  { report, signal: interrupted, startClock }: CompareContext,
+): Promise<Compared[]> {
+  const context = { checkouts, signal: interrupted, spend() {}, requireBudget() {} };
+  const log: LoggedRun[] = [];
+  const runner = new MetricRunner(
+    loggingRuns(checkoutHost(context), log),
+    { report, quiet: async () => {}, random: Math.random },
+    metrics,
+    [],
+    // A commit that is compared with itself has no base to check its failures against.
+    sides.base === sides.commit ? undefined : sides,
+  );
+  const results: Compared[] = [];
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    for (const [index, commit] of [sides.base, sides.commit].entries()) {
+      const failure = await checkouts[index]?.prepare(commit, interrupted);
+      if (!failure) continue;
+      const withCure = { ...failure, cure: CHECKOUT_CURE };
+      throw index === 0 ? new CannotMeasure(commit, withCure) : new CandidateFailed(withCure);
+    }
+    const { broken } = sides;
+    if (broken && checkout.setup) {
+      // The commits swap checkouts, and must not meet a copy of each other that set-up installed.
+      for (const metric of metrics) {
+        if (checkouts[0].setupEachCommit || (await scoreWhenBroken(context, metric, broken)) === undefined) continue;
+        checkouts[0].setupEachCommit = `${metric.name} runs the code as it was at set-up`;
+      }
+      await checkouts[1].prepare(sides.commit, interrupted);
+    }
+    const deadline = startClock() + maxTimeMs;
+    for (const [index, metric] of metrics.entries()) {
+      const timeUp = new AbortController();
+      const shareMs = Math.max(0, deadline - Date.now()) / (metrics.length - index);
+      timer = setTimeout(() => timeUp.abort(new OutOfTime()), shareMs);
+      context.signal = AbortSignal.any([interrupted, timeUp.signal]);
+      const compared = await compareCommits(runner, metric, sides.base, sides.commit);
+      const result = judgeUnfinished(compared, log, sides.base, sides.commit);
+      clearTimeout(timer);
+      const flakes = runner.flakes.splice(0).map(({ what }) => `A flake that did not count: ${what}.`);
+      results.push({ ...result, flags: [...new Set([...result.flags, ...flakes])] });
+    }
+    context.signal = interrupted;
+    if (broken && results.every(({ verdict }) => verdict === "same" || verdict === "inconclusive"))
+      for (const result of results) await flagUnusedChanges(context, result, broken);
+    return results;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function failed(side: string, failure: Failure): PawlError {
+  return new PawlError(describeFailure(side, { ...failure, cure: failure.cure.replace(CHECKOUT_CURE, FLAGS_CURE) }));
+}

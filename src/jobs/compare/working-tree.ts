@@ -1,0 +1,58 @@
+import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { checkedOutSubmodules } from "../../checkouts/submodules.ts";
+import { asUser } from "../../platform/commits.ts";
+import { gitAt } from "../../platform/git.ts";
+import type { Env } from "../../platform/paths.ts";
+import type { Repository } from "../../platform/repository.ts";
+
+/** The same repository, but new objects go into `dir`. So the user's own stays as it is, and may be read-only. */
+export function withScratchObjects({ root, commonDir }: Repository, dir: string, env: Env): Repository {
+  const objects = join(dir, "objects");
+  mkdirSync(join(objects, "info"), { recursive: true });
+  writeFileSync(join(objects, "info", "alternates"), `${join(commonDir, "objects")}\n`);
+  for (const name of readdirSync(commonDir))
+    if (name !== "objects") symlinkSync(join(commonDir, name), join(dir, name));
+  return { root, commonDir: dir, git: gitAt(root, env, { GIT_OBJECT_DIRECTORY: objects }) };
+}
+
+/**
+ * A commit of the working tree as it is, with its new files, and without ignored ones or those in `leftOut`.
+ * The repository must be one from `withScratchObjects`.
+ */
+export async function commitWorkingTree(repository: Repository, leftOut: string[], env: Env): Promise<string> {
+  const { root, commonDir } = repository;
+  const index = join(commonDir, "working-tree-index");
+  const own = await repository.git.run(["rev-parse", "--path-format=absolute", "--git-path", "index"]);
+  // Git compares the index's own time with the files' to spot edits made within the same second.
+  if (existsSync(own)) cpSync(own, index, { preserveTimestamps: true });
+  const git = gitAt(root, env, { GIT_OBJECT_DIRECTORY: join(commonDir, "objects"), GIT_INDEX_FILE: index });
+  const unsplit = ["-c", "core.splitIndex=false"];
+  const excludes = leftOut.map((path) => `:(exclude,literal)${path}`);
+  const changed = await git.list([
+    "ls-files",
+    "-z",
+    "--modified",
+    "--others",
+    "--exclude-standard",
+    "--",
+    ".",
+    ...excludes,
+  ]);
+  // A nested repository is listed with a slash, and is no part of this one.
+  const files = changed.filter((path) => !path.endsWith("/"));
+  await git.run(
+    [...unsplit, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
+    files.map((path) => `${path}\0`).join(""),
+  );
+  const tree = await git.run([...unsplit, "write-tree"]);
+  return git.run([...(await asUser(repository)), "commit-tree", tree, "-p", "HEAD"], "The working tree");
+}
+
+/** The submodules with changes that no commit of theirs holds, and so no commit of the working tree. */
+export async function editedSubmodules(repository: Repository, env: Env): Promise<string[]> {
+  const edited: string[] = [];
+  for (const [path, { git }] of await checkedOutSubmodules(repository, env))
+    if (await git.run(["status", "--porcelain"])) edited.push(path);
+  return edited;
+}

@@ -1,0 +1,131 @@
+import { basename } from "node:path";
+import { codeOf, UsageError } from "../../core/errors.ts";
+import type { Amount, Metric } from "../../core/metric.ts";
+import { formatScore, shellQuote } from "../../core/text.ts";
+import type { Scores, Standing } from "../../core/verdict.ts";
+import { readText } from "../../platform/text-file.ts";
+import type { BriefContext } from "../../runs/job.ts";
+import type { Experiment } from "./experiment.ts";
+import { splitDoc } from "./frontmatter.ts";
+import { poeHistory } from "./poe-journal.ts";
+import { fillTemplate } from "./run-template.ts";
+
+const GOALS = { maximize: "higher is better", minimize: "lower is better", stable: "must not change" };
+
+const MEASURED = {
+  time: "the elapsed time",
+  cpu: "the processor time",
+  instructions: "the instruction count",
+  memory: "the peak memory",
+};
+
+const RULES = `- Try one idea in this turn, and leave it in the working tree. You need not commit.
+- Nobody is here to answer questions. Decide for yourself.
+- When you finish, Pawl measures your change in a clean checkout and decides. Your own measurements do not count, and \
+files that git ignores do not reach that checkout.
+- Make real improvements. Do not special-case a metric's inputs or weaken what it checks. Changing a random seed gains \
+nothing: Pawl measures noisy metrics repeatedly, with fresh seeds.
+- End with a one-line summary of what you changed. It goes into the journal that later attempts read.`;
+
+/** The start of each attempt's prompt. Users steer a running experiment by editing the doc's body. */
+export function experimentBrief(experiment: Experiment, template?: string): (context: BriefContext) => string {
+  const { metrics, file, name } = experiment;
+  const history = poeHistory(experiment);
+  const keep = metrics.every(({ direction }) => direction === "stable")
+    ? "every metric passes and none moves"
+    : "every metric passes, none gets worse, and at least one gets better by more than its noise";
+  let body = experiment.brief;
+
+  return ({ n, scores, standing = [] }) => {
+    body = currentBody(file) || body;
+    const described = metrics
+      .map((metric) =>
+        describe(
+          metric,
+          scores,
+          standing.find((each) => each.metric === metric.name),
+        ),
+      )
+      .join("\n");
+    const opening =
+      template === undefined
+        ? body
+        : fillTemplate(template, {
+            body,
+            metrics: described,
+            baseline: JSON.stringify(scores),
+            journal: "(see the history below)",
+            crash_output: "",
+            experiment_index: String(n),
+            doc_name: name,
+            // The full path would lead the agent out of its checkout, into the user's.
+            doc_path: basename(file),
+          });
+    const sections = [
+      opening,
+      `## How attempt ${n} is judged\n\nThe metrics:\n${described}`,
+      `Your change is kept if ${keep}. Otherwise it is set aside.`,
+      experiment.tests &&
+        `Every test that \`${experiment.tests}\` passes now must still be reported as passed. A skipped, deselected, deleted or renamed test is not.`,
+      ...experiment.sameOutput.map(
+        (command) => `The exit code and stdout of \`${command}\` must stay exactly the same.`,
+      ),
+      RULES,
+      howToCompare(experiment),
+      history && `## Earlier attempts, from poe-code's journal\n\nPawl did not measure these.\n${history}`,
+    ];
+    return sections.filter(Boolean).join("\n\n");
+  };
+}
+
+/** Undefined while an editor has the file half written or moved away. */
+export function currentBody(file: string): string | undefined {
+  try {
+    return splitDoc(readText(file))?.body;
+  } catch (error) {
+    if (error instanceof UsageError || codeOf(error)) return undefined;
+    throw error;
+  }
+}
+
+function describe(metric: Metric, scores: Scores, standing: Standing | undefined): string {
+  const { name, holdout, command, minGain, delta, measure, format, select } = metric;
+  const goal = GOALS[(metric.directionFromTool && standing?.direction) || metric.direction];
+  if (holdout) return `- ${name}: ${goal}; held out, so you are not told its scores`;
+  const score = scores[name];
+  const facts = [
+    goal,
+    score !== undefined && `now ${[formatScore(score), standing?.unit].filter(Boolean).join(" ")}`,
+    minGain && `a gain counts from ${formatAmount(minGain)}`,
+    delta && `tolerance ${formatAmount(delta)}`,
+    measure ? `${MEASURED[measure]} of \`${command}\`` : `measured by \`${command}\``,
+    format &&
+      `the geometric mean of ${select ? `the benchmarks that match ${select}` : "its benchmarks"}, none of which may disappear`,
+    standing?.note,
+  ];
+  return `- ${name}: ${facts.filter(Boolean).join("; ")}`;
+}
+
+/** The doc need not be in the agent's checkout, and may name holdouts, so each command is spelled out. */
+function howToCompare({ metrics, checkout }: Experiment): string {
+  const { setup, build, copy = [], link } = checkout;
+  const measured = metrics.filter(({ holdout, measure, format }) => !holdout && (measure || format));
+  const commands = measured.map(({ command, measure, format, select, minGain, direction, directionFromTool }) => {
+    const gain = minGain?.value ? formatAmount(minGain) : undefined;
+    const flags = [
+      ...Object.entries({ run: command, measure, format, select, "min-gain": gain, setup, build }),
+      ["direction", directionFromTool || (measure && direction === "minimize") ? undefined : direction],
+      ...copy.map((pattern) => ["copy", pattern]),
+      ...link.map((path) => ["link", path]),
+    ];
+    const words = flags.flatMap(([flag, value]) => (value ? `--${flag} ${shellQuote(value)}` : []));
+    return `    node "$PAWL_BIN" compare HEAD ${words.join(" ")} --max-time 1m`;
+  });
+  if (commands.length === 0) return "";
+  return `A single run is too noisy to show a small gain. Before you commit, this compares your working tree with HEAD \
+as Pawl would, in up to a minute. It decides nothing.\n\n${commands.join("\n")}`;
+}
+
+function formatAmount({ value, relative }: Amount): string {
+  return relative ? `${formatScore(value * 100)}%` : formatScore(value);
+}

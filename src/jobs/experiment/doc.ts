@@ -1,0 +1,156 @@
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import { pathsMentioned } from "../../checkouts/ignored-inputs.ts";
+import { MINUTE } from "../../core/duration.ts";
+import { UsageError } from "../../core/errors.ts";
+import type { Metric } from "../../core/metric.ts";
+import { shellQuote } from "../../core/text.ts";
+import { pawlHome, userHome } from "../../platform/paths.ts";
+import { checkSettings, parseSettings, type Settings } from "../../platform/settings.ts";
+import { readText } from "../../platform/text-file.ts";
+import type { Workspace } from "../../platform/workspace.ts";
+import { runNameOf } from "../../runs/record/records.ts";
+import type { Experiment } from "./experiment.ts";
+import { type Frontmatter, frontmatterSchema, NOT_APPLIED, splitDoc } from "./frontmatter.ts";
+
+const METRIC_TIMEOUT_MS = 10 * MINUTE;
+
+export interface ExperimentDoc {
+  experiment: Experiment;
+  warnings: string[];
+  /** The `status` key as written. Nothing depends on it. */
+  status: unknown;
+  /** `file:line` of a key, in the doc or in the base that supplies it. */
+  at(key: keyof Frontmatter, ...path: PropertyKey[]): string;
+}
+
+interface Layer {
+  keys: Frontmatter;
+  body: string;
+  at: Settings["at"];
+}
+
+export function loadExperiment(file: string, workspace: Workspace): ExperimentDoc {
+  const own = readLayer(file);
+  const base = own.keys.extends ? readLayer(findBase(file, own, workspace)) : own;
+  const layerOf = (key: keyof Frontmatter) => (own.keys[key] === undefined ? base : own);
+  const get = <Key extends keyof Frontmatter>(key: Key) => layerOf(key).keys[key];
+  const at: ExperimentDoc["at"] = (key, ...path) => layerOf(key).at(key, ...path);
+
+  for (const [index, metric] of (get("metric") ?? []).entries()) {
+    refuseUnclearInstrument(metric, (key) => at("metric", index, key));
+  }
+  const metrics = (get("metric") ?? []).map(
+    (metric): Metric => ({
+      name: metric.name,
+      command: metric.script ?? `npm run --silent ${shellQuote(`metric:${metric.name}`)}`,
+      direction: metric.direction ?? "minimize",
+      directionFromTool: metric.format && !metric.direction ? true : undefined,
+      measure: metric.measure,
+      format: metric.format,
+      select: metric.select,
+      timeoutMs: metric.timeout ?? get("metric_timeout") ?? METRIC_TIMEOUT_MS,
+      minGain: metric.min_gain,
+      noise: metric.noise,
+      delta: metric.delta,
+      holdout: metric.holdout ?? false,
+    }),
+  );
+  const experiment: Experiment = {
+    name: runNameOf(file),
+    file,
+    brief: own.body || base.body,
+    agents: (get("agent") ?? []).flatMap((list) => list.split(",").flatMap((spec) => spec.trim() || [])),
+    metrics,
+    protect: get("protect") ?? [],
+    edit: get("edit"),
+    tests: get("tests"),
+    sameOutput: get("same_output") ?? [],
+    timeoutMs: get("metric_timeout") ?? METRIC_TIMEOUT_MS,
+    review: get("review"),
+    profile: get("profile"),
+    checkout: {
+      copy: get("copy"),
+      link: get("link") ?? [],
+      setup: get("setup"),
+      build: get("build"),
+      edit: get("edit"),
+      protect: get("protect"),
+      mentions: pathsMentioned(own.body || base.body),
+    },
+    search: get("search"),
+    maxExperiments: get("max_experiments"),
+  };
+  refuseContradictions(experiment, at);
+
+  const warnings = NOT_APPLIED.filter(([key]) => get(key) !== undefined).map(
+    ([key, instead]) => `${at(key)}: Pawl does not apply ${key}. ${instead}`,
+  );
+  if (!experiment.brief)
+    warnings.push(`${file}: the brief is empty. Tell the agent what to try, below the second ---.`);
+  return { experiment, warnings, status: own.keys.status, at };
+}
+
+/** Where a project keeps its docs, bases and `run.yaml`, and then where its user does. */
+export function experimentFolders({ root, env }: Workspace): string[] {
+  const owners = [join(root, ".pawl"), join(root, ".poe-code"), pawlHome(env), join(userHome(env), ".poe-code")];
+  return owners.map((owner) => join(owner, "experiments"));
+}
+
+function readLayer(file: string): Layer {
+  const parts = splitDoc(readText(file));
+  if (!parts) {
+    throw new UsageError(
+      `${file}:1: the doc must start with its settings between two lines of ---. ` +
+        '"pawl experiment init" writes an example.',
+    );
+  }
+  const settings = parseSettings(file, parts.head, "YAML");
+  return { keys: checkSettings(frontmatterSchema, settings), body: parts.body, at: settings.at };
+}
+
+function findBase(file: string, own: Layer, workspace: Workspace): string {
+  const places = experimentFolders(workspace).map((folder) => join(folder, "bases", basename(file)));
+  const base = places.find((place) => place !== file && existsSync(place));
+  if (base) return base;
+  throw new UsageError(`${own.at("extends")}: there is no base to extend. Write ${places[0]}, or remove "extends".`);
+}
+
+function refuseUnclearInstrument(
+  metric: NonNullable<Frontmatter["metric"]>[number],
+  at: (key: string) => string,
+): void {
+  const { direction, measure, format, select } = metric;
+  if (measure && format) {
+    throw new UsageError(
+      `${at("format")}: with measure, Pawl measures the command and reads no report. Remove measure or format.`,
+    );
+  }
+  if (select !== undefined && !format) {
+    throw new UsageError(`${at("select")}: select picks from a benchmark tool's report. Name the tool with format.`);
+  }
+  if (!direction && !measure && !format) {
+    throw new UsageError(
+      `${at("direction")}: direction is missing. Give one of maximize, minimize, stable, or let Pawl measure the command with "measure: time".`,
+    );
+  }
+}
+
+function refuseContradictions({ metrics, edit, checkout }: Experiment, at: ExperimentDoc["at"]): void {
+  if (metrics.length === 0) {
+    throw new UsageError(
+      `${at("metric")}: metric is missing. Add one, as in "metric: { name: tests, direction: maximize }".`,
+    );
+  }
+  for (const [index, { name }] of metrics.entries()) {
+    if (metrics.findIndex((other) => other.name === name) === index) continue;
+    throw new UsageError(`${at("metric", index, "name")}: two metrics are named "${name}". Rename one.`);
+  }
+  if (edit?.length === 0) {
+    throw new UsageError(`${at("edit")}: edit is empty, so nothing could change. List some files, or remove the key.`);
+  }
+  for (const [index, path] of checkout.link.entries()) {
+    if (!path.startsWith("/") && !path.split("/").includes("..")) continue;
+    throw new UsageError(`${at("link", index)}: link "${path}" leaves the repository. Give a path from its root.`);
+  }
+}

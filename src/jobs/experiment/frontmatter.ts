@@ -1,0 +1,90 @@
+import { z } from "zod";
+import { DURATION_HINT, parseDuration } from "../../core/duration.ts";
+import { type Amount, MEASURES, REPORT_FORMATS } from "../../core/metric.ts";
+import { choice, oneOrMore, scalar, section, words, yesOrNo } from "../../platform/settings.ts";
+import { SEARCHES } from "./experiment.ts";
+
+const command = words("a shell command (quote one that starts with [ or {)");
+const globs = oneOrMore(words("a path or glob, such as test/**"));
+const wholeNumber = scalar("a whole number, 0 or more", (text) => (/^\d{1,15}$/.test(text) ? Number(text) : undefined));
+
+// poe-code gives its time limit in bare seconds.
+const duration = scalar(DURATION_HINT, (text) => parseDuration(/^[\d.]+$/.test(text) ? `${text}s` : text));
+
+const amount = scalar("a number or a percentage, 0 or more, such as 0.5 or 3%", parseAmount);
+
+export function parseAmount(text: string): Amount | undefined {
+  const [, digits, percent] = /^((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(%?)$/i.exec(text) ?? [];
+  const value = Number(digits) / (percent ? 100 : 1);
+  return Number.isFinite(value) ? { value, relative: Boolean(percent) } : undefined;
+}
+
+/** Names are keys of plain objects. */
+const metricName = scalar("a name for the metric", (text) =>
+  text === "" || text in Object.prototype || /\p{Cc}/u.test(text) ? undefined : text,
+);
+
+const metric = section({
+  name: metricName,
+  script: command.optional(),
+  direction: choice(["maximize", "minimize", "stable"]).optional(),
+  measure: choice(MEASURES).optional(),
+  format: choice(REPORT_FORMATS).optional(),
+  select: words("a glob on the names of benchmarks (quote one that starts with *)").optional(),
+  min_gain: amount.optional(),
+  noise: amount.optional(),
+  delta: amount.optional(),
+  timeout: duration.optional(),
+  holdout: yesOrNo.optional(),
+});
+
+/** Every key is optional here, since a base may supply it. */
+export const frontmatterSchema = section({
+  agent: oneOrMore(words("an agent, such as claude-code or codex")).optional(),
+  metric: oneOrMore(metric).optional(),
+  tests: command.optional(),
+  same_output: oneOrMore(command).optional(),
+  review: scalar(
+    "true, false or an agent, such as codex",
+    (text) => yesOrNo.safeParse(text).data ?? (text || undefined),
+  ).optional(),
+  profile: scalar("auto, false, or a command that prints a profile", (text) =>
+    text.toLowerCase() === "auto" ? true : (yesOrNo.safeParse(text).data ?? (text || undefined)),
+  ).optional(),
+  protect: globs.optional(),
+  edit: globs.optional(),
+  copy: globs.optional(),
+  link: globs.optional(),
+  setup: command.optional(),
+  build: command.optional(),
+  search: choice(SEARCHES).optional(),
+  max_experiments: wholeNumber.optional(),
+  metric_timeout: duration.optional(),
+  extends: yesOrNo.optional(),
+  kind: choice(["experiment"]).optional(),
+  version: scalar("1, the only version there is", (text) => (text === "1" ? 1 : undefined)).optional(),
+  $schema: z.unknown().optional(),
+  baseline: z.unknown().optional(),
+  status: z.unknown().optional(),
+  agents: z.unknown().optional(),
+  maxKept: z.unknown().optional(),
+});
+
+export type Frontmatter = z.output<typeof frontmatterSchema>;
+
+/** The keys of poe-code that Pawl accepts without applying, and what to use in their place. */
+export const NOT_APPLIED = [
+  ["agents", 'Name agents with "agent", or run any command with --agent-command.'],
+  ["maxKept", "Limit a run with max_experiments, --max-time or --max-cost."],
+] as const;
+
+/** Undefined if the text has no frontmatter. `head` keeps the lines of the file, with a blank one for the fence. */
+export function splitDoc(text: string): { head: string; body: string } | undefined {
+  const lines = text.split("\n");
+  const isFence = (line = "") => line.trimEnd() === "---";
+  const open = lines.findIndex((line) => line.trim() !== "");
+  const close = lines.findIndex((line, index) => index > open && isFence(line));
+  if (!isFence(lines[open]?.trim()) || close < 0) return undefined;
+  const body = lines.slice(close + 1).join("\n");
+  return { head: lines.slice(0, close).with(open, "").join("\n"), body: body.trim() };
+}

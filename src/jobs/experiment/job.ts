@@ -1,0 +1,75 @@
+import { realpathSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import type { Criteria } from "../../core/criteria.ts";
+import type { Stop } from "../../core/stop.ts";
+import { count } from "../../core/text.ts";
+import { experimentJudge } from "../../measure/keep-rule.ts";
+import { isInside } from "../../platform/paths.ts";
+import type { Repository } from "../../platform/repository.ts";
+import type { Job } from "../../runs/job.ts";
+import { STRATEGIES } from "../../runs/search/strategy.ts";
+import { currentBody, experimentBrief } from "./brief.ts";
+import type { Experiment } from "./experiment.ts";
+import { otherExperiments } from "./other-experiments.ts";
+import { precedentIn } from "./repeats.ts";
+
+const DEFAULT_ATTEMPTS = 100;
+
+interface Options {
+  /** For this invocation. It wins over the doc's `max_experiments`, as that does over the default. */
+  maxAttempts?: number;
+  /** The prompt of a `run.yaml`. */
+  template?: string;
+}
+
+export function experimentJob(experiment: Experiment, repository: Repository, options: Options = {}): Job {
+  const { name, file, maxExperiments } = experiment;
+  const goal = () => currentBody(file) || experiment.brief;
+  return {
+    name,
+    kind: "experiment",
+    file,
+    criteria: criteriaOf(experiment, repository),
+    createJudge: experimentJudge,
+    review: experiment.review,
+    profile: profileOf(experiment),
+    strategy: STRATEGIES[experiment.search ?? "greedy"],
+    otherAttempts: (store) => otherExperiments(experiment, store, repository),
+    precedent: precedentIn(repository, goal),
+    goal,
+    brief: experimentBrief(experiment, options.template),
+    ...(options.maxAttempts === undefined && maxExperiments !== undefined
+      ? totalLimit(maxExperiments)
+      : invocationLimit(options.maxAttempts ?? DEFAULT_ATTEMPTS)),
+  };
+}
+
+export function criteriaOf(experiment: Experiment, { root }: Repository): Criteria {
+  const { file, checkout, metrics, protect, edit, tests, sameOutput, timeoutMs } = experiment;
+  const places = new Set([join(realpathSync(dirname(file)), basename(file)), realpathSync(file)]);
+  const docPaths = [...places].filter((path) => isInside(root, path)).map((path) => relative(root, path));
+  const settingNames = { protect: '"protect" in the doc', edit: '"edit" in the doc' };
+  return { checkout, metrics, protect, edit, settingNames, docPaths, tests, sameOutput, timeoutMs };
+}
+
+/** `auto` profiles the first metric to improve. That of a holdout would tell the agent what it runs. */
+export function profileOf({ profile, metrics, timeoutMs }: Experiment): Job["profile"] {
+  if (typeof profile === "string") return { command: profile, auto: false, timeoutMs };
+  const metric = profile && metrics.find(({ direction, holdout }) => direction !== "stable" && !holdout);
+  return metric ? { command: metric.command, auto: true, timeoutMs: metric.timeoutMs } : undefined;
+}
+
+function invocationLimit(limit: number): Pick<Job, "limits" | "stopRule"> {
+  const words = count(limit, "attempt");
+  const stop: Stop = { reason: "max-experiments", message: `the limit of ${words} is reached` };
+  return { limits: [words], stopRule: ({ attempts }) => (attempts >= limit ? stop : undefined) };
+}
+
+function totalLimit(limit: number): Pick<Job, "limits" | "stopRule"> {
+  const message = `the doc's max_experiments of ${limit} is reached; raise it to go on`;
+  const stop: Stop = { reason: "max-experiments", message };
+  return {
+    limits: [`${count(limit, "attempt")} in all`],
+    stopRule: ({ total }) => (total >= limit ? stop : undefined),
+  };
+}

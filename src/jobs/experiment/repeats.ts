@@ -1,0 +1,62 @@
+// A diff that was judged before, on the same parent and settings, gets the same verdict without being measured again.
+
+import { createHash } from "node:crypto";
+import type { Criteria } from "../../core/criteria.ts";
+import type { Candidate } from "../../core/judge.ts";
+import { oneLine } from "../../core/text.ts";
+import type { Verdict } from "../../core/verdict.ts";
+import { unmeasured } from "../../core/verdict.ts";
+import type { Repository } from "../../platform/repository.ts";
+import { droppedKeepIn } from "../../runs/git/overrules.ts";
+import type { Job } from "../../runs/job.ts";
+import type { Journal } from "../../runs/record/journal.ts";
+
+/** By commit. Most attempts share their base, and a git call is a large part of what one costs. */
+const baseTrees = new Map<string, string>();
+
+/** Refuses a keep that the user has dropped, and repeats the verdict on an equal change. */
+export function precedentIn(repository: Repository, goal: () => string): Job["precedent"] {
+  return async (criteria, journal, candidate) => {
+    const dropped = await droppedKeepIn(repository, journal.store.dropped(journal.name), candidate);
+    if (dropped) {
+      const reason = `it brings back #${dropped.n}, which the user dropped: ${oneLine(dropped.dropped ?? "")}`;
+      return { verdict: unmeasured("rejected", reason) };
+    }
+    const fingerprint = await fingerprintOf(repository, criteria, goal, candidate);
+    return { fingerprint, verdict: candidate.twice ? undefined : earlierVerdict(journal, fingerprint) };
+  };
+}
+
+/** A hash of the files before and after, and of all else that decides a verdict. Which doc it is does not. */
+async function fingerprintOf(
+  { git }: Repository,
+  criteria: Criteria,
+  goal: () => string,
+  { base, commit, tree }: Candidate & { tree?: string },
+): Promise<string> {
+  const treeOf = (revision: string) => git.run(["rev-parse", `${revision}^{tree}`]);
+  const baseTree = baseTrees.get(base) ?? (await treeOf(base));
+  baseTrees.set(base, baseTree);
+  const trees = `${baseTree}\n${tree ?? (await treeOf(commit))}`;
+  const settings = { ...criteria, docPaths: [], checkout: { ...criteria.checkout, mentions: [] } };
+  const subject = JSON.stringify([trees, settings, criteria.review && goal()]);
+  return createHash("sha256").update(subject).digest("hex").slice(0, 32);
+}
+
+/** The latest verdict on the same fingerprint, in any experiment of the repository, if it can stand for a new one. */
+function earlierVerdict({ store, name }: Journal, fingerprint: string): Verdict | undefined {
+  const earlier = store.judged(fingerprint);
+  if (!earlier) return undefined;
+  const verdict = earlier.attempt.verdict;
+  // A keep rests on fresh runs. Protection depends on the doc, and costs nothing to check again.
+  if (verdict.status === "kept" || verdict.feedback.inconclusive || verdict.gate === "protection") return undefined;
+  const which = `#${earlier.attempt.n}${earlier.run === name ? "" : ` of ${earlier.run}`}`;
+  const opening = `the same change as ${which}, so not judged again: `;
+  return {
+    ...verdict,
+    reused: true,
+    reason: opening + verdict.reason,
+    feedback: { ...verdict.feedback, reason: opening + verdict.feedback.reason },
+    review: verdict.review && { ...verdict.review, costUsd: null },
+  };
+}

@@ -1,0 +1,79 @@
+import { existsSync } from "node:fs";
+import { codeOf, UsageError } from "../../core/errors.ts";
+import { clip, oneLine } from "../../core/text.ts";
+import { type CheckResult, describeCheck } from "../../core/verdict.ts";
+import { readTextIfPresent } from "../../platform/text-file.ts";
+import type { BriefContext } from "../../runs/job.ts";
+import { describeProgress, type PlanStatus } from "./plan.ts";
+
+export const SCRATCHPAD = ".agent";
+
+const RULES = `- You are one of a series of agents on this task, each starting afresh. Nobody is here to answer questions.
+- \`${SCRATCHPAD}/\` is your scratchpad. It reaches the next iteration whatever becomes of your other changes.
+- Whatever you leave in the working tree counts, committed or not. Notes and empty commits alone are no progress.
+- End with a one-line summary of what you changed. It goes into the journal that later iterations read.`;
+
+type Commands = Partial<Record<CheckResult["name"], string>>;
+
+export function readPrompt(file: string): string {
+  const text = readTextIfPresent(file)?.trim();
+  if (text === undefined)
+    throw new UsageError(`${file} does not exist. Write the task there, or start with: pawl loop init`);
+  if (!text) throw new UsageError(`${file} is empty. Write the task there.`);
+  return text;
+}
+
+/** Reads the prompt afresh at each call, since users steer a running loop by editing it. */
+export function promptReader(file: string, withoutFile?: string): () => string {
+  let last = withoutFile && !existsSync(file) ? withoutFile : readPrompt(file);
+  return () => {
+    try {
+      last = readPrompt(file);
+    } catch (error) {
+      // An editor may have it half written or moved away.
+      if (!(error instanceof UsageError || codeOf(error))) throw error;
+    }
+    return last;
+  };
+}
+
+export function loopBrief(task: string, commands: Commands, context: BriefContext, plan?: PlanStatus): string {
+  const { check, until, tests } = commands;
+  const { n, checks = [], item } = context;
+  const resultOf = (name: CheckResult["name"]) => checks.find((result) => result.name === name);
+  const shown = (output: string, limit: number) =>
+    output ? `:\n${clip(output, limit, 0.6).replace(/^/gm, "    ")}` : ".";
+  const now = (name: CheckResult["name"]) => {
+    const failure = resultOf(name)?.failure;
+    return failure ? `It fails now${shown(failure.output, 1600)}` : "It passes now.";
+  };
+  const tested = resultOf("tests");
+  const itemFailure = resultOf("item")?.failure;
+  return [
+    task,
+    item &&
+      plan &&
+      `## Your item of the plan\n\nDo this one item, whole. Pawl marks it done, so leave the plan's file alone.\n\n${item.text}`,
+    item && plan && describePlan(plan, item.key),
+    `## How iteration ${n} is judged\n\n${RULES}`,
+    item?.check &&
+      `The item is done when \`${item.check}\` passes on a clean checkout.${itemFailure?.reason.includes(item.check) ? ` ${now("item")}` : ""}`,
+    check &&
+      `Your work is set aside if it turns \`${check}\` from passing to failing, on a clean checkout. ${now("check")}`,
+    tests &&
+      `Your work is set aside if a test of \`${tests}\` that passes now no longer does. The task is done only when all pass.`,
+    tests && tested && `Now ${describeCheck(tested)}${shown(tested.failure?.output ?? "", 4000)}`,
+    until && `The task is done when \`${until}\` passes on a clean checkout, and not when you say so. ${now("until")}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+function describePlan(plan: PlanStatus, current: string): string {
+  const later = plan.items.filter((item) => item.key !== current && !plan.done.includes(item));
+  const titles = later.slice(0, 10).map(({ title }) => `- ${oneLine(title, 100)}`);
+  return [
+    `The plan has ${describeProgress(plan)}.${later.length > 0 ? " Leave these to other iterations:" : ""}`,
+    ...titles,
+  ].join("\n");
+}

@@ -1,0 +1,54 @@
+import { cpSync, existsSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
+import { UsageError } from "../../core/errors.ts";
+import { startRepository } from "../../platform/commits.ts";
+import type { Env } from "../../platform/paths.ts";
+import { type Repository, requireRepository } from "../../platform/repository.ts";
+import type { Job } from "../../runs/job.ts";
+
+export const TEMPLATE = "workspace_template";
+export const WORKSPACE = "workspace";
+
+/** The folder's `workspace/`, made from its template if it is not there yet. */
+export async function openTemplateWorkspace(folder: string, env: Env): Promise<Repository> {
+  const [template, dir] = [join(folder, TEMPLATE), join(folder, WORKSPACE)];
+  if (!existsSync(join(dir, ".git"))) await create(template, dir, env);
+  refreshEnvFile(template, dir);
+  return requireRepository(dir, env);
+}
+
+/** Made beside its place and then moved there, so that a kill never leaves half a workspace. */
+async function create(template: string, dir: string, env: Env): Promise<void> {
+  if (existsSync(dir) && readdirSync(dir).length > 0) {
+    throw new UsageError(`${dir} holds files but is no git repository. Archive it and start afresh: pawl loop reset`);
+  }
+  const draft = mkdtempSync(`${dir}.new-`);
+  try {
+    cpSync(template, draft, { recursive: true, verbatimSymlinks: true, filter: (path) => basename(path) !== ".git" });
+    await startRepository(draft, env, "Start from the template", [".env", "node_modules"]);
+    renameSync(draft, dir);
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+/** A key that is added to the template later still reaches the agent. */
+function refreshEnvFile(template: string, dir: string): void {
+  const modified = (path: string) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const [own, example, target] = [join(template, ".env"), join(template, ".env.example"), join(dir, ".env")];
+  if (modified(own) > modified(target)) cpSync(own, target, { dereference: true });
+  else if (!existsSync(target) && existsSync(example)) cpSync(example, target, { dereference: true });
+}
+
+/** Keeps the files of `workspace/` at the last kept commit, without overwriting what someone changed there. */
+export function resultsFolderIn({ root, git }: Repository): Job["resultsFolder"] {
+  return {
+    dir: root,
+    async update(incumbent, report) {
+      if ((await git.ask(["merge", "--quiet", "--ff-only", incumbent])) !== undefined) return;
+      report.warn(
+        `${root} has changes of your own, so its files stay as they are. To catch up there: git merge ${incumbent.slice(0, 12)}`,
+      );
+    },
+  };
+}

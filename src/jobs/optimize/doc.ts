@@ -1,0 +1,162 @@
+// The doc of `pawl optimize`: whether the one that is there stays, and writing a new one.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, relative } from "node:path";
+import { commandAgent } from "../../agents/command.ts";
+import type { ReadyAgent } from "../../agents/pool.ts";
+import { AGENT_NAMES, createAgent, DEFAULT_AGENT } from "../../agents/registry.ts";
+import { PawlError, UsageError } from "../../core/errors.ts";
+import { clip, oneLine } from "../../core/text.ts";
+import type { Repository } from "../../platform/repository.ts";
+import { startingPoint } from "../../runs/git/branch.ts";
+import { branchOf } from "../../runs/record/records.ts";
+import type { RunStore } from "../../runs/record/run-store.ts";
+import { DEFAULT_LIMITS } from "../../runs/stop-rules.ts";
+import { detectProject, inFolder } from "../../toolchains/detect.ts";
+import { loadExperiment } from "../experiment/doc.ts";
+import { docText } from "../experiment/write-doc.ts";
+import { describeKind, type PlanContext, planExperiment, problemWithBenchmark } from "./plan.ts";
+import { readStamp, withStamp } from "./stamp.ts";
+import { writeBenchmark } from "./write-benchmark.ts";
+
+export interface OptimizeOptions {
+  name: string;
+  goal?: string;
+  agent?: string[];
+  agentCommand?: string;
+  agentTimeout?: number;
+  /** Falls by what writing the doc has cost. */
+  maxCost?: number;
+  review?: boolean | string;
+  temporal?: string;
+  sandbox?: boolean;
+  yes?: boolean;
+  run: boolean;
+}
+
+export interface Setting extends PlanContext {
+  file: string;
+  /** `file` as the user would type it. */
+  shownPath: string;
+  flags: OptimizeOptions;
+  store: RunStore;
+  /** Whether someone is there to answer. */
+  interactive: boolean;
+  /** Undefined if there is none, or the user would have one written. */
+  chooseBenchmark(commands: string[]): Promise<string | undefined>;
+}
+
+/** Commands in a doc start at the root of a checkout, and a path into the user's own tree would lead out of it. */
+export function fromRoot(command: string, { root }: Repository, cwd: string): string {
+  const back = relative(cwd, root) || ".";
+  return inFolder(relative(root, cwd), command.trim().replaceAll(`${root}/`, `${back}/`));
+}
+
+interface Request {
+  command?: string;
+  tests?: string;
+  goal?: string;
+}
+
+/** A doc is written again only while it is as Pawl left it and no attempt was made by it. */
+export function keepsDoc(
+  text: string,
+  request: Request,
+  started: boolean,
+  { file, shownPath, flags, workspace }: Setting,
+): boolean {
+  const { edited, sameRequest } = readStamp(text, request);
+  if (!request.command && !request.goal && !request.tests && (edited || started || !sameRequest)) return true;
+  if (!edited && !started) return false;
+  if (sameRequest) return true;
+  const { metrics, tests } = loadExperiment(file, workspace).experiment;
+  const scripts = metrics.map(({ command }) => command);
+  const sameCommand = !request.command || scripts.some((script) => script.includes(request.command ?? ""));
+  if (sameCommand && (!request.tests || request.tests === tests) && (!request.goal || text.includes(request.goal)))
+    return true;
+  throw new UsageError(
+    `${shownPath} was ${edited ? "edited" : "already run"}, so it stays, and it is for other settings: it measures ${oneLine(scripts.join(", "))}. ` +
+      `Go on with it by "pawl optimize --name ${flags.name}", edit it, or start another with --name NAME.`,
+  );
+}
+
+export async function writeDoc(request: Request, setting: Setting): Promise<void> {
+  const { repository, store, file, shownPath, flags, report } = setting;
+  const record = store.run(flags.name);
+  const base = await repository.git.run(["rev-parse", await startingPoint(repository, flags.name, record)]);
+  const agents = await findAgents(setting);
+  const benchmark = request.command
+    ? { command: request.command, commit: base }
+    : await findBenchmark(base, agents.ready, setting);
+  const { problem, ...plan } = await planExperiment({ ...request, ...benchmark }, setting);
+  const review = flags.review !== false && !flags.agentCommand;
+  const text = withStamp(docText({ ...plan, notes: [], agents: agents.names, review }), request);
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, text);
+  if (problem) {
+    throw new PawlError(
+      `${problem}\nNothing was started. Mend that and run the same command again, or edit ${shownPath}.`,
+    );
+  }
+  report.say(`\nWrote ${shownPath}:\n\n${text.replace(/^(?=.)/gm, "    ")}`);
+  if (agents.problem && flags.run) throw new PawlError(agents.problem);
+  if (agents.problem) report.warn(agents.problem);
+}
+
+/** The agents that the flags name, or else the first that is installed. */
+async function findAgents({
+  flags,
+  workspace,
+  env,
+}: Setting): Promise<{ names: string[]; ready?: ReadyAgent; problem?: string }> {
+  const named = flags.agentCommand ? [commandAgent(flags.agentCommand)] : flags.agent?.map(createAgent);
+  const problems: string[] = [];
+  for (const agent of named ?? AGENT_NAMES.map(createAgent)) {
+    const readiness = await agent.check(env, workspace);
+    const names = flags.agentCommand ? [] : (named ?? [agent]).map(({ name }) => name);
+    if (readiness.ready) return { names, ready: { agent, billing: readiness.billing } };
+    problems.push(`  ${agent.name}: ${readiness.problem}`);
+  }
+  const names = named?.map(({ name }) => name) ?? [DEFAULT_AGENT];
+  // Workers have agents of their own.
+  if (flags.temporal) return { names };
+  return { names, problem: ["No agent can run here. Set one up, or give --agent-command.", ...problems].join("\n") };
+}
+
+/** One of the project's own or, for a goal, one that an agent writes. */
+async function findBenchmark(base: string, agent: ReadyAgent | undefined, setting: Setting) {
+  const { repository, store, flags, interactive, report } = setting;
+  const { goal, name } = flags;
+  const project = await detectProject(repository, setting.cwd, setting.env);
+  const command = goal && !interactive ? undefined : await setting.chooseBenchmark(project.benchmarks);
+  if (command) return { command, commit: base };
+  if (!goal) {
+    throw new UsageError(
+      `The project is ${describeKind(project).replace(/\.$/, "")}. Pawl found no committed benchmark in it. ` +
+        'Name a command, as in: pawl optimize "python bench.py". Or have an agent write one: pawl optimize --goal "parse large files faster"',
+    );
+  }
+  if (!agent)
+    throw new PawlError(
+      (await findAgents(setting)).problem ?? "No agent is here to write a benchmark. Name a command.",
+    );
+  if (!interactive && !flags.yes)
+    throw new UsageError("An agent would first write a benchmark, and there is no terminal to show it on. Add --yes.");
+
+  const maxCostUsd = flags.maxCost ?? DEFAULT_LIMITS.maxCostUsd;
+  const written = await writeBenchmark({
+    ...{ ...setting, goal, name, project, base, agent },
+    runDir: store.dirOf(name),
+    turn: {
+      timeoutMs: flags.agentTimeout ?? DEFAULT_LIMITS.agentTimeoutMs,
+      sandbox: flags.sandbox ?? true,
+      maxCostUsd,
+    },
+    problemWith: (proposed, commit) => problemWithBenchmark(proposed, commit, setting),
+  });
+  flags.maxCost = Math.max(0, maxCostUsd - written.costUsd);
+  const diff = await repository.git.run(["show", "--format=", "--no-ext-diff", "--no-color", written.commit]);
+  report.say(
+    `\nThe benchmark is \`${written.command}\`, committed on ${branchOf(name)}:\n\n${clip(diff, 20_000, 0.9)}\n`,
+  );
+  return { command: written.command, commit: written.commit };
+}

@@ -1,0 +1,169 @@
+// Tries what detection proposes in a real checkout, since only running a command shows what it is and whether it works.
+
+import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
+import type { Commands } from "../../checkouts/confinement.ts";
+import { failureOf } from "../../checkouts/executor.ts";
+import { formatDuration, MINUTE } from "../../core/duration.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import { clip, oneLine, shellQuote } from "../../core/text.ts";
+import { NONE_REPORTED, runTests } from "../../gates/tests/run-tests.ts";
+import { withOutputFolder } from "../../measure/instruments/instrument.ts";
+import { takeProfile } from "../../measure/profile/profile.ts";
+import { describeExit } from "../../platform/process.ts";
+import { mentionsOf, simpleCommands } from "../../shell/referenced-paths.ts";
+import { scoringOf, seemsToPaceItself } from "../../toolchains/benchmark-tools.ts";
+import type { Project } from "../../toolchains/detect.ts";
+import { isBenchmarkFile, isTestFile } from "../../toolchains/file-kinds.ts";
+import { ProfileFailed } from "../../toolchains/profilers/profiler.ts";
+import { type DocPlan, testGlobs } from "../experiment/write-doc.ts";
+
+/** A verdict takes tens of runs, so a longer command is of little use. */
+const COMMAND_LIMIT_MS = 3 * MINUTE;
+const TESTS_LIMIT_MS = 10 * MINUTE;
+const LONGEST_OUTPUT = 1_000_000;
+
+/** A time that happens to repeat when rounded would have every real gain rejected. */
+const MAY_BE_TIMING =
+  /\d ?([nµμum]?s|secs?|seconds?|ops|it\/s)\b|\b(time|elapsed|took)\b|(?<![\d.])\d+\.\d{1,3}(?![\d.])/i;
+const NO_TESTS = /\b(Ran|running) 0 tests|No tests were found|no test files|Nothing to be done/;
+
+export interface TrialContext {
+  checkout: MeasuringCheckout;
+  commit: string;
+  /** Shortens the limits on each command. */
+  maxTimeMs?: number;
+  report: Reporter;
+  signal: AbortSignal;
+}
+
+/** What checkouts need to know of a project that has no doc yet. */
+export function trialCriteria({ setup, build, copy, link, command }: Project, sandbox: boolean | undefined): Commands {
+  const commands = { checkout: { setup, build, copy, link }, sameOutput: command ? [command] : [] };
+  return { ...commands, metrics: [], sandbox };
+}
+
+export interface CommandTrial extends Pick<DocPlan, "metric" | "sameOutput"> {
+  /** Why it cannot be measured. */
+  problem?: string;
+  ms?: number;
+}
+
+export async function tryCommand(command: string, context: TrialContext): Promise<CommandTrial> {
+  const { checkout, commit, report, signal } = context;
+  const failed = (what: string, output: string) => ({
+    metric: scoringOf(command),
+    problem: [what, clip(stripVTControlCharacters(output), 2000, 0.2)].filter(Boolean).join("\n"),
+  });
+  report.activity("preparing a clean checkout");
+  const unprepared = await checkout.prepare(commit, signal);
+  if (unprepared) return failed(`In a clean checkout, ${unprepared.reason}.`, unprepared.output);
+
+  report.activity(`running ${oneLine(command)}`);
+  const timeoutMs = Math.min(COMMAND_LIMIT_MS, context.maxTimeMs ?? COMMAND_LIMIT_MS);
+  const run = () =>
+    withOutputFolder(async (folder) => {
+      let stdout = "";
+      const env = { PAWL_SEED: "1", PAWL_REPORT: join(folder, "report.json") };
+      const result = await checkout.run(command, { env, timeoutMs, signal }, (line) => {
+        if (stdout.length <= LONGEST_OUTPUT) stdout += `${line}\n`;
+      });
+      return { ...result, stdout };
+    });
+  const first = await run();
+  if (first.timedOut) {
+    const cure = "It must end by itself, and is best kept to a second or a few, since each verdict runs it many times.";
+    return failed(`\`${command}\` had not ended after ${formatDuration(timeoutMs)}. ${cure}`, first.output);
+  }
+  const failure = failureOf(`\`${command}\``, first);
+  if (failure) return failed(`In a clean checkout, ${failure.reason}.`, failure.output);
+
+  const printed = stripVTControlCharacters(`${first.stdout}\n${first.output}`);
+  // An attempt that hangs should not cost the default of ten minutes.
+  const metric = { ...scoringOf(command, printed), timeout: `${Math.ceil((20 * first.ms) / MINUTE) + 1}m` };
+  if (metric.measure && seemsToPaceItself(printed)) {
+    report.warn(
+      "The command seems to time itself. If it runs for a fixed time, no gain will show: give it a fixed amount of work, " +
+        'or have it print its score last and put "direction" in the place of "measure" in the doc.',
+    );
+  }
+  const { stdout, ms } = first;
+  let repeats =
+    Boolean(metric.measure && stdout.trim()) && !MAY_BE_TIMING.test(stdout) && !stdout.includes(checkout.dir);
+  for (let again = 0; again < 2 && repeats; again++) repeats = (await run()).stdout === stdout;
+  return { metric, ms, sameOutput: repeats ? command : undefined };
+}
+
+export interface TestsTrial {
+  tests?: string;
+  /** What was found, or why each command would not do. */
+  findings: string[];
+}
+
+/**
+ * The first command that reports passing tests one by one or, failing that, the first that passes as a whole.
+ * If the user `named` it, broken results are theirs to mend.
+ */
+export async function tryTests(candidates: string[], named: boolean, context: TrialContext): Promise<TestsTrial> {
+  const { checkout, commit, report, signal } = context;
+  const timeoutMs = Math.min(TESTS_LIMIT_MS, context.maxTimeMs ?? TESTS_LIMIT_MS);
+  const findings: string[] = [];
+  let whole: string | undefined;
+  for (const command of candidates) {
+    report.activity(`running ${oneLine(command)}`);
+    checkout.invalidate();
+    if (await checkout.prepare(commit, signal)) break;
+    const { tests, problem, finished } = await runTests(checkout, command, { signal, timeoutMs });
+    const passing = [...tests.values()].filter(({ status }) => status === "passed").length;
+    const tally = `${passing} of ${tests.size} pass, in ${formatDuration(finished.ms)}`;
+    if (passing > 0) return { tests: command, findings: [`${oneLine(command)} (${tally})`] };
+    const mayCountAsOne = named ? problem?.startsWith(NONE_REPORTED) : problem;
+    if (mayCountAsOne && finished.code === 0 && !finished.timedOut && !NO_TESTS.test(finished.output))
+      whole ??= command;
+    const lines = stripVTControlCharacters(finished.output).match(/^(?!npm notice).+/gm) ?? [];
+    const lastWords = oneLine(lines.slice(-3).join(" "));
+    findings.push(
+      `\`${command}\` ${problem ?? `passed no test, and ${describeExit(finished)}`}${lastWords && `: ${lastWords}`}`,
+    );
+    // The others run the same tests.
+    if (finished.timedOut) break;
+  }
+  if (!whole) return { findings };
+  const finding = `${oneLine(whole)} (they pass, and count as one, since the runner does not report each)`;
+  return { tests: asOneTest(whole), findings: [finding] };
+}
+
+/** For a runner that Pawl cannot read: its exit code, as TAP. */
+function asOneTest(command: string): string {
+  return `if (${command}) >&2; then echo ${shellQuote("ok 1 - the test command")}; else echo ${shellQuote("not ok 1 - the test command")}; fi; echo 1..1`;
+}
+
+/**
+ * The files that a command names are protected. Where one of them is no benchmark but the very program to improve, as
+ * its profile shows, this gives the globs for `edit` that open it along with the other sources.
+ */
+export async function editableSources(command: string, { files }: Project, context: TrialContext) {
+  const named = simpleCommands(command, ".")
+    .flatMap(mentionsOf)
+    .filter(({ role }) => role !== "word")
+    .flatMap(({ paths }) => paths)
+    .filter(
+      (path) => /\.(py|[cm]?[jt]s)$/.test(path) && files.includes(path) && !isBenchmarkFile(path) && !isTestFile(path),
+    );
+  if (named.length === 0) return undefined;
+  context.report.activity("finding where the time goes");
+  const settings = { command, auto: true, timeoutMs: COMMAND_LIMIT_MS };
+  const profile = await takeProfile(settings, context.checkout, context.commit, context.signal).catch((error) => {
+    if (!(error instanceof ProfileFailed)) throw error;
+  });
+  const hottest = profile?.hottest?.file;
+  if (!hottest || !named.includes(hottest)) return undefined;
+  const ending = hottest.slice(hottest.lastIndexOf("."));
+  const sources = files.filter((path) => path.endsWith(ending) && !isTestFile(path) && !isBenchmarkFile(path));
+  const folders = new Set(sources.map((path) => (path.includes("/") ? `${path.split("/")[0]}/**/*${ending}` : path)));
+  const isInFolder = (path: string) => folders.has(`${path.split("/")[0]}/**/*${ending}`) && path.includes("/");
+  const guarded = files.filter((path) => isInFolder(path) && path.endsWith(ending) && !sources.includes(path));
+  const exceptions = guarded.length > 10 ? [...testGlobs(guarded), ...guarded.filter(isBenchmarkFile)] : guarded;
+  return [...folders, ...exceptions.map((glob) => `!${glob}`)];
+}

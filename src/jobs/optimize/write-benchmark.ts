@@ -1,0 +1,151 @@
+// For `pawl optimize --goal`: an agent writes the benchmark, which becomes the first commit of the run's branch.
+import { join } from "node:path";
+import type { ReadyAgent } from "../../agents/pool.ts";
+import { readTranscript } from "../../agents/transcript.ts";
+import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
+import { PawlError } from "../../core/errors.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import { oneLine } from "../../core/text.ts";
+import { addCost, describeEnding } from "../../core/trace.ts";
+import { addedPaths, asUser } from "../../platform/commits.ts";
+import { privateDir } from "../../platform/paths.ts";
+import { isAncestor, type Repository, resolveCommit } from "../../platform/repository.ts";
+import type { Workspace } from "../../platform/workspace.ts";
+import { BENCHMARK_TRAILER, benchmarkCommandOf } from "../../runs/git/trailers.ts";
+import { RunHost } from "../../runs/host.ts";
+import { branchOf } from "../../runs/record/records.ts";
+import { Scheduler } from "../../runs/scheduler.ts";
+import type { Project } from "../../toolchains/detect.ts";
+import { trialCriteria } from "./trial.ts";
+
+const TURNS = 2;
+/** A compiled benchmark has to be declared in one of these. */
+const BUILD_FILE = /(^|\/)(Cargo\.toml|CMakeLists\.txt|(GNU)?[Mm]akefile)$/;
+
+export interface BenchmarkRequest {
+  goal: string;
+  name: string;
+  project: Project;
+  repository: Repository;
+  workspace: Workspace;
+  /** The commit that the run would start from. */
+  base: string;
+  /** Where the transcripts are kept. */
+  runDir: string;
+  agent: ReadyAgent;
+  turn: { timeoutMs: number; sandbox: boolean; maxCostUsd: number };
+  /** Why the command cannot be measured at that commit, if it cannot. */
+  problemWith(command: string, commit: string): Promise<string | undefined>;
+  report: Reporter;
+  signal: AbortSignal;
+}
+
+export interface WrittenBenchmark {
+  command: string;
+  commit: string;
+  /** What was billed for it. */
+  costUsd: number;
+}
+
+/** One that is on the branch already is not paid for again. */
+export async function writeBenchmark(request: BenchmarkRequest): Promise<WrittenBenchmark> {
+  const { repository, base, goal, name, report } = request;
+  const subject = oneLine(`Add a benchmark: ${goal}`);
+  const branch = branchOf(name);
+  const tip = await resolveCommit(repository, `refs/heads/${branch}`);
+  const earlier = tip && (await benchmarkCommandOf(repository, tip));
+  if (earlier && (await repository.git.run(["log", "-1", "--no-show-signature", "--format=%s", tip])) === subject) {
+    return { command: earlier, commit: base, costUsd: 0 };
+  }
+  if (tip && !(await isAncestor(repository, tip, base))) {
+    throw new PawlError(`${branch} is left from an earlier run. Delete that branch, or choose another --name.`);
+  }
+  report.say(`${request.agent.agent.name} is writing a benchmark for the goal.`);
+  const { snapshot, command, costUsd } = await takeTurns(request);
+  // An agent that names one of the project's own benchmarks gets an empty commit, which records its choice.
+  const message = `${subject}\n\n${BENCHMARK_TRAILER}: ${command}\n`;
+  const commitTree = [...(await asUser(repository)), "commit-tree", `${snapshot}^{tree}`, "-p", base];
+  const commit = await repository.git.run(commitTree, message);
+  await repository.git.run(["branch", "--force", "--no-track", branch, commit]);
+  return { command, commit, costUsd };
+}
+
+function takeTurns(request: BenchmarkRequest) {
+  const { repository, workspace, project, base, agent, turn, report, signal } = request;
+  return withTemporaryCheckouts(repository, workspace, trialCriteria(project, turn.sandbox), async (source) => {
+    const host = new RunHost(source, workspace, new Scheduler());
+    const checkout = host.checkout(0);
+    await checkout.prepareForAgent(base, [], signal);
+    let costUsd = 0;
+    let problem: string | undefined;
+    for (let n = 1; n <= TURNS && costUsd < turn.maxCostUsd; n++) {
+      const transcript = join(privateDir(request.runDir, "transcripts"), `benchmark-${n}.jsonl`);
+      const { ending } = await host.takeTurn(
+        agent,
+        { n: 0, prompt: promptFor(request, problem), withheld: [], ...turn },
+        {
+          ...{ slot: 0, signal, transcript, historyDir: privateDir(source.runDir, "history") },
+          budgetLeft: () => turn.maxCostUsd - costUsd,
+          spend(account, usd) {
+            if (account === "billed") costUsd = addCost(costUsd, usd) ?? 0;
+          },
+          warn: (text) => report.warn(text),
+          activity() {},
+          says() {},
+        },
+      );
+      signal.throwIfAborted();
+      if (ending.reason !== "completed") {
+        throw new PawlError(`There is no benchmark: ${agent.agent.name} ${describeEnding(ending)}. See ${transcript}`);
+      }
+      const { commit, changed } = await checkout.snapshot(base, "Add a benchmark\n");
+      const added = await addedPaths(repository, base, commit);
+      const altered = changed.filter((path) => !added.includes(path) && !BUILD_FILE.test(path));
+      const command = commandIn(transcript);
+      if (!command) problem = 'The reply did not end with a line "COMMAND: …".';
+      else if (altered.length > 0) problem = `It changed ${oneLine(altered.join(", "))}, and may only add files.`;
+      else problem = await request.problemWith(command, commit);
+      if (command && !problem) return { snapshot: commit, command, costUsd };
+      report.warn(`That benchmark will not do. ${problem}`);
+    }
+    throw new PawlError(
+      `${agent.agent.name} wrote no usable benchmark. Write and commit one, then: pawl optimize "COMMAND"`,
+    );
+  });
+}
+
+function commandIn(transcript: string): string | undefined {
+  const said = readTranscript(transcript).flatMap((event) => (event.type === "text" ? event.text.split("\n") : []));
+  const commands = said.flatMap((line) => /^[\s*`]*COMMAND\**:\**\s*(.+)$/.exec(line)?.[1] ?? []);
+  return commands
+    .at(-1)
+    ?.replace(/^`|`\s*$/g, "")
+    .trim();
+}
+
+function promptFor({ goal, project }: BenchmarkRequest, problem: string | undefined): string {
+  const own = project.benchmarks.slice(0, 10).map((command) => `    ${command}`);
+  const facts = [
+    project.kind && `The project is ${project.kind}.`,
+    project.tests[0] && `Its tests run with \`${project.tests[0]}\`.`,
+    own.length > 0 &&
+      `It has these benchmarks. If one already measures the goal, change nothing and name it.\n${own.join("\n")}`,
+  ];
+  const sections = [
+    `# Write a benchmark\n\nOther agents will try to reach the goal below. Write the benchmark that will judge them, and optimize nothing yourself.`,
+    `## The goal\n\n${goal}`,
+    facts.filter(Boolean).join(" "),
+    `## What it must be
+- One command, run from the repository's root, that does a fixed amount of work in about a second. Pawl times the whole command, so it needs no timer and no warm-up.
+- Most of that second is spent in the code that the goal is about, called through its public interface, and not in starting up or making the input.
+- Its inputs are realistic and all differ from each other, so that caching a result or special-casing an input gains nothing. Generate them with a fixed seed.
+- It prints a checksum of all its results and nothing that varies, such as times. Pawl rejects any later change that alters this output.
+- It lives in new files, in a folder called bench or benchmarks. Change no existing file, except to declare it in a Cargo.toml, CMakeLists.txt or Makefile. Add no dependency, and use no network.
+
+Run it to see that it works. Nobody is here to answer questions. End your reply with a line of this form:
+
+COMMAND: the shell command`,
+    problem && `## Your first try, which is still in the working tree, will not do\n\n${problem}`,
+  ];
+  return `${sections.filter(Boolean).join("\n\n")}\n`;
+}

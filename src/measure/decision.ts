@@ -1,0 +1,107 @@
+// Decides whether a candidate is kept: exact metrics first, then noisy ones, and then the checks that only a keep needs.
+import type { Candidate } from "../core/judge.ts";
+import { confirmExact, exactOutcome, measureExact } from "./exact.ts";
+import { failureOf } from "./instruments/instrument.ts";
+import { CandidateFailed, type MetricRunner, type Side, scoreOf } from "./metric-runner.ts";
+import type { CalibratedMetric } from "./metric-state.ts";
+import { NoisyComparison, worseBenchmarks } from "./noisy.ts";
+import { pairedRuns } from "./paired-runs.ts";
+import type { Decision, MetricResult } from "./verdict.ts";
+
+/** A candidate that flaked where the incumbent never has is run this many more times, and may fail one of them. */
+const FLAKE_RUNS = 5;
+
+/** Runs a chain of metrics on a candidate: none may get worse, and one must get better unless all are stable. */
+export async function decide(
+  runner: MetricRunner,
+  chain: CalibratedMetric[],
+  candidate: Candidate,
+  agentMs: number,
+  unrepeated: string[] = [],
+): Promise<Decision> {
+  const results = new Map<string, MetricResult>();
+  const decision = (keep: boolean) => ({
+    keep,
+    results: chain.flatMap(({ metric }) => results.get(metric.name) ?? []),
+  });
+  const vetoes = (result: MetricResult) => {
+    results.set(result.metric.name, result);
+    return result.outcome === "worse";
+  };
+  const directed = chain.filter(({ metric }) => metric.direction !== "stable" && !metric.vetoOnly);
+
+  // Holdouts go last, since each verdict that turns on one tells the agent a little about it.
+  const ordered = chain.toSorted((a, b) => Number(a.metric.holdout) - Number(b.metric.holdout));
+  for (const exact of ordered.filter(({ state }) => !state.noise)) {
+    const isGuard = exact.metric.direction === "stable" || directed.length > 1;
+    if (vetoes(await measureExact(runner, exact, candidate, isGuard))) return decision(false);
+  }
+  const unconfirmed = [...results.values()];
+
+  const noisyMetrics = ordered.filter(({ state }) => state.noise);
+  const pairMs = noisyMetrics.reduce((sum, { state }) => sum + 2 * state.ms, 0);
+  const noisy = noisyMetrics.map((each) => new NoisyComparison(runner, each, candidate, agentMs / Math.max(1, pairMs)));
+  if (noisy.length > 0) await runner.context.quiet();
+  try {
+    for (const comparison of noisy) {
+      const result = await comparison.testForGain();
+      if (result) results.set(result.metric.name, result);
+    }
+    const gained = [...results.values()].some(({ outcome }) => outcome === "better");
+    if (!gained && directed.length > 0) return decision(false);
+    for (const comparison of noisy) {
+      if (vetoes(await comparison.testForLoss())) return decision(false);
+    }
+  } finally {
+    for (const comparison of noisy) comparison.updateState();
+  }
+
+  // A test could otherwise pass by reaching the server of an agent that is still at work.
+  await runner.context.quiet();
+  for (const result of unconfirmed) {
+    const { metric } = result;
+    if (!(await confirmExact(runner, result, candidate, unrepeated.includes(metric.name)))) {
+      return decide(runner, chain, candidate, agentMs, [...unrepeated, metric.name]);
+    }
+    const runs = pairedRuns(runner, metric, candidate.base, candidate.commit);
+    if (result.outcome === "better") result.flags = worseBenchmarks(result, runs);
+  }
+  for (const calibrated of chain) await refuseNewFlakiness(runner, calibrated, candidate);
+  return decision(true);
+}
+
+/** Adds to a discard the `stable` metrics that it was decided without, if one of them moved. */
+export async function withStableMetrics(
+  discard: Decision,
+  runner: MetricRunner,
+  chain: CalibratedMetric[],
+  candidate: Candidate,
+): Promise<Decision> {
+  const wasRun = new Set(discard.results.map(({ metric }) => metric.name));
+  const skipped = chain.filter(({ metric }) => metric.direction === "stable" && !wasRun.has(metric.name));
+  if (skipped.length === 0) return discard;
+  const { keep, results } = await decide(runner, skipped, candidate, 0);
+  return keep ? discard : { keep, results: [...results, ...discard.results] };
+}
+
+/** Second tries would otherwise excuse a change that makes a metric fail half of the time. */
+async function refuseNewFlakiness(runner: MetricRunner, calibrated: CalibratedMetric, { base, commit }: Candidate) {
+  const { metric, state } = calibrated;
+  if (!runner.flakes.some((flake) => flake.metric.name === metric.name && flake.onCandidate)) return;
+  const [baseSide, candidateSide] = runner.assign(base, commit);
+  const goesWrong = async (side: Side) => {
+    const run = await runner.runOnce(metric, side);
+    return "reason" in run || (!state.noise && exactOutcome(calibrated, scoreOf(metric, run)).outcome === "worse");
+  };
+  let failures = 0;
+  for (let round = 0; round < FLAKE_RUNS && !runner.isFlaky(metric); round++) {
+    if (await goesWrong(candidateSide)) failures++;
+    // The incumbent need be run only once the candidate is in doubt.
+    for (let i = 0; failures === 2 && i < 2 * FLAKE_RUNS && !runner.isFlaky(metric); i++) {
+      if (await goesWrong(baseSide)) runner.noteFlake(metric, base, `metric ${metric.name} went wrong`);
+    }
+    if (failures === 2 && !runner.isFlaky(metric)) {
+      throw new CandidateFailed(failureOf(metric, "fails now and then on this change, and never on the incumbent", ""));
+    }
+  }
+}

@@ -1,0 +1,223 @@
+import type { JudgeContext } from "../checkouts/judge-context.ts";
+import type { CheckoutConfig, Criteria } from "../core/criteria.ts";
+import type { Candidate, Judge } from "../core/judge.ts";
+import type { Metric } from "../core/metric.ts";
+import { RunStopped } from "../core/stop.ts";
+import { type Comparison, FRESH_TOTAL, type Standing, type Verdict } from "../core/verdict.ts";
+import { calibrate, catchUp, requireLongEnough } from "./baseline.ts";
+import { decide, withStableMetrics } from "./decision.ts";
+import { CandidateFailed, checkoutHost, type MetricHost, MetricRunner, type RuleContext } from "./metric-runner.ts";
+import {
+  type CalibratedMetric,
+  type MetricState,
+  SLOW_MS,
+  type State,
+  stateSchema,
+  withScore,
+  withStates,
+} from "./metric-state.ts";
+import { pairedRuns } from "./paired-runs.ts";
+import { describeBaseline, describeComparison, failedVerdict, measuredVerdict, standingOf } from "./verdict.ts";
+
+type Preparation = Pick<CheckoutConfig, "setup" | "build">;
+
+/** The keep rule on real checkouts and commands. */
+export function experimentJudge(
+  { metrics, checkout }: Pick<Criteria, "metrics" | "checkout">,
+  context: JudgeContext,
+): KeepRule {
+  return new KeepRule(metrics, checkoutHost(context), context, checkout);
+}
+
+/** The judge of an experiment, as docs/keep-rule.md describes it. It reaches the machine only through its `MetricHost`. */
+export class KeepRule implements Judge {
+  private readonly metrics: Metric[];
+  private saved: State | undefined;
+
+  constructor(
+    metrics: Metric[],
+    private readonly host: MetricHost,
+    private readonly context: RuleContext,
+    private readonly preparation: Preparation = {},
+  ) {
+    this.metrics = [...metrics, ...metrics.flatMap(clockGuard)];
+    this.saved = stateSchema.safeParse(context.state.load()).data;
+  }
+
+  async baseline(incumbent: string): Promise<void> {
+    this.kept(incumbent);
+    const known = this.saved?.incumbent;
+    const runner = new MetricRunner(this.host, this.context, this.metrics);
+    const tracks: MetricState[] = [];
+    for (const metric of this.metrics) {
+      const earlier = known?.tracks.find(({ name }) => name === metric.name);
+      const valid = earlier && known?.commit === incumbent && this.fits(metric, earlier);
+      if (valid && !earlier.stale) {
+        tracks.push(earlier);
+        continue;
+      }
+      const [settings, source] = [settingsOf(metric), this.sourceOf(metric)];
+      const comparable = earlier?.command === metric.command && (earlier.source ?? source) === source;
+      let state: MetricState = { ...(await calibrate(runner, metric, incumbent)), settings, source };
+      // A run that has made its command this fast is not at fault.
+      if (!comparable) requireLongEnough(metric, incumbent, state.timing ? state.current : state.ms);
+      if (comparable) state.start = earlier.start;
+      // Losses must not add up across a new calibration.
+      if (valid)
+        state = await catchUp(runner, { metric, state }, { from: incumbent, incumbent, best: earlier.best.commit });
+      tracks.push(state);
+    }
+    this.save({ incumbent: { commit: incumbent, tracks } });
+    this.recordFlakes(runner);
+    for (const line of describeBaseline(this.chain())) this.context.report.say(line);
+  }
+
+  /**
+   * The baseline of a judge that is one of several. Others may have kept commits since it last measured: it takes
+   * each metric's best commit from them, keeps its own noise estimate, and measures the scores itself.
+   */
+  async follow(incumbent: string, bests: Record<string, string>): Promise<void> {
+    this.kept(incumbent);
+    const usable = this.chain().filter(({ metric, state }) => this.fits(metric, state));
+    if (usable.length < this.metrics.length) await this.baseline(incumbent);
+    const runner = this.runner();
+    const from = this.saved?.incumbent.commit;
+    const tracks: MetricState[] = [];
+    for (const calibrated of this.chain()) {
+      const best = bests[calibrated.metric.name] ?? incumbent;
+      tracks.push(await catchUp(runner, calibrated, { from, incumbent, best }));
+    }
+    this.save({ incumbent: { commit: incumbent, tracks } });
+  }
+
+  async judge(candidate: Candidate, agentMs: number): Promise<Verdict> {
+    const { base, commit } = candidate;
+    if (this.saved?.incumbent.commit !== base || this.chain().some(({ state }) => state.stale))
+      await this.baseline(base);
+    const [chain, runner] = [this.chain(), this.runner(candidate)];
+    let proposed: State["proposed"];
+    try {
+      let decision = await decide(runner, chain, candidate, agentMs);
+      if (candidate.sideStep && !decision.keep) decision = await withStableMetrics(decision, runner, chain, candidate);
+      const tracks = decision.results.map(({ metric, state, comparison: { after }, newBest, scores, ms, timing }) => {
+        const flaky = runner.flakes.findLast((flake) => flake.metric.name === metric.name)?.what ?? state.flaky;
+        // A change that called for another method of timing is calibrated afresh once it is the incumbent.
+        const next = { ...state, ms, flaky, stale: state.stale || timing !== undefined };
+        return withScore(next, after, scores, newBest ? { commit, score: after } : state.best);
+      });
+      if (decision.keep) proposed = { commit, tracks };
+      return measuredVerdict(decision, runner.flakes);
+    } catch (error) {
+      if (error instanceof CandidateFailed) return failedVerdict(error.failure);
+      throw error;
+    } finally {
+      this.save({ incumbent: { commit: base, tracks: chain.map(({ state }) => state) }, proposed });
+      this.recordFlakes(runner);
+    }
+  }
+
+  async unaffectedBy(broken: string): Promise<string[]> {
+    const runner = this.runner();
+    const [, side] = runner.assign(this.saved?.incumbent.commit ?? broken, broken);
+    const names: string[] = [];
+    for (const { metric, state } of this.chain()) {
+      if (state.costly || metric.vetoOnly) continue;
+      const run = await runner.runOnce(metric, side);
+      if ("scores" in run && (state.noise || run.scores[metric.name] === state.current))
+        names.push(`metric ${metric.name}`);
+    }
+    return names;
+  }
+
+  kept(commit: string): void {
+    if (this.saved?.proposed?.commit === commit) this.save({ incumbent: this.saved.proposed });
+  }
+
+  standing(): Standing[] {
+    return standingOf(this.chain());
+  }
+
+  /** Measured afresh: the gains on record would overstate the total, since each was kept partly for its luck. */
+  async conclude(start: string, incumbent: string): Promise<string[]> {
+    const runner = this.runner();
+    const lines: string[] = [];
+    for (const calibrated of this.chain()) {
+      if (start === incumbent || calibrated.metric.vetoOnly) continue;
+      try {
+        const total = await measureTotal(runner, calibrated, start, incumbent);
+        lines.push(FRESH_TOTAL + describeComparison(total));
+      } catch (error) {
+        // The results are safe on the branch, and a metric that was added later may not run at the start.
+        if (!(error instanceof RunStopped && error.reason === "metric-failed")) throw error;
+        lines.push(`No total for ${calibrated.metric.name}. ${error.message.split("\n")[0]}`);
+      }
+    }
+    return lines;
+  }
+
+  private chain(): CalibratedMetric[] {
+    return withStates(this.metrics, this.saved?.incumbent.tracks);
+  }
+
+  private runner(candidate?: Candidate): MetricRunner {
+    return new MetricRunner(this.host, this.context, this.metrics, this.saved?.incumbent.tracks, candidate);
+  }
+
+  /** Whether the state was calibrated with the settings that the metric has now. */
+  private fits(metric: Metric, { command, settings, source = "", failedStages }: MetricState): boolean {
+    const knowsPipelines = failedStages !== undefined || !command.includes("|");
+    return (
+      command === metric.command &&
+      settings === settingsOf(metric) &&
+      source === this.sourceOf(metric) &&
+      knowsPipelines
+    );
+  }
+
+  private sourceOf({ measure, format, select }: Metric): string {
+    const parts = [measure, format, select, this.preparation.setup, this.preparation.build];
+    return parts.some(Boolean) ? JSON.stringify(parts) : "";
+  }
+
+  /** A flake on an accepted commit is a fact about the machine, which later verdicts allow for. */
+  private recordFlakes({ flakes }: MetricRunner): void {
+    for (const { metric, state } of this.chain()) {
+      const flake = flakes.findLast((each) => each.metric.name === metric.name && !each.onCandidate);
+      if (!flake || !this.saved) continue;
+      if (!state.flaky) this.context.report.warn(`${metric.name} is flaky: ${flake.what}. Pawl repeats its bad runs.`);
+      state.flaky = flake.what;
+      this.save(this.saved);
+    }
+  }
+
+  private save(saved: State): void {
+    this.saved = saved;
+    this.context.state.save(saved);
+  }
+}
+
+function settingsOf(metric: Metric): string {
+  return JSON.stringify([metric.direction, metric.noise?.value, metric.noise?.relative]);
+}
+
+/** Instruction counts miss caches and waiting, so a keep by them must not be slower by the clock. */
+function clockGuard({ name, command, direction, timeoutMs, holdout, measure }: Metric): Metric[] {
+  if (measure !== "instructions" || direction !== "minimize") return [];
+  return [{ name: `${name} by the clock`, command, direction, timeoutMs, holdout, measure: "time", vetoOnly: true }];
+}
+
+async function measureTotal(
+  runner: MetricRunner,
+  { metric, state }: CalibratedMetric,
+  from: string,
+  to: string,
+): Promise<Comparison> {
+  const paired = pairedRuns(runner, metric, from, to);
+  const pairs = !state.noise ? 1 : state.costly || state.ms > SLOW_MS || metric.measure === "instructions" ? 2 : 8;
+  while (paired.runs.length < pairs) {
+    if (paired.runs.length === pairs / 2) paired.swap();
+    await paired.measure();
+  }
+  const [pair] = paired.pairs(metric);
+  return state.noise || !pair ? paired.comparison(metric) : { metric: metric.name, ...pair, pairs, unit: state.unit };
+}

@@ -1,0 +1,89 @@
+// What is known of each metric at the incumbent. It is stored with the run, so its keys stay as they are.
+import { z } from "zod";
+import { MINUTE } from "../core/duration.ts";
+import type { Metric } from "../core/metric.ts";
+import { METHODS } from "../core/verdict.ts";
+import { noiseSchema, onPlainScale } from "./statistics.ts";
+
+const metricStateSchema = z.object({
+  name: z.string(),
+  command: z.string(),
+  /** The other settings that calibration depends on. */
+  settings: z.string(),
+  /** The settings that give the score its meaning, besides the command. `start` holds only while they are the same. */
+  source: z.string().optional(),
+  /** Set when the metric no longer behaves as it was calibrated. */
+  stale: z.boolean().optional(),
+  start: z.number(),
+  /** The incumbent's score, and its latest single runs. */
+  current: z.number(),
+  recent: z.array(z.number()).min(1),
+  /** Where `delta` counts from. For a stable metric, that is the baseline. */
+  best: z.object({ commit: z.string(), score: z.number() }),
+  /** How long a run takes, and whether it reports a cost. */
+  ms: z.number(),
+  costly: z.boolean(),
+  /** Absent for an exact metric. */
+  noise: noiseSchema.optional(),
+  /** How many pairs in a row of a noisy metric have shown no noise. */
+  steadyPairs: z.number().optional(),
+  /** The latest flake, in words. */
+  flaky: z.string().optional(),
+  /** The commands in its pipelines that fail on the baseline too. */
+  failedStages: z.array(z.string()).optional(),
+  unit: z.string().optional(),
+  /** For a metric that Pawl times: how its pairs are run, and why. */
+  timing: z.object({ method: z.enum(METHODS), reason: z.string() }).optional(),
+  /** For a benchmark tool: what it reported on the baseline. */
+  report: z
+    .object({
+      benchmarks: z.record(z.string(), z.number()),
+      unit: z.string(),
+      direction: z.enum(["maximize", "minimize"]),
+    })
+    .optional(),
+});
+
+const commitStateSchema = z.object({ commit: z.string(), tracks: z.array(metricStateSchema) });
+
+export const stateSchema = z.object({
+  incumbent: commitStateSchema,
+  /** Saved before a keep is announced, so that a kill right after the keep is recorded loses nothing. */
+  proposed: commitStateSchema.optional(),
+});
+
+export type MetricState = z.infer<typeof metricStateSchema>;
+export type State = z.infer<typeof stateSchema>;
+
+export interface CalibratedMetric {
+  metric: Metric;
+  state: MetricState;
+}
+
+export const RECENT_RUNS = 7;
+
+/** A metric whose run takes longer is screened by a single run, unless Pawl measures it. */
+export const SLOW_MS = MINUTE;
+
+/** The metrics that have a state, each with the direction that its benchmark tool reported. */
+export function withStates(metrics: Metric[], states: MetricState[] = []): CalibratedMetric[] {
+  return metrics.flatMap((metric) => {
+    const state = states.find(({ name }) => name === metric.name);
+    return state ? { metric: withDirection(metric, state.report), state } : [];
+  });
+}
+
+export function withDirection(metric: Metric, report: MetricState["report"]): Metric {
+  return metric.directionFromTool && report ? { ...metric, direction: report.direction } : metric;
+}
+
+/** A metric's state at a new incumbent. */
+export function withScore(state: MetricState, current: number, recent: number[], best = state.best): MetricState {
+  const noise = state.noise && current <= 0 ? onPlainScale(state.noise, state.current) : state.noise;
+  return { ...state, current, recent: recent.slice(-RECENT_RUNS), best, noise };
+}
+
+/** 1 if the metric should go up, −1 if down. */
+export function signOf(metric: Metric): number {
+  return metric.direction === "minimize" ? -1 : 1;
+}

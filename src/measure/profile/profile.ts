@@ -1,0 +1,149 @@
+import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { isAbsolute, join, relative } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import { oneLine, wholeCharacters } from "../../core/text.ts";
+import { isInside, privateDir } from "../../platform/paths.ts";
+import { describeExit } from "../../platform/process.ts";
+import { serialQueue } from "../../platform/serial-queue.ts";
+import { GO_TEST, pprof } from "../../toolchains/profilers/go.ts";
+import { perf } from "../../toolchains/profilers/native.ts";
+import { v8Profiler } from "../../toolchains/profilers/node.ts";
+import { ProfileFailed, type Profiler, type ProfilerContext } from "../../toolchains/profilers/profiler.ts";
+import { cProfile } from "../../toolchains/profilers/python.ts";
+import { describeHotFunctions, type HotFunction, hotFunctions } from "./summary.ts";
+
+/** Bytes of a prompt. */
+const PROFILE_BUDGET = 2400;
+
+export interface ProfileSettings {
+  /** With `auto`, the command to profile. Otherwise one whose stdout is the profile. */
+  command: string;
+  auto: boolean;
+  timeoutMs: number;
+}
+
+export interface Profile {
+  /** How to read it, for the agent. */
+  heading: string;
+  text: string;
+  hottest?: HotFunction;
+}
+
+/** The profiles of the commits that attempts build on. One that cannot be taken costs a warning and nothing else. */
+export class Profiles {
+  private readonly taken = new Map<string, Promise<Profile | undefined>>();
+  private readonly queue = serialQueue();
+  private failuresInARow = 0;
+
+  constructor(
+    private readonly settings: ProfileSettings,
+    private readonly checkout: MeasuringCheckout,
+    private readonly report: Reporter,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  of(commit: string): Promise<Profile | undefined> {
+    const profile = this.taken.get(commit) ?? this.queue(() => this.take(commit));
+    this.taken.set(commit, profile);
+    return profile;
+  }
+
+  private async take(commit: string): Promise<Profile | undefined> {
+    // A profiler that hangs must not cost its time limit after every keep.
+    if (this.failuresInARow >= 2) return undefined;
+    this.report.activity(`profiling ${commit.slice(0, 7)}`);
+    try {
+      const profile = await takeProfile(this.settings, this.checkout, commit, this.signal);
+      this.failuresInARow = 0;
+      return profile;
+    } catch (error) {
+      this.signal.throwIfAborted();
+      this.failuresInARow++;
+      this.report.warn(
+        `There is no profile of ${commit.slice(0, 7)}: ${messageOf(error)}. Attempts go on without one. ` +
+          'Set "profile" in the doc to a command that prints one, or to false.',
+      );
+      return undefined;
+    }
+  }
+}
+
+/** Throws `ProfileFailed`. */
+export async function takeProfile(
+  { command, auto, timeoutMs }: ProfileSettings,
+  checkout: MeasuringCheckout,
+  commit: string,
+  signal: AbortSignal,
+): Promise<Profile> {
+  const unprepared = await checkout.prepare(commit, signal);
+  if (unprepared) throw new ProfileFailed(unprepared.reason);
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "pawl-profile-")));
+  const runAs =
+    (what: string): ProfilerContext["run"] =>
+    async (line, env, onLine) => {
+      const variables = { ...env, PAWL_SEED: "1", PAWL_REPORT: join(folder, "report.json") };
+      const result = await checkout.run(line, { env: variables, timeoutMs, signal }, onLine);
+      if (result.code === 0 && !result.timedOut) return result;
+      const lastWords = oneLine(stripVTControlCharacters(result.output).split("\n").slice(-2).join(" "));
+      throw new ProfileFailed(`${what} ${describeExit(result)}${lastWords && ` (${lastWords})`}`);
+    };
+  try {
+    const dir = realpathSync(checkout.dir);
+    if (!auto) return await printedProfile(command, dir, runAs("the profile command"));
+    const isProjectFile = (file: string) =>
+      isAbsolute(file) &&
+      isInside(dir, file) &&
+      !/(^|\/)(node_modules|site-packages|vendor|\.[\w-]*venv|venv)\//.test(relative(dir, file));
+
+    const problems: string[] = [];
+    for (const [index, profiler] of profilersFor(command, dir).entries()) {
+      const place = { dir, env: checkout.env, scratch: privateDir(folder, String(index)), isProjectFile };
+      try {
+        const samples = await profiler.sample(command, { ...place, run: runAs(`under ${profiler.name}, the command`) });
+        const hot = hotFunctions(samples, dir, isProjectFile);
+        const [hottest] = hot.functions;
+        if (!hottest) throw new ProfileFailed(`${profiler.name} saw no function of the project`);
+        const heading = `Shares of one run of \`${oneLine(command)}\`, by ${profiler.name}. A function's share is its own time${profiler === perf ? "" : " and that of the library code it calls, which is in brackets"}.`;
+        return { heading, text: describeHotFunctions(hot, PROFILE_BUDGET), hottest };
+      } catch (error) {
+        if (!(error instanceof ProfileFailed)) throw error;
+        problems.push(error.message);
+      }
+    }
+    throw new ProfileFailed(problems.join("; "));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** By the command or, where that is a script or a program of the project's, by the project. */
+function profilersFor(command: string, dir: string): Profiler[] {
+  if (/\b(python[\d.]*|pytest|uv|poetry)\b|\.py\b/.test(command)) return [cProfile];
+  if (/\b(node|npm|npx|pnpm|yarn|tsx|vitest)\b|\.[cm]?js\b/.test(command)) return [v8Profiler];
+  if (GO_TEST.test(command)) return [pprof, perf];
+  const has = (...names: string[]) => names.some((name) => existsSync(join(dir, name)));
+  if (has("Cargo.toml", "go.mod", "CMakeLists.txt")) return [perf, ...(has("pyproject.toml") ? [cProfile] : [])];
+  const scripted = [has("pyproject.toml", "setup.py") ? cProfile : [], has("package.json") ? v8Profiler : []].flat();
+  return scripted.length > 0 ? [...scripted, perf] : [perf, cProfile, v8Profiler];
+}
+
+/** Profilers print the hottest first, so the end is what is cut. */
+async function printedProfile(command: string, dir: string, run: ProfilerContext["run"]): Promise<Profile> {
+  let printed = "";
+  await run(command, {}, (line) => {
+    if (printed.length < 2 * PROFILE_BUDGET) printed += `${stripVTControlCharacters(line).replaceAll(`${dir}/`, "")}\n`;
+  });
+  const bytes = Buffer.from(
+    wholeCharacters(printed)
+      .replace(/^\s*\n/, "")
+      .trimEnd(),
+  );
+  if (bytes.length === 0) throw new ProfileFailed("the profile command printed nothing on stdout");
+  const text = bytes.subarray(0, PROFILE_BUDGET).toString();
+  const heading = `The output of \`${oneLine(command)}\`.`;
+  return { heading, text: bytes.length > PROFILE_BUDGET ? `${text.replace(/\n.*$|\uFFFD$/, "")}\n(and more)` : text };
+}

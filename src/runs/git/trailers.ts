@@ -1,0 +1,17 @@
+// The trailers by which Pawl knows its own commits.
+import type { Repository } from "../../platform/repository.ts";
+
+export function commitMessage(
+  name: string,
+  { n, agent, summary }: { n: number; agent: string; summary: string },
+): string {
+  return `${summary || `Attempt ${n}`}\n\nPawl-Attempt: ${name} #${n}\nPawl-Agent: ${agent}\n`;
+}
+
+/** Marks the commit of a benchmark that an agent wrote for `pawl optimize --goal`, and holds its command. */
+export const BENCHMARK_TRAILER = "Pawl-Benchmark";
+
+export async function benchmarkCommandOf({ git }: Repository, commit: string): Promise<string | undefined> {
+  const format = `--format=%(trailers:key=${BENCHMARK_TRAILER},valueonly)`;
+  return (await git.run(["log", "-1", "--no-show-signature", format, commit, "--"])).trim() || undefined;
+}

@@ -1,0 +1,99 @@
+// A strategy at work in a run. What it composes is, from its snapshot on, an attempt like any other.
+
+import type { Snapshot } from "../../checkouts/snapshot.ts";
+import type { Metric } from "../../core/metric.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import { oneLine } from "../../core/text.ts";
+import { asUser, changedPaths, rebase } from "../../platform/commits.ts";
+import type { Repository } from "../../platform/repository.ts";
+import { commitMessage } from "../git/trailers.ts";
+import type { Journal } from "../record/journal.ts";
+import type { JudgingAttempt, WorkedAttempt } from "../record/records.ts";
+import type { Merge, Stack } from "./stacks.ts";
+import { searchState } from "./state.ts";
+import { type NextAttempt, STRATEGIES, type Strategy } from "./strategy.ts";
+
+export class Search {
+  private readonly merge: Merge;
+
+  constructor(
+    private readonly repository: Repository,
+    private readonly journal: Journal,
+    private readonly metrics: Metric[],
+    private readonly strategy: Strategy = STRATEGIES.greedy,
+  ) {
+    this.merge = mergeIn(repository);
+  }
+
+  next(team: { slot: number; size: number }): NextAttempt {
+    return this.strategy.next(searchState(this.journal, this.metrics), team);
+  }
+
+  /** Records an attempt that needs no agent, if one is due. */
+  async compose(nextNumber: () => number, report: Reporter): Promise<WorkedAttempt | undefined> {
+    const { journal, strategy } = this;
+    if (!strategy.stack) return undefined;
+    const [state, parent] = [searchState(journal, this.metrics), journal.lastKeep()];
+    const stack = await strategy.stack(state, this.merge);
+    if (!stack) return undefined;
+    const attempt = journal.save(asAttempt(stack, { n: nextNumber(), base: state.incumbent, parent }));
+    report.say(`#${attempt.n} is a stack of ${stack.members.map(({ n }) => `#${n}`).join(", ")}`);
+    return attempt;
+  }
+
+  /** The changes of a composed attempt, as one commit. Undefined for an agent's. */
+  async snapshot(attempt: WorkedAttempt): Promise<Snapshot | undefined> {
+    const { repository, journal } = this;
+    if (!attempt.stack) return undefined;
+    const args = [...(await asUser(repository)), "commit-tree", `${attempt.stack.merged}^{tree}`, "-p", attempt.base];
+    const commit = await repository.git.run(args, commitMessage(journal.name, attempt));
+    return { commit, changed: await changedPaths(repository, attempt.base, commit), warnings: [] };
+  }
+
+  /** How an attempt is to be judged, given where it came from. */
+  termsOf({ agent, agentMs, stack, side }: WorkedAttempt | JudgingAttempt) {
+    return {
+      author: stack?.author ?? agent,
+      agentMs: stack?.agentMs ?? agentMs,
+      twice: stack && true,
+      sideStep: side && true,
+    };
+  }
+}
+
+/** Remembers its merges, since near-misses that conflict are asked about again after every attempt. */
+function mergeIn(repository: Repository): Merge {
+  const known = new Map<string, string | undefined>();
+  return async (change, onto) => {
+    const key = `${change.base} ${change.commit} ${onto}`;
+    if (!known.has(key)) {
+      const merged = await rebase(repository, change, onto, "Part of a stack");
+      known.set(key, merged && (await changedPaths(repository, onto, merged)).length > 0 ? merged : undefined);
+    }
+    return known.get(key);
+  };
+}
+
+/** As if an agent had just ended a turn that took no time and cost nothing. */
+export function asAttempt({ members, commit }: Stack, place: Pick<WorkedAttempt, "n" | "base" | "parent">) {
+  const summaries = members.map(({ n, summary }) => summary || `attempt ${n}`);
+  const numbers = members.map(({ n }) => n);
+  return {
+    ...place,
+    phase: "worked",
+    agent: "stack",
+    slot: 0,
+    stack: {
+      members: numbers,
+      merged: commit,
+      author: members.at(-1)?.agent,
+      agentMs: Math.max(...members.map(({ agentMs }) => agentMs)),
+    },
+    summary: oneLine(`Stack of ${numbers.join(", ")}: ${summaries.join("; ")}`, 300),
+    startedAt: Date.now(),
+    lessons: [],
+    ending: { reason: "completed" },
+    costUsd: 0,
+    agentMs: 0,
+  } satisfies WorkedAttempt;
+}

@@ -1,0 +1,112 @@
+// Reads a repository as a new contributor would: what kind of project it is, and how it is built, tested and timed.
+import { statSync } from "node:fs";
+import { join, posix, relative } from "node:path";
+import { shellQuote } from "../core/text.ts";
+import { bytesIn, type Env, isInside } from "../platform/paths.ts";
+import type { Repository } from "../platform/repository.ts";
+import { MEGABYTE } from "../platform/text-file.ts";
+import { mentionsOf, simpleCommands } from "../shell/referenced-paths.ts";
+import { cmake, go, make, rust } from "./compiled.ts";
+import { isBenchmarkFile } from "./file-kinds.ts";
+import { type Conventions, type Language, ProjectFolder } from "./folder.ts";
+import { node } from "./node.ts";
+import { python } from "./python.ts";
+
+/** Of two that fit equally, the earlier wins. */
+const LANGUAGES = [python, node, rust, go, cmake, make];
+
+export const KNOWN_MANIFESTS = "pyproject.toml, setup.py, package.json, Cargo.toml, go.mod, CMakeLists.txt or Makefile";
+
+/** Larger data is linked, since a run has several checkouts. */
+const LARGEST_COPY = 50 * MEGABYTE;
+
+/** Every command starts at the repository's root, as those of a doc do. */
+export interface Project extends Pick<Conventions, "setup" | "build" | "tests" | "benchmarks" | "command"> {
+  /** Undefined for a kind of project that Pawl does not know. */
+  kind?: string;
+  /** All that is committed. */
+  files: string[];
+  /** Undefined where the default will do. */
+  copy?: string[];
+  link: string[];
+}
+
+/** The project that `cwd` is in. `command` is the one to optimize, from the repository's root. */
+export async function detectProject(repository: Repository, cwd: string, env: Env, command?: string): Promise<Project> {
+  const { root, git } = repository;
+  const files = await git.list(["ls-files", "-z"]);
+  const calls = simpleCommands(command ?? "", ".");
+  const named = calls.flatMap(mentionsOf).flatMap(({ paths }) => paths);
+  // Where the user stands, or else where the command leads. A folder of benchmarks may have a manifest of its own.
+  const places = [relative(root, cwd) || ".", ...calls.map(({ dir }) => dir), ...named].flatMap(withParents);
+  const top = new ProjectFolder(root, ".", files, env, command);
+  const folder = [...new Set(places)]
+    .filter((path) => !isBenchmarkFile(`${path}/`))
+    .map((path) => (path === "." ? top : new ProjectFolder(root, path, files, env, command)))
+    .find((each) => LANGUAGES.some(({ manifests }) => each.has(...manifests)));
+  const language = languageOf(folder ?? top);
+  const found = await language?.read(folder ?? top);
+
+  const dir = folder?.path ?? ".";
+  const fromRoot = (own: string) => inFolder(dir, own);
+  const needs = (found?.needs ?? []).map((path) => posix.join(dir, path));
+  return {
+    kind: found && (dir === "." ? found.kind : `${found.kind}, in ${dir}`),
+    files,
+    setup: found?.setup && fromRoot(found.setup),
+    build: found?.build && fromRoot(found.build),
+    tests: found?.tests.map(fromRoot) ?? [],
+    benchmarks: found?.benchmarks.map(fromRoot) ?? [],
+    command: found?.command ?? command,
+    ...(await ignoredInputs(repository, top, needs, named)),
+  };
+}
+
+export function inFolder(dir: string, command: string): string {
+  return dir === "." || dir === "" ? command : `cd ${shellQuote(dir)} && ${command}`;
+}
+
+function withParents(path: string): string[] {
+  return path === "." || /^(\/|\.\.)/.test(path) ? ["."] : [path, ...withParents(posix.dirname(path))];
+}
+
+/** Many projects have several manifests, such as a Makefile for chores. Loose scripts have none. */
+function languageOf(folder: ProjectFolder): Language | undefined {
+  const declared = LANGUAGES.filter(({ manifests }) => folder.has(...manifests));
+  const weight = ({ sources }: Language) => folder.matching(sources).length;
+  const loose = [python, node, go].filter((language) => weight(language) > 0);
+  const candidates = [...declared, ...(declared.some(weight) ? [] : loose)].toSorted((a, b) => weight(b) - weight(a));
+  const programs = folder.calls.map(([program = ""]) => posix.basename(program));
+  const isNamed = (language: Language) => weight(language) > 0 && programs.some((name) => language.programs.test(name));
+  // A program that is built at the top of the tree is not CMake's.
+  const isMade = (language: Language) =>
+    language === make && weight(make) > 0 && folder.builtPrograms.some((path) => !path.includes("/"));
+  return candidates.find(isNamed) ?? candidates.find(isMade) ?? candidates[0];
+}
+
+/** What a fresh clone lacks: the ignored files that the project needs, and the ignored data that the command reads. */
+async function ignoredInputs({ root, git }: Repository, top: ProjectFolder, needs: string[], named: string[]) {
+  const listed = await git.list(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
+  const ignored = listed.map((path) => path.replace(/\/$/, ""));
+  const scripts = named.filter((path) => top.has(path)).map((path) => top.read(path));
+  const quoted = new Set(scripts.flatMap((text) => text.match(/(?<=["'`/])[\w.-]+(?=["'`/])/g) ?? []));
+  const isData = (path: string) =>
+    (named.some((other) => isInside(path, other)) || quoted.has(posix.basename(path))) &&
+    !/(^|\/)(\.|(node_modules|__pycache__|dist|build|out|lib|target)$)|\.(so|o|a|log|pem|key)$/.test(path) &&
+    !["pyvenv.cfg", "CMakeCache.txt", "CACHEDIR.TAG"].some((marker) => top.exists(`${path}/${marker}`)) &&
+    // A copy of a program would be measured in place of each attempt's.
+    !top.builtPrograms.some((program) => isInside(path, program)) &&
+    !isProgram(join(root, path));
+  const data = ignored.filter((path) => top.exists(path) && isData(path));
+  const link = data.filter((path) => bytesIn(join(root, path)) > LARGEST_COPY);
+  const copies = [...ignored.filter((path) => needs.includes(path)), ...data.filter((path) => !link.includes(path))];
+  // `copy` replaces its default.
+  const usual = ["node_modules", ".env"].filter((name) => ignored.some((path) => posix.basename(path) === name));
+  const patterns = [...new Set(copies)].map((path) => `/${path.replace(/[\\*?[\]]/g, "\\$&")}`);
+  return { copy: patterns.length > 0 ? [...usual, ...patterns] : undefined, link };
+}
+
+function isProgram(path: string): boolean {
+  const stat = statSync(path);
+  return stat.isFile() && (stat.mode & 0o111) !== 0;
+}

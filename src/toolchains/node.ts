@@ -1,0 +1,140 @@
+import { posix } from "node:path";
+import { z } from "zod";
+import { parseJson } from "../core/json.ts";
+import { shellQuote } from "../core/text.ts";
+import { simpleCommands } from "../shell/referenced-paths.ts";
+import { isTestFile } from "./file-kinds.ts";
+import { type Conventions, isBenchmarkScript, type Language, type ProjectFolder } from "./folder.ts";
+import { parseScripts, type Scripts } from "./node-scripts.ts";
+
+export const node: Language = {
+  manifests: ["package.json"],
+  sources: /\.[cm]?[jt]sx?$/,
+  programs: /^(node|npm|npx|pnpm|yarn|tsx|ts-node|vitest)$/,
+  read,
+};
+
+const MANAGERS = {
+  pnpm: { lockfile: "pnpm-lock.yaml", install: "pnpm install --frozen-lockfile", inEach: "pnpm -r run" },
+  yarn: { lockfile: "yarn.lock", install: "yarn install --frozen-lockfile", inEach: "yarn workspaces run" },
+  npm: { lockfile: "package-lock.json", install: "npm ci", inEach: "npm run --workspaces --if-present" },
+};
+
+/** `test` often lints, audits and counts coverage too. */
+const TEST_SCRIPTS = ["test:unit", "tests-only", "test-only", "unit", "test"];
+
+/** The arguments with which a runner reports each test. */
+const RUNNERS = new Map(
+  Object.entries({
+    vitest: ["--run"],
+    jest: [],
+    tape: [],
+    tap: ["-Rtap"],
+    mocha: ["--reporter", "tap"],
+    ava: ["--tap"],
+  }),
+);
+
+const manifestSchema = z.record(z.string(), z.unknown());
+
+function manifestOf(folder: ProjectFolder, path = "package.json") {
+  return parseJson(manifestSchema, folder.read(path)) ?? {};
+}
+
+function read(folder: ProjectFolder): Conventions {
+  const { top } = folder;
+  const inWorkspace = top.has("pnpm-workspace.yaml") || "workspaces" in manifestOf(top);
+  const owner = inWorkspace ? top : folder;
+  const declared = String(manifestOf(owner).packageManager);
+  const names = ["pnpm", "yarn", "npm"] as const;
+  const manager =
+    names.find((name) => declared.startsWith(`${name}@`)) ??
+    names.find((name) => owner.exists(MANAGERS[name].lockfile) || owner.exists(`node_modules/.${name}`)) ??
+    (owner.has("pnpm-workspace.yaml") ? "pnpm" : "npm");
+  const isYarn2 = manager === "yarn" && owner.has(".yarnrc.yml");
+  const inEach = isYarn2 ? "yarn workspaces foreach --all --topological run" : MANAGERS[manager].inEach;
+  const inOwner = (command: string) =>
+    owner === folder ? command : `cd ${posix.relative(`/${folder.path}`, "/")} && ${command}`;
+
+  const scripts = parseScripts(folder.read("package.json"));
+  const run = (script: string) => `${manager} run ${shellQuote(script)}`;
+  const manifests = inWorkspace ? owner.matching(/(^|\/)package\.json$/) : ["package.json"];
+  const withScript = (name: string) => manifests.filter((path) => parseScripts(owner.read(path)).has(name));
+  const builds = withScript("build");
+  const needsBuild = manifests.some((path) => isBuilt(owner, path)) || namesBuildOutput(folder);
+  const install = owner.has(MANAGERS[manager].lockfile) ? MANAGERS[manager].install : `${manager} install`;
+  const needsPackages = manifests.some((path) => /"(dev)?dependencies"\s*:\s*\{\s*"/i.test(owner.read(path)));
+
+  return {
+    kind: `Node with ${manager}${inWorkspace ? " workspaces" : ""}`,
+    setup: needsPackages && !owner.exists("node_modules") ? inOwner(isYarn2 ? "yarn install" : install) : undefined,
+    build:
+      builds.length > 0 && needsBuild
+        ? inOwner(builds.includes("package.json") ? run("build") : `${inEach} build`)
+        : undefined,
+    tests: [
+      ...testsOf(folder, scripts, run),
+      ...(inWorkspace && owner === folder && withScript("test").length > 0 ? [`${inEach} test`] : []),
+      ...(owner === folder ? [] : testsOf(owner, parseScripts(owner.read("package.json")), run).map(inOwner)),
+    ],
+    benchmarks: benchmarksOf(folder, scripts, run),
+  };
+}
+
+/** Whether what the package exports is made by its build, and not written by hand. */
+function isBuilt(folder: ProjectFolder, manifest: string): boolean {
+  const { main, module, exports, bin } = manifestOf(folder, manifest);
+  const entries = JSON.stringify([main, module, exports, bin]).match(/(?<=")[^"*]+\.[cm]?js(?=")/g) ?? [];
+  const inPackage = (path: string) => posix.join(posix.dirname(manifest), path);
+  const hasSources = folder.files.some((file) => file.startsWith(inPackage("src/")));
+  return entries.some((path) => !folder.has(inPackage(path)) || (hasSources && !/^(\.\/)?(src|bin)\//.test(path)));
+}
+
+function namesBuildOutput({ command }: ProjectFolder): boolean {
+  return /(^|[\s/])(dist|build|out)\//.test(command);
+}
+
+function testsOf(folder: ProjectFolder, scripts: Scripts, run: (script: string) => string): string[] {
+  const named = TEST_SCRIPTS.filter((name) => scripts.has(name) && !scripts.get(name)?.includes("no test specified"));
+  // A runner that is called directly needs neither the linter nor the coverage tool around it.
+  const direct = named.flatMap((name) =>
+    simpleCommands(scripts.get(name) ?? "", ".").flatMap(({ words }) => {
+      const at = words.findIndex((word) => RUNNERS.has(word));
+      const [runner = "", ...args] = at < 0 ? [] : words.slice(at);
+      const program = runner && installed(folder, runner);
+      const all = [...args, ...(RUNNERS.get(runner) ?? [])];
+      return program ? { runner, command: [program, ...all].map(shellQuote).join(" ") } : [];
+    }),
+  );
+  const needsFlags = direct.filter(({ runner }) => runner === "mocha" || runner === "ava");
+  const usesNodeTest = folder.files.some(
+    (file) => isTestFile(file) && /\.[cm]?js$/.test(file) && folder.read(file).includes("node:test"),
+  );
+  const commands = [
+    ...needsFlags.map(({ command }) => command),
+    ...named.map(run),
+    ...direct.map(({ command }) => command),
+    ...(usesNodeTest ? ["node --test"] : []),
+  ];
+  return [...new Set(commands)];
+}
+
+function benchmarksOf(folder: ProjectFolder, scripts: Scripts, run: (script: string) => string): string[] {
+  const named = [...scripts].filter(([name, body]) => /^(bench|perf)/i.test(name) && !/\binstall\b/.test(body));
+  const suites = folder.matching(/\.bench(mark)?\.[cm]?[jt]sx?$/, /["']vitest["']/);
+  const files = folder
+    .matching(/\.[cm]?js$/)
+    .filter((file) => isBenchmarkScript(file) && !suites.includes(file))
+    .filter((file) => !named.some(([, body]) => body.includes(file)));
+  return [
+    ...named.map(([name]) => run(name)),
+    ...suites.map((file) => `${installed(folder, "vitest") ?? "npx vitest"} bench --run ${shellQuote(file)}`),
+    ...files.map((file) => `node ${shellQuote(file)}`),
+  ];
+}
+
+/** The path of a package's program, which in a workspace may lie at the top. */
+function installed(folder: ProjectFolder, name: string): string | undefined {
+  const paths = [".", posix.relative(`/${folder.path}`, "/")].map((dir) => posix.join(dir, "node_modules/.bin", name));
+  return paths.find((path) => folder.exists(path));
+}

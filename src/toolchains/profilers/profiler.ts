@@ -1,0 +1,34 @@
+import type { Finished } from "../../platform/output.ts";
+
+export interface Frame {
+  name: string;
+  /** Its full path, if it is known. */
+  file?: string;
+  line?: number;
+}
+
+export interface Sample {
+  /** In any unit, since only shares are shown. */
+  weight: number;
+  /** The function that ran, and then its callers, as far as they are known. */
+  stack: Frame[];
+}
+
+export interface ProfilerContext {
+  /** The checkout, and its environment. */
+  dir: string;
+  env: Record<string, string | undefined>;
+  /** An empty folder outside the checkout. */
+  scratch: string;
+  isProjectFile(file: string): boolean;
+  /** Runs a command in the checkout, and throws `ProfileFailed` if it fails. */
+  run(command: string, env?: Record<string, string>, onLine?: (line: string) => void): Promise<Finished>;
+}
+
+export interface Profiler {
+  name: string;
+  sample(command: string, context: ProfilerContext): Promise<Sample[]>;
+}
+
+/** Its message says why, and continues "There is no profile: …". */
+export class ProfileFailed extends Error {}

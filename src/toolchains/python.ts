@@ -1,0 +1,108 @@
+import { join, posix } from "node:path";
+import { shellQuote } from "../core/text.ts";
+import { collect } from "../platform/output.ts";
+import { isInside, which } from "../platform/paths.ts";
+import { startProcess } from "../platform/process.ts";
+import { simpleCommands } from "../shell/referenced-paths.ts";
+import { isTestFile } from "./file-kinds.ts";
+import { type Conventions, isBenchmarkScript, type Language, type ProjectFolder } from "./folder.ts";
+
+export const python: Language = {
+  manifests: ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile"],
+  sources: /\.py$/,
+  programs: /^((python|pypy)[\d.]*|pytest|uv|poetry)$/,
+  read,
+};
+
+interface Environment {
+  tool: string;
+  /** The virtualenv that each checkout will have, from the project's folder. */
+  virtualenv?: string;
+  /** What goes before a program's name to start it, where the tool keeps the virtualenv elsewhere. */
+  prefix?: string;
+  setup?: string;
+}
+
+async function read(folder: ProjectFolder): Promise<Conventions> {
+  const environment = await environmentOf(folder);
+  const { tool, virtualenv, prefix, setup } = environment;
+  const onPath = which("python", folder.env) ? "python" : "python3";
+  const python = virtualenv ? shellQuote(`${virtualenv}/bin/python`) : prefix ? `${prefix}python` : onPath;
+
+  const timed = folder.matching(/(^|\/)[^/]*(test|bench)[^/]*\.py$/, /^\s*def \w+\([^)]*\bbenchmark\b/m);
+  const scripts = folder.matching(/\.py$/).filter((file) => isBenchmarkScript(file) && !timed.includes(file));
+  const tests = folder.matching(/\.py$/).filter((file) => isTestFile(file) && !timed.includes(file));
+  // Among the tests, each benchmark need run only once.
+  const pytest = [...(timed.length > 0 ? [" --benchmark-disable"] : []), ""].map(
+    (flag) => `${python} -m pytest -q${flag}`,
+  );
+  const start = ["tests", "test"].find((dir) => tests.some((file) => file.startsWith(`${dir}/`)));
+  const unittest = `${python} -m unittest discover${start && !folder.has(`${start}/__init__.py`) ? ` -s ${start}` : ""}`;
+  const usesUnittest = tests.some((file) => /\bunittest\b/.test(folder.read(file)));
+
+  return {
+    kind: tool ? `Python with ${tool}` : "Python",
+    setup,
+    build: buildOf(folder, python, virtualenv),
+    tests: tests.length > 0 ? [...pytest, ...(usesUnittest ? [unittest] : [])] : [],
+    benchmarks: [
+      ...timed.map((file) => `${python} -m pytest -q ${shellQuote(file)} --benchmark-only --benchmark-max-time=0.3`),
+      ...scripts.map((file) => `${python} ${shellQuote(file)}`),
+    ],
+    needs: [...versionFiles(folder), ...(virtualenv && folder.path !== "." && !setup ? [virtualenv] : [])],
+    command: inEnvironment(folder, environment),
+  };
+}
+
+async function environmentOf(folder: ProjectFolder): Promise<Environment> {
+  const { root, env, top } = folder;
+  const uses = (tool: string) =>
+    folder.has(`${tool}.lock`) || top.has(`${tool}.lock`) || folder.read("pyproject.toml").includes(`[tool.${tool}`);
+  const tool = ["poetry", "uv"].find(uses);
+  const active = env.VIRTUAL_ENV;
+  if (active && !isInside(root, active)) return { tool: tool ?? "the active virtualenv" };
+
+  const here = join(root, folder.path);
+  const places = [...(active ? [active] : []), ...[here, root].flatMap(usualVirtualenvs)];
+  const virtualenv = places.map((dir) => posix.relative(here, dir)).find((dir) => folder.exists(`${dir}/pyvenv.cfg`));
+  if (virtualenv) return { tool: tool ?? "a virtualenv", virtualenv };
+  const program = tool && which(tool, env);
+  if (!tool || !program) return { tool: "" };
+  if (tool === "uv") {
+    const lock = folder.has("uv.lock") ? "." : top.has("uv.lock") && posix.relative(here, root);
+    return { tool, virtualenv: posix.join(lock || ".", ".venv"), setup: lock ? "uv sync --frozen" : "uv sync" };
+  }
+  const known = await collect(startProcess(program, ["env", "info", "--path"], { cwd: here, env, timeoutMs: 30_000 }));
+  // Poetry takes long to start, which would hide small gains. A checkout is told of its virtualenv at the root only.
+  if (known.code === 0) return { tool, prefix: folder.path === "." ? '"$VIRTUAL_ENV"/bin/' : "poetry run " };
+  return { tool, virtualenv: ".venv", setup: "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install" };
+}
+
+function usualVirtualenvs(dir: string): string[] {
+  return [".venv", "venv", "env", ".env"].map((name) => join(dir, name));
+}
+
+/** Names the virtualenv's own program, so that the command means the same in a shell where that is not active. */
+function inEnvironment(folder: ProjectFolder, { virtualenv, prefix }: Environment): string | undefined {
+  const start = /^((?:cd \S+ && )?(?:\w+=\S* )*)(?:(?:uv|poetry) run )?(python3?|pytest)(?= |$)/;
+  const [whole, before = "", program = ""] = start.exec(folder.command) ?? [];
+  if (!whole) return undefined;
+  const rest = folder.command.slice(whole.length);
+  if (!virtualenv) return prefix && before + prefix + program + rest;
+  const from = simpleCommands(folder.command, ".")[0]?.dir ?? ".";
+  const path = posix.relative(`/${from}`, posix.join("/", folder.path, virtualenv, "bin", program));
+  return before + shellQuote(path) + rest;
+}
+
+/** Only extension modules need one. */
+function buildOf(folder: ProjectFolder, python: string, virtualenv: string | undefined): string | undefined {
+  if (/\b(ext_modules|cythonize)\b/.test(folder.read("setup.py"))) return `${python} setup.py build_ext --inplace`;
+  if (!/build-backend\s*=\s*["']maturin/.test(folder.read("pyproject.toml"))) return undefined;
+  return `${virtualenv ? `. ${shellQuote(`${virtualenv}/bin/activate`)} && ` : ""}maturin develop --release`;
+}
+
+/** setuptools-scm and its kin write the version into the package when it is installed. */
+function versionFiles(folder: ProjectFolder): string[] {
+  const packages = folder.matching(/^(src\/)?\w+\/__init__\.py$/).map(posix.dirname);
+  return packages.flatMap((dir) => ["_version.py", "version.py", "__version__.py"].map((name) => `${dir}/${name}`));
+}
