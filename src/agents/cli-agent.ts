@@ -12,6 +12,7 @@ import { describeExit, startProcess } from "../platform/process.ts";
 import { findWorkspace, type Workspace } from "../platform/workspace.ts";
 import { removeFolder } from "../sandbox/caches.ts";
 import { DenialWatcher } from "../sandbox/denials.ts";
+import { OR_WITHOUT } from "../sandbox/sandbox.ts";
 import type { Agent, AnswerRequest, Readiness, Turn } from "./agent.ts";
 
 /** What is particular to one agent program that prints its events as lines of JSON. */
@@ -20,8 +21,10 @@ export interface CliProgram {
   /** The command that installs it. */
   install: string;
   check(path: string, env: Env, workspace: Workspace): Promise<Readiness>;
-  /** Why its sandbox cannot work on this machine, if it cannot. */
+  /** Why its sandbox cannot work on this machine, with the cure, if it cannot. */
   sandboxProblem(path: string, env: Env): Promise<string | undefined>;
+  /** Whether it runs no command in this turn, and so can do without its sandbox. */
+  refusesCommands?(turn: Turn): boolean;
   /** Readies the checkout for a turn, and may return the way to undo that. */
   prepare?(turn: Turn): (() => void) | undefined;
   start(path: string, turn: CliTurn): Promise<{ args: string[]; env?: Env }>;
@@ -71,7 +74,11 @@ export function cliAgent(cli: CliProgram): Omit<Agent, "name"> {
       if (!path) return yield { type: "end", ending: { reason: "unavailable", message: missing } };
       if (turn.sandbox) sandboxProblem ??= cli.sandboxProblem(path, turn.env);
       const problem = turn.sandbox ? await sandboxProblem : undefined;
-      if (problem) yield { type: "notice", text: `${cli.program} runs without its sandbox: ${problem}`, warning: true };
+      if (problem && !cli.refusesCommands?.(turn)) {
+        sandboxProblem = undefined; // The user may apply the cure before the next turn.
+        const message = `${cli.program}'s sandbox cannot start: ${problem}${OR_WITHOUT}`;
+        return yield { type: "end", ending: { reason: "unavailable", message } };
+      }
       const caveat = cli.caveat?.(turn);
       if (caveat) yield { type: "notice", text: caveat, warning: true };
       const sandbox = turn.sandbox && !problem;

@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import { oneLine } from "../core/text.ts";
+import { diagnoseBubblewrap } from "./trial.ts";
 
 /** One kind of thing that a sandbox refuses, known by the errors that programs print. */
 interface Denial {
@@ -9,6 +10,11 @@ interface Denial {
 }
 
 const DENIALS: Denial[] = [
+  {
+    sign: /^apply-seccomp: .*(userns|setgroups)/m,
+    explain: (context) =>
+      `every command: ${diagnoseBubblewrap(context.slice(context.lastIndexOf("apply-seccomp")))}\nOr pass --no-sandbox`,
+  },
   {
     sign: /(listen|connect) EPERM\b.* \/|connect to the docker (daemon|api)|connection to your authentication agent|(socket\.py|multiprocessing.connection)[\s\S]{0,400}PermissionError: \[Errno 1\]/i,
     explain: () =>

@@ -1,8 +1,6 @@
 import { mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import { oneLine } from "../core/text.ts";
-import { collect } from "../platform/output.ts";
 import { type Env, isInside, privateDir, which } from "../platform/paths.ts";
 import { type Child, type ProcessOptions, startProcess } from "../platform/process.ts";
 import { bubblewrapped, PROXY_PORT } from "./bubblewrap.ts";
@@ -12,23 +10,19 @@ import { startProxy } from "./network.ts";
 import { followLinks, type Places } from "./places.ts";
 import { inSandboxRuntime, SANDBOX_EXEC } from "./sandbox-runtime.ts";
 import { socketFilter } from "./seccomp.ts";
+import { isolationProblem } from "./trial.ts";
 
-const OR_WITHOUT = "or pass --no-sandbox to run commands unconfined.";
+/** Follows a problem's cure on a line of its own, since that may end in a command to copy. */
+export const OR_WITHOUT = "\nOr pass --no-sandbox to run commands unconfined.";
 
 /** Why commands cannot be confined here, with the cure. Undefined if they can. */
 export async function sandboxProblem(env: Env): Promise<string | undefined> {
   if (process.platform === "darwin" && which(SANDBOX_EXEC, env)) return undefined;
-  if (process.platform !== "linux" || !socketFilter()) {
-    return `Pawl has no sandbox for ${process.platform} on ${process.arch}. Use Linux with bubblewrap and socat, ${OR_WITHOUT}`;
-  }
-  const bwrap = which("bwrap", env);
-  if (!bwrap || !which("socat", env)) {
-    return `The sandbox needs bubblewrap and socat, and ${bwrap ? "socat" : "bwrap"} is not on the PATH. Install them (apt install bubblewrap socat), ${OR_WITHOUT}`;
-  }
-  const trial = ["--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":"];
-  const { code, output } = await collect(startProcess(bwrap, trial, { cwd: "/", env: {}, timeoutMs: 20_000 }));
-  if (code === 0) return undefined;
-  return `bubblewrap and socat are installed, but the sandbox cannot start (${oneLine(output)}). Allow unprivileged user namespaces on this machine or container, ${OR_WITHOUT}`;
+  const problem =
+    process.platform === "linux" && socketFilter()
+      ? await isolationProblem(env)
+      : `Pawl has none for ${process.platform} on ${process.arch}. Use Linux with bubblewrap and socat.`;
+  return problem && `The sandbox cannot start: ${problem}${OR_WITHOUT}`;
 }
 
 /** One session's sandbox. It costs nothing until it is used. */

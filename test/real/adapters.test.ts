@@ -11,6 +11,28 @@ import { shell, usageLimit, withRealAgents } from "./agents.ts";
 
 const running = (command) => (request) => (request.results.length > 0 ? "Done." : shell(request, command));
 
+const CANNOT_START = /sandbox cannot start: bubblewrap cannot work here.*--no-sandbox/s;
+
+test("claude-code is unavailable where bubblewrap works, but no namespace inside it", async () => {
+  const repo = project();
+  await withRealAgents(repo, running("touch made"));
+  repo.allow("unshare");
+  expect((await takeTurn(createAgent("claude-code"), repo)).ending).toEqual({ reason: "completed" });
+  rmSync(join(repo.bin, "bwrap"));
+  const restricted = `#!/bin/sh\nexec ${which("bwrap", process.env)} --unshare-user --disable-userns "$@"`;
+  writeFileSync(join(repo.bin, "bwrap"), restricted, { mode: 0o755 });
+  expect((await takeTurn(createAgent("claude-code"), repo)).ending.message).toMatch(CANNOT_START);
+});
+
+test("claude-code keeps to the project's deny rules in a chat, where it loads no other project settings", async () => {
+  const settings = JSON.stringify({ permissions: { deny: ["Read(./a.txt)", "Read(/b.txt)"] } });
+  const repo = project({ ".claude/settings.json": settings, "a.txt": "shut", "b.txt": "shut", "c.txt": "open" });
+  const calls = ["a", "b", "c"].map((name) => ({ name: "Read", input: { file_path: join(repo.dir, `${name}.txt`) } }));
+  await withRealAgents(repo, (request) => (request.results.length > 0 ? "Done." : { calls }));
+  const turn = await takeTurn(createAgent("claude-code"), repo, { mode: "normal" });
+  expect(turn.all("tool-result").flatMap(({ output }) => output.match(/shut|open/g) ?? [])).toEqual(["open"]);
+});
+
 describe.each(["claude-code", "codex"])("%s", (name) => {
   test("edits and commits in a clone, reads beside it, and cannot write there", async () => {
     const repo = project({ "a.txt": "one\n" });
@@ -42,7 +64,7 @@ describe.each(["claude-code", "codex"])("%s", (name) => {
     expect(existsSync(join(repo.home, "outside"))).toBe(true);
   });
 
-  test("still works, and says so, where bubblewrap is not permitted", async () => {
+  test("runs nothing, and names the cure, where bubblewrap is not permitted", async () => {
     const repo = project();
     await withRealAgents(repo, running("touch made"));
     rmSync(join(repo.bin, "bwrap"));
@@ -51,8 +73,8 @@ case $1 in --help | --version) exec ${which("bwrap", process.env)} $1;; esac
 echo 'bwrap: No permissions to create new namespace' >&2; exit 1`;
     writeFileSync(join(repo.bin, "bwrap"), refusal, { mode: 0o755 });
     const turn = await takeTurn(createAgent(name), repo);
-    expect(turn.all("notice")[0].text).toMatch(/runs without its sandbox: bubblewrap cannot work here/);
-    expect(repo.read("made")).toBe("");
+    expect(turn.ending).toEqual({ reason: "unavailable", message: expect.stringMatching(CANNOT_START) });
+    expect(existsSync(join(repo.dir, "made"))).toBe(false);
   });
 
   test("a turn that is cut off has a cost, and leaves only the agent's work", async () => {

@@ -20,6 +20,7 @@ export function claudeCode(model: string | undefined) {
     install: "npm install -g @anthropic-ai/claude-code",
     check,
     sandboxProblem,
+    refusesCommands: ({ mode = "auto-accept" }) => mode !== "auto-accept",
     prepare: (turn) => (turn.sandbox && !turn.mode ? hidePlaceholders(turn.cwd) : undefined),
     async start(_path, turn) {
       const { maxCostUsd: budget, config } = turn;

@@ -10,12 +10,13 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 
-import { oneLine, shellQuote } from "../../core/text.ts";
-import { type Env, privateDir, userHome, which } from "../../platform/paths.ts";
+import { shellQuote } from "../../core/text.ts";
+import { type Env, privateDir, userHome } from "../../platform/paths.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
 import { privateCaches } from "../../sandbox/caches.ts";
 import { writablePaths } from "../../sandbox/places.ts";
-import { type CliTurn, probe } from "../cli-agent.ts";
+import { isolationProblem, nestingProblem } from "../../sandbox/trial.ts";
+import type { CliTurn } from "../cli-agent.ts";
 
 /**
  * The `sandbox` section of Claude Code's settings. It ignores the project's own once unsandboxed commands are
@@ -45,11 +46,7 @@ export function sandboxSettings({ sandbox, mode = "auto-accept", cwd, env, confi
 }
 
 export async function sandboxProblem(_path: string, env: Env): Promise<string | undefined> {
-  if (process.platform !== "linux") return undefined;
-  const bwrap = which("bwrap", env);
-  if (!bwrap || !which("socat", env)) return "install bubblewrap and socat to turn it on.";
-  const trial = await probe(bwrap, ["--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "/bin/true"], env);
-  return trial?.code ? `bubblewrap cannot work here (${oneLine(trial.output)}).` : undefined;
+  return process.platform === "linux" ? ((await isolationProblem(env)) ?? nestingProblem(env)) : undefined;
 }
 
 const GUARDED =

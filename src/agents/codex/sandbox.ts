@@ -1,7 +1,7 @@
-import { oneLine } from "../../core/text.ts";
 import { type Env, privateDir } from "../../platform/paths.ts";
 import { privateCaches } from "../../sandbox/caches.ts";
 import { writablePaths } from "../../sandbox/places.ts";
+import { diagnoseBubblewrap } from "../../sandbox/trial.ts";
 import { type CliTurn, probe } from "../cli-agent.ts";
 import { codexConfig } from "./session-log.ts";
 
@@ -12,7 +12,7 @@ export async function sandboxProblem(path: string, env: Env): Promise<string | u
   if (process.platform !== "linux") return undefined;
   const trial = await probe(path, ["sandbox", "--", "/bin/true"], env);
   const cause = trial?.code ? /^bwrap: .*(namespace|permi).*/im.exec(trial.output)?.[0] : undefined;
-  return cause && `bubblewrap cannot work here (${oneLine(cause)}).`;
+  return cause && diagnoseBubblewrap(cause);
 }
 
 /** Without the proxy, `network_access` would open the whole network, so it is set only where the proxy turns on. */

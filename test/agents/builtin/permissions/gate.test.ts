@@ -117,7 +117,7 @@ test("without a sandbox, only reading commands run, unless it was waived", async
   const { run } = await gateOn(place);
   expect(await run("cat a")).toEqual({ code: 0, output: "text" });
   const { denied } = await run("touch b");
-  if (process.platform === "linux") expect(denied).toMatch(/bubblewrap and socat.*--no-sandbox/);
+  if (process.platform === "linux") expect(denied).toMatch(/apt install bubblewrap socat.*--no-sandbox/s);
   const waived = await gateOn(place, { sandbox: false });
   expect(await waived.run("echo hi > b && cat b")).toEqual({ code: 0, output: "hi\n" });
 });
