@@ -3,11 +3,10 @@ import jStat from "jstat";
 import { formatDuration, MINUTE } from "../core/duration.ts";
 import type { Metric } from "../core/metric.ts";
 import { formatScore } from "../core/text.ts";
-import { failureOf, type Measurement } from "./instruments/instrument.ts";
-import { CannotMeasure, type MetricRunner, scoreOf } from "./metric-runner.ts";
+import { failureOf, type Measurement, scoreOf } from "./instruments/instrument.ts";
+import { CannotMeasure, type MetricRunner } from "./metric-runner.ts";
 import type { CalibratedMetric, MetricState } from "./metric-state.ts";
 import { RECENT_RUNS, signOf, withScore } from "./metric-state.ts";
-import { pairedRuns } from "./paired-runs.ts";
 import { declaredNoise, noiseBetweenCopies, observedNoise } from "./statistics.ts";
 
 const FEWEST_RUNS = 4;
@@ -62,7 +61,7 @@ async function calibrateByRuns(runner: MetricRunner, metric: Metric, commit: str
 
 /** What Pawl measures is never taken for exact. Its noise is that of pairs with the same commit on both sides. */
 async function calibrateByPairs(runner: MetricRunner, metric: Metric, commit: string): Promise<Calibration> {
-  const paired = pairedRuns(runner, metric, commit, commit);
+  const paired = runner.pairedRuns(metric, commit, commit);
   const fewest = metric.noise ? 1 : FEWEST_PAIRS;
   const most = metric.noise || metric.measure === "instructions" ? fewest : MOST_PAIRS;
   const spentMs = () => paired.runs.flat().reduce((sum, { ms }) => sum + ms, 0);

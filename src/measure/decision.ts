@@ -1,11 +1,10 @@
 // Decides whether a candidate is kept: exact metrics first, then noisy ones, and then the checks that only a keep needs.
 import type { Candidate } from "../core/judge.ts";
 import { confirmExact, exactOutcome, measureExact } from "./exact.ts";
-import { failureOf } from "./instruments/instrument.ts";
-import { CandidateFailed, type MetricRunner, type Side, scoreOf } from "./metric-runner.ts";
+import { failureOf, type Side, scoreOf } from "./instruments/instrument.ts";
+import { CandidateFailed, type MetricRunner } from "./metric-runner.ts";
 import type { CalibratedMetric } from "./metric-state.ts";
 import { NoisyComparison, worseBenchmarks } from "./noisy.ts";
-import { pairedRuns } from "./paired-runs.ts";
 import type { Decision, MetricResult } from "./verdict.ts";
 
 /** A candidate that flaked where the incumbent never has is run this many more times, and may fail one of them. */
@@ -63,7 +62,7 @@ export async function decide(
     if (!(await confirmExact(runner, result, candidate, unrepeated.includes(metric.name)))) {
       return decide(runner, chain, candidate, agentMs, [...unrepeated, metric.name]);
     }
-    const runs = pairedRuns(runner, metric, candidate.base, candidate.commit);
+    const runs = runner.pairedRuns(metric, candidate.base, candidate.commit);
     if (result.outcome === "better") result.flags = worseBenchmarks(result, runs);
   }
   for (const calibrated of chain) await refuseNewFlakiness(runner, calibrated, candidate);

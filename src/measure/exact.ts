@@ -3,10 +3,9 @@ import jStat from "jstat";
 import type { Candidate } from "../core/judge.ts";
 import { formatScore } from "../core/text.ts";
 import { describeOdd, runAgain, usualScore } from "./baseline.ts";
-import { failureOf, type Measurement } from "./instruments/instrument.ts";
-import { CandidateFailed, type MetricRunner, type Side, scoreOf } from "./metric-runner.ts";
+import { failureOf, type Measurement, type Side, scoreOf } from "./instruments/instrument.ts";
+import { CandidateFailed, type MetricRunner } from "./metric-runner.ts";
 import { type CalibratedMetric, RECENT_RUNS, signOf } from "./metric-state.ts";
-import { pairedRuns } from "./paired-runs.ts";
 import { absolute, observedNoise } from "./statistics.ts";
 import { describeSensitivity, type MetricResult } from "./verdict.ts";
 
@@ -78,7 +77,7 @@ export async function confirmExact(
   isSecondTime: boolean,
 ): Promise<boolean> {
   const { metric, state, comparison } = result;
-  const paired = pairedRuns(runner, metric, base, commit);
+  const paired = runner.pairedRuns(metric, base, commit);
   const [beforeRun, afterRun] = (!isSecondTime && paired.runs[0]) || (await paired.measure());
   const [before, after] = [scoreOf(metric, beforeRun), scoreOf(metric, afterRun)];
   if (before === comparison.before && after === comparison.after) return true;

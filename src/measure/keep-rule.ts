@@ -16,7 +16,6 @@ import {
   withScore,
   withStates,
 } from "./metric-state.ts";
-import { pairedRuns } from "./paired-runs.ts";
 import { describeBaseline, describeComparison, failedVerdict, measuredVerdict, standingOf } from "./verdict.ts";
 
 type Preparation = Pick<CheckoutConfig, "setup" | "build">;
@@ -212,7 +211,7 @@ async function measureTotal(
   from: string,
   to: string,
 ): Promise<Comparison> {
-  const paired = pairedRuns(runner, metric, from, to);
+  const paired = runner.pairedRuns(metric, from, to);
   const pairs = !state.noise ? 1 : state.costly || state.ms > SLOW_MS || metric.measure === "instructions" ? 2 : 8;
   while (paired.runs.length < pairs) {
     if (paired.runs.length === pairs / 2) paired.swap();

@@ -11,15 +11,10 @@ import { printable } from "../platform/terminal-text.ts";
 import { instrumentFor } from "./instruments/all.ts";
 import { geometricMean } from "./instruments/benchmark-report.ts";
 import { bestMethod } from "./instruments/clock.ts";
-import type { Failure, InstrumentOptions, Measurement, MetricGroup } from "./instruments/instrument.ts";
+import type { Failure, InstrumentOptions, Measurement, MetricGroup, Side } from "./instruments/instrument.ts";
 import { CHECKOUT_CURE, failureOf } from "./instruments/instrument.ts";
 import type { MetricState } from "./metric-state.ts";
-
-/** A commit in one of the two measuring checkouts. */
-export interface Side {
-  commit: string;
-  checkout: 0 | 1;
-}
+import { PairedRuns } from "./paired-runs.ts";
 
 /** All that the keep rule needs from the machine. Tests simulate it. */
 export interface MetricHost {
@@ -117,6 +112,7 @@ export class MetricRunner {
   private readonly used = new Map<string, number>();
   /** By metric, its first run. Without a baseline, later runs are held to that one. */
   private readonly firstRuns = new Map<string, Measurement>();
+  private readonly paired = new Map<string, PairedRuns>();
   private readonly passedOnCandidate = new Set<string>();
 
   constructor(
@@ -144,6 +140,14 @@ export class MetricRunner {
       { commit: first, checkout: a },
       { commit: second, checkout: b },
     ];
+  }
+
+  /** The pairs so far of these commits, for the metric's command. Metrics with one command share them. */
+  pairedRuns(metric: Metric, before: string, after: string): PairedRuns {
+    const key = `${groupKey(metric)} ${before} ${after}`;
+    const runs = this.paired.get(key) ?? new PairedRuns(this, metric, before, after);
+    this.paired.set(key, runs);
+    return runs;
   }
 
   /** A run that this metric has not used yet. Another metric of its group may have made it. */
@@ -293,8 +297,4 @@ export function describeFailure(place: string, { reason, metric, output, cure }:
 /** Metrics with the same key share their runs. */
 export function groupKey({ command, measure, format }: Metric): string {
   return JSON.stringify([command, measure, format]);
-}
-
-export function scoreOf(metric: Metric, { scores }: Measurement): number {
-  return scores[metric.name] ?? Number.NaN;
 }

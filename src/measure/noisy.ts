@@ -4,9 +4,10 @@ import type { Candidate } from "../core/judge.ts";
 import type { Amount, Metric } from "../core/metric.ts";
 import { percentChange } from "../core/text.ts";
 import type { Comparison } from "../core/verdict.ts";
-import { type MetricRunner, scoreOf } from "./metric-runner.ts";
+import { scoreOf } from "./instruments/instrument.ts";
+import type { MetricRunner } from "./metric-runner.ts";
 import { type CalibratedMetric, RECENT_RUNS, SLOW_MS, signOf } from "./metric-state.ts";
-import { type PairedRuns, pairedRuns } from "./paired-runs.ts";
+import type { PairedRuns } from "./paired-runs.ts";
 import { absolute, finestGain, hypothesesFor, meanOf, type Noise, pairNoise, updatedNoise } from "./statistics.ts";
 import type { MetricResult } from "./verdict.ts";
 
@@ -26,7 +27,7 @@ export class NoisyComparison {
     private readonly candidate: Candidate,
     private readonly affordablePairs: number,
   ) {
-    this.direct = pairedRuns(runner, calibrated.metric, candidate.base, candidate.commit);
+    this.direct = runner.pairedRuns(calibrated.metric, candidate.base, candidate.commit);
   }
 
   /** Is it better than the incumbent? Undefined for a metric that cannot be. */
@@ -56,7 +57,7 @@ export class NoisyComparison {
     const better = this.result?.outcome === "better";
     if (this.result && better && !sinceBest) return { ...this.result, newBest: true };
 
-    const runs = sinceBest ? pairedRuns(this.runner, metric, state.best.commit, commit) : this.direct;
+    const runs = sinceBest ? this.runner.pairedRuns(metric, state.best.commit, commit) : this.direct;
     for (const sign of metric.direction === "stable" ? [1, -1] : [-signOf(metric)]) {
       const answer = await this.test(runs, metric.delta ?? metric.minGain, sign);
       if (answer === "found" || answer === "likely") {

@@ -1,10 +1,11 @@
 // Runs two commits in pairs until a test has its answer, and chooses between sliced and plain pairs.
 import jStat from "jstat";
+import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { Metric } from "../core/metric.ts";
 import { count, twoDigits } from "../core/text.ts";
 import type { Comparison, Method } from "../core/verdict.ts";
-import type { Measurement, Usage } from "./instruments/instrument.ts";
-import { groupKey, type MetricRunner, type Side, scoreOf } from "./metric-runner.ts";
+import { type Failure, type Measurement, type Side, scoreOf, type Usage } from "./instruments/instrument.ts";
+import type { MetricState } from "./metric-state.ts";
 import type { Hypotheses, Noise, Pair } from "./statistics.ts";
 import { change, estimate, noiseWithin, pairNoise, pairsNeeded, sequentialTest } from "./statistics.ts";
 
@@ -20,15 +21,17 @@ const REASONS: Record<Method, string> = {
   plain: "slicing needs Linux",
 };
 
-const shared = new WeakMap<MetricRunner, Map<string, PairedRuns>>();
-
-/** The pairs that `runner` has of these commits for the metric's command. Metrics with one command share them. */
-export function pairedRuns(runner: MetricRunner, metric: Metric, before: string, after: string): PairedRuns {
-  const all = shared.get(runner) ?? new Map<string, PairedRuns>();
-  const key = `${groupKey(metric)} ${before} ${after}`;
-  const runs = all.get(key) ?? new PairedRuns(runner, metric, before, after);
-  shared.set(runner, all.set(key, runs));
-  return runs;
+/** What pairs need of the `MetricRunner` that owns them. */
+interface PairOwner {
+  host: { bestMethod(metric: Metric): Method };
+  context: Pick<JudgeContext, "report" | "random">;
+  seed(): number;
+  stateOf(metric: Metric): MetricState | undefined;
+  assign(first: string, second: string): [Side, Side];
+  warmUp(metric: Metric, side: Side): Promise<void>;
+  run(metric: Metric, side: Side, seed: number): Promise<Measurement>;
+  runSliced(metric: Metric, sides: Side[], oneCore: boolean): Promise<(Measurement | Failure)[]>;
+  noteFlake(metric: Metric, commit: string, what: string): void;
 }
 
 export class PairedRuns {
@@ -44,7 +47,7 @@ export class PairedRuns {
   private slicingChecked = false;
 
   constructor(
-    private readonly runner: MetricRunner,
+    private readonly runner: PairOwner,
     private readonly metric: Metric,
     private readonly before: string,
     private readonly after: string,

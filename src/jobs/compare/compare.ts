@@ -7,7 +7,7 @@ import { exactOutcome } from "../../measure/exact.ts";
 import type { MetricRunner } from "../../measure/metric-runner.ts";
 import { signOf, withDirection } from "../../measure/metric-state.ts";
 import { allowsGain, worseBenchmarks } from "../../measure/noisy.ts";
-import { type PairedRuns, pairedRuns } from "../../measure/paired-runs.ts";
+import type { PairedRuns } from "../../measure/paired-runs.ts";
 import { absolute, finestGain, hypothesesAt, pairNoise, sizeOf } from "../../measure/statistics.ts";
 
 export interface Compared {
@@ -31,7 +31,7 @@ export async function compareCommits(
   base: string,
   other: string,
 ): Promise<Compared> {
-  const paired = pairedRuns(runner, given, base, other);
+  const paired = runner.pairedRuns(given, base, other);
   let metric = given;
   let found: "better" | "worse" | undefined;
   let outOfTime = false;

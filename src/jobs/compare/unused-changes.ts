@@ -2,7 +2,8 @@
 
 import type { Metric } from "../../core/metric.ts";
 import { withoutSources } from "../../gates/source-check.ts";
-import { checkoutHost, type HostContext, scoreOf } from "../../measure/metric-runner.ts";
+import { scoreOf } from "../../measure/instruments/instrument.ts";
+import { checkoutHost, type HostContext } from "../../measure/metric-runner.ts";
 import type { Env } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Compared } from "./compare.ts";

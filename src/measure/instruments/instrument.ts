@@ -11,6 +11,12 @@ import { describeExit } from "../../platform/process.ts";
 /** Metrics with one command and one instrument. A single run scores them all. */
 export type MetricGroup = [Metric, ...Metric[]];
 
+/** A commit in one of the two measuring checkouts. */
+export interface Side {
+  commit: string;
+  checkout: 0 | 1;
+}
+
 /** A way to measure: it runs a command and returns named scores. The keep rule sees only the scores. */
 export interface Instrument {
   run(metrics: MetricGroup, options: InstrumentOptions): Promise<Measurement | Failure>;
@@ -86,6 +92,10 @@ export function exitFailure(metric: Metric, finished: CommandResult): Failure | 
 
 export function measurementOf({ ms, output, failedStages, suspended }: CommandResult, scores: Scores): Measurement {
   return { scores, ms, costUsd: 0, output, failedStages, suspended };
+}
+
+export function scoreOf(metric: Metric, { scores }: Measurement): number {
+  return scores[metric.name] ?? Number.NaN;
 }
 
 /** For an instrument that gives every metric of a group the same score. */
