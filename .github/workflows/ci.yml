@@ -40,18 +40,3 @@ jobs:
           cache: npm
       - run: npm ci
       - run: npm test && npm run test:slow
-
-  # Runs need a POSIX shell and process groups, so on Windows they take WSL. This checks the rest.
-  windows:
-    runs-on: windows-2025
-    timeout-minutes: 15
-    steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 24
-          cache: npm
-      - run: npm ci
-      - run: npm run typecheck
-      - run: node dist/pawl.js --help
-      - run: npm test -- test/core test/models test/runs/measuring/score.test.ts

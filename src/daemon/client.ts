@@ -93,7 +93,7 @@ const RESTART = "The daemon is older than this Pawl. Restart it: pawl restart";
 const START_MS = 30 * SECOND;
 
 /** All that the daemon keeps of its starter's environment. Each chat brings its own, keys included. */
-const INHERITED = /^(HOME|PATH|TMPDIR|TZ|SYSTEMROOT|USERPROFILE|NODE_EXTRA_CA_CERTS|PAWL_DEBUG|PAWL_PROCESS_TAGS)$/i;
+const INHERITED = /^(HOME|PATH|TMPDIR|TZ|NODE_EXTRA_CA_CERTS|PAWL_DEBUG|PAWL_PROCESS_TAGS)$/;
 
 /** A connection to the daemon, which is started if need be. Of several that start at once, its lock lets one live. */
 export async function ensureDaemon(env: Env, provider?: string): Promise<DaemonClient> {

@@ -21,14 +21,12 @@ export function logPath(env: Env): string {
 export function socketPath(env: Env): string {
   const usual = join(daemonDir(env), "pawl.sock");
   const digest = createHash("sha256").update(usual).digest("hex").slice(0, 24);
-  if (process.platform === "win32") return `\\\\.\\pipe\\pawl-${digest}`;
   // Not under TMPDIR, which differs from one client to the next.
   return Buffer.byteLength(usual) <= LONGEST_SOCKET_PATH ? usual : `/tmp/pawl-${process.getuid?.()}/${digest}.sock`;
 }
 
 /** Clients send their keys, so neither side may use a socket in a folder that someone else could have prepared. */
 export function requirePrivateFolder(socket: string): void {
-  if (process.platform === "win32") return;
   const folder = lstatSync(dirname(socket), { throwIfNoEntry: false });
   if (folder && !(folder.isDirectory() && folder.uid === process.getuid?.() && (folder.mode & 0o077) === 0)) {
     throw new PawlError(
@@ -36,8 +34,6 @@ export function requirePrivateFolder(socket: string): void {
     );
   }
 }
-
-const IS_PIPE = process.platform === "win32";
 
 /** The daemon's socket. Only the holder of the daemon's lock may open it or remove it. */
 export class SocketListener {
@@ -50,7 +46,7 @@ export class SocketListener {
 
   /** Cleaners of /tmp remove sockets too. */
   get missing(): boolean {
-    return !IS_PIPE && !existsSync(this.path);
+    return !existsSync(this.path);
   }
 
   /**
@@ -60,15 +56,12 @@ export class SocketListener {
   async open(): Promise<void> {
     this.close();
     const { path } = this;
-    const bound = IS_PIPE ? path : `${path}~`;
-    if (!IS_PIPE) {
-      privateDir(dirname(path));
-      requirePrivateFolder(path);
-      rmSync(bound, { force: true });
-    }
+    const bound = `${path}~`;
+    privateDir(dirname(path));
+    requirePrivateFolder(path);
+    rmSync(bound, { force: true });
     this.server = createServer(this.onConnection);
     await once(this.server.listen(bound), "listening");
-    if (IS_PIPE) return;
     chmodSync(bound, 0o600);
     renameSync(bound, path);
   }
@@ -80,6 +73,6 @@ export class SocketListener {
   }
 
   remove(): void {
-    if (!IS_PIPE) rmSync(this.path, { force: true });
+    rmSync(this.path, { force: true });
   }
 }

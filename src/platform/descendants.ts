@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { Socket } from "node:net";
 import type { Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
+import { PawlError } from "../core/errors.ts";
 import { type Env, packageFile } from "./paths.ts";
 import { listProcesses } from "./ps.ts";
 
@@ -96,7 +97,6 @@ function readProc(path: string): string {
  * programs. Every child starts a session, so its descendants can only be in groups that hold nobody else.
  */
 function groupsInPs(tag: string, known: number[]): number[] {
-  if (process.platform === "win32") return known; // Children are in a job object there, which ends with Pawl.
   const listed = listProcesses({ environment: true }) ?? [];
   const carriesTag = new RegExp(`${TAG_VARIABLE}=\\S*${tag}`);
   const found = new Set([
@@ -122,6 +122,7 @@ let children = 0;
 
 /** A new tag, and the environment that hands it to a child. From here on that child cannot outlive Pawl. */
 export function tagChild(env: Env): { tag: string; env: Env } {
+  if (process.platform === "win32") throw new PawlError("Commands need a POSIX shell. On Windows, run Pawl in WSL.");
   watcher ??= startWatcher();
   const tag = `${OWN_TAG}-${++children};`;
   // Tags add up, so that a Pawl started by another's agent still counts as that one's descendant.

@@ -1,6 +1,6 @@
 import { accessSync, chmodSync, constants, lstatSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** An environment is passed down, never read from `process`, since one daemon serves clients with different ones. */
@@ -24,7 +24,7 @@ export function privateDir(...parts: string[]): string {
 /** Whether `path` is `folder` or lies below it. Links are not followed. */
 export function isInside(folder: string, path: string): boolean {
   const way = relative(folder, path);
-  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+  return way !== ".." && !way.startsWith("../");
 }
 
 /** A file that ships with Pawl. This code runs from `dist/` or, in tests, from `src/platform/`. */

@@ -1,5 +1,4 @@
 import type { Readable, Writable } from "node:stream";
-import { PawlError } from "../core/errors.ts";
 import { awakeTimer } from "./awake-timer.ts";
 import { endDescendants, tagChild, watchGroup } from "./descendants.ts";
 import type { Env } from "./paths.ts";
@@ -94,13 +93,8 @@ function closeIfHeldOpen(stream: Readable): void {
 }
 
 export function startShell(command: string, options: ProcessOptions): Child {
-  const [program = posixShell(), ...args] = [...(options.launcher ?? []), posixShell(), "-c", command];
+  const [program = "/bin/sh", ...args] = [...(options.launcher ?? []), "/bin/sh", "-c", command];
   return startProcess(program, args, options);
-}
-
-export function posixShell(): string {
-  if (process.platform === "win32") throw new PawlError("Commands need a POSIX shell. On Windows, run Pawl in WSL.");
-  return "/bin/sh";
 }
 
 export function describeExit(exit: Exit): string {

@@ -6,7 +6,6 @@ import type { CommandResult, RunningCommand } from "../../checkouts/executor.ts"
 import { SECOND } from "../../core/duration.ts";
 import type { Method } from "../../core/verdict.ts";
 import { which } from "../../platform/paths.ts";
-import { posixShell } from "../../platform/process.ts";
 import { CAN_FOLLOW_PROCESSES, ProcessTree } from "../../platform/process-tree.ts";
 import type { Instrument, InstrumentOptions, MetricGroup, Usage } from "./instrument.ts";
 import { exitFailure, measurementOf, scoreForAll } from "./instrument.ts";
@@ -114,7 +113,7 @@ class TimedRun {
     const launcher = [
       ...(taskset && core !== undefined ? [taskset, "--cpu-list", String(core)] : []),
       // With -p, bash reads no start-up file and takes no options from the environment.
-      ...(bash ? [bash, "-p"] : [posixShell()]),
+      ...(bash ? [bash, "-p"] : ["/bin/sh"]),
       ...["-c", TIMER, "pawl-timer"],
     ];
     this.child = options.checkout.start(command, { ...options, launcher, interactive: true });

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { SECOND } from "../../core/duration.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { lines } from "../../platform/output.ts";
-import { posixShell } from "../../platform/process.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
 import { type Block, plain, wrap } from "./layout.ts";
@@ -59,7 +58,7 @@ export class DetachedRun {
    */
   start(command: string, cwd: string, started: string): void {
     const options = { cwd, env: this.workspace.env, detached: true };
-    const child = spawn(posixShell(), ["-c", `exec ${command}`], { ...options, stdio: ["ignore", "ignore", "pipe"] });
+    const child = spawn("/bin/sh", ["-c", `exec ${command}`], { ...options, stdio: ["ignore", "ignore", "pipe"] });
     const exited = new Promise((resolve) => child.once("exit", resolve).once("error", resolve));
     this.starter = child;
     const follow = async () => {
