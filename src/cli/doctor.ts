@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import type { Command } from "commander";
 import { AGENT_NAMES, createAgent } from "../agents/registry.ts";
 import { messageOf } from "../core/errors.ts";
+import { table } from "../core/text.ts";
 import { COUNTER_CURE, findCounter } from "../measure/instruments/instructions.ts";
 import { verifyDatabase } from "../platform/database.ts";
 import { GIT_SOURCE, gitVersion, OLDEST_GIT } from "../platform/git.ts";
@@ -120,7 +121,7 @@ export function define(command: Command): void {
       if (!json) print(describe(results));
       const calls = live ? await checkLive(yes ?? false) : [];
       if (json) printJson([...results, ...calls]);
-      else if (calls.length > 0) print(table(calls, "FAILED").join("\n"));
+      else if (calls.length > 0) print(rowsOf(calls, "FAILED").join("\n"));
       if (results.some(blocks) || calls.some(({ ok }) => !ok)) process.exitCode ??= 1;
     });
 }
@@ -150,12 +151,10 @@ function blocks({ ok, required }: CheckResult): boolean {
   return required && !ok;
 }
 
-function table(results: CheckResult[], failure: string): string[] {
-  const width = Math.max(...results.map(({ name }) => name.length));
-  return results.map(({ name, ok, required, detail }) => {
-    const mark = ok ? "ok" : required ? "MISSING" : failure;
-    return `${mark.padEnd(7)}  ${name.padEnd(width)}  ${detail}`;
-  });
+function rowsOf(results: CheckResult[], failure: string): string[] {
+  return table(
+    results.map(({ name, ok, required, detail }) => [ok ? "ok" : required ? "MISSING" : failure, name, detail]),
+  );
 }
 
 function describe(results: CheckResult[]): string {
@@ -163,5 +162,5 @@ function describe(results: CheckResult[]): string {
   const conclusion = blockers.length
     ? `Pawl cannot run without: ${blockers.join(", ")}.`
     : "Pawl can run here. A run needs one agent that is ok, or --agent-command; pawl demo needs neither.";
-  return [...table(results, "missing"), "", conclusion].join("\n");
+  return [...rowsOf(results, "missing"), "", conclusion].join("\n");
 }

@@ -3,7 +3,7 @@ import { formatDuration, SECOND } from "../core/duration.ts";
 import { UsageError } from "../core/errors.ts";
 import type { JournalRow } from "../core/results.ts";
 import { didYouMean } from "../core/suggest.ts";
-import { count, formatCost, oneLine } from "../core/text.ts";
+import { count, formatCost, oneLine, table } from "../core/text.ts";
 import { gitAt } from "../platform/git.ts";
 import { findWorkspace, type Workspace } from "../platform/workspace.ts";
 import { flagLines } from "../runs/announce.ts";
@@ -50,30 +50,22 @@ export async function printJournal(store: RunStore, name: string, { json }: { js
   if (json) printJson(rows);
   else if (rows.length === 0) print(`${name} has no attempts yet.`);
   else
-    print([...flags, ...(flags.length > 0 ? [""] : []), ...table(rows), "", describeRun(store, name, rows)].join("\n"));
+    print(
+      [...flags, ...(flags.length > 0 ? [""] : []), ...attemptLines(rows), "", describeRun(store, name, rows)].join(
+        "\n",
+      ),
+    );
 }
 
 /** The reason goes under the summary, since the two side by side fit no terminal. */
-function table(rows: JournalRow[]): string[] {
-  const header = { cells: ["n", "status", "agent", "commit", "time", "cost"], texts: ["change and verdict"] };
-  const entries = rows.map(({ n, status, agent, commit, seconds, costUsd, summary, reason, dropped }) => ({
-    cells: [
-      `${n}`,
-      dropped ? "dropped" : status,
-      oneLine(agent, 40),
-      commit.slice(0, 7),
-      formatDuration(seconds * SECOND),
-      formatCost(costUsd),
-    ],
-    texts: [oneLine(summary), oneLine(reason, 500)].filter(Boolean),
-  }));
-  const widths = header.cells.map((title, column) =>
-    entries.reduce((width, { cells }) => Math.max(width, cells[column]?.length ?? 0), title.length),
-  );
-  return [header, ...entries].flatMap(({ cells, texts: [first = "", ...rest] }) => {
-    const left = cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
-    return [`${left}  ${first}`, ...rest.map((text) => `${" ".repeat(left.length)}  ${text}`)];
+function attemptLines(rows: JournalRow[]): string[] {
+  const entries = rows.flatMap(({ n, status, agent, commit, seconds, costUsd, summary, reason, dropped }) => {
+    const spent = [formatDuration(seconds * SECOND), formatCost(costUsd)];
+    const cells = [`${n}`, dropped ? "dropped" : status, oneLine(agent, 40), commit.slice(0, 7), ...spent];
+    const [first = "", ...rest] = [oneLine(summary), oneLine(reason, 500)].filter(Boolean);
+    return [[...cells, first], ...rest.map((text) => [...cells.map(() => ""), text])];
   });
+  return table([["n", "status", "agent", "commit", "time", "cost", "change and verdict"], ...entries]);
 }
 
 function describeRun(store: RunStore, name: string, rows: JournalRow[]): string {

@@ -17,6 +17,15 @@ export function wholeCharacters(text: string): string {
   return text.replace(/\p{Surrogate}/gu, "");
 }
 
+/** Rows as lines with aligned columns. The last column is not padded. */
+export function table(rows: string[][], widthOf = (cell: string) => cell.length): string[] {
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((most, row) => Math.max(most, widthOf(row[column] ?? "")), 0),
+  );
+  const pad = (cell: string, column: number) => cell + " ".repeat((widths[column] ?? 0) - widthOf(cell));
+  return rows.map((row) => [...row.slice(0, -1).map(pad), row.at(-1)].join("  "));
+}
+
 export function count(n: number, noun: string, plural = `${noun}s`): string {
   return `${n} ${n === 1 ? noun : plural}`;
 }

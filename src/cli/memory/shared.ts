@@ -1,7 +1,7 @@
 import { PawlError, UsageError } from "../../core/errors.ts";
 import { CATEGORIES, type Category, type Lesson } from "../../core/lesson.ts";
 import { didYouMean } from "../../core/suggest.ts";
-import { oneLine } from "../../core/text.ts";
+import { oneLine, table } from "../../core/text.ts";
 import { categoryNamed } from "../../memory/formats/entry-fields.ts";
 import { LessonStore } from "../../memory/lesson-store.ts";
 import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
@@ -40,15 +40,14 @@ export function resolveId(store: LessonStore, typed: string): string {
 const MARKS = ["global", "pinned", "quote"] as const;
 
 export function printLessons(lessons: Lesson[], json: boolean | undefined, ifNone: string): void {
-  const width = lessons.reduce((widest, { category }) => Math.max(widest, category.length), 0);
   const row = (lesson: Lesson) => {
     const { id, state, category, text } = lesson;
     const marks = MARKS.filter((mark) => lesson[mark]).map((mark) => `(${mark}) `);
-    return `${id}  ${state.padEnd(8)}  ${category.toLowerCase().padEnd(width)}  ${marks.join("")}${oneLine(text)}`;
+    return [id, state, category.toLowerCase(), marks.join("") + oneLine(text)];
   };
   if (json) printJson(lessons);
   else if (lessons.length === 0) note(ifNone);
-  else print(lessons.map(row).join("\n"));
+  else print(table(lessons.map(row)).join("\n"));
 }
 
 export function parseCategory(typed: string): Category {

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { table } from "../../core/text.ts";
 import { type Figures, LearningStats, learningFigures } from "../../learning/stats.ts";
 import { TrialStore } from "../../learning/trials/trial-store.ts";
 import { ALL_STATES } from "../../memory/lesson-store.ts";
@@ -29,15 +30,14 @@ export function define(command: Command): void {
       trialStore.close();
       if (json) printJson({ total, days });
       else if (days.length === 0) note("There are no figures yet. They come from runs and chats in this workspace.");
-      else print(`${table([...days.slice(-DAYS_SHOWN), { ...total, day: "in all" }])}\n\n${trials(total)}`);
+      else print(`${byDay([...days.slice(-DAYS_SHOWN), { ...total, day: "in all" }])}\n\n${trials(total)}`);
     }),
   );
 }
 
-function table(rows: ({ day: string } & Figures)[]): string {
-  const line = (day: string, cells: string[]) => [day.padEnd(10), ...cells].join("  ");
+function byDay(rows: ({ day: string } & Figures)[]): string {
   const cellsOf = (row: Figures) => Object.entries(COLUMNS).map(([name, of]) => String(of(row)).padStart(name.length));
-  return [line("day (UTC)", Object.keys(COLUMNS)), ...rows.map((row) => line(row.day, cellsOf(row)))].join("\n");
+  return table([["day (UTC)", ...Object.keys(COLUMNS)], ...rows.map((row) => [row.day, ...cellsOf(row)])]).join("\n");
 }
 
 function trials({ provenHelpful, provenHarmful, rollbacks }: Figures): string {

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { PawlError } from "../../core/errors.ts";
+import { table } from "../../core/text.ts";
 import { PROVIDER_NAMES, PROVIDERS } from "../../models/providers.ts";
 import { selectEndpoint } from "../../models/select.ts";
 import { readModelSettings, selectedSubscription } from "../../models/settings.ts";
@@ -38,8 +39,7 @@ type Row = ReturnType<typeof providerRow>;
 
 function describe(rows: Row[]): string {
   const name = ({ provider, model }: Row) => (model ? `${provider}/${model}` : provider);
-  const width = Math.max(...rows.map((row) => name(row).length));
-  return rows.map((row) => `${row.selected ? "*" : " "} ${name(row).padEnd(width)}  ${describeState(row)}`).join("\n");
+  return table(rows.map((row) => [`${row.selected ? "*" : " "} ${name(row)}`, describeState(row)])).join("\n");
 }
 
 function describeState({ provider, selected, keySource, keyVariable, problem }: Row): string {

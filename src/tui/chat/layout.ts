@@ -1,6 +1,6 @@
 import { sep } from "node:path";
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import { oneLine } from "../../core/text.ts";
+import { table as aligned, oneLine } from "../../core/text.ts";
 import { type Env, userHome } from "../../platform/paths.ts";
 import { printable, withVisibleControls } from "../../platform/terminal-text.ts";
 import type { Paint, Style } from "../style.ts";
@@ -43,12 +43,9 @@ export function wrap(marker: string, text: string, width: number, paint: Paint =
 
 /** Aligned columns. The last one wraps, or goes underneath where the others leave it too little room. */
 export function table(rows: string[][], width: number): string[] {
-  const widest = (column: number) => Math.max(...rows.map((row) => visibleWidth(row[column] ?? "")));
-  const widths = (rows[0] ?? []).slice(0, -1).map((_, column) => widest(column));
-  return rows.flatMap((row) => {
-    const cells = widths.map((size, column) => truncateToWidth(row[column] ?? "", size + 2, "", true));
-    const start = `  ${cells.join("")}`;
-    const last = row.at(-1) ?? "";
+  const starts = rows.map((row) => ["", ...row.slice(0, -1), ""]);
+  return aligned(starts, visibleWidth).flatMap((start, index) => {
+    const last = rows[index]?.at(-1) ?? "";
     return width - visibleWidth(start) >= 16
       ? wrap(start, last, width)
       : [start.trimEnd(), ...wrap("    ", last, width)];
