@@ -4,6 +4,8 @@ export interface Candidate {
   /** The incumbent. */
   base: string;
   commit: string;
+  /** The commits from `base` to `commit`, oldest first, when there are several. */
+  commits?: string[];
   /** The paths that differ from `base`, from the repository's root. A rename lists both. */
   changed: string[];
   /** The item of a loop's plan that it works on. */

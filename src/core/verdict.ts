@@ -85,6 +85,8 @@ interface Decided {
   feedback: Feedback;
   /** What stopped it, if a gate did. */
   gate?: "protection" | "tests" | "same-output" | "review";
+  /** The commits of a series that are at fault, if the gate can tell. */
+  blamed?: { commit: string; reason: string }[];
   /** Sentences on what the user should look at. Agents see them too, so none speaks of a holdout. */
   flags?: string[];
   /** How a loop's commands fared on it. */
