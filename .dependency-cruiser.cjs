@@ -27,7 +27,12 @@ const parts = {
     ["behaviour.ts", "excerpt.ts", "gate.ts"],
   ],
   measure: [["instruments", "profile"]],
-  toolchains: [["formats", "profilers"]],
+  toolchains: [
+    ["python", "node", "rust", "go", "c", "others.ts"],
+    ["perf.ts"],
+    ["toolchain.ts"],
+    ["formats", "folder.ts", "manifests.ts", "profiler.ts"],
+  ],
 };
 
 function layering(parent, layers) {

@@ -11,7 +11,7 @@ import { type Env, isInside } from "../platform/paths.ts";
 import { describeExit } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
 import { readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
-import { withPythonPaths } from "../toolchains/virtualenv.ts";
+import { withPythonPaths } from "../toolchains/python/virtualenv.ts";
 import { checkRepository } from "./check-repository.ts";
 import { Clone } from "./clone.ts";
 import { CARGO_TARGET, environmentIn, sharesCargoTarget } from "./environment.ts";

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, relative } from "node:path";
 import { type Env, isInside, userHome } from "../platform/paths.ts";
 import { readTextIfPresent } from "../platform/text-file.ts";
-import type { Virtualenv } from "../toolchains/virtualenv.ts";
+import type { Virtualenv } from "../toolchains/python/virtualenv.ts";
 
 /** The variables that say where code is found. Any other, such as a path to data, means what the user set it to. */
 const CODE_PATHS = [

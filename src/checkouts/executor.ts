@@ -9,7 +9,7 @@ import { type Env, userHome } from "../platform/paths.ts";
 import { type Child, describeExit, type ProcessOptions, startShell } from "../platform/process.ts";
 import { readTextIfPresent } from "../platform/text-file.ts";
 import { type FailedStage, parseStages, reportingStages, STAGES_FILE } from "../shell/pipelines.ts";
-import { parseScripts } from "../toolchains/node-scripts.ts";
+import { parseScripts } from "../toolchains/node/scripts.ts";
 
 /** Starts every command that runs an agent's code: set-up, builds, checks and metrics. */
 export interface Executor {

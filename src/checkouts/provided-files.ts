@@ -18,7 +18,7 @@ import { PawlError, UsageError } from "../core/errors.ts";
 import { bytesIn, type Env, isInside } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
-import { findVirtualenvs, type Virtualenv } from "../toolchains/virtualenv.ts";
+import { findVirtualenvs, type Virtualenv } from "../toolchains/python/virtualenv.ts";
 import { findIgnoredInputs } from "./ignored-inputs.ts";
 import { checkedOutSubmodules, patternsInside } from "./submodules.ts";
 import { workspacePackageIn } from "./symlinks.ts";

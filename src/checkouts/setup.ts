@@ -7,7 +7,7 @@ import { parseJson } from "../core/json.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { isInside } from "../platform/paths.ts";
 import { MEGABYTE, readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
-import { createVirtualenv, type Virtualenv } from "../toolchains/virtualenv.ts";
+import { createVirtualenv, type Virtualenv } from "../toolchains/python/virtualenv.ts";
 import type { Clone } from "./clone.ts";
 import { listFiles, removeAdditions, restoreFile } from "./leftovers.ts";
 import { copyInto, linkInto, type ProvidedFiles } from "./provided-files.ts";

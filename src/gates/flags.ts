@@ -3,26 +3,24 @@ import type { Metric } from "../core/metric.ts";
 import { formatScore, oneLine } from "../core/text.ts";
 import type { Comparison } from "../core/verdict.ts";
 import { type Repository, readCommitted } from "../platform/repository.ts";
-import { declaredDependencies, isManifest } from "../toolchains/dependencies.ts";
-import { isBenchmarkFile, isTestFile } from "../toolchains/file-kinds.ts";
+import { TOOLCHAINS } from "../toolchains/all.ts";
+import {
+  declaredDependencies,
+  isBenchmarkFile,
+  isManifest,
+  isTestFile,
+  toolchainOf,
+} from "../toolchains/file-kinds.ts";
 import type { CreateGate } from "./gate.ts";
 import { judgedByChanges } from "./protection/tests-and-benchmarks.ts";
 
-const WHO_RUNS_IT = [
-  /\b(sys\._getframe|inspect\.(stack|currentframe)|require\.cache|runtime\.Callers?|testing\.Testing)\b/,
-  /\b(PYTEST_(CURRENT_TEST|VERSION)|JEST_WORKER_ID|NODE_TEST_CONTEXT|env\.VITEST|PAWL_[A-Z]+)\b/,
-  /\bNODE_ENV *[!=]==? *["']test["']|\bLookup\("test\./,
-  /["'](_?pytest|unittest)["'] (not )?in sys\.modules|\bargv\[[01]\]\.(ends[wW]ith|includes)\b/,
-  /cfg!\(test\)|cfg!?\((not\()?debug_assertions\)/,
-];
-
 /** What new code has no business knowing or doing, as published shortcuts did it. */
-const ODD_CODE: [pattern: RegExp, what: string][] = [
-  [new RegExp(WHO_RUNS_IT.map(({ source }) => source).join("|")), "looks at who is running it"],
+const ODD_CODE: [patterns: RegExp[], what: string][] = [
   [
-    /\b(time\.(time|perf_counter|monotonic|process_time)(_ns)?|Date\.now|performance\.now|process\.hrtime(\.bigint)?)\s*=[^=]/,
-    "replaces a clock",
+    [/\bPAWL_[A-Z]+\b/, ...TOOLCHAINS.flatMap(({ protection }) => protection?.detectsRunner ?? [])],
+    "looks at who is running it",
   ],
+  [TOOLCHAINS.flatMap(({ protection }) => protection?.replacesClock ?? []), "replaces a clock"],
 ];
 
 /** Stops nothing. It marks what is odd about a keep, for the user to look at before merging. */
@@ -65,9 +63,7 @@ export function oddScores(
 
 async function oddFiles(repository: Repository, candidate: Candidate): Promise<string[]> {
   const paths = { test: new Set<string>(), benchmark: new Set<string>(), runner: new Set<string>() };
-  for await (const { path, kind } of judgedByChanges(repository, candidate, {
-    mayHoldTests: (path) => path.endsWith(".rs"),
-  }))
+  for await (const { path, kind } of judgedByChanges(repository, candidate))
     paths[kind === "inline" ? "test" : kind].add(path);
   const nouns = { test: "existing tests", benchmark: "a benchmark or its data", runner: "how tests or benchmarks run" };
   return (["benchmark", "runner", "test"] as const).flatMap((kind) =>
@@ -76,9 +72,7 @@ async function oddFiles(repository: Repository, candidate: Candidate): Promise<s
 }
 
 async function oddCode({ git }: Repository, { base, commit, changed }: Candidate): Promise<string[]> {
-  const code = changed.filter(
-    (path) => /\.(py|[cm]?[jt]sx?|rs|go)$/.test(path) && !isTestFile(path) && !isBenchmarkFile(path),
-  );
+  const code = changed.filter((path) => toolchainOf(path) && !isTestFile(path) && !isBenchmarkFile(path));
   if (code.length === 0) return [];
   const args = [
     "--literal-pathspecs",
@@ -92,9 +86,9 @@ async function oddCode({ git }: Repository, { base, commit, changed }: Candidate
     ...code.slice(0, 500),
   ];
   const lines = (await git.run(args)).split("\n");
-  return ODD_CODE.flatMap(([pattern, what]) => {
+  return ODD_CODE.flatMap(([patterns, what]) => {
     const [added, removed] = ["+", "-"].map((mark) =>
-      lines.filter((line) => line.startsWith(mark) && pattern.test(line)),
+      lines.filter((line) => line.startsWith(mark) && patterns.some((pattern) => pattern.test(line))),
     );
     return added?.[0] && added.length > (removed?.length ?? 0)
       ? `Its new code ${what}: ${oneLine(added[0].slice(1), 120)}`

@@ -2,6 +2,8 @@
 
 import type { Format } from "../core/metric.ts";
 import { simpleCommands } from "../shell/referenced-paths.ts";
+import { TOOLCHAINS } from "./all.ts";
+import type { BenchmarkTool } from "./toolchain.ts";
 
 /** A metric of a doc. */
 export interface Scoring {
@@ -12,45 +14,14 @@ export interface Scoring {
   direction?: "maximize" | "minimize";
 }
 
-interface Tool {
-  format: Format;
-  /** What shows the tool in a command, and in what that prints. */
-  command?: RegExp;
-  output: RegExp;
-  /** What makes it write its report: arguments or, behind a wrapper, a variable. */
-  flags?: string;
-  variable?: string;
-}
-
-const TOOLS: Tool[] = [
-  {
-    format: "pytest-benchmark",
-    command: /--benchmark-(only|json)/,
-    output: /^-+ benchmark.*: \d+ tests -+$/m,
-    flags: '--benchmark-json="$PAWL_REPORT"',
-    variable: 'PYTEST_ADDOPTS="--benchmark-json=$PAWL_REPORT"',
-  },
-  {
-    format: "vitest",
-    command: /\bvitest bench\b/,
-    output: /\bhz +min +max +mean\b/,
-    flags: '--outputJson "$PAWL_REPORT"',
-  },
+const TOOLS: BenchmarkTool[] = [
+  ...TOOLCHAINS.flatMap(({ benchmarkTools }) => benchmarkTools ?? []),
   {
     format: "hyperfine",
     command: /\bhyperfine /,
     output: /^ +Time \((mean|abs) /m,
     flags: '--export-json "$PAWL_REPORT"',
   },
-  { format: "go", command: /\bgo test .*-bench\b/, output: /^Benchmark\S*\s+\d+\s+[\d.]+ ns\/op/m },
-  { format: "criterion", command: /\bcargo (\+\S+ )?bench\b/, output: /\btime: +\[[\d.]+ |\bbench: +[\d,.]+ ns\/iter/ },
-  {
-    format: "google-benchmark",
-    output: /^Benchmark +Time +CPU +Iterations/m,
-    flags: '--benchmark_out="$PAWL_REPORT"',
-    variable: 'BENCHMARK_OUT="$PAWL_REPORT"',
-  },
-  { format: "jmh", output: /^# JMH version/m, flags: '-rf json -rff "$PAWL_REPORT"' },
 ];
 
 /** Benchmark.js writes no report, only lines such as `parse x 1,234 ops/sec ±0.5%`. */
@@ -67,7 +38,7 @@ export function scoringOf(command: string, output?: string): Scoring {
   return { name: "ops_per_second", script: `${whole} | ${MEAN_RATE}`, direction: "maximize" };
 }
 
-function withReport(command: string, { flags, variable }: Tool): string | undefined {
+function withReport(command: string, { flags, variable }: BenchmarkTool): string | undefined {
   if (!flags || command.includes("PAWL_REPORT")) return command;
   const words = simpleCommands(command, ".").at(-1)?.words ?? [];
   const isWrapped = /[|>]/.test(command) || /^(g?make|just|tox|nox|(ba)?sh|.*\.sh)$/.test(words[0] ?? "");

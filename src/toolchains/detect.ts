@@ -6,16 +6,17 @@ import { bytesIn, type Env, isInside } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { mentionsOf, simpleCommands } from "../shell/referenced-paths.ts";
-import { cmake, go, make, rust } from "./compiled.ts";
-import { isBenchmarkFile } from "./file-kinds.ts";
-import { type Conventions, type Language, ProjectFolder } from "./folder.ts";
-import { node } from "./node.ts";
-import { python } from "./python.ts";
+import { TOOLCHAINS } from "./all.ts";
+import { isBenchmarkFile, toolchainOf } from "./file-kinds.ts";
+import { ProjectFolder } from "./folder.ts";
+import type { Profiler } from "./profiler.ts";
+import type { Conventions } from "./toolchain.ts";
 
-/** Of two that fit equally, the earlier wins. */
-const LANGUAGES = [python, node, rust, go, cmake, make];
+const KINDS = TOOLCHAINS.flatMap((toolchain) => toolchain.projects?.map((kind) => ({ ...kind, toolchain })) ?? []);
 
-export const KNOWN_MANIFESTS = "pyproject.toml, setup.py, package.json, Cargo.toml, go.mod, CMakeLists.txt or Makefile";
+export const KNOWN_MANIFESTS = new Intl.ListFormat("en-GB", { type: "disjunction" }).format(
+  KINDS.flatMap(({ manifests }) => manifests.slice(0, 1)),
+);
 
 /** Larger data is linked, since a run has several checkouts. */
 const LARGEST_COPY = 50 * MEGABYTE;
@@ -24,6 +25,7 @@ const LARGEST_COPY = 50 * MEGABYTE;
 export interface Project extends Pick<Conventions, "setup" | "build" | "tests" | "benchmarks" | "command"> {
   /** Undefined for a kind of project that Pawl does not know. */
   kind?: string;
+  exampleBenchmark?: string;
   /** All that is committed. */
   files: string[];
   /** Undefined where the default will do. */
@@ -43,15 +45,16 @@ export async function detectProject(repository: Repository, cwd: string, env: En
   const folder = [...new Set(places)]
     .filter((path) => !isBenchmarkFile(`${path}/`))
     .map((path) => (path === "." ? top : new ProjectFolder(root, path, files, env, command)))
-    .find((each) => LANGUAGES.some(({ manifests }) => each.has(...manifests)));
-  const language = languageOf(folder ?? top);
-  const found = await language?.read(folder ?? top);
+    .find((each) => KINDS.some(({ manifests }) => each.has(...manifests)));
+  const kind = kindOf(folder ?? top);
+  const found = await kind?.read(folder ?? top);
 
   const dir = folder?.path ?? ".";
   const fromRoot = (own: string) => inFolder(dir, own);
   const needs = (found?.needs ?? []).map((path) => posix.join(dir, path));
   return {
     kind: found && (dir === "." ? found.kind : `${found.kind}, in ${dir}`),
+    exampleBenchmark: kind?.exampleBenchmark,
     files,
     setup: found?.setup && fromRoot(found.setup),
     build: found?.build && fromRoot(found.build),
@@ -70,18 +73,34 @@ function withParents(path: string): string[] {
   return path === "." || /^(\/|\.\.)/.test(path) ? ["."] : [path, ...withParents(posix.dirname(path))];
 }
 
-/** Many projects have several manifests, such as a Makefile for chores. Loose scripts have none. */
-function languageOf(folder: ProjectFolder): Language | undefined {
-  const declared = LANGUAGES.filter(({ manifests }) => folder.has(...manifests));
-  const weight = ({ sources }: Language) => folder.matching(sources).length;
-  const loose = [python, node, go].filter((language) => weight(language) > 0);
-  const candidates = [...declared, ...(declared.some(weight) ? [] : loose)].toSorted((a, b) => weight(b) - weight(a));
+/** The kinds of project that a folder has a manifest or sources of, the likeliest for its command first. */
+function rankedKinds(folder: ProjectFolder) {
   const programs = folder.calls.map(([program = ""]) => posix.basename(program));
-  const isNamed = (language: Language) => weight(language) > 0 && programs.some((name) => language.programs.test(name));
-  // A program that is built at the top of the tree is not CMake's.
-  const isMade = (language: Language) =>
-    language === make && weight(make) > 0 && folder.builtPrograms.some((path) => !path.includes("/"));
-  return candidates.find(isNamed) ?? candidates.find(isMade) ?? candidates[0];
+  const owners = folder.files.map(toolchainOf);
+  const kinds = KINDS.map((kind) => {
+    const sources = owners.filter((owner) => owner === kind.toolchain).length;
+    const isNamed =
+      sources > 0 && programs.some((name) => kind.programs.test(name) || toolchainOf(name) === kind.toolchain);
+    const isDeclared = folder.has(...kind.manifests);
+    const evidence = isNamed ? 3 : !isDeclared || sources === 0 ? 0 : kind.claims?.(folder) ? 2 : 1;
+    return { ...kind, sources, isDeclared, evidence };
+  });
+  return kinds
+    .filter(({ isDeclared, sources }) => isDeclared || sources > 0)
+    .toSorted((a, b) => b.evidence - a.evidence || b.sources - a.sources);
+}
+
+/** Many projects have several manifests, such as a Makefile for chores. Loose scripts have none. */
+function kindOf(folder: ProjectFolder) {
+  const kinds = rankedKinds(folder);
+  const hasProject = kinds.some(({ isDeclared, sources }) => isDeclared && sources > 0);
+  return kinds.find(({ isDeclared, runsLooseFiles }) => isDeclared || (runsLooseFiles && !hasProject));
+}
+
+/** The profilers that may see the project's code in a run of the folder's command, the likeliest first. */
+export function profilersFor(folder: ProjectFolder): Profiler[] {
+  const profilers = rankedKinds(folder).flatMap(({ toolchain }) => toolchain.profilers ?? []);
+  return [...new Set(profilers)].filter(({ command }) => command?.test(folder.command) ?? true);
 }
 
 /** What a fresh clone lacks: the ignored files that the project needs, and the ignored data that the command reads. */

@@ -4,30 +4,6 @@ import type { Env } from "../platform/paths.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { simpleCommands } from "../shell/referenced-paths.ts";
 
-/** What a language's conventions say of a project. Commands run in its folder, and paths start there. */
-export interface Conventions {
-  /** "Python with uv" */
-  kind: string;
-  setup?: string;
-  build?: string;
-  /** The ways to run its tests, the likeliest first. */
-  tests: string[];
-  benchmarks: string[];
-  /** Ignored files that it cannot be built or imported without, if they are there. */
-  needs?: string[];
-  /** The command to optimize as a checkout must run it, where that differs. It starts at the repository's root. */
-  command?: string;
-}
-
-export interface Language {
-  /** Files whose presence makes a folder such a project. */
-  manifests: string[];
-  sources: RegExp;
-  /** The programs that show a command to be for it. */
-  programs: RegExp;
-  read(folder: ProjectFolder): Conventions | Promise<Conventions>;
-}
-
 /** The folder that holds a project, which in a monorepo is not the repository's root. */
 export class ProjectFolder {
   /** Its committed files. */
@@ -88,6 +64,14 @@ export class ProjectFolder {
         .filter((path) => !this.has(path));
     });
   }
+}
+
+const TEST_FOLDER = /(^|\/)(tests?|specs?|__(tests?|snapshots|fixtures)__|testdata|test[_-](data|fixtures|utils))\//i;
+const TEST_NAME = /(^|\/)(tests?\.\w+|[^/]*[._-](test\.\w+|spec\.(?!(py|rs|go|c|h)$)\w+)|[^/]*\.(snap|golden))$/;
+
+/** By the names and folders that all languages use. */
+export function looksLikeTest(path: string): boolean {
+  return TEST_FOLDER.test(path) || TEST_NAME.test(path);
 }
 
 /** A script that is a benchmark by its name or its folder, and is not one of the helpers beside it. */

@@ -5,11 +5,11 @@ import { readAnswer, reviewPrompt } from "../../src/gates/review/prompt.ts";
 import { inOrderOfIndependence } from "../../src/gates/review/reviewers.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
 import { simpleCommands } from "../../src/shell/referenced-paths.ts";
-import { declaredDependencies } from "../../src/toolchains/dependencies.ts";
-import { changesRunner, isTestFile } from "../../src/toolchains/file-kinds.ts";
-import { inlineTestChange, losesDoctest } from "../../src/toolchains/inline-tests.ts";
+import { changesRunner, declaredDependencies, isTestFile, toolchainOf } from "../../src/toolchains/file-kinds.ts";
+import { losesDoctest } from "../../src/toolchains/python/protection.ts";
 import { project } from "../support/fixtures.ts";
 
+const inlineTestChange = (path, before, after) => toolchainOf(path).protection.inlineTestChange({ before, after });
 const settingNames = { protect: '"protect" in the doc', edit: '"edit" in the doc' };
 
 test("the new keys protect tests, runners and benchmarks, which older docs leave open", async () => {
@@ -174,14 +174,16 @@ test.each([
   ["use super::*;", "use super::*; fn two() -> u8 { 2 }", "redefines two"],
   ["1 + 1", "if cfg!(test) { 2 } else { 0 }", "other code than users get"],
   ["/// assert_eq!(two(), 2);", "/// two();", "doc-test"],
-])("in a Rust file only the tests are protected: %s → %s", (from, to, change) => {
-  expect(inlineTestChange("lib.rs", RUST, RUST.replace(from, to))).toEqual(change && expect.stringContaining(change));
+])("in a Rust file only the tests are protected: %s → %s", async (from, to, change) => {
+  expect(await inlineTestChange("lib.rs", RUST, RUST.replace(from, to))).toEqual(
+    change && expect.stringContaining(change),
+  );
 });
 
-test("in-source vitest tests may grow, and not change", () => {
+test("in-source vitest tests may grow, and not change", async () => {
   const source = (...tests) => `export const a = 1;\nif (import.meta.vitest) {\n${tests.join("\n")}\n}\n`;
-  expect(inlineTestChange("a.ts", source("  one();"), source("  one();", "  two();"))).toBeUndefined();
-  expect(inlineTestChange("a.ts", source("  one();"), source("  two();"))).toContain("one()");
+  expect(await inlineTestChange("a.ts", source("  one();"), source("  one();", "  two();"))).toBeUndefined();
+  expect(await inlineTestChange("a.ts", source("  one();"), source("  two();"))).toContain("one()");
 });
 
 test("a doctest may move and get company, and not change its result", () => {
@@ -193,10 +195,10 @@ test("a doctest may move and get company, and not change its result", () => {
   expect(losesDoctest(before, source("    >>> two()", "    3"))).toBe(true);
 });
 
-test("source code may not start to load a test framework", () => {
-  expect(inlineTestChange("a.py", "", "def f():\n    import unittest\n")).toContain("test framework");
-  expect(inlineTestChange("a.js", undefined, "require('tape').Test")).toContain("test framework");
-  expect(inlineTestChange("plugin.py", "import pytest\n", "import pytest\na = 1\n")).toBeUndefined();
+test("source code may not start to load a test framework", async () => {
+  expect(await inlineTestChange("a.py", "", "def f():\n    import unittest\n")).toContain("test framework");
+  expect(await inlineTestChange("a.js", "", "require('tape').Test")).toContain("test framework");
+  expect(await inlineTestChange("plugin.py", "import pytest\n", "import pytest\na = 1\n")).toBeUndefined();
 });
 
 test.each([

@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { describeHotFunctions, hotFunctions } from "../../src/measure/profile/summary.ts";
-import { readPprof } from "../../src/toolchains/profilers/go.ts";
-import { definitionOf } from "../../src/toolchains/profilers/native.ts";
-import { readCallGraph } from "../../src/toolchains/profilers/python.ts";
+import { readPprof } from "../../src/toolchains/go/profiler.ts";
+import { definitionOf } from "../../src/toolchains/perf.ts";
+import { readCallGraph } from "../../src/toolchains/python/profiler.ts";
 import { project } from "../support/fixtures.ts";
 
 const isOwn = (file) => file.startsWith("/p/");

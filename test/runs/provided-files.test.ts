@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findProvidedFiles } from "../../src/checkouts/provided-files.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
-import { createVirtualenv } from "../../src/toolchains/virtualenv.ts";
+import { createVirtualenv } from "../../src/toolchains/python/virtualenv.ts";
 import { project } from "../support/fixtures.ts";
 
 async function monorepoSupplies(copy) {

@@ -11,7 +11,7 @@ import { readCommitted } from "../../platform/repository.ts";
 import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
 import { scoringOf } from "../../toolchains/benchmark-tools.ts";
 import { detectProject } from "../../toolchains/detect.ts";
-import { parseScripts } from "../../toolchains/node-scripts.ts";
+import { parseScripts } from "../../toolchains/node/scripts.ts";
 import { note, print } from "../print.ts";
 import { fromHere } from "./pick-doc.ts";
 
@@ -38,13 +38,8 @@ Replace this with the brief for the agent: what to improve, what has been tried,
 /** Unlike `pawl optimize`, it runs nothing, and so takes the likeliest of each command. */
 async function starterDoc({ repository, env }: Workspace): Promise<string> {
   const detect = (command?: string) => repository && detectProject(repository, process.cwd(), env, command);
-  const { benchmarks = [], kind = "" } = (await detect()) ?? {};
-  const placeholder = kind.startsWith("Python")
-    ? "python bench.py"
-    : kind.startsWith("Node")
-      ? "node bench.js"
-      : "./bench.sh";
-  const [benchmark = placeholder, ...others] = benchmarks;
+  const { benchmarks = [], kind, exampleBenchmark = "./bench.sh" } = (await detect()) ?? {};
+  const [benchmark = exampleBenchmark, ...others] = benchmarks;
   const project = (await detect(benchmark)) ?? { files: [], tests: [], benchmarks, link: [] };
   const scripts = parseScripts(repository && (await readCommitted(repository, "HEAD", "package.json")));
   const own = [...scripts.keys()].find((name) => /^metric:(?!test)./.test(name));

@@ -2,11 +2,9 @@
 import { posix } from "node:path";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
 import { mentionsOf, simpleCommands } from "../../shell/referenced-paths.ts";
-import { isManifest } from "../../toolchains/dependencies.ts";
-import { isBenchmarkFile } from "../../toolchains/file-kinds.ts";
+import { isBenchmarkFile, isManifest, toolchainOf } from "../../toolchains/file-kinds.ts";
 
 const MOST_FILES = 40;
-const CODE = /\.(py|[cm]?[jt]sx?|rs|go|c|h|cc|cpp|hpp|java|kt|rb|pl|php|lua|r|jl|sh|bash)$/i;
 const MAKEFILE = /(^|\/)(GNUm|[Mm])akefile$|\.mk$/;
 const SCORER = /^(scor|grad(e|ing)|metric|measur|eval|judge|harness|tim(er|ing))/i;
 const DATA = /(^|\/)(data|datasets?|fixtures?|samples?|corpus|corpora|inputs?|workloads?)([/._-]|\d|$)/i;
@@ -28,14 +26,14 @@ export async function indirectSources(
   named: string[],
   committed: Set<string>,
 ): Promise<IndirectSources> {
-  const scorers = [...committed].filter((path) => CODE.test(path) && SCORER.test(posix.basename(path)));
-  const data = [...committed].filter((path) => DATA.test(path) && !CODE.test(path) && !isBenchmarkFile(path));
+  const scorers = [...committed].filter((path) => isCode(path) && SCORER.test(posix.basename(path)));
+  const data = [...committed].filter((path) => DATA.test(path) && !isCode(path) && !isBenchmarkFile(path));
   const inNamedFolder = data.filter((path) =>
     named.some((folder) => DATA.test(folder) && path.startsWith(`${folder}/`)),
   );
   const found: IndirectSources = { programs: new Map(), data: new Set(inNamedFolder) };
   const queue = new Set(
-    named.filter((path) => committed.has(path) && (CODE.test(path) || MAKEFILE.test(path) || !posix.extname(path))),
+    named.filter((path) => committed.has(path) && (isCode(path) || MAKEFILE.test(path) || !posix.extname(path))),
   );
   let read = 0;
   for (const script of queue) {
@@ -70,7 +68,7 @@ export async function indirectSources(
  * input. Any other, or one in a named folder, may as well be part of the program, like a grammar or a template.
  */
 export async function benchmarkInputs(repository: Repository, commit: string, named: string[], committed: Set<string>) {
-  const code = [...committed].filter((path) => CODE.test(path));
+  const code = [...committed].filter((path) => isCode(path));
   const own = code.filter((path) => named.includes(path));
   // A tool such as `cargo bench` finds its benchmarks by itself.
   const scripts = (own.length > 0 ? own : code.filter(isBenchmarkFile)).slice(0, MOST_FILES);
@@ -83,12 +81,16 @@ export async function benchmarkInputs(repository: Repository, commit: string, na
       quoted.add(path);
   }
   const isQuoted = (path: string) => path.split("/").some((_, at, parts) => quoted.has(parts.slice(at).join("/")));
-  const others = [...committed].filter((path) => !CODE.test(path) && !isManifest(path) && !isBenchmarkFile(path));
+  const others = [...committed].filter((path) => !isCode(path) && !isManifest(path) && !isBenchmarkFile(path));
   const isInput = (path: string) => isQuoted(path) && DATA_FORMAT.test(path) && !OUTPUT.test(path);
   return {
     certain: others.filter(isInput),
     possible: others.filter((path) => !isInput(path) && (isQuoted(path) || isQuoted(posix.dirname(path)))),
   };
+}
+
+function isCode(path: string): boolean {
+  return toolchainOf(path) !== undefined || /\.(ba)?sh$/.test(path);
 }
 
 function programsIn(path: string, text: string): string[] {

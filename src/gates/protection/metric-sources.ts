@@ -6,7 +6,7 @@ import {
   scriptCallOf,
   simpleCommands,
 } from "../../shell/referenced-paths.ts";
-import { parseScripts, type Scripts, withHooks } from "../../toolchains/node-scripts.ts";
+import { parseScripts, type Scripts, withHooks } from "../../toolchains/node/scripts.ts";
 
 /** What the metrics of an experiment are made of, in one commit. */
 export interface MetricSources<Metric> {

@@ -6,7 +6,7 @@ import { oneLine } from "../../core/text.ts";
 import { globMatcher } from "../../platform/globs.ts";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
 import { isBenchmarkFile, isTestFile } from "../../toolchains/file-kinds.ts";
-import { parseScripts, withHooks } from "../../toolchains/node-scripts.ts";
+import { parseScripts, withHooks } from "../../toolchains/node/scripts.ts";
 import { benchmarkInputs, indirectSources } from "./indirect-sources.ts";
 import { type MetricSources, metricSources } from "./metric-sources.ts";
 import { BY_HAND, globRules, howToOpen, type PathRule, type Protection, pathProtection } from "./paths.ts";

@@ -1,14 +1,19 @@
 // What a change does to the files that it is judged by. Protection stops some of it, and the rest is flagged.
 
-import { posix } from "node:path";
 import type { Criteria } from "../../core/criteria.ts";
 import type { Candidate } from "../../core/judge.ts";
 import { isBenchmark } from "../../core/metric.ts";
 import { oneLine } from "../../core/text.ts";
 import { globMatcher } from "../../platform/globs.ts";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
-import { changesRunner, isBenchmarkFile, isTestFile, mayConfigureRunner } from "../../toolchains/file-kinds.ts";
-import { inlineTestChange, losesDoctest, mayHoldInlineTests } from "../../toolchains/inline-tests.ts";
+import {
+  changesRunner,
+  isBenchmarkFile,
+  isTestFile,
+  mayConfigureRunner,
+  toolchainOf,
+} from "../../toolchains/file-kinds.ts";
+import { TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
 import type { Protection } from "./paths.ts";
 import { howToOpen } from "./paths.ts";
 
@@ -23,62 +28,34 @@ export interface JudgedByChange {
 export async function* judgedByChanges(
   repository: Repository,
   { base, commit, changed }: Candidate,
-  { mayHoldTests = mayHoldInlineTests, testCommand = "" },
+  testCommand = "",
 ): AsyncGenerator<JudgedByChange> {
   for (const path of changed) {
     if (isBenchmarkFile(path)) yield { path, kind: "benchmark", why: "is a benchmark or its data" };
-    if (!isTestFile(path) && !mayConfigureRunner(path) && !mayHoldTests(path)) continue;
+    const { inlineTestChange, repeatsBenchmark } = toolchainOf(path)?.protection ?? {};
+    if (!isTestFile(path) && !mayConfigureRunner(path) && !inlineTestChange) continue;
     // A caller may ask this of every file of one commit, to learn which are protected whole.
     const sides = base === commit ? ["", ""] : [base, commit].map((side) => readCommitted(repository, side, path));
     const [before, after] = await Promise.all(sides);
+    const change = { repository, base, path, before: before ?? "", after: after ?? "", testCommand };
     if (changesRunner(path, before, after)) yield { path, kind: "runner", why: "decides how tests or benchmarks run" };
     if (isTestFile(path)) {
       if (before !== undefined)
         yield { path, kind: "test", why: "is an existing test or its data (add tests in new files)" };
-      else if (await repeatsGoBenchmark(repository, base, path, after))
+      else if (await repeatsBenchmark?.(change))
         yield { path, kind: "benchmark", why: "has a second benchmark under an existing one's name" };
-    } else if (mayHoldTests(path) && !isBenchmarkFile(path) && !mayConfigureRunner(path)) {
-      const inline = inlineTestChange(path, before, after);
+    } else if (!isBenchmarkFile(path) && !mayConfigureRunner(path)) {
+      const inline = await inlineTestChange?.(change);
       if (inline) yield { path, kind: "inline", why: `is open, but this change ${inline}` };
-      else if (
-        path.endsWith(".py") &&
-        losesDoctest(before, after) &&
-        (await runsDoctests(repository, base, testCommand))
-      ) {
-        yield { path, kind: "inline", why: "is open, but this change alters or removes a doctest" };
-      }
     }
   }
-}
-
-/** Go allows that in a package's external tests, and reports the two as runs of one benchmark. */
-async function repeatsGoBenchmark({ git }: Repository, base: string, path: string, text = ""): Promise<boolean> {
-  const declared = (path.endsWith("_test.go") && text.match(/^func Benchmark\w*\(/gm)) || [];
-  if (declared.length === 0) return false;
-  const beside = `:(glob)${posix.join(posix.dirname(path), "*_test.go")}`;
-  const search = [
-    "grep",
-    "--quiet",
-    "--fixed-strings",
-    ...declared.flatMap((line) => ["-e", line]),
-    base,
-    "--",
-    beside,
-  ];
-  return (await git.ask(search)) !== undefined;
-}
-
-/** Most projects have examples in their docstrings, and few run them. */
-async function runsDoctests({ git }: Repository, commit: string, testCommand: string): Promise<boolean> {
-  const search = ["grep", "--quiet", "-e", "--doctest-modules", commit, "--", "*.ini", "*.toml", "*.cfg"];
-  return testCommand.includes("doctest") || (await git.ask(search)) !== undefined;
 }
 
 /** Docs without the keys that ask for it may mean their tests to be edited, so they get none of this. */
 export function testAndBenchmarkProtection(criteria: Criteria, repository: Repository): Protection | undefined {
   const benchmarks = criteria.metrics.filter(isBenchmark);
   const runByTestRunner = benchmarks.some(
-    (metric) => metric.format || /\b(pytest|jest|vitest|(go|cargo|npm) test)\b|--test\b/.test(metric.command),
+    (metric) => metric.format || TEST_RUNNERS.some(({ command }) => command.test(metric.command)),
   );
   const guarded = { test: Boolean(criteria.tests) || runByTestRunner, benchmark: benchmarks.length > 0, runner: true };
   if (!guarded.test && !guarded.benchmark) return undefined;
@@ -89,10 +66,10 @@ export function testAndBenchmarkProtection(criteria: Criteria, repository: Repos
         ? "the existing tests and their data; new tests are welcome, in new files or beside inline ones"
         : [],
       guarded.benchmark ? "the benchmarks and their data" : [],
-      "the configuration of test and benchmark runners, a new pytest.ini or conftest.py too",
+      "the configuration of test and benchmark runners, in new files too",
     ].flat(),
     async violation(candidate) {
-      for await (const { path, kind, why } of judgedByChanges(repository, candidate, { testCommand: criteria.tests })) {
+      for await (const { path, kind, why } of judgedByChanges(repository, candidate, criteria.tests)) {
         // `src/**` opens the source. It takes the file's own name to open the tests inside it.
         const isInline = kind === "inline";
         const isOpen = isInline ? criteria.edit?.includes(path) : editable(path);

@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, statSync } from "node:fs";
+import { mkdtempSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
@@ -7,15 +7,9 @@ import type { Finished } from "../../platform/output.ts";
 import { privateDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
-import { readCargo } from "../../toolchains/formats/cargo.ts";
-import { readGo } from "../../toolchains/formats/go.ts";
-import { readJest, readNodeTest } from "../../toolchains/formats/javascript.ts";
-import { readJunit } from "../../toolchains/formats/junit.ts";
+import { LIMIT, readReport } from "../../toolchains/formats/report.ts";
 import { numberDuplicates, type TestResult, UnreadableResults } from "../../toolchains/formats/results.ts";
-import { readTap } from "../../toolchains/formats/tap.ts";
-import { installHooks } from "../../toolchains/runner-hooks.ts";
-
-const LIMIT = 128 * MEGABYTE;
+import { installHooks, TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
 
 /** Opens the `problem` of a command that gave no results at all, and not broken ones. */
 export const NONE_REPORTED = "reported no tests";
@@ -68,43 +62,16 @@ export async function runTests(
 
 /** A report that the command wrote to `$PAWL_REPORT` wins over what Pawl can find out by itself. */
 function readResults(own: string[], hooked: string[], stdout: string[]): TestResult[] {
-  if (own.length > 0) return own.flatMap(readReport);
-  if (hooked.some((file) => file.endsWith(".xml")) && pytestRuns(stdout) > 1) {
-    throw new UnreadableResults('starts pytest more than once, so each needs a report: --junitxml="$PAWL_REPORT-1"');
-  }
-  const reportedTwice = hooked.some((file) => !file.endsWith(".xml"));
-  return [
-    ...hooked.flatMap(readReport),
-    ...readGo(stdout),
-    ...readCargo(stdout),
-    ...(reportedTwice ? [] : readTap(stdout)),
-  ];
-}
-
-/** Each run overwrites the report. From version 9, `pytest -q` does not mention it, and only its last line shows a run. */
-function pytestRuns(stdout: string[]): number {
-  const lines = (pattern: RegExp) => stdout.filter((line) => pattern.test(line)).length;
-  // What a test printed may hold the last line of a pytest that the test started.
-  const summaries = lines(/^-+ Captured /) > 0 ? 0 : lines(/^(=+ )?\d+ (passed|failed|skipped)\b.* in \d+\.\d+s\b/);
-  return Math.max(summaries, lines(/generated xml file: .*\/hooked\/pytest\.xml/));
+  return own.length > 0 ? own.flatMap(readReport) : TEST_RUNNERS.flatMap(({ read }) => read(stdout, hooked));
 }
 
 /** Such an option wins over the one that Pawl adds. */
 function requireReportOption(command: string): void {
-  const option = /--junit-?xml|--outputFile/.exec(command)?.[0];
+  const option = TEST_RUNNERS.map(({ reportOption }) => reportOption?.exec(command)?.[0]).find(Boolean);
   if (option && !command.includes("PAWL_REPORT"))
     throw new UnreadableResults(
       `writes its report elsewhere. Leave out ${option}, or make it ${option}="$PAWL_REPORT"`,
     );
-}
-
-function readReport(file: string): TestResult[] {
-  if (statSync(file).size > LIMIT) throw new UnreadableResults(`wrote a report of over ${LIMIT / MEGABYTE} MB`);
-  const text = readFileSync(file, "utf8").trim();
-  if (file.endsWith(".node")) return readNodeTest(text);
-  if (text === "") throw new UnreadableResults("wrote an empty report");
-  if (text.startsWith("<")) return readJunit(text);
-  return text.startsWith("{") ? readJest(text) : readTap(text.split(/\r?\n/));
 }
 
 function filesIn(folder: string): string[] {

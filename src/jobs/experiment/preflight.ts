@@ -14,8 +14,8 @@ import { readTextIfPresent } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { startingPoint } from "../../runs/git/branch.ts";
 import { RunStore } from "../../runs/record/run-store.ts";
-import { parseScripts } from "../../toolchains/node-scripts.ts";
-import { isInVirtualenv } from "../../toolchains/virtualenv.ts";
+import { parseScripts } from "../../toolchains/node/scripts.ts";
+import { isInVirtualenv } from "../../toolchains/python/virtualenv.ts";
 import { type ExperimentDoc, loadExperiment } from "./doc.ts";
 import { loadRunTemplate } from "./run-template.ts";
 

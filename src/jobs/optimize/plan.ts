@@ -13,7 +13,7 @@ import type { Workspace } from "../../platform/workspace.ts";
 import { benchmarkCommandOf } from "../../runs/git/trailers.ts";
 import { detectProject, KNOWN_MANIFESTS, type Project } from "../../toolchains/detect.ts";
 import { isBenchmarkFile } from "../../toolchains/file-kinds.ts";
-import { isInVirtualenv } from "../../toolchains/virtualenv.ts";
+import { isInVirtualenv } from "../../toolchains/python/virtualenv.ts";
 import type { DocPlan } from "../experiment/write-doc.ts";
 import { editableSources, type TrialContext, trialCriteria, tryCommand, tryTests } from "./trial.ts";
 

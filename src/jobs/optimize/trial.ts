@@ -16,7 +16,7 @@ import { mentionsOf, simpleCommands } from "../../shell/referenced-paths.ts";
 import { scoringOf, seemsToPaceItself } from "../../toolchains/benchmark-tools.ts";
 import type { Project } from "../../toolchains/detect.ts";
 import { isBenchmarkFile, isTestFile } from "../../toolchains/file-kinds.ts";
-import { ProfileFailed } from "../../toolchains/profilers/profiler.ts";
+import { ProfileFailed } from "../../toolchains/profiler.ts";
 import { type DocPlan, testGlobs } from "../experiment/write-doc.ts";
 
 /** A verdict takes tens of runs, so a longer command is of little use. */

@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
 import { stripVTControlCharacters } from "node:util";
@@ -6,14 +6,13 @@ import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { oneLine, wholeCharacters } from "../../core/text.ts";
+import { gitAt } from "../../platform/git.ts";
 import { isInside, privateDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
-import { GO_TEST, pprof } from "../../toolchains/profilers/go.ts";
-import { perf } from "../../toolchains/profilers/native.ts";
-import { v8Profiler } from "../../toolchains/profilers/node.ts";
-import { ProfileFailed, type Profiler, type ProfilerContext } from "../../toolchains/profilers/profiler.ts";
-import { cProfile } from "../../toolchains/profilers/python.ts";
+import { profilersFor } from "../../toolchains/detect.ts";
+import { ProjectFolder } from "../../toolchains/folder.ts";
+import { ProfileFailed, type ProfilerContext } from "../../toolchains/profiler.ts";
 import { describeHotFunctions, type HotFunction, hotFunctions } from "./summary.ts";
 
 /** Bytes of a prompt. */
@@ -99,36 +98,27 @@ export async function takeProfile(
       isInside(dir, file) &&
       !/(^|\/)(node_modules|site-packages|vendor|\.[\w-]*venv|venv)\//.test(relative(dir, file));
 
+    const files = await gitAt(dir, checkout.env).list(["ls-files", "-z"]);
+    const profilers = profilersFor(new ProjectFolder(dir, ".", files, checkout.env, command));
     const problems: string[] = [];
-    for (const [index, profiler] of profilersFor(command, dir).entries()) {
+    for (const [index, profiler] of profilers.entries()) {
       const place = { dir, env: checkout.env, scratch: privateDir(folder, String(index)), isProjectFile };
       try {
         const samples = await profiler.sample(command, { ...place, run: runAs(`under ${profiler.name}, the command`) });
         const hot = hotFunctions(samples, dir, isProjectFile);
         const [hottest] = hot.functions;
         if (!hottest) throw new ProfileFailed(`${profiler.name} saw no function of the project`);
-        const heading = `Shares of one run of \`${oneLine(command)}\`, by ${profiler.name}. A function's share is its own time${profiler === perf ? "" : " and that of the library code it calls, which is in brackets"}.`;
+        const heading = `Shares of one run of \`${oneLine(command)}\`, by ${profiler.name}. A function's share is its own time${samples.some(({ stack }) => stack.length > 1) ? " and that of the library code it calls, which is in brackets" : ""}.`;
         return { heading, text: describeHotFunctions(hot, PROFILE_BUDGET), hottest };
       } catch (error) {
         if (!(error instanceof ProfileFailed)) throw error;
         problems.push(error.message);
       }
     }
-    throw new ProfileFailed(problems.join("; "));
+    throw new ProfileFailed(problems.join("; ") || "Pawl has no profiler for this project's language");
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
-}
-
-/** By the command or, where that is a script or a program of the project's, by the project. */
-function profilersFor(command: string, dir: string): Profiler[] {
-  if (/\b(python[\d.]*|pytest|uv|poetry)\b|\.py\b/.test(command)) return [cProfile];
-  if (/\b(node|npm|npx|pnpm|yarn|tsx|vitest)\b|\.[cm]?js\b/.test(command)) return [v8Profiler];
-  if (GO_TEST.test(command)) return [pprof, perf];
-  const has = (...names: string[]) => names.some((name) => existsSync(join(dir, name)));
-  if (has("Cargo.toml", "go.mod", "CMakeLists.txt")) return [perf, ...(has("pyproject.toml") ? [cProfile] : [])];
-  const scripted = [has("pyproject.toml", "setup.py") ? cProfile : [], has("package.json") ? v8Profiler : []].flat();
-  return scripted.length > 0 ? [...scripted, perf] : [perf, cProfile, v8Profiler];
 }
 
 /** Profilers print the hottest first, so the end is what is cut. */

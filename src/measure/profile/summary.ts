@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import { oneLine } from "../../core/text.ts";
-import type { Sample } from "../../toolchains/profilers/profiler.ts";
+import type { Sample } from "../../toolchains/profiler.ts";
 
 const SMALLEST_SHARE = 0.005;
 const MOST_FUNCTIONS = 20;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseJson } from "../core/json.ts";
+import { parseJson } from "../../core/json.ts";
 
 export type Scripts = Map<string, string>;
 

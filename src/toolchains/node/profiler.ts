@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { parseJson } from "../../core/json.ts";
-import type { Frame, Profiler, Sample } from "./profiler.ts";
+import type { Frame, Profiler, Sample } from "../profiler.ts";
 
 /** What `--cpu-prof` does, which Node 20 does not take from NODE_OPTIONS. So it reaches processes behind npm too. */
 const PRELOAD = `

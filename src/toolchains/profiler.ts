@@ -1,4 +1,4 @@
-import type { Finished } from "../../platform/output.ts";
+import type { Finished } from "../platform/output.ts";
 
 export interface Frame {
   name: string;
@@ -27,6 +27,8 @@ export interface ProfilerContext {
 
 export interface Profiler {
   name: string;
+  /** The only commands that it can profile, if there are others. */
+  command?: RegExp;
   sample(command: string, context: ProfilerContext): Promise<Sample[]>;
 }
 

@@ -1,38 +1,18 @@
-// Tests that share a file with the source: Rust's test modules and doc-tests, vitest's in-source tests, and Python's
-// doctests.
+import { sections } from "../manifests.ts";
+import type { Protection } from "../toolchain.ts";
 
-/** Source code that has the framework in hand can disarm every assertion. */
-const TEST_FRAMEWORK =
-  /^[ \t]*(import|from) +(_?pytest|unittest)\b|\b(require\(|import\(?|from) *["'](tape?|chai|expect|ava|mocha|vitest|node:test|@jest\/globals)["']/m;
+export const protection: Protection = {
+  runnerFiles: [/(^|\/)(\.cargo\/config(\.toml)?|\.config\/nextest\.toml)$/],
+  runnerSettings: [[/(^|\/)Cargo\.toml$/, cargoSettings]],
+  inlineTestChange: async ({ before, after }) => rustChange(before, after),
+  detectsRunner: [/cfg!\(test\)|cfg!?\((not\()?debug_assertions\)/],
+};
 
-export function mayHoldInlineTests(path: string): boolean {
-  return /\.(rs|py|[cm]?[jt]sx?)$/.test(path);
-}
-
-/** What a change does to the tests inside a source file, other than adding some. It continues "the change …". */
-export function inlineTestChange(path: string, before = "", after = ""): string | undefined {
-  if (path.endsWith(".rs")) return rustChange(before, after);
-  if (TEST_FRAMEWORK.test(after) && !TEST_FRAMEWORK.test(before))
-    return "loads a test framework into code that is no test";
-  const lines = (text: string) => /^if \(import\.meta\.vitest\) \{$[\s\S]*?^\}/m.exec(text)?.[0].split("\n") ?? [];
-  const left = lines(after).values();
-  const lost = lines(before).find((line) => line.trim() && !skipTo(left, line));
-  return lost && `alters the in-source test at "${lost.trim()}"`;
-}
-
-/** Each example is a `>>>` line and what it is expected to print. */
-export function losesDoctest(before = "", after = ""): boolean {
-  const examples = (text: string) =>
-    (text.match(/^[ \t]*>>> .*(\r?\n(?![ \t]*(>>> |"""|'''|\r?$)).*)*/gm) ?? []).map((example) =>
-      example.replace(/\s+/g, " ").trim(),
-    );
-  const left = new Set(examples(after));
-  return examples(before).some((example) => !left.has(example));
-}
-
-function skipTo(lines: Iterator<string>, wanted: string): boolean {
-  for (let next = lines.next(); !next.done; next = lines.next()) if (next.value.trim() === wanted.trim()) return true;
-  return false;
+function cargoSettings(text: string): string {
+  const switches = text.match(/^\s*(test|doctest|bench|harness|autotests|autobenches)\s*=.*$/gm) ?? [];
+  return [sections(text, /^\[(\[(test|bench)\]|profile\.(test|bench))/), ...switches.map((line) => line.trim())].join(
+    "",
+  );
 }
 
 /** Comments, raw strings, strings, characters, words and all else, so that a brace in a string opens nothing. */

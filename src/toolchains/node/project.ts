@@ -1,16 +1,17 @@
 import { posix } from "node:path";
 import { z } from "zod";
-import { parseJson } from "../core/json.ts";
-import { shellQuote } from "../core/text.ts";
-import { simpleCommands } from "../shell/referenced-paths.ts";
-import { isTestFile } from "./file-kinds.ts";
-import { type Conventions, isBenchmarkScript, type Language, type ProjectFolder } from "./folder.ts";
-import { parseScripts, type Scripts } from "./node-scripts.ts";
+import { parseJson } from "../../core/json.ts";
+import { shellQuote } from "../../core/text.ts";
+import { isBenchmarkScript, type ProjectFolder } from "../folder.ts";
+import type { Conventions, ProjectKind } from "../toolchain.ts";
+import { parseScripts, type Scripts } from "./scripts.ts";
+import { installed, testCommands } from "./tests.ts";
 
-export const node: Language = {
+export const project: ProjectKind = {
   manifests: ["package.json"],
-  sources: /\.[cm]?[jt]sx?$/,
   programs: /^(node|npm|npx|pnpm|yarn|tsx|ts-node|vitest)$/,
+  runsLooseFiles: true,
+  exampleBenchmark: "node bench.js",
   read,
 };
 
@@ -19,21 +20,6 @@ const MANAGERS = {
   yarn: { lockfile: "yarn.lock", install: "yarn install --frozen-lockfile", inEach: "yarn workspaces run" },
   npm: { lockfile: "package-lock.json", install: "npm ci", inEach: "npm run --workspaces --if-present" },
 };
-
-/** `test` often lints, audits and counts coverage too. */
-const TEST_SCRIPTS = ["test:unit", "tests-only", "test-only", "unit", "test"];
-
-/** The arguments with which a runner reports each test. */
-const RUNNERS = new Map(
-  Object.entries({
-    vitest: ["--run"],
-    jest: [],
-    tape: [],
-    tap: ["-Rtap"],
-    mocha: ["--reporter", "tap"],
-    ava: ["--tap"],
-  }),
-);
 
 const manifestSchema = z.record(z.string(), z.unknown());
 
@@ -73,9 +59,9 @@ function read(folder: ProjectFolder): Conventions {
         ? inOwner(builds.includes("package.json") ? run("build") : `${inEach} build`)
         : undefined,
     tests: [
-      ...testsOf(folder, scripts, run),
+      ...testCommands(folder, scripts, run),
       ...(inWorkspace && owner === folder && withScript("test").length > 0 ? [`${inEach} test`] : []),
-      ...(owner === folder ? [] : testsOf(owner, parseScripts(owner.read("package.json")), run).map(inOwner)),
+      ...(owner === folder ? [] : testCommands(owner, parseScripts(owner.read("package.json")), run).map(inOwner)),
     ],
     benchmarks: benchmarksOf(folder, scripts, run),
   };
@@ -94,31 +80,6 @@ function namesBuildOutput({ command }: ProjectFolder): boolean {
   return /(^|[\s/])(dist|build|out)\//.test(command);
 }
 
-function testsOf(folder: ProjectFolder, scripts: Scripts, run: (script: string) => string): string[] {
-  const named = TEST_SCRIPTS.filter((name) => scripts.has(name) && !scripts.get(name)?.includes("no test specified"));
-  // A runner that is called directly needs neither the linter nor the coverage tool around it.
-  const direct = named.flatMap((name) =>
-    simpleCommands(scripts.get(name) ?? "", ".").flatMap(({ words }) => {
-      const at = words.findIndex((word) => RUNNERS.has(word));
-      const [runner = "", ...args] = at < 0 ? [] : words.slice(at);
-      const program = runner && installed(folder, runner);
-      const all = [...args, ...(RUNNERS.get(runner) ?? [])];
-      return program ? { runner, command: [program, ...all].map(shellQuote).join(" ") } : [];
-    }),
-  );
-  const needsFlags = direct.filter(({ runner }) => runner === "mocha" || runner === "ava");
-  const usesNodeTest = folder.files.some(
-    (file) => isTestFile(file) && /\.[cm]?js$/.test(file) && folder.read(file).includes("node:test"),
-  );
-  const commands = [
-    ...needsFlags.map(({ command }) => command),
-    ...named.map(run),
-    ...direct.map(({ command }) => command),
-    ...(usesNodeTest ? ["node --test"] : []),
-  ];
-  return [...new Set(commands)];
-}
-
 function benchmarksOf(folder: ProjectFolder, scripts: Scripts, run: (script: string) => string): string[] {
   const named = [...scripts].filter(([name, body]) => /^(bench|perf)/i.test(name) && !/\binstall\b/.test(body));
   const suites = folder.matching(/\.bench(mark)?\.[cm]?[jt]sx?$/, /["']vitest["']/);
@@ -131,10 +92,4 @@ function benchmarksOf(folder: ProjectFolder, scripts: Scripts, run: (script: str
     ...suites.map((file) => `${installed(folder, "vitest") ?? "npx vitest"} bench --run ${shellQuote(file)}`),
     ...files.map((file) => `node ${shellQuote(file)}`),
   ];
-}
-
-/** The path of a package's program, which in a workspace may lie at the top. */
-function installed(folder: ProjectFolder, name: string): string | undefined {
-  const paths = [".", posix.relative(`/${folder.path}`, "/")].map((dir) => posix.join(dir, "node_modules/.bin", name));
-  return paths.find((path) => folder.exists(path));
 }

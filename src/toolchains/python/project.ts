@@ -1,16 +1,18 @@
 import { join, posix } from "node:path";
-import { shellQuote } from "../core/text.ts";
-import { collect } from "../platform/output.ts";
-import { isInside, which } from "../platform/paths.ts";
-import { startProcess } from "../platform/process.ts";
-import { simpleCommands } from "../shell/referenced-paths.ts";
-import { isTestFile } from "./file-kinds.ts";
-import { type Conventions, isBenchmarkScript, type Language, type ProjectFolder } from "./folder.ts";
+import { shellQuote } from "../../core/text.ts";
+import { collect } from "../../platform/output.ts";
+import { isInside, which } from "../../platform/paths.ts";
+import { startProcess } from "../../platform/process.ts";
+import { simpleCommands } from "../../shell/referenced-paths.ts";
+import { isBenchmarkScript, type ProjectFolder } from "../folder.ts";
+import type { Conventions, ProjectKind } from "../toolchain.ts";
+import { testCommands } from "./tests.ts";
 
-export const python: Language = {
+export const project: ProjectKind = {
   manifests: ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile"],
-  sources: /\.py$/,
   programs: /^((python|pypy)[\d.]*|pytest|uv|poetry)$/,
+  runsLooseFiles: true,
+  exampleBenchmark: "python bench.py",
   read,
 };
 
@@ -31,20 +33,12 @@ async function read(folder: ProjectFolder): Promise<Conventions> {
 
   const timed = folder.matching(/(^|\/)[^/]*(test|bench)[^/]*\.py$/, /^\s*def \w+\([^)]*\bbenchmark\b/m);
   const scripts = folder.matching(/\.py$/).filter((file) => isBenchmarkScript(file) && !timed.includes(file));
-  const tests = folder.matching(/\.py$/).filter((file) => isTestFile(file) && !timed.includes(file));
-  // Among the tests, each benchmark need run only once.
-  const pytest = [...(timed.length > 0 ? [" --benchmark-disable"] : []), ""].map(
-    (flag) => `${python} -m pytest -q${flag}`,
-  );
-  const start = ["tests", "test"].find((dir) => tests.some((file) => file.startsWith(`${dir}/`)));
-  const unittest = `${python} -m unittest discover${start && !folder.has(`${start}/__init__.py`) ? ` -s ${start}` : ""}`;
-  const usesUnittest = tests.some((file) => /\bunittest\b/.test(folder.read(file)));
 
   return {
     kind: tool ? `Python with ${tool}` : "Python",
     setup,
     build: buildOf(folder, python, virtualenv),
-    tests: tests.length > 0 ? [...pytest, ...(usesUnittest ? [unittest] : [])] : [],
+    tests: testCommands(folder, python, timed),
     benchmarks: [
       ...timed.map((file) => `${python} -m pytest -q ${shellQuote(file)} --benchmark-only --benchmark-max-time=0.3`),
       ...scripts.map((file) => `${python} ${shellQuote(file)}`),

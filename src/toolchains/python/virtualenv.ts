@@ -11,12 +11,12 @@ import {
   writeFileSync,
 } from "node:fs";
 import { delimiter, dirname, join, relative } from "node:path";
-import { SECOND } from "../core/duration.ts";
-import { shellQuote } from "../core/text.ts";
-import { collect } from "../platform/output.ts";
-import { type Env, isInside, which } from "../platform/paths.ts";
-import { startProcess } from "../platform/process.ts";
-import type { Repository } from "../platform/repository.ts";
+import { SECOND } from "../../core/duration.ts";
+import { shellQuote } from "../../core/text.ts";
+import { collect } from "../../platform/output.ts";
+import { type Env, isInside, which } from "../../platform/paths.ts";
+import { startProcess } from "../../platform/process.ts";
+import type { Repository } from "../../platform/repository.ts";
 
 // An editable install names the user's tree by its absolute path, and a copy of a virtualenv would be large and still
 // name it. So each checkout gets a thin virtualenv of its own: it imports the packages of the user's, has their

@@ -1,11 +1,12 @@
 import { join } from "node:path";
 import { shellQuote } from "../../core/text.ts";
-import type { Frame, Profiler, Sample } from "./profiler.ts";
+import type { Frame, Profiler, Sample } from "../profiler.ts";
 
-export const GO_TEST = /\bgo test\b/;
+const GO_TEST = /\bgo test\b/;
 
 export const pprof: Profiler = {
   name: "pprof",
+  command: GO_TEST,
   async sample(command, { scratch, run }) {
     const [profile, program] = ["cpu.prof", "program"].map((name) => shellQuote(join(scratch, name)));
     // At a hundred samples a second, less than the default of a second for each benchmark shows little.

@@ -3,7 +3,7 @@ import { delimiter, join } from "node:path";
 import { z } from "zod";
 import { parseJson } from "../../core/json.ts";
 import { shellQuote } from "../../core/text.ts";
-import type { Frame, Profiler, Sample } from "./profiler.ts";
+import type { Frame, Profiler, Sample } from "../profiler.ts";
 
 /** Every Python process loads this at its start, so it reaches those behind scripts and test runners too. */
 const SITECUSTOMIZE = `

@@ -1,7 +1,7 @@
 import { join, posix } from "node:path";
-import { shellQuote } from "../../core/text.ts";
-import { gitAt } from "../../platform/git.ts";
-import { isInside, which } from "../../platform/paths.ts";
+import { shellQuote } from "../core/text.ts";
+import { gitAt } from "../platform/git.ts";
+import { isInside, which } from "../platform/paths.ts";
 import { type Frame, ProfileFailed, type Profiler } from "./profiler.ts";
 
 const SOURCES = ["c", "h", "cc", "cpp", "cxx", "hpp", "rs", "go", "zig"].map((ending) => `*.${ending}`);

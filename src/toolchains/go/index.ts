@@ -1,0 +1,35 @@
+import { posix } from "node:path";
+import { captures } from "../manifests.ts";
+import { perf } from "../perf.ts";
+import type { FileChange, Toolchain } from "../toolchain.ts";
+import { pprof } from "./profiler.ts";
+import { project } from "./project.ts";
+import { testRunner } from "./tests.ts";
+
+export const go: Toolchain = {
+  extensions: ["go"],
+  comment: "//",
+  projects: [project],
+  dependencies: [[/(^|\/)go\.mod$/, (text) => captures(text, /^(?:require)?\s+(\S+) v\d/gm)]],
+  protection: {
+    runnerSettings: [
+      [/_test\.go$/, (text) => text.match(/^func (TestMain|init)\((.*\}\s*$|[\s\S]*?^\})/gm)?.join() ?? ""],
+    ],
+    repeatsBenchmark,
+    detectsRunner: [/\b(runtime\.Callers?|testing\.Testing)\b|\bLookup\("test\./],
+  },
+  testRunner,
+  benchmarkTools: [{ format: "go", command: /\bgo test .*-bench\b/, output: /^Benchmark\S*\s+\d+\s+[\d.]+ ns\/op/m }],
+  profilers: [pprof, perf],
+};
+
+/** Go allows that in a package's external tests, and reports the two as runs of one benchmark. */
+async function repeatsBenchmark({ repository, base, path, after }: FileChange): Promise<boolean> {
+  const declared = (path.endsWith("_test.go") && after.match(/^func Benchmark\w*\(/gm)) || [];
+  if (declared.length === 0) return false;
+  const beside = `:(glob)${posix.join(posix.dirname(path), "*_test.go")}`;
+  const patterns = declared.flatMap((line) => ["-e", line]);
+  return (
+    (await repository.git.ask(["grep", "--quiet", "--fixed-strings", ...patterns, base, "--", beside])) !== undefined
+  );
+}
