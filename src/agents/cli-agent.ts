@@ -1,5 +1,4 @@
-import { mkdir, mkdtemp, realpath } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, PawlError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
@@ -7,7 +6,7 @@ import type { Ending, TraceEvent } from "../core/trace.ts";
 import { type Config, loadConfig } from "../platform/config.ts";
 import { collect, type Finished, lines } from "../platform/output.ts";
 import type { Env } from "../platform/paths.ts";
-import { which } from "../platform/paths.ts";
+import { shortTempDir, which } from "../platform/paths.ts";
 import { describeExit, startProcess } from "../platform/process.ts";
 import { findWorkspace, type Workspace } from "../platform/workspace.ts";
 import { removeFolder } from "../sandbox/caches.ts";
@@ -84,7 +83,7 @@ export function cliAgent(cli: CliProgram): Omit<Agent, "name"> {
       const sandbox = turn.sandbox && !problem;
       const workspace = turn.workspace ?? (await findWorkspace(turn.cwd, turn.env));
       const config = loadConfig(workspace);
-      const scratch = await makeScratch(turn.env);
+      const scratch = shortTempDir(turn.env);
       try {
         yield* runTurn(path, cli, {
           ...turn,
@@ -112,7 +111,7 @@ async function* answer(
   cli: CliProgram,
   { system, ...question }: AnswerRequest,
 ): AsyncGenerator<TraceEvent> {
-  const scratch = await makeScratch(question.env);
+  const scratch = shortTempDir(question.env);
   const cwd = join(scratch, "empty");
   try {
     await mkdir(cwd);
@@ -127,10 +126,6 @@ async function* answer(
   } finally {
     await removeFolder(scratch);
   }
-}
-
-async function makeScratch(env: Env): Promise<string> {
-  return realpath(await mkdtemp(join(env.TMPDIR || tmpdir(), "pawl-")));
 }
 
 async function* runTurn(path: string, cli: CliProgram, turn: CliTurn): AsyncGenerator<TraceEvent> {

@@ -1,5 +1,6 @@
 import { UsageError } from "../core/errors.ts";
-import type { Env } from "../platform/paths.ts";
+import { type Env, userHome } from "../platform/paths.ts";
+import { readTextIfPresent } from "../platform/text-file.ts";
 import type { Provider } from "./provider.ts";
 import { withJsonSchemas } from "./tool-schemas.ts";
 
@@ -35,7 +36,8 @@ export const bedrock: Provider = {
   urlVariable: "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
   urlFrom(env) {
     const region = awsRegion(env);
-    if (!region) throw new UsageError("bedrock needs a region. Set AWS_REGION, such as us-east-1.");
+    if (!region)
+      throw new UsageError("bedrock needs a region. Set AWS_REGION, such as us-east-1, or give your AWS profile one.");
     return `https://bedrock-runtime.${region}.amazonaws.com`;
   },
   completeUrl: (url) => url,
@@ -52,7 +54,19 @@ export const bedrock: Provider = {
 };
 
 function awsRegion(env: Env): string | undefined {
-  return hostLabel(env, "AWS_REGION", "AWS_DEFAULT_REGION");
+  const profile = env.AWS_PROFILE || "default";
+  const source = `The region of the AWS profile ${profile}`;
+  return hostLabel(env, "AWS_REGION", "AWS_DEFAULT_REGION") ?? hostLabel({ [source]: regionOf(profile, env) }, source);
+}
+
+/** The SDK reads its files only asynchronously, and by `process.env`. */
+function regionOf(profile: string, env: Env): string | undefined {
+  const files = [env.AWS_CONFIG_FILE || "~/.aws/config", env.AWS_SHARED_CREDENTIALS_FILE || "~/.aws/credentials"];
+  return files
+    .flatMap((file) => readTextIfPresent(file.replace(/^~(?=\/)/, () => userHome(env)))?.split(/^(?=\s*\[)/m) ?? [])
+    .filter((section) => /^\s*\[\s*(?:profile\s+)?["']?(.*?)["']?\s*\]/.exec(section)?.[1] === profile)
+    .map((section) => /^[ \t]*region[ \t]*=[ \t]*([^\s#;]+)/im.exec(section)?.[1])
+    .find(Boolean);
 }
 
 async function awsCredentials(env: Env) {

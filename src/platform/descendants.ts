@@ -6,7 +6,7 @@ import type { Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../core/errors.ts";
 import { type Env, packageFile } from "./paths.ts";
-import { listProcesses } from "./ps.ts";
+import { addChildGroups, listProcesses } from "./ps.ts";
 
 /**
  * Every child gets a random tag in this variable, and its descendants inherit it. That tells which processes
@@ -103,9 +103,7 @@ function groupsInPs(tag: string, known: number[]): number[] {
     ...known,
     ...listed.filter(({ command }) => carriesTag.test(command)).map(({ group }) => group),
   ]);
-  const groupOf = new Map(listed.map(({ pid, group }) => [pid, group]));
-  for (const group of found)
-    for (const child of listed) if (groupOf.get(child.parent) === group) found.add(child.group);
+  addChildGroups(found, listed);
   return [...found];
 }
 

@@ -1,5 +1,16 @@
-import { accessSync, chmodSync, constants, lstatSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { homedir } from "node:os";
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+} from "node:fs";
+import { homedir, tmpdir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -19,6 +30,15 @@ export function privateDir(...parts: string[]): string {
   const path = join(...parts);
   mkdirSync(path, { recursive: true, mode: 0o700 });
   return path;
+}
+
+/** A socket's path holds 104 bytes on macOS, whose own `$TMPDIR` takes over half of them. */
+const LONGEST_TMPDIR = 40;
+
+/** A new private folder, by a real path that is short enough for programs to make Unix sockets below it. */
+export function shortTempDir(env: Env): string {
+  const usual = realpathSync(env.TMPDIR || tmpdir());
+  return mkdtempSync(join(Buffer.byteLength(usual) > LONGEST_TMPDIR ? realpathSync("/tmp") : usual, "pawl-"));
 }
 
 /** Whether `path` is `folder` or lies below it. Links are not followed. */

@@ -1,7 +1,8 @@
 import type { Readable, Writable } from "node:stream";
+import { shellQuote } from "../core/text.ts";
 import { awakeTimer } from "./awake-timer.ts";
 import { endDescendants, tagChild, watchGroup } from "./descendants.ts";
-import type { Env } from "./paths.ts";
+import { type Env, which } from "./paths.ts";
 import { spawnPiped } from "./pipes.ts";
 
 export interface ProcessOptions {
@@ -93,8 +94,28 @@ function closeIfHeldOpen(stream: Readable): void {
 }
 
 export function startShell(command: string, options: ProcessOptions): Child {
-  const [program = "/bin/sh", ...args] = [...(options.launcher ?? []), "/bin/sh", "-c", command];
+  const [program = "/bin/sh", ...args] = [
+    ...(options.launcher ?? []),
+    "/bin/sh",
+    "-c",
+    withLibraryPaths(command, options.env),
+  ];
   return startProcess(program, args, options);
+}
+
+/** macOS takes `DYLD_*` out of the environment of its own programs, such as the shell. So the script sets them again. */
+export function withLibraryPaths(script: string, env: Env): string {
+  const variables = Object.entries(env).filter(([name, value]) => /^DYLD_\w+$/.test(name) && value !== undefined);
+  return variables.map(([name, value = ""]) => `export ${name}=${shellQuote(value)}; `).join("") + script;
+}
+
+/** Keeps a Mac from idle sleep until the returned function is called. A closed lid still puts it to sleep. */
+export function keepAwake(env: Env): () => void {
+  const caffeinate = which("caffeinate", env);
+  if (process.platform !== "darwin" || !caffeinate) return () => {};
+  const child = startProcess(caffeinate, ["-i", "-w", String(process.pid)], { cwd: "/", env });
+  for (const stream of [child.stdout, child.stderr]) stream.resume();
+  return child.stop;
 }
 
 export function describeExit(exit: Exit): string {

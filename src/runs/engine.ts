@@ -9,6 +9,7 @@ import { protectionOf } from "../gates/protection/protection.ts";
 import { OWN_TAG } from "../platform/descendants.ts";
 import { withoutGitLocation } from "../platform/git.ts";
 import type { Env } from "../platform/paths.ts";
+import { keepAwake } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { announce, closingLines, flagLines } from "./announce.ts";
@@ -77,6 +78,7 @@ export async function runJob(given: RunOptions): Promise<Summary> {
   const log = new RunLog(journal, onLine);
   const controller = stopController(options.signal, options.limits);
   const counts = new AttemptCounts();
+  const allowSleep = keepAwake(env);
   let run: Run | undefined;
   try {
     let stop: Stop;
@@ -114,6 +116,7 @@ export async function runJob(given: RunOptions): Promise<Summary> {
     journal.tryUpdateInvocation({ activity: "", crash: messageOf(error) });
     throw error;
   } finally {
+    allowSleep();
     run?.learning?.learner.close();
     await run?.runner.close?.();
     log.close();

@@ -1,7 +1,6 @@
-import { mkdtempSync, realpathSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { type Env, isInside, privateDir, which } from "../platform/paths.ts";
+import { type Env, isInside, privateDir, shortTempDir, which } from "../platform/paths.ts";
 import { type Child, type ProcessOptions, startProcess } from "../platform/process.ts";
 import { bubblewrapped, PROXY_PORT } from "./bubblewrap.ts";
 import { privateCaches, removeFolder } from "./caches.ts";
@@ -103,7 +102,7 @@ export class Sandbox {
   }
 
   private async open() {
-    const dir = realpathSync(mkdtempSync(join(this.env.TMPDIR || tmpdir(), "pawl-")));
+    const dir = shortTempDir(this.env);
     if (process.platform !== "linux") return { dir };
     writeFileSync(join(dir, "filter"), socketFilter() ?? "");
     if (this.settings.allowList.length === 0) return { dir };

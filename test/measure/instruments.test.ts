@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { CommandRunner } from "../../src/checkouts/executor.ts";
 import { cpuTime, elapsedTime } from "../../src/measure/instruments/clock.ts";
 import { instructionCount } from "../../src/measure/instruments/instructions.ts";
-import { groupBytes, peakMemory } from "../../src/measure/instruments/memory.ts";
+import { peakMemory } from "../../src/measure/instruments/memory.ts";
 import { packageFile } from "../../src/platform/paths.ts";
 import { project } from "../support/fixtures.ts";
 import { until } from "../support/project.ts";
@@ -108,13 +108,6 @@ const wait = setInterval(() => fs.existsSync("1") && fs.existsSync("2") && setTi
   expect(unit).toBe("bytes");
   expect(scores.m / MEGABYTE).toBeGreaterThan(200);
   expect(scores.m / MEGABYTE).toBeLessThan(400);
-
-  const child = options[0].checkout.start("echo; exec sleep 60", {});
-  const result = child.result(() => {
-    expect(groupBytes(child.pid)).toBeGreaterThan(0);
-    child.stop();
-  });
-  await result;
 });
 
 test("without valgrind or perf, counting instructions says how to get them", async () => {

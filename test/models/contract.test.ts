@@ -253,6 +253,17 @@ test.each([
   expect(() => selectEndpoint(configured({}, env), { provider })).toThrow(cure);
 });
 
+test.each([
+  [undefined, "us-east-2"],
+  ["work", "eu-west-3"],
+])("bedrock takes its region from the AWS profile %s", (AWS_PROFILE, region) => {
+  const text =
+    "\uFEFF[default]\r\nregion=us-east-2\r\n\r\n[profile work] # SSO\r\nsso_region = x\r\nregion = eu-west-3 ; Paris";
+  const { home } = project({ "../home/.aws/config": text }, { git: false });
+  const { baseUrl } = selectEndpoint(configured({}, { HOME: home, AWS_PROFILE }), { provider: "bedrock" });
+  expect(baseUrl).toBe(`https://bedrock-runtime.${region}.amazonaws.com`);
+});
+
 test("behind a gateway, google/… is still the name of one of its models", () => {
   const keys = { TOGETHER_API_KEY: "k", GEMINI_API_KEY: "k" };
   const select = (config) => selectEndpoint(configured(config, keys), { model: "google/gemma-3" });

@@ -7,6 +7,7 @@ import { SECOND } from "../../core/duration.ts";
 import type { Method } from "../../core/verdict.ts";
 import { which } from "../../platform/paths.ts";
 import { CAN_FOLLOW_PROCESSES, ProcessTree } from "../../platform/process-tree.ts";
+import { ListedTree } from "../../platform/ps.ts";
 import type { Instrument, InstrumentOptions, MetricGroup, Usage } from "./instrument.ts";
 import { exitFailure, measurementOf, scoreForAll } from "./instrument.ts";
 
@@ -33,9 +34,10 @@ export function bestMethod(): Method {
 
 /** Beside a busy neighbour, most of a slice's noise is the wait for a core, so sliced runs leave that out. */
 export const elapsedTime = clock((run, sliced) => (sliced ? run.usage.netMs : run.elapsedMs));
-export const cpuTime = clock((run) => run.cpuMs);
+export const cpuTime = clock((run) => run.cpuMs, !CAN_FOLLOW_PROCESSES);
 
-function clock(scoreOf: (run: TimedRun, sliced: boolean) => number): Instrument {
+/** `throughPs` follows the processes without /proc, which costs too much to do when only elapsed time counts. */
+function clock(scoreOf: (run: TimedRun, sliced: boolean) => number, throughPs = false): Instrument {
   async function result(metrics: MetricGroup, run: TimedRun, sliced: boolean) {
     const finished = await run.finished;
     const scores = scoreForAll(metrics, Math.max(0.001, scoreOf(run, sliced)));
@@ -45,7 +47,9 @@ function clock(scoreOf: (run: TimedRun, sliced: boolean) => number): Instrument 
 
   return {
     async run(metrics, options) {
+      if (throughPs) ListedTree.require("processor time");
       const run = new TimedRun(metrics[0].command, options);
+      if (throughPs) run.followThroughPs();
       await takeTurns([run], options.signal);
       return result(metrics, run, false);
     },
@@ -98,6 +102,7 @@ class TimedRun {
   waitingMs = 0;
   private readonly child: RunningCommand;
   private readonly tree: ProcessTree | undefined;
+  private listed: ListedTree | undefined;
   private readonly mark = randomUUID();
   private state: "new" | "running" | "stopped" = "new";
   private wake = () => {};
@@ -133,13 +138,21 @@ class TimedRun {
 
   /** The shell counts only the processes that were waited for, and the samples miss those that were brief. */
   get cpuMs(): number {
-    return Math.max(this.reportedCpuMs, this.tree?.cpuMs ?? 0);
+    return Math.max(this.reportedCpuMs, (this.tree ?? this.listed)?.cpuMs ?? 0);
   }
 
   get usage(): Usage {
     const { elapsedMs, idleMs, runnableMs, peakBytes } = this;
     const netMs = this.tree ? Math.min(elapsedMs, this.cpuMs + idleMs) : elapsedMs;
     return { netMs, idleMs, cores: runnableMs > 0 ? runnableMs / (elapsedMs - idleMs) : 1, peakBytes };
+  }
+
+  followThroughPs(): void {
+    const listed = new ListedTree(this.child.pid ?? -1);
+    this.listed = listed;
+    const sampler = setInterval(() => listed.sample(), ListedTree.SAMPLE_MS);
+    const stop = () => clearInterval(sampler);
+    this.finished.then(stop, stop);
   }
 
   resume(): void {

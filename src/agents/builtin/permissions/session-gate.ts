@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { AskPermission, Mode } from "../../../core/permission.ts";
 import { loadConfig } from "../../../platform/config.ts";
 import { type Env, which } from "../../../platform/paths.ts";
-import { type Child, type ProcessOptions, startProcess } from "../../../platform/process.ts";
+import { type Child, type ProcessOptions, startProcess, withLibraryPaths } from "../../../platform/process.ts";
 import { serialQueue } from "../../../platform/serial-queue.ts";
 import type { Workspace } from "../../../platform/workspace.ts";
 import { isAllowed, notAllowed } from "../../../sandbox/network.ts";
@@ -168,7 +168,8 @@ export function startBash(command: string, options: ProcessOptions): Child {
 /** Commands are judged as bash reads them. It would run ~/.bashrc, since Node's pipes are sockets. */
 function bashArguments(command: string, env: Env): [string, ...string[]] {
   const bash = which("/bin/bash", env) ?? which("bash", env);
-  return bash ? [bash, "--norc", "-c", command] : ["/bin/sh", "-c", command];
+  const script = withLibraryPaths(command, env);
+  return bash ? [bash, "--norc", "-c", script] : ["/bin/sh", "-c", script];
 }
 
 function inPlanMode({ reason }: Assessment): string {
