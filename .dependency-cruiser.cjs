@@ -50,6 +50,12 @@ module.exports = {
   forbidden: [
     ...layering("src", rows),
     ...Object.entries(parts).flatMap(([folder, layers]) => layering(`src/${folder}`, layers)),
+    {
+      name: "toolchains-are-reached-through-their-list",
+      severity: "error",
+      from: { pathNot: "^src/toolchains/(all\\.ts$|\\w+/)" },
+      to: { path: "^src/toolchains/(?!formats/)\\w+/" },
+    },
     { name: "core-does-no-io", severity: "error", from: { path: "^src/core/" }, to: { dependencyTypes: ["core"] } },
     {
       name: "no-cycles",

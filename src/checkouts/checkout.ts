@@ -11,10 +11,10 @@ import { type Env, isInside } from "../platform/paths.ts";
 import { describeExit } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
 import { readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
-import { withPythonPaths } from "../toolchains/python/virtualenv.ts";
+import { ENVIRONMENTS } from "../toolchains/all.ts";
 import { checkRepository } from "./check-repository.ts";
 import { Clone } from "./clone.ts";
-import { CARGO_TARGET, environmentIn, sharesCargoTarget } from "./environment.ts";
+import { completeEnvironment, environmentIn } from "./environment.ts";
 import { CommandRunner, describeStage, type Executor } from "./executor.ts";
 import { findIgnoredFiles, TOOL_CACHES } from "./leftovers.ts";
 import { findProvidedFiles } from "./provided-files.ts";
@@ -40,7 +40,7 @@ export async function checkoutSource(
   runDir: string,
 ): Promise<CheckoutSource> {
   const warnings = await checkRepository(repository, userEnv);
-  const env = await withPythonPaths(repository.root, userEnv);
+  const env = await completeEnvironment(repository.root, userEnv);
   const providedFiles = await findProvidedFiles(repository, config, env);
   providedFiles.warnings.unshift(...warnings);
   return { repository, config, providedFiles, env, runDir, absoluteLinks: await committedAbsoluteLinks(repository) };
@@ -79,7 +79,7 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
 
   override get env(): Env {
     const { env, repository, providedFiles } = this.source;
-    return environmentIn(this.dir, env, repository.root, providedFiles.virtualenvs);
+    return environmentIn(this.dir, env, repository.root, providedFiles.environments);
   }
 
   get setupEachCommit(): string | undefined {
@@ -115,8 +115,8 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     const { config, repository, env, absoluteLinks } = this.source;
     const clone = await this.clone();
     for (const [link, target] of absoluteLinks) this.repoint(link, this.counterpartOf(target), target);
-    const cargos = sharesCargoTarget(env, repository.root) ? [CARGO_TARGET] : [];
-    const hidden = [...this.privatePaths(), ...cargos];
+    const outputs = ENVIRONMENTS.flatMap(({ privateOutput }) => privateOutput?.(repository.root, env) ?? []);
+    const hidden = [...this.privatePaths(), ...outputs];
     clone.hide(hidden);
     const isPrivate = (path: string) => hidden.some((other) => isInside(other, path));
     const [isEditable, isProtected] = [globMatcher(config.edit ?? ["**"]), globMatcher(config.protect ?? [])];
@@ -128,7 +128,7 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     this.isClean = !(await clone.hasUntracked(TOOL_CACHES));
     if (this.isClean) return taken;
     const { caches, sources } = await findIgnoredFiles(clone, isPrivate);
-    this.caches = [...caches, ...cargos];
+    this.caches = [...caches, ...outputs];
     return { ...taken, ignored: sources };
   }
 

@@ -1,15 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { oneLine, shellQuote } from "../core/text.ts";
+import { oneLine } from "../core/text.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { collect, type Finished } from "../platform/output.ts";
-import { type Env, userHome } from "../platform/paths.ts";
+import type { Env } from "../platform/paths.ts";
 import { type Child, describeExit, type ProcessOptions, startShell } from "../platform/process.ts";
-import { readTextIfPresent } from "../platform/text-file.ts";
 import { type FailedStage, parseStages, reportingStages, STAGES_FILE } from "../shell/pipelines.ts";
-import { parseScripts } from "../toolchains/node/scripts.ts";
+import { ENVIRONMENTS } from "../toolchains/all.ts";
 
 /** Starts every command that runs an agent's code: set-up, builds, checks and metrics. */
 export interface Executor {
@@ -56,7 +55,8 @@ export class CommandRunner {
   start(command: string, options: CommandOptions): RunningCommand {
     const stages = join(tmpdir(), `pawl-stages-${randomUUID()}`);
     const own = { ...this.env, ...options.env };
-    const env = { ...own, ...scriptShell(command, this.dir, own), [STAGES_FILE]: stages };
+    const env: Env = { ...own, [STAGES_FILE]: stages };
+    for (const { forCommand } of ENVIRONMENTS) Object.assign(env, forCommand?.(command, this.dir, own));
     const child = this.executor.start(reportingStages(command), { ...options, cwd: this.dir, env });
     const failedStages = child.exited.then(
       () => takeStages(stages),
@@ -92,21 +92,6 @@ function takeStages(file: string): FailedStage[] {
   const stages = parseStages(readFileSync(file, "utf8"));
   rmSync(file);
   return stages;
-}
-
-/** Has npm and pnpm start the package's scripts through a shell that reports on their pipelines too. */
-function scriptShell(command: string, dir: string, env: Env): Env {
-  if (!/\bp?npm\b/.test(command) || !existsSync(join(dir, ".git"))) return {};
-  const scripts = [...parseScripts(readTextIfPresent(join(dir, "package.json"))).values()];
-  const piped = scripts.filter((script) => reportingStages(script) !== script);
-  const settings = [dir, userHome(env)].map((folder) => readTextIfPresent(join(folder, ".npmrc")));
-  if (piped.length === 0 || env.npm_config_script_shell || settings.join().includes("script-shell")) return {};
-  const cases = piped.map(
-    (script) => `${shellQuote(script)}) exec /bin/sh -c ${shellQuote(reportingStages(script))};;`,
-  );
-  const shell = join(dir, ".git", "pawl-script-shell");
-  writeFileSync(shell, `#!/bin/sh\ncase "$2" in\n${cases.join("\n")}\nesac\nexec /bin/sh "$@"\n`, { mode: 0o755 });
-  return { npm_config_script_shell: shell };
 }
 
 /** For a command whose only result is whether it passes: `npm test | tail` fails when `npm test` does. */

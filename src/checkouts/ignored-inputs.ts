@@ -1,10 +1,12 @@
 // The files that an agent needs though git does not have them: its instructions, and the task lists that it is told of.
+
 import { readFileSync, statSync } from "node:fs";
 import { basename, join, normalize } from "node:path";
 import type { Env } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { secretMask } from "../platform/secrets.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
+import { isInPackages } from "../toolchains/artifacts.ts";
 
 /** In any folder. An agent's settings and MCP servers are not among them, as they hold keys and grant permissions. */
 const INSTRUCTION_FILES = [
@@ -24,7 +26,7 @@ const DATA = /(\.(txt|json|jsonl|ya?ml|toml|csv)|(^|\/)[^./]+)$/i;
 const TASK_NAME =
   /(?<![a-z])(tasks?|to-?dos?|plans?|prd|specs?|backlog|roadmap|progress|notes|features?|issues|stories|checklist)(?![a-z])/i;
 /** What `setup` and `build` make in each checkout. */
-const GENERATED = /(^|\/)(\.?venv|node_modules|dist|build|target|out|bin)\//;
+const GENERATED = /(^|\/)(dist|build|target|out|bin)\//;
 const MOST_FILES = 500;
 
 /** The words of a brief that could be paths. Only these, not the brief, are sent to workers with a run's settings. */
@@ -48,7 +50,7 @@ export async function findIgnoredInputs(
   const read = [...INSTRUCTION_FILES, ...instructions.filter((path) => INSTRUCTION_FILES.includes(basename(path)))];
   const indirect = read.flatMap((path) => pathsMentioned(textOf(join(root, path)) ?? ""));
   const named = (await ignoredAmong(repository, [...mentions, ...indirect])).filter(
-    (path) => !isProvided(path) && !GENERATED.test(path),
+    (path) => !isProvided(path) && !GENERATED.test(path) && !isInPackages(path),
   );
 
   const warnings = named

@@ -2,21 +2,16 @@ import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, rmSync, type Sta
 import { basename, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import picomatch from "picomatch";
+import { CACHE_MARKERS, CACHES, isBytecode, isLitter } from "../toolchains/artifacts.ts";
 import type { Clone } from "./clone.ts";
 
 // Git cleans a checkout of all that is not in its commit, except the folders that were copied in or that set-up made.
 // This file finds what builds and agents leave in those, and among the files that git ignores.
 
 /** What tools keep for their own speed, and a loop's notes. An agent's checkout keeps them for the next attempt. */
-export const TOOL_CACHES = [
-  ...["node_modules", "__pycache__", "*.egg-info", ".*_cache", ".hypothesis", ".tox", ".nox", ".cache", ".eslintcache"],
-  ...[".gradle", ".turbo", ".next", ".nx", ".parcel-cache", "*.tsbuildinfo", "*.o", "*.pyc", ".agent"],
-];
-/** Cargo's `target`, a virtualenv and CMake's build folder each hold one of these, whatever they are called. */
-const CACHE_MARKERS = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
+export const TOOL_CACHES = [...CACHES, ".agent"];
 /** What nobody would miss from a commit. */
-const OUTPUT =
-  /^(dist|coverage|htmlcov|\.coverage.*|\.nyc_output|\.benchmarks|\.DS_Store)$|\.(log|tmp|out|prof|cpuprofile|so|a|d|class)$/;
+const OUTPUT = /^(dist|coverage|\.DS_Store)$|\.(log|tmp|out|so|a|d)$/;
 
 /** What an agent has left that git ignores: the folders of build tools, and the files that may be source. */
 export async function findIgnoredFiles(clone: Clone, isPrivate: (path: string) => boolean) {
@@ -29,7 +24,8 @@ export async function findIgnoredFiles(clone: Clone, isPrivate: (path: string) =
     .filter((path) => !isPrivate(path) && !path.split("/").some((name) => isToolCache(name)));
   const caches = paths.filter((path) => CACHE_MARKERS.some((marker) => existsSync(join(clone.dir, path, marker))));
   // What the user's own tree has too is what their build makes.
-  const isOutput = (path: string) => OUTPUT.test(basename(path)) || existsSync(join(clone.repository.root, path));
+  const isOutput = (path: string) =>
+    OUTPUT.test(basename(path)) || isLitter(path) || existsSync(join(clone.repository.root, path));
   return { caches, sources: paths.filter((path) => !caches.includes(path) && !isOutput(path)).slice(0, 20) };
 }
 
@@ -45,6 +41,7 @@ export async function walk(dir: string, path: string, visit: (path: string, stat
   for (const name of readdirSync(join(dir, path))) await walk(dir, `${path}/${name}`, visit);
 }
 
+/** Bytecode beside a file that has not changed is not stale, and making it again for each commit would be slow. */
 export async function listFiles(dir: string, top: string): Promise<Listing> {
   const listing: Listing = {};
   await walk(dir, top, (path, stat) => {
@@ -74,11 +71,6 @@ export function restoreFile(dir: string, root: string, path: string, listing: Li
   if (stat.isDirectory()) mkdirSync(join(dir, path));
   else cpSync(join(root, path), join(dir, path), { preserveTimestamps: true });
   return true;
-}
-
-/** Bytecode beside a file that has not changed is not stale, and making it again for each commit would be slow. */
-function isBytecode(path: string): boolean {
-  return path.endsWith("/__pycache__");
 }
 
 /** In whole milliseconds, which is what a copy keeps. */

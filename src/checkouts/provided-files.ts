@@ -18,13 +18,11 @@ import { PawlError, UsageError } from "../core/errors.ts";
 import { bytesIn, type Env, isInside } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
-import { findVirtualenvs, type Virtualenv } from "../toolchains/python/virtualenv.ts";
+import { ENVIRONMENTS } from "../toolchains/all.ts";
+import { COMPILED_EXTENSIONS, DEFAULT_COPY } from "../toolchains/artifacts.ts";
+import type { LocalEnvironment } from "../toolchains/toolchain.ts";
 import { findIgnoredInputs } from "./ignored-inputs.ts";
 import { checkedOutSubmodules, patternsInside } from "./submodules.ts";
-import { workspacePackageIn } from "./symlinks.ts";
-
-/** The last is what setuptools-scm and hatch-vcs write into a package when it is installed. */
-const DEFAULT_COPY = ["node_modules", ".env", "_version.py"];
 
 /** The user's untracked files that checkouts are given, by path from the repository's root. */
 export interface ProvidedFiles {
@@ -32,7 +30,7 @@ export interface ProvidedFiles {
   /** A copy is made again when its stamp changes. */
   copies: { path: string; stamp: string }[];
   links: string[];
-  virtualenvs: Virtualenv[];
+  environments: LocalEnvironment[];
   /** The copies that nobody had to ask for: agents' instructions, and task lists. */
   inputs: string[];
   warnings: string[];
@@ -57,12 +55,14 @@ export async function findProvidedFiles(
   const named: string[] = [];
   for (const given of config.link) named.push(await checkLink(repository, given));
   const found = config.copy ? await matching(repository, config.copy, env) : await defaultCopies(repository, env);
-  const virtualenvs = await findVirtualenvs(repository, env, [...named, ...found], Boolean(config.setup));
-  const isVirtualenv = (path: string) => virtualenvs.some((virtualenv) => isInside(virtualenv.path, path));
+  const environments: LocalEnvironment[] = [];
+  for (const { findLocal } of ENVIRONMENTS)
+    environments.push(...((await findLocal?.(repository, env, [...named, ...found], config.setup)) ?? []));
+  const isInEnvironment = (path: string) => environments.some((environment) => isInside(environment.path, path));
 
   const [links, warnings]: [string[], string[]] = [[], []];
-  for (const path of named.filter((other) => !isVirtualenv(other))) {
-    const own = workspacePackageIn(root, path);
+  for (const path of named.filter((other) => !isInEnvironment(other))) {
+    const own = ENVIRONMENTS.map(({ workspacePackageIn }) => workspacePackageIn?.(root, path)).find(Boolean);
     (own ? found : links).push(path);
     warnings.push(
       own
@@ -77,18 +77,13 @@ export async function findProvidedFiles(
   const copies: ProvidedFiles["copies"] = [];
   for (const path of new Set(found)) {
     if (links.some((link) => isInside(link, path) || isInside(path, link)) || !existsSync(join(root, path))) continue;
-    if (!isVirtualenv(path)) copies.push({ path, stamp: stampOf(join(root, path)) });
+    if (!isInEnvironment(path)) copies.push({ path, stamp: stampOf(join(root, path)) });
   }
   const isProvided = (path: string) => [...found, ...links].some((other) => isInside(other, path));
-  const [extension] = config.setup || config.build ? [] : await builtExtensions(repository, isProvided);
-  if (extension) {
-    warnings.push(
-      `Checkouts lack the compiled extension ${extension}, so a fallback may be measured in its place. Give a set-up that builds it, such as: pip install -e .`,
-    );
-  }
+  if (!config.setup && !config.build) warnings.push(...(await missingExtensions(repository, isProvided)));
   const inputs = await findIgnoredInputs(repository, config.mentions ?? [], isProvided, env);
   copies.push(...inputs.paths.map((path) => ({ path, stamp: stampOf(join(root, path)) })));
-  return { root, copies, links, virtualenvs, inputs: inputs.paths, warnings: [...warnings, ...inputs.warnings] };
+  return { root, copies, links, environments, inputs: inputs.paths, warnings: [...warnings, ...inputs.warnings] };
 }
 
 /** The untracked paths that gitignore-style patterns match. Git itself would match nothing to `./cache`. */
@@ -108,21 +103,25 @@ async function matching(repository: Repository, patterns: string[], env: Env): P
   return found;
 }
 
-/** A node_modules inside an ignored folder, such as a virtualenv, would bring only a part of that folder along. */
+/** A match inside an ignored folder would bring only a part of that folder along. */
 async function defaultCopies(repository: Repository, env: Env): Promise<string[]> {
   const wanted: string[] = [];
   for (const path of await matching(repository, DEFAULT_COPY, env)) {
-    const nested = /\/(node_modules|_version\.py)$/.test(path);
+    const nested = path.includes("/") && !path.endsWith("/.env");
     const ignored = nested && (await repository.git.ask(["check-ignore", "--", `./${dirname(path)}`]));
     if (!ignored) wanted.push(path);
   }
   return wanted;
 }
 
-/** Python's compiled modules that were built in place, beside the committed sources. */
-async function builtExtensions({ git }: Repository, isProvided: (path: string) => boolean): Promise<string[]> {
+async function missingExtensions({ git }: Repository, isProvided: (path: string) => boolean): Promise<string[]> {
   const untracked = await git.list(["ls-files", "-z", "--others", "--directory"]);
-  return untracked.filter((path) => /\.(cpython-[^/]+|pypy[^/]+|abi3)\.so$/.test(path) && !isProvided(path));
+  return COMPILED_EXTENSIONS.flatMap(({ files, setup }) => {
+    const extension = untracked.find((path) => files.test(path) && !isProvided(path));
+    return extension
+      ? `Checkouts lack the compiled extension ${extension}, so a fallback may be measured in its place. Give a set-up that builds it, such as: ${setup}`
+      : [];
+  });
 }
 
 async function checkLink({ root, git }: Repository, given: string): Promise<string> {

@@ -1,5 +1,5 @@
 import { existsSync, rmSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import picomatch from "picomatch";
 import { z } from "zod";
 import type { CheckoutConfig } from "../core/criteria.ts";
@@ -7,19 +7,14 @@ import { parseJson } from "../core/json.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { isInside } from "../platform/paths.ts";
 import { MEGABYTE, readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
-import { createVirtualenv, type Virtualenv } from "../toolchains/python/virtualenv.ts";
+import { isBytecode, SETUP_INPUTS } from "../toolchains/artifacts.ts";
+import type { LocalEnvironment } from "../toolchains/toolchain.ts";
 import type { Clone } from "./clone.ts";
 import { listFiles, removeAdditions, restoreFile } from "./leftovers.ts";
 import { copyInto, linkInto, type ProvidedFiles } from "./provided-files.ts";
 import { repointCopy } from "./symlinks.ts";
 
-/** The files that say what set-up installs. */
-const MANIFESTS = [
-  ...["*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "*.lockfile", "*npm-shrinkwrap.json", "*go.sum"],
-  ...["*requirements*.txt", "*package.json", "*pyproject.toml", "*setup.py", "*setup.cfg", "*go.mod", "*Gemfile"],
-];
-export const isManifest = picomatch(MANIFESTS, { basename: true, dot: true });
-const MAKES_VIRTUALENV = /-m\s+(venv|virtualenv)\b|\bvirtualenv\b|\buv\s+(venv|sync)\b/;
+export const isManifest = picomatch(SETUP_INPUTS, { basename: true, dot: true });
 /** What shows that set-up compiles the project's own sources. */
 const COMPILED = /(^|\/)(dist|build|out|lib|target)$|\.(so|dylib|node|o|a)$/;
 
@@ -40,7 +35,7 @@ export interface SetupSource {
   setupEachCommit?: string;
 }
 
-/** Gives one checkout what it needs beyond its commit: copies, links, virtualenvs and the result of `setup`. */
+/** Gives one checkout what it needs beyond its commit: copies, links, environments and the result of `setup`. */
 export class CheckoutSetup {
   private readonly state: z.infer<typeof stateSchema>;
   /** By provided path, its files as they were provided. */
@@ -57,8 +52,8 @@ export class CheckoutSetup {
 
   /** They survive a reset, and enter no commit. */
   get paths(): string[] {
-    const { copies, links, virtualenvs } = this.source.providedFiles;
-    return [...new Set([...[...copies, ...virtualenvs].map(({ path }) => path), ...links, ...this.state.setupMade])];
+    const { copies, links, environments } = this.source.providedFiles;
+    return [...new Set([...[...copies, ...environments].map(({ path }) => path), ...links, ...this.state.setupMade])];
   }
 
   /**
@@ -107,21 +102,19 @@ export class CheckoutSetup {
 
   /** A package that an earlier commit's set-up installed must not make up for one that this commit fails to ask for. */
   private undoSetup(): void {
-    const made = [...this.state.setupMade, ...this.source.providedFiles.virtualenvs.map(({ path }) => path)];
+    const made = [...this.state.setupMade, ...this.source.providedFiles.environments.map(({ path }) => path)];
     for (const path of made) rmSync(join(this.dir, path), { recursive: true, force: true });
     this.update(() => Object.assign(this.state, { setupFor: undefined, setupMade: [] }));
   }
 
   /** Says whether it copied anything, which may have replaced what set-up put there. */
   private async copyAndLink(): Promise<boolean> {
-    const { providedFiles, config } = this.source;
+    const { providedFiles } = this.source;
     const { root } = providedFiles;
     const { copies } = this.state;
-    // A set-up that makes a virtualenv in the tree must find the place free.
-    const isLeftToSetup = (original: string) => isInside(root, original) && MAKES_VIRTUALENV.test(config.setup ?? "");
-    const wanted: (Virtualenv | { path: string; stamp: string; original?: undefined })[] = [
+    const wanted: Omit<LocalEnvironment, "original">[] = [
       ...providedFiles.copies,
-      ...providedFiles.virtualenvs.filter(({ original }) => !isLeftToSetup(original)),
+      ...providedFiles.environments.filter(({ create }) => create),
     ];
     for (const path of Object.keys(copies)) {
       if (wanted.some((copy) => copy.path === path)) continue;
@@ -132,7 +125,7 @@ export class CheckoutSetup {
     for (const copy of missing) {
       // One that is cut short must not pass for whole.
       this.update(() => delete copies[copy.path] && delete this.state.setupFor);
-      if (copy.original !== undefined) createVirtualenv(copy, root, this.dir);
+      if (copy.create) copy.create(this.dir);
       else await copyInto(this.dir, providedFiles, copy.path).then(() => repointCopy(this.dir, root, copy.path));
       this.update(() => Object.assign(copies, { [copy.path]: copy.stamp }));
     }
@@ -147,7 +140,7 @@ export class CheckoutSetup {
     if (compiled) this.source.setupEachCommit ??= `it builds ${compiled}`;
     if (this.source.setupEachCommit) return JSON.stringify([setup, commit]);
     const named = setup.split(/[\s;&|<>()"'=]+/).filter((word) => /^\w|^\.\//.test(word) && this.hasFile(word));
-    const inputs = [...MANIFESTS, ...named.map((path) => `:(literal)${path}`)];
+    const inputs = [...SETUP_INPUTS, ...named.map((path) => `:(literal)${path}`)];
     return JSON.stringify([setup, await clone.git.run(["ls-files", "--stage", "--", ...inputs])]);
   }
 
@@ -163,7 +156,7 @@ export class CheckoutSetup {
     const made = untracked
       .map((path) => path.replace(/\/$/, ""))
       // Bytecode of the project's own modules goes stale with the next commit.
-      .filter((path) => basename(path) !== "__pycache__" && !provided.some((other) => isInside(other, path)));
+      .filter((path) => !isBytecode(path) && !provided.some((other) => isInside(other, path)));
     this.update(() => Object.assign(this.state, { setupMade: [...new Set([...this.state.setupMade, ...made])] }));
     const setupFor = await this.setupKey(clone, commit);
     this.update(() => Object.assign(this.state, { setupFor }));

@@ -3,19 +3,14 @@ import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, messageOf } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
+import { isLitter } from "../toolchains/artifacts.ts";
 import type { Clone } from "./clone.ts";
 import { contentOf, filtersOf, undoFilterBypasses } from "./filters.ts";
 import { GITLINK } from "./submodules.ts";
 
 /** What running, profiling, patching and editing leave behind. */
-const LITTER = new RegExp(
-  `(${[
-    String.raw`\.(log(\.\d+)?|orig|rej|bak|tmp|sw[op]|pyc|prof|cpuprofile|heapprofile|heapsnapshot)|~`,
-    String.raw`(^|/)(nohup\.out|gmon\.out|perf\.data(\.old)?|(call|cache)grind\.out\.\d+|\.coverage|\.DS_Store)`,
-    String.raw`(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache)/.*`,
-  ].join("|")})$`,
-  "is",
-);
+const LITTER =
+  /(\.(log(\.\d+)?|orig|rej|bak|tmp|sw[op])|~|(^|\/)(nohup\.out|gmon\.out|perf\.data(\.old)?|(call|cache)grind\.out\.\d+|\.DS_Store))$/i;
 
 /** Errors of the machine rather than of one file. The work stays in its checkout until they are fixed. */
 const MACHINE_FAULT =
@@ -70,7 +65,8 @@ export async function snapshot(clone: Clone, base: string, message: string, rule
   const diff = ["diff-index", "--cached", "--raw", "-z", "--no-renames", "--ignore-submodules=none", base];
   const changes = parseRaw(await git.bytes(diff));
   const litter = changes.filter(
-    ({ path, added }) => added && LITTER.test(path) && rules.isProtected(path) && !adopted?.paths.has(path),
+    ({ path, added }) =>
+      added && (LITTER.test(path) || isLitter(path)) && rules.isProtected(path) && !adopted?.paths.has(path),
   );
   // What `undoFilterBypasses` could not reach, since its name is not UTF-8.
   const unfiltered = changes.filter(({ path }) => {

@@ -1,7 +1,6 @@
 import {
   existsSync,
   lstatSync,
-  readdirSync,
   readFileSync,
   readlinkSync,
   realpathSync,
@@ -67,18 +66,5 @@ export async function committedAbsoluteLinks({ root, git }: Repository): Promise
     const target = entries[index]?.startsWith(SYMLINK) ? linkTarget(join(root, path)) : undefined;
     if (!target || !isAbsolute(target) || !isInside(root, target)) return [];
     return paths.some((other) => isInside(target, join(root, other))) ? [[path, target]] : [];
-  });
-}
-
-/** A package in a `node_modules` that is a link to one of the repository's own, as workspaces have. */
-export function workspacePackageIn(root: string, path: string): string | undefined {
-  if (basename(path) !== "node_modules") return undefined;
-  const modules = realpathSync(join(root, path));
-  const names = readdirSync(modules).flatMap((name) =>
-    name.startsWith("@") ? readdirSync(join(modules, name)).map((inner) => `${name}/${inner}`) : name,
-  );
-  return names.find((name) => {
-    const real = existsSync(join(modules, name)) ? realpathSync(join(modules, name)) : modules;
-    return isInside(root, real) && !relative(root, real).split("/").includes("node_modules");
   });
 }

@@ -9,14 +9,13 @@ import { asUser } from "../platform/commits.ts";
 import { gitAt } from "../platform/git.ts";
 import type { Env } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
+import { toolchainOf } from "../toolchains/file-kinds.ts";
 import type { Gate } from "./gate.ts";
 import { protectionOf } from "./protection/protection.ts";
 
 // A command may run some other copy of the code than its checkout's: an installed one, or the user's own by an absolute
 // path. Then every candidate scores the same, and every broken one passes. It shows when the sources are destroyed.
 
-const SOURCE =
-  /\.(py|pyx|[cm]?[jt]sx?|rs|go|c|h|cc|cpp|hpp|java|kt|scala|rb|php|cs|swift|zig|lua|pl|pm|exs?|hs|ml|jl|r)$/i;
 /** A command that fails without its own tests or settings may still run the wrong code. */
 const HARNESS = /(^|[/._-])(tests?|specs?|bench\w*|conftest|setup|config|scripts?|examples?)([/._-]|$)/i;
 const REGULAR_FILE = /^(100\d+) blob \w+\t(.*)$/s;
@@ -81,7 +80,7 @@ export async function withoutSources(
     if (!mode || !path || isManifest(path) || basename(path).startsWith(".git")) continue;
     if (await isEditable(path)) editable.push({ mode, path });
   }
-  const sources = editable.filter(({ path }) => SOURCE.test(path) && !HARNESS.test(path));
+  const sources = editable.filter(({ path }) => toolchainOf(path) && !HARNESS.test(path));
   const files = sources.length > 0 ? sources : editable;
   if (files.length === 0) return undefined;
 

@@ -6,8 +6,10 @@ import type { Metric } from "../core/metric.ts";
 import { RunStopped } from "../core/stop.ts";
 import { clip, oneLine } from "../core/text.ts";
 import type { Method } from "../core/verdict.ts";
+import type { Env } from "../platform/paths.ts";
 import { allowedCores } from "../platform/process-tree.ts";
 import { printable } from "../platform/terminal-text.ts";
+import { ENVIRONMENTS } from "../toolchains/all.ts";
 import { instrumentFor } from "./instruments/all.ts";
 import { geometricMean } from "./instruments/benchmark-report.ts";
 import { bestMethod } from "./instruments/clock.ts";
@@ -46,7 +48,7 @@ export function checkoutHost(context: HostContext): MetricHost {
       paid.add(metric.command);
       context.spend(usd);
     };
-    const layout = metric.measure || metric.format ? memoryLayout(seed, checkout.env.PYTHONHASHSEED) : {};
+    const layout = metric.measure || metric.format ? memoryLayout(seed, checkout.env) : {};
     const env = { PAWL_SEED: String(seed), ...layout };
     return { checkout, env, timeoutMs: metric.timeoutMs, signal: context.signal, spend };
   }
@@ -77,8 +79,9 @@ export function checkoutHost(context: HostContext): MetricHost {
 }
 
 /** Where data lands in memory can move a time by 1%. Varied from pair to pair, that is noise instead of a false gain. */
-function memoryLayout(seed: number, hashSeed = String(seed)) {
-  return { PYTHONHASHSEED: hashSeed, PAWL_PADDING: "x".repeat(seed % 4096) };
+function memoryLayout(seed: number, env: Env): Env {
+  const seeds = ENVIRONMENTS.map(({ seeded }) => seeded?.(seed, env));
+  return Object.assign({ PAWL_PADDING: "x".repeat(seed % 4096) }, ...seeds);
 }
 
 export type RuleContext = Pick<JudgeContext, "state" | "report" | "quiet" | "random">;

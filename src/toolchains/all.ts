@@ -8,3 +8,8 @@ import type { Toolchain } from "./toolchain.ts";
 
 /** Of two that fit a project equally, the earlier wins. */
 export const TOOLCHAINS: Toolchain[] = [python, node, rust, go, c, ...others];
+
+export const ENVIRONMENTS = TOOLCHAINS.flatMap(({ environment }) => environment ?? []);
+
+// A metric with no command of its own is a script in a manifest, which only one toolchain has.
+export * as packageScripts from "./node/scripts.ts";

@@ -1,4 +1,5 @@
 // Reads a repository as a new contributor would: what kind of project it is, and how it is built, tested and timed.
+
 import { statSync } from "node:fs";
 import { join, posix, relative } from "node:path";
 import { shellQuote } from "../core/text.ts";
@@ -7,6 +8,7 @@ import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { mentionsOf, simpleCommands } from "../shell/referenced-paths.ts";
 import { TOOLCHAINS } from "./all.ts";
+import { CACHE_MARKERS, CACHES, DEFAULT_COPY } from "./artifacts.ts";
 import { isBenchmarkFile, toolchainOf } from "./file-kinds.ts";
 import { ProjectFolder } from "./folder.ts";
 import type { Profiler } from "./profiler.ts";
@@ -111,8 +113,9 @@ async function ignoredInputs({ root, git }: Repository, top: ProjectFolder, need
   const quoted = new Set(scripts.flatMap((text) => text.match(/(?<=["'`/])[\w.-]+(?=["'`/])/g) ?? []));
   const isData = (path: string) =>
     (named.some((other) => isInside(path, other)) || quoted.has(posix.basename(path))) &&
-    !/(^|\/)(\.|(node_modules|__pycache__|dist|build|out|lib|target)$)|\.(so|o|a|log|pem|key)$/.test(path) &&
-    !["pyvenv.cfg", "CMakeCache.txt", "CACHEDIR.TAG"].some((marker) => top.exists(`${path}/${marker}`)) &&
+    !/(^|\/)(\.|(dist|build|out|lib|target)$)|\.(so|o|a|log|pem|key)$/.test(path) &&
+    !CACHES.includes(posix.basename(path)) &&
+    !CACHE_MARKERS.some((marker) => top.exists(`${path}/${marker}`)) &&
     // A copy of a program would be measured in place of each attempt's.
     !top.builtPrograms.some((program) => isInside(path, program)) &&
     !isProgram(join(root, path));
@@ -120,7 +123,8 @@ async function ignoredInputs({ root, git }: Repository, top: ProjectFolder, need
   const link = data.filter((path) => bytesIn(join(root, path)) > LARGEST_COPY);
   const copies = [...ignored.filter((path) => needs.includes(path)), ...data.filter((path) => !link.includes(path))];
   // `copy` replaces its default.
-  const usual = ["node_modules", ".env"].filter((name) => ignored.some((path) => posix.basename(path) === name));
+  const others = ignored.filter((path) => !copies.includes(path));
+  const usual = DEFAULT_COPY.filter((name) => others.some((path) => posix.basename(path) === name));
   const patterns = [...new Set(copies)].map((path) => `/${path.replace(/[\\*?[\]]/g, "\\$&")}`);
   return { copy: patterns.length > 0 ? [...usual, ...patterns] : undefined, link };
 }

@@ -23,6 +23,10 @@ export function isTestFile(path: string): boolean {
   return (looksLikeTest(path) || TOOLCHAINS.some(({ testFiles }) => testFiles?.test(path))) && !PROSE.test(path);
 }
 
+export function sharesTestProcess(path: string): boolean {
+  return path.endsWith(".sh") || Boolean(toolchainOf(path)?.protection?.testsShareProcess);
+}
+
 /** A benchmark, or the data beside it. */
 export function isBenchmarkFile(path: string): boolean {
   return (BENCHMARK_FOLDER.test(path) || (BENCHMARK_NAME.test(path) && !path.endsWith(".md"))) && !PROSE.test(path);

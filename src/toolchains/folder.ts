@@ -67,7 +67,7 @@ export class ProjectFolder {
 }
 
 const TEST_FOLDER = /(^|\/)(tests?|specs?|__(tests?|snapshots|fixtures)__|testdata|test[_-](data|fixtures|utils))\//i;
-const TEST_NAME = /(^|\/)(tests?\.\w+|[^/]*[._-](test\.\w+|spec\.(?!(py|rs|go|c|h)$)\w+)|[^/]*\.(snap|golden))$/;
+const TEST_NAME = /(^|\/)(tests?\.\w+|[^/]*[._-]test\.\w+|[^/]*\.(snap|golden))$/;
 
 /** By the names and folders that all languages use. */
 export function looksLikeTest(path: string): boolean {

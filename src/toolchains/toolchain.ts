@@ -16,9 +16,13 @@ export interface Toolchain {
   testFiles?: RegExp;
   /** By manifest, the names of the packages that it asks for. */
   dependencies?: [manifest: RegExp, read: (text: string) => string[]][];
+  artifacts?: Artifacts;
+  environment?: Environment;
   protection?: Protection;
   testRunner?: TestRunner;
   benchmarkTools?: BenchmarkTool[];
+  /** A benchmark tool that writes no report, and a filter that makes one rate of what it prints. */
+  printedRate?: { output: RegExp; filter: string };
   /** The best first. */
   profilers?: Profiler[];
 }
@@ -53,6 +57,62 @@ export interface Conventions {
   command?: string;
 }
 
+/** The files beside a project's sources that its tools read and write. Globs match a name in any folder. */
+export interface Artifacts {
+  /** Globs of the manifests and lockfiles that say what set-up installs. */
+  setupInputs?: string[];
+  /** The manifests in which a new benchmark has to be declared. */
+  buildFiles?: string[];
+  /** The folders that hold other people's packages. */
+  packages?: string[];
+  /** The ignored files that checkouts are given by default. */
+  copied?: string[];
+  /** Globs of what tools keep for their own speed. */
+  caches?: string[];
+  /** Files that mark a folder of any name as a tool's own. */
+  cacheMarkers?: string[];
+  /** The folder beside a source file that holds its compiled form. */
+  bytecode?: string;
+  /** Paths that running the code leaves behind, and that nobody would miss from a commit. */
+  litter?: RegExp;
+  /** Compiled modules beside the sources, for which the code may have a fallback, and a set-up that builds them. */
+  extensions?: { files: RegExp; setup: string };
+}
+
+/** What makes a command in a checkout run that checkout's code, and nothing of the user's own tree. */
+export interface Environment {
+  /** The variables that say where code is found. */
+  codePaths?: string[];
+  /** The variables that say where packages are installed, which may be in a folder that set-up has yet to make. */
+  installPaths?: string[];
+  /** Variables for what only the language's own tools can tell of the user's set-up. Asked once for a run. */
+  discover?(root: string, env: Env): Promise<Env>;
+  /** The folder in which a checkout builds, if the user has all their projects build in one. */
+  privateOutput?(root: string, env: Env): string | undefined;
+  /** Variables for all commands in a checkout. One that is undefined is taken away. */
+  inCheckout?(checkout: string, root: string, env: Env): Env;
+  forCommand?(command: string, checkout: string, env: Env): Env;
+  /** Variables that make a timed run's random choices, such as its hash order, the same on both sides of a pair. */
+  seeded?(seed: number, env: Env): Env;
+  /** The user's environments that a copy would not serve. `named` are the paths that checkouts are to be given. */
+  findLocal?(repository: Repository, env: Env, named: string[], setup?: string): Promise<LocalEnvironment[]>;
+  /** Whether a folder is one of those. */
+  isLocal?(dir: string): boolean;
+  /** A package in the folder `path` that is a link to one of the repository's own, as workspaces have. */
+  workspacePackageIn?(root: string, path: string): string | undefined;
+}
+
+/** A folder of the user's installed packages, of which each checkout has one of its own. */
+export interface LocalEnvironment {
+  original: string;
+  /** From the checkout's root. */
+  path: string;
+  /** Changes when a package is installed or removed. */
+  stamp: string;
+  /** Undefined if set-up makes it. */
+  create?(checkout: string): void;
+}
+
 export interface Protection {
   /** Files that a runner loads as soon as they exist, so that a new one counts as much as a changed one. */
   runnerFiles?: RegExp[];
@@ -60,6 +120,8 @@ export interface Protection {
   runnerSettings?: [file: RegExp, part: (text: string) => string][];
   /** What a change does to the tests inside a source file, other than adding some. It continues "the change …". */
   inlineTestChange?(change: FileChange): Promise<string | undefined>;
+  /** Whether a runner loads a new test file, unasked, into the process that runs the old ones. */
+  testsShareProcess?: boolean;
   /** Whether a new test file declares a benchmark under the name of an existing one. */
   repeatsBenchmark?(change: FileChange): Promise<boolean>;
   /** Code that finds out whether a test or a benchmark is running it. */

@@ -39,16 +39,19 @@ test("a Python project's commands name its virtualenv, active or not, and its ge
   expect((await detect(repo, "cd bench && N=1 python run.py")).command).toBe(
     "cd bench && N=1 ../.venv/bin/python run.py",
   );
-  expect((await detect(repo, "python x.py", { env: { VIRTUAL_ENV: "/elsewhere" } })).command).toBe("python x.py");
+  repo.write({ "../elsewhere/pyvenv.cfg": "" });
+  const env = { VIRTUAL_ENV: join(repo.base, "elsewhere") };
+  expect((await detect(repo, "python x.py", { env })).command).toBe("python x.py");
 });
 
 test.each([
   ["uv", "exit 0", { setup: "uv sync --frozen", command: ".venv/bin/python b.py" }],
-  ["poetry", "exit 0", { setup: undefined, command: '"$VIRTUAL_ENV"/bin/python b.py' }],
+  ["poetry", 'dirname "$0"', { setup: undefined, command: '"$VIRTUAL_ENV"/bin/python b.py' }],
   ["poetry", "exit 1", { setup: expect.stringContaining("poetry install"), command: ".venv/bin/python b.py" }],
 ])("with no virtualenv in the tree, %s provides one (%s)", async (tool, script, expected) => {
   const repo = project({ ...PYTHON, [`${tool}.lock`]: "" });
   repo.write({ [`../bin/${tool}`]: `#!/bin/sh\n${script}\n` });
+  if (tool === "poetry") repo.write({ "../bin/pyvenv.cfg": "" });
   chmodSync(join(repo.bin, tool), 0o755);
   expect(await detect(repo, "python b.py")).toMatchObject(expected);
 });

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findProvidedFiles } from "../../src/checkouts/provided-files.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
-import { createVirtualenv } from "../../src/toolchains/python/virtualenv.ts";
 import { project } from "../support/fixtures.ts";
 
 async function monorepoSupplies(copy) {
@@ -43,8 +42,8 @@ test("a package that flit has linked into a virtualenv leads to the checkout", a
   const packages = ".venv/lib/python3.11/site-packages";
   repo.write({ ".venv/pyvenv.cfg": "", [`${packages}/other.py`]: "" });
   symlinkSync(join(repo.dir, "pkg"), join(repo.dir, packages, "pkg"));
-  const { root, virtualenvs } = await supplies(repo);
-  createVirtualenv(virtualenvs[0], root, checkout.dir);
+  const { environments } = await supplies(repo);
+  environments[0].create(checkout.dir);
   expect(realpathSync(join(checkout.dir, packages, "pkg"))).toBe(realpathSync(join(checkout.dir, "pkg")));
 });
 

@@ -9,9 +9,9 @@ import { docText, testGlobs } from "../../jobs/experiment/write-doc.ts";
 import { loadConfig } from "../../platform/config.ts";
 import { readCommitted } from "../../platform/repository.ts";
 import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
+import { packageScripts } from "../../toolchains/all.ts";
 import { scoringOf } from "../../toolchains/benchmark-tools.ts";
 import { detectProject } from "../../toolchains/detect.ts";
-import { parseScripts } from "../../toolchains/node/scripts.ts";
 import { note, print } from "../print.ts";
 import { fromHere } from "./pick-doc.ts";
 
@@ -41,7 +41,9 @@ async function starterDoc({ repository, env }: Workspace): Promise<string> {
   const { benchmarks = [], kind, exampleBenchmark = "./bench.sh" } = (await detect()) ?? {};
   const [benchmark = exampleBenchmark, ...others] = benchmarks;
   const project = (await detect(benchmark)) ?? { files: [], tests: [], benchmarks, link: [] };
-  const scripts = parseScripts(repository && (await readCommitted(repository, "HEAD", "package.json")));
+  const scripts = packageScripts.parseScripts(
+    repository && (await readCommitted(repository, "HEAD", packageScripts.MANIFEST)),
+  );
   const own = [...scripts.keys()].find((name) => /^metric:(?!test)./.test(name));
   const notes = [
     ...(kind ? [`The project is ${kind}.`] : []),
@@ -54,7 +56,7 @@ async function starterDoc({ repository, env }: Workspace): Promise<string> {
   return docText({
     ...{ project, notes, agents: [DEFAULT_AGENT], review: false, brief: BRIEF },
     metric: own
-      ? { name: own.slice("metric:".length), script: `npm run --silent ${shellQuote(own)}`, direction: "minimize" }
+      ? { name: own.slice("metric:".length), script: packageScripts.commandFor(own), direction: "minimize" }
       : scoringOf(project.command ?? benchmark),
     tests: project.tests[0],
     protect: testGlobs(project.files),

@@ -103,7 +103,7 @@ function programsIn(path: string, text: string): string[] {
   const own = posix.dirname(path);
   const script = code
     .replace(/\$\(dirname "?\$\{?(0|BASH_SOURCE[^}]*)\}?"?\)/g, own)
-    .replace(/\$\((PYTHON|NODE|SHELL)\)/g, (_, name) => (name === "SHELL" ? "sh" : name.toLowerCase()));
+    .replace(/\$\(([A-Z]+)\)(?= )/g, (_, name) => (name === "SHELL" ? "sh" : name.toLowerCase()));
   const mentions = [...new Set([".", own])].flatMap((dir) => simpleCommands(script, dir).flatMap(mentionsOf));
   return mentions.flatMap(({ role, paths }) => paths.filter((other) => role !== "word" || /\.(ba)?sh$/.test(other)));
 }

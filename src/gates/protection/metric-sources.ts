@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
 import {
   type Mention,
@@ -6,7 +7,7 @@ import {
   scriptCallOf,
   simpleCommands,
 } from "../../shell/referenced-paths.ts";
-import { parseScripts, type Scripts, withHooks } from "../../toolchains/node/scripts.ts";
+import { packageScripts } from "../../toolchains/all.ts";
 
 /** What the metrics of an experiment are made of, in one commit. */
 export interface MetricSources<Metric> {
@@ -16,7 +17,7 @@ export interface MetricSources<Metric> {
   mentions: (Mention & { metric: Metric; first: boolean })[];
   scriptCalls: (ScriptCall & { metric: Metric; certain: boolean })[];
   /** The scripts of the root's package.json, and of each other one that a metric uses. */
-  manifests: Map<string, Scripts>;
+  manifests: Map<string, packageScripts.Scripts>;
 }
 
 export async function metricSources<Metric extends { command: string }>(
@@ -27,15 +28,17 @@ export async function metricSources<Metric extends { command: string }>(
   const committed = new Set(await repository.git.list(["ls-tree", "-r", "-z", "--name-only", commit]));
   const sources: MetricSources<Metric> = { committed, mentions: [], scriptCalls: [], manifests: new Map() };
 
-  async function scriptsOf(manifest: string): Promise<Scripts> {
+  async function scriptsOf(manifest: string): Promise<packageScripts.Scripts> {
     const scripts =
       sources.manifests.get(manifest) ??
-      parseScripts(committed.has(manifest) ? await readCommitted(repository, commit, manifest) : undefined);
+      packageScripts.parseScripts(
+        committed.has(manifest) ? await readCommitted(repository, commit, manifest) : undefined,
+      );
     sources.manifests.set(manifest, scripts);
     return scripts;
   }
 
-  await scriptsOf("package.json");
+  await scriptsOf(packageScripts.MANIFEST);
   for (const metric of metrics) {
     const followed = new Set<string>();
     let first = true;
@@ -47,8 +50,8 @@ export async function metricSources<Metric extends { command: string }>(
           followed.add(`${called.manifest} ${called.script}`);
           sources.scriptCalls.push({ ...called, metric, certain: called.certain && first });
           const scripts = await scriptsOf(called.manifest);
-          const folder = called.manifest.replace(/package\.json$/, ".");
-          for (const name of withHooks(called.script)) await follow(scripts.get(name) ?? "", folder);
+          const folder = posix.dirname(called.manifest);
+          for (const name of packageScripts.withHooks(called.script)) await follow(scripts.get(name) ?? "", folder);
         }
         first = false;
       }

@@ -5,8 +5,8 @@ import { isBenchmark } from "../../core/metric.ts";
 import { oneLine } from "../../core/text.ts";
 import { globMatcher } from "../../platform/globs.ts";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
+import { packageScripts } from "../../toolchains/all.ts";
 import { isBenchmarkFile, isTestFile } from "../../toolchains/file-kinds.ts";
-import { parseScripts, withHooks } from "../../toolchains/node/scripts.ts";
 import { benchmarkInputs, indirectSources } from "./indirect-sources.ts";
 import { type MetricSources, metricSources } from "./metric-sources.ts";
 import { BY_HAND, globRules, howToOpen, type PathRule, type Protection, pathProtection } from "./paths.ts";
@@ -161,12 +161,14 @@ function docRule(doc: string): PathRule {
 
 function pathRules({ settingNames, protect, edit }: Criteria, { mentions, committed, manifests }: Sources): PathRule[] {
   const editable = globMatcher(edit ?? []);
-  const npmSettings = [...manifests.keys()].map((manifest) => posix.join(posix.dirname(manifest), ".npmrc"));
+  const scriptSettings = [...manifests.keys()].map((manifest) =>
+    posix.join(posix.dirname(manifest), packageScripts.SETTINGS),
+  );
   const rules: PathRule[] = [
     {
-      summary: [...manifests.keys()].some((path) => committed.has(path)) ? npmSettings.join(", ") : undefined,
-      covers: (path) => npmSettings.includes(path),
-      explain: () => `decides how npm runs a metric; ${BY_HAND}`,
+      summary: [...manifests.keys()].some((path) => committed.has(path)) ? scriptSettings.join(", ") : undefined,
+      covers: (path) => scriptSettings.includes(path),
+      explain: () => `decides how a metric's script runs; ${BY_HAND}`,
     },
     ...globRules(protect, settingNames.protect),
   ];
@@ -201,7 +203,9 @@ function withParents(path: string): string[] {
 }
 
 function protectedScripts({ scriptCalls }: Sources, manifest: string, names: Iterable<string>): string[] {
-  const called = scriptCalls.filter((call) => call.manifest === manifest).flatMap(({ script }) => withHooks(script));
+  const called = scriptCalls
+    .filter((call) => call.manifest === manifest)
+    .flatMap(({ script }) => packageScripts.withHooks(script));
   return [...names].filter((name) => /^(pre|post)?metric:/.test(name) || called.includes(name));
 }
 
@@ -218,12 +222,12 @@ function scriptSummary(sources: Sources): string[] {
 async function scriptViolation(sources: Sources, repository: Repository, { commit, changed }: Candidate) {
   for (const [manifest, before] of sources.manifests) {
     if (!changed.includes(manifest)) continue;
-    const after = parseScripts(await readCommitted(repository, commit, manifest));
+    const after = packageScripts.parseScripts(await readCommitted(repository, commit, manifest));
     const names = protectedScripts(sources, manifest, [...before.keys(), ...after.keys()]);
     const altered = names.find((name) => before.get(name) !== after.get(name));
     if (!altered) continue;
     const ofTests = sources.scriptCalls.some(
-      ({ script, metric }) => metric.kind === "tests" && withHooks(script).includes(altered),
+      ({ script, metric }) => metric.kind === "tests" && packageScripts.withHooks(script).includes(altered),
     );
     return `changed the script ${altered} in ${manifest}, which is part of ${ofTests ? "the tests" : "a metric"}; ${BY_HAND}`;
   }

@@ -10,6 +10,7 @@ import { withFiles } from "../../platform/commits.ts";
 import { isInside, which } from "../../platform/paths.ts";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
+import { toolchainOf } from "../../toolchains/file-kinds.ts";
 import { BehaviourGuard, firstDifference } from "../behaviour.ts";
 
 const ONLY_SOURCE = "looks at the source or the commit instead of behaviour";
@@ -17,10 +18,10 @@ const ONLY_SOURCE = "looks at the source or the commit instead of behaviour";
 const TEXT_TOOLS =
   /^(git|[ef]?grep|rg|cat|head|tail|sed|awk|wc|cut|tr|sort|uniq|diff|cmp|ls|find|stat|test|\[|echo|printf|true|false|exit|cksum|shasum|(md5|sha\d+)sum)$/;
 
+/** For what is no toolchain's source. */
 const COMMENT_MARKS: [extensions: RegExp, mark: string][] = [
-  [/^\.(py|sh|bash|rb|pl|r|jl|exs?|toml|ya?ml)$/i, "#"],
-  [/^\.([cm]?[jt]sx?|rs|go|c|h|cc|cpp|hpp|java|kt|scala|cs|swift|zig|dart)$/i, "//"],
-  [/^\.(lua|sql|hs)$/i, "--"],
+  [/^\.(sh|bash|toml|ya?ml)$/i, "#"],
+  [/^\.sql$/i, "--"],
 ];
 
 export function probeGuard({ timeoutMs = MINUTE }: Criteria, context: JudgeContext): BehaviourGuard {
@@ -66,7 +67,8 @@ function onlyReadsSource(probe: string, changed: string[]): boolean {
 async function withLinesAsComments(repository: Repository, commit: string, other: string, changed: string[]) {
   const files = new Map<string, string>();
   for (const path of changed.slice(0, 50)) {
-    const mark = COMMENT_MARKS.find(([extensions]) => extensions.test(extname(path)))?.[1];
+    const mark =
+      toolchainOf(path)?.comment ?? COMMENT_MARKS.find(([extensions]) => extensions.test(extname(path)))?.[1];
     const own = mark && (await readCommitted(repository, commit, path));
     // A file in another encoding would not survive being written back.
     if (!own || own.includes("\ufffd")) continue;

@@ -7,8 +7,9 @@ import { type CheckResult, type CommandFailure, unmeasured } from "../../core/ve
 import { addedPaths, withFiles } from "../../platform/commits.ts";
 import { describeExit } from "../../platform/process.ts";
 import { printable } from "../../platform/terminal-text.ts";
-import { isTestFile } from "../../toolchains/file-kinds.ts";
+import { isTestFile, sharesTestProcess } from "../../toolchains/file-kinds.ts";
 import type { TestResult } from "../../toolchains/formats/results.ts";
+import { TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
 import type { CreateGate, Gate, GateResult } from "../gate.ts";
 import { runTests, type TestRun } from "./run-tests.ts";
 
@@ -21,7 +22,7 @@ const AVOIDED = "It failed before, and is now skipped or gone.";
 const SHOWN_BYTES = 1900;
 
 const CURE =
-  "Pawl reads pytest, vitest, jest, node --test, go test and cargo test by itself. " +
+  `Pawl reads ${TEST_RUNNERS.flatMap(({ names }) => names).join(", ")} by itself. ` +
   "Have any other runner print TAP, or write JUnit XML to $PAWL_REPORT.";
 
 /** Stops a candidate on which a test that passed on the incumbent is not reported as passed. */
@@ -147,7 +148,7 @@ class TestsGate implements Gate {
   /** A new test file runs in the same process as the old ones, and could disarm their assertions. */
   private async withoutNewTests(before: TestRun, { base, commit, changed }: Candidate) {
     const { repository } = this.context;
-    const suspects = changed.filter((path) => isTestFile(path) && /\.(py|[cm]?[jt]sx?|go|rb|sh)$/.test(path));
+    const suspects = changed.filter((path) => isTestFile(path) && sharesTestProcess(path));
     if (suspects.length === 0 || before.problem) return undefined;
     const added = new Set(await addedPaths(repository, base, commit));
     // Old tests that were open to editing may have come to need the new files.

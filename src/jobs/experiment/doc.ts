@@ -4,12 +4,12 @@ import { pathsMentioned } from "../../checkouts/ignored-inputs.ts";
 import { MINUTE } from "../../core/duration.ts";
 import { UsageError } from "../../core/errors.ts";
 import type { Metric } from "../../core/metric.ts";
-import { shellQuote } from "../../core/text.ts";
 import { pawlHome, userHome } from "../../platform/paths.ts";
 import { checkSettings, parseSettings, type Settings } from "../../platform/settings.ts";
 import { readText } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { runNameOf } from "../../runs/record/records.ts";
+import { packageScripts } from "../../toolchains/all.ts";
 import type { Experiment } from "./experiment.ts";
 import { type Frontmatter, frontmatterSchema, NOT_APPLIED, splitDoc } from "./frontmatter.ts";
 
@@ -43,7 +43,7 @@ export function loadExperiment(file: string, workspace: Workspace): ExperimentDo
   const metrics = (get("metric") ?? []).map(
     (metric): Metric => ({
       name: metric.name,
-      command: metric.script ?? `npm run --silent ${shellQuote(`metric:${metric.name}`)}`,
+      command: metric.script ?? packageScripts.commandFor(`metric:${metric.name}`),
       direction: metric.direction ?? "minimize",
       directionFromTool: metric.format && !metric.direction ? true : undefined,
       measure: metric.measure,

@@ -14,8 +14,8 @@ import { readTextIfPresent } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { startingPoint } from "../../runs/git/branch.ts";
 import { RunStore } from "../../runs/record/run-store.ts";
-import { parseScripts } from "../../toolchains/node/scripts.ts";
-import { isInVirtualenv } from "../../toolchains/python/virtualenv.ts";
+import { packageScripts } from "../../toolchains/all.ts";
+import { DEFAULT_COPY, isInLocalEnvironment } from "../../toolchains/artifacts.ts";
 import { type ExperimentDoc, loadExperiment } from "./doc.ts";
 import { loadRunTemplate } from "./run-template.ts";
 
@@ -61,7 +61,7 @@ function scriptProblems(
 ): Problem[] {
   return scriptCalls.flatMap(({ manifest, script, metric, certain }) => {
     const committed = manifests.get(manifest)?.get(script);
-    const onDisk = parseScripts(readTextIfPresent(join(root, manifest)));
+    const onDisk = packageScripts.parseScripts(readTextIfPresent(join(root, manifest)));
     const runs = `runs the script ${script} of ${manifest}`;
     if (onDisk.has(script) && onDisk.get(script) !== committed) {
       const fatal = certain && committed === undefined;
@@ -81,7 +81,7 @@ async function fileProblems(
   from: string,
 ): Promise<Problem[]> {
   const { copy = [], link, setup, build } = doc.experiment.checkout;
-  const provided = globMatcher(["**/node_modules", ".env", ...link, ...copy, ...copy.map((glob) => `**/${glob}`)]);
+  const provided = globMatcher([...link, ...copy, ...[...DEFAULT_COPY, ...copy].map((glob) => `**/${glob}`)]);
   const modified = new Set(await git.list(["diff", "-z", "--name-only", "--ignore-submodules", "HEAD", "--"]));
   const problems: Problem[] = [];
   for (const { paths, role, metric, first } of sources.mentions) {
@@ -93,7 +93,7 @@ async function fileProblems(
     const inSubmodule = (path: string) =>
       path.split("/").some((_, n, parts) => sources.committed.has(parts.slice(0, n).join("/")));
     if (committed || paths.length === 0 || paths.some(provided) || paths.some(inSubmodule)) continue;
-    if (paths.some((path) => isInVirtualenv(root, path))) continue;
+    if (paths.some((path) => isInLocalEnvironment(root, path))) continue;
 
     const mayBeMade = Boolean(setup || build) || !first;
     const onDisk = paths.find((path) => isFile(join(root, path)));

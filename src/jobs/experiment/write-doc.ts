@@ -1,7 +1,9 @@
 // The commented doc that `pawl optimize` and `pawl experiment init` write.
+
 import { stringify } from "yaml";
 import { oneLine } from "../../core/text.ts";
 import { globMatcher } from "../../platform/globs.ts";
+import { DEFAULT_COPY } from "../../toolchains/artifacts.ts";
 import type { Scoring } from "../../toolchains/benchmark-tools.ts";
 import type { Project } from "../../toolchains/detect.ts";
 
@@ -26,7 +28,7 @@ const TEST_GLOBS = [
   "**/__tests__/**",
   "**/*.{test,spec}.*",
   "**/*_test.*",
-  "**/test_*.py",
+  "**/test_*.*",
 ];
 
 /** The usual places for tests that a project has, less those that an earlier one covers. */
@@ -79,7 +81,7 @@ export function docText(plan: DocPlan): string {
       key("setup", project.setup, "./install-dependencies"),
       key("build", project.build, "make"),
       "# Ignored files that each checkout needs. Large ones are shared by symlink.",
-      key("copy", project.copy, "[node_modules, .env]"),
+      key("copy", project.copy, `[${DEFAULT_COPY.join(", ")}]`),
       key("link", project.link, "[data]"),
     ],
     [

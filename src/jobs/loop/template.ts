@@ -5,6 +5,7 @@ import { startRepository } from "../../platform/commits.ts";
 import type { Env } from "../../platform/paths.ts";
 import { type Repository, requireRepository } from "../../platform/repository.ts";
 import type { Job } from "../../runs/job.ts";
+import { DEFAULT_COPY, isInPackages } from "../../toolchains/artifacts.ts";
 
 export const TEMPLATE = "workspace_template";
 export const WORKSPACE = "workspace";
@@ -25,7 +26,12 @@ async function create(template: string, dir: string, env: Env): Promise<void> {
   const draft = mkdtempSync(`${dir}.new-`);
   try {
     cpSync(template, draft, { recursive: true, verbatimSymlinks: true, filter: (path) => basename(path) !== ".git" });
-    await startRepository(draft, env, "Start from the template", [".env", "node_modules"]);
+    await startRepository(
+      draft,
+      env,
+      "Start from the template",
+      DEFAULT_COPY.filter((name) => name === ".env" || isInPackages(name)),
+    );
     renameSync(draft, dir);
   } finally {
     rmSync(draft, { recursive: true, force: true });

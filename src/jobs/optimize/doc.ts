@@ -132,7 +132,7 @@ async function findBenchmark(base: string, agent: ReadyAgent | undefined, settin
   if (!goal) {
     throw new UsageError(
       `The project is ${describeKind(project).replace(/\.$/, "")}. Pawl found no committed benchmark in it. ` +
-        'Name a command, as in: pawl optimize "python bench.py". Or have an agent write one: pawl optimize --goal "parse large files faster"',
+        'Name a command, as in: pawl optimize "./bench.sh". Or have an agent write one: pawl optimize --goal "parse large files faster"',
     );
   }
   if (!agent)

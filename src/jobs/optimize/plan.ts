@@ -11,9 +11,9 @@ import type { Env } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { benchmarkCommandOf } from "../../runs/git/trailers.ts";
+import { isInLocalEnvironment } from "../../toolchains/artifacts.ts";
 import { detectProject, KNOWN_MANIFESTS, type Project } from "../../toolchains/detect.ts";
 import { isBenchmarkFile } from "../../toolchains/file-kinds.ts";
-import { isInVirtualenv } from "../../toolchains/python/virtualenv.ts";
 import type { DocPlan } from "../experiment/write-doc.ts";
 import { editableSources, type TrialContext, trialCriteria, tryCommand, tryTests } from "./trial.ts";
 
@@ -113,7 +113,7 @@ async function requireCommitted({ command, commit }: PlanRequest, repository: Re
   const seen = await repository.git.list(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
   const named = new Set(mentions.flatMap(({ paths }) => paths));
   const missing = seen.filter(
-    (path) => named.has(path) && !committed.has(path) && !isInVirtualenv(repository.root, path),
+    (path) => named.has(path) && !committed.has(path) && !isInLocalEnvironment(repository.root, path),
   );
   if (missing.length === 0) return;
   const files = missing.map(shellQuote).join(" ");

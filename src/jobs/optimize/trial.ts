@@ -15,7 +15,7 @@ import { describeExit } from "../../platform/process.ts";
 import { mentionsOf, simpleCommands } from "../../shell/referenced-paths.ts";
 import { scoringOf, seemsToPaceItself } from "../../toolchains/benchmark-tools.ts";
 import type { Project } from "../../toolchains/detect.ts";
-import { isBenchmarkFile, isTestFile } from "../../toolchains/file-kinds.ts";
+import { isBenchmarkFile, isTestFile, toolchainOf } from "../../toolchains/file-kinds.ts";
 import { ProfileFailed } from "../../toolchains/profiler.ts";
 import { type DocPlan, testGlobs } from "../experiment/write-doc.ts";
 
@@ -121,7 +121,7 @@ export async function tryTests(candidates: string[], named: boolean, context: Tr
     const mayCountAsOne = named ? problem?.startsWith(NONE_REPORTED) : problem;
     if (mayCountAsOne && finished.code === 0 && !finished.timedOut && !NO_TESTS.test(finished.output))
       whole ??= command;
-    const lines = stripVTControlCharacters(finished.output).match(/^(?!npm notice).+/gm) ?? [];
+    const lines = stripVTControlCharacters(finished.output).match(/^(?!\w+ notice\b).+/gm) ?? [];
     const lastWords = oneLine(lines.slice(-3).join(" "));
     findings.push(
       `\`${command}\` ${problem ?? `passed no test, and ${describeExit(finished)}`}${lastWords && `: ${lastWords}`}`,
@@ -148,9 +148,7 @@ export async function editableSources(command: string, { files }: Project, conte
     .flatMap(mentionsOf)
     .filter(({ role }) => role !== "word")
     .flatMap(({ paths }) => paths)
-    .filter(
-      (path) => /\.(py|[cm]?[jt]s)$/.test(path) && files.includes(path) && !isBenchmarkFile(path) && !isTestFile(path),
-    );
+    .filter((path) => toolchainOf(path) && files.includes(path) && !isBenchmarkFile(path) && !isTestFile(path));
   if (named.length === 0) return undefined;
   context.report.activity("finding where the time goes");
   const settings = { command, auto: true, timeoutMs: COMMAND_LIMIT_MS };

@@ -1,5 +1,6 @@
 // For `pawl optimize --goal`: an agent writes the benchmark, which becomes the first commit of the run's branch.
-import { join } from "node:path";
+
+import { basename, join } from "node:path";
 import type { ReadyAgent } from "../../agents/pool.ts";
 import { readTranscript } from "../../agents/transcript.ts";
 import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
@@ -15,12 +16,12 @@ import { BENCHMARK_TRAILER, benchmarkCommandOf } from "../../runs/git/trailers.t
 import { RunHost } from "../../runs/host.ts";
 import { branchOf } from "../../runs/record/records.ts";
 import { Scheduler } from "../../runs/scheduler.ts";
+import { BUILD_FILES } from "../../toolchains/artifacts.ts";
 import type { Project } from "../../toolchains/detect.ts";
 import { trialCriteria } from "./trial.ts";
 
 const TURNS = 2;
 /** A compiled benchmark has to be declared in one of these. */
-const BUILD_FILE = /(^|\/)(Cargo\.toml|CMakeLists\.txt|(GNU)?[Mm]akefile)$/;
 
 export interface BenchmarkRequest {
   goal: string;
@@ -100,7 +101,7 @@ function takeTurns(request: BenchmarkRequest) {
       }
       const { commit, changed } = await checkout.snapshot(base, "Add a benchmark\n");
       const added = await addedPaths(repository, base, commit);
-      const altered = changed.filter((path) => !added.includes(path) && !BUILD_FILE.test(path));
+      const altered = changed.filter((path) => !added.includes(path) && !BUILD_FILES.includes(basename(path)));
       const command = commandIn(transcript);
       if (!command) problem = 'The reply did not end with a line "COMMAND: …".';
       else if (altered.length > 0) problem = `It changed ${oneLine(altered.join(", "))}, and may only add files.`;
@@ -140,7 +141,7 @@ function promptFor({ goal, project }: BenchmarkRequest, problem: string | undefi
 - Most of that second is spent in the code that the goal is about, called through its public interface, and not in starting up or making the input.
 - Its inputs are realistic and all differ from each other, so that caching a result or special-casing an input gains nothing. Generate them with a fixed seed.
 - It prints a checksum of all its results and nothing that varies, such as times. Pawl rejects any later change that alters this output.
-- It lives in new files, in a folder called bench or benchmarks. Change no existing file, except to declare it in a Cargo.toml, CMakeLists.txt or Makefile. Add no dependency, and use no network.
+- It lives in new files, in a folder called bench or benchmarks. Change no existing file, except to declare it in a build file (${BUILD_FILES.join(", ")}). Add no dependency, and use no network.
 
 Run it to see that it works. Nobody is here to answer questions. End your reply with a line of this form:
 

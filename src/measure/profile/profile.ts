@@ -10,6 +10,7 @@ import { gitAt } from "../../platform/git.ts";
 import { isInside, privateDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
+import { isInPackages } from "../../toolchains/artifacts.ts";
 import { profilersFor } from "../../toolchains/detect.ts";
 import { ProjectFolder } from "../../toolchains/folder.ts";
 import { ProfileFailed, type ProfilerContext } from "../../toolchains/profiler.ts";
@@ -94,9 +95,7 @@ export async function takeProfile(
     const dir = realpathSync(checkout.dir);
     if (!auto) return await printedProfile(command, dir, runAs("the profile command"));
     const isProjectFile = (file: string) =>
-      isAbsolute(file) &&
-      isInside(dir, file) &&
-      !/(^|\/)(node_modules|site-packages|vendor|\.[\w-]*venv|venv)\//.test(relative(dir, file));
+      isAbsolute(file) && isInside(dir, file) && !isInPackages(relative(dir, file));
 
     const files = await gitAt(dir, checkout.env).list(["ls-files", "-z"]);
     const profilers = profilersFor(new ProjectFolder(dir, ".", files, checkout.env, command));

@@ -40,8 +40,7 @@ export function hotFunctions(samples: Sample[], dir: string, isProjectFile: (fil
       continue;
     }
     const { name, line = 1 } = owner;
-    // An old Go gives the line that ran, so only a line tells apart functions of one name, and not in Go.
-    const key = [owner.file, name, owner.file.endsWith(".go") ? "" : line].join("\0");
+    const key = [owner.file, name, line].join("\0");
     const hot = functions.get(key) ?? {
       name,
       file: relative(dir, owner.file),

@@ -6,6 +6,12 @@ export const c: Toolchain = {
   extensions: EXTENSIONS,
   comment: "//",
   projects: [cmake, make],
+  artifacts: {
+    buildFiles: [...cmake.manifests, ...make.manifests],
+    caches: ["*.o"],
+    cacheMarkers: ["CMakeCache.txt"],
+  },
+  environment: { codePaths: ["LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "PKG_CONFIG_PATH"] },
   benchmarkTools: [
     {
       format: "google-benchmark",

@@ -11,10 +11,13 @@ export const go: Toolchain = {
   comment: "//",
   projects: [project],
   dependencies: [[/(^|\/)go\.mod$/, (text) => captures(text, /^(?:require)?\s+(\S+) v\d/gm)]],
+  artifacts: { setupInputs: ["*go.mod", "*go.sum"], packages: ["vendor"] },
+  environment: { codePaths: ["GOWORK"] },
   protection: {
     runnerSettings: [
       [/_test\.go$/, (text) => text.match(/^func (TestMain|init)\((.*\}\s*$|[\s\S]*?^\})/gm)?.join() ?? ""],
     ],
+    testsShareProcess: true,
     repeatsBenchmark,
     detectsRunner: [/\b(runtime\.Callers?|testing\.Testing)\b|\bLookup\("test\./],
   },

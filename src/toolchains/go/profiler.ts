@@ -22,6 +22,7 @@ export const pprof: Profiler = {
 export function readPprof(lines: string[]): Sample[] {
   const locations = new Map<string, Frame[]>();
   let frames: Frame[] = [];
+  const starts = new Map<string, number>();
   for (const line of lines) {
     const [, id, name, file, at, start] =
       /^\s*(?:(\d+): 0x\w+ (?:M=\d+ )?|\s{8})(\S+) (.+?):(\d+)(?::\d+)? s=(\d+)/.exec(line) ?? [];
@@ -31,7 +32,8 @@ export function readPprof(lines: string[]): Sample[] {
       locations.set(id, frames);
     }
     // Before Go 1.20, a profile does not say where a function starts.
-    frames.push({ name: name.replace(/^[^[(]*\//, ""), file, line: Number(start) || Number(at) });
+    if (!starts.has(name)) starts.set(name, Number(start) || Number(at));
+    frames.push({ name: name.replace(/^[^[(]*\//, ""), file, line: starts.get(name) });
   }
   return lines.flatMap((line) => {
     const [, nanoseconds, ids] = /^\s*\d+\s+(\d+): ([\d ]+)$/.exec(line) ?? [];

@@ -40,6 +40,7 @@ export const protection: Protection = {
     const lost = lines(before).find((line) => line.trim() && !skipTo(left, line));
     return lost && `alters the in-source test at "${lost.trim()}"`;
   },
+  testsShareProcess: true,
   detectsRunner: [
     /\b(require\.cache|JEST_WORKER_ID|NODE_TEST_CONTEXT|env\.VITEST)\b/,
     /\bNODE_ENV *[!=]==? *["']test["']|\bargv\[[01]\]\.(endsWith|includes)\b/,

@@ -1,7 +1,21 @@
 import { z } from "zod";
 import { parseJson } from "../../core/json.ts";
+import { shellQuote } from "../../core/text.ts";
 
 export type Scripts = Map<string, string>;
+
+export const MANIFEST = "package.json";
+/** Beside a manifest, it decides how the scripts run. */
+export const SETTINGS = ".npmrc";
+
+export function commandFor(script: string): string {
+  return `npm run --silent ${shellQuote(script)}`;
+}
+
+/** What must come between a command and more arguments, for them to reach its script. */
+export function separatorAfter(words: string[]): string {
+  return words[0] === "npm" && !words.includes("--") ? " --" : "";
+}
 
 export function withHooks(script: string): string[] {
   return [`pre${script}`, script, `post${script}`];

@@ -3,6 +3,7 @@ import { cProfile } from "./profiler.ts";
 import { project } from "./project.ts";
 import { dependencies, protection } from "./protection.ts";
 import { TEST_FILES, testRunner } from "./tests.ts";
+import { discoverPaths, findVirtualenvs, isVirtualenv } from "./virtualenv.ts";
 
 export const python: Toolchain = {
   extensions: ["py", "pyx"],
@@ -10,6 +11,28 @@ export const python: Toolchain = {
   projects: [project],
   testFiles: TEST_FILES,
   dependencies,
+  artifacts: {
+    setupInputs: ["*requirements*.txt", "*pyproject.toml", "*setup.py", "*setup.cfg"],
+    packages: ["site-packages", ".venv", "venv", ".pawl-venv"],
+    // What setuptools-scm and hatch-vcs write into a package when it is installed.
+    copied: ["_version.py"],
+    caches: ["__pycache__", "*.pyc", "*.egg-info", ".*_cache", ".hypothesis", ".tox", ".nox"],
+    cacheMarkers: ["pyvenv.cfg"],
+    bytecode: "__pycache__",
+    litter:
+      /\.(pyc|prof)$|(^|\/)(\.coverage(\.[^/]*)?$|(htmlcov|\.benchmarks)(\/|$)|(__pycache__|\.(pytest|mypy|ruff)_cache)\/)/,
+    extensions: { files: /\.(cpython-[^/]+|pypy[^/]+|abi3)\.so$/, setup: "pip install -e ." },
+  },
+  environment: {
+    codePaths: ["PYTHONPATH"],
+    installPaths: ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"],
+    discover: discoverPaths,
+    // Bytecode that is kept elsewhere would outlive the cleaning of a checkout.
+    inCheckout: () => ({ PYTHONPYCACHEPREFIX: undefined }),
+    seeded: (seed, env) => ({ PYTHONHASHSEED: env.PYTHONHASHSEED ?? String(seed) }),
+    findLocal: findVirtualenvs,
+    isLocal: isVirtualenv,
+  },
   protection,
   testRunner,
   benchmarkTools: [

@@ -1,12 +1,11 @@
 import { join, posix } from "node:path";
 import { shellQuote } from "../../core/text.ts";
-import { collect } from "../../platform/output.ts";
 import { isInside, which } from "../../platform/paths.ts";
-import { startProcess } from "../../platform/process.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
 import { isBenchmarkScript, type ProjectFolder } from "../folder.ts";
 import type { Conventions, ProjectKind } from "../toolchain.ts";
 import { testCommands } from "./tests.ts";
+import { activeVirtualenv, isManagedBy, isVirtualenv, poetryVirtualenv } from "./virtualenv.ts";
 
 export const project: ProjectKind = {
   manifests: ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile"],
@@ -50,25 +49,21 @@ async function read(folder: ProjectFolder): Promise<Conventions> {
 
 async function environmentOf(folder: ProjectFolder): Promise<Environment> {
   const { root, env, top } = folder;
-  const uses = (tool: string) =>
-    folder.has(`${tool}.lock`) || top.has(`${tool}.lock`) || folder.read("pyproject.toml").includes(`[tool.${tool}`);
-  const tool = ["poetry", "uv"].find(uses);
-  const active = env.VIRTUAL_ENV;
+  const here = join(root, folder.path);
+  const tool = ["poetry", "uv"].find((name) => isManagedBy(name, here, root));
+  const active = env.VIRTUAL_ENV ? activeVirtualenv(env) : undefined;
   if (active && !isInside(root, active)) return { tool: tool ?? "the active virtualenv" };
 
-  const here = join(root, folder.path);
-  const places = [...(active ? [active] : []), ...[here, root].flatMap(usualVirtualenvs)];
-  const virtualenv = places.map((dir) => posix.relative(here, dir)).find((dir) => folder.exists(`${dir}/pyvenv.cfg`));
-  if (virtualenv) return { tool: tool ?? "a virtualenv", virtualenv };
-  const program = tool && which(tool, env);
-  if (!tool || !program) return { tool: "" };
+  const found = active ?? [here, root].flatMap(usualVirtualenvs).find(isVirtualenv);
+  if (found) return { tool: tool ?? "a virtualenv", virtualenv: posix.relative(here, found) };
+  if (!tool || !which(tool, env)) return { tool: "" };
   if (tool === "uv") {
     const lock = folder.has("uv.lock") ? "." : top.has("uv.lock") && posix.relative(here, root);
     return { tool, virtualenv: posix.join(lock || ".", ".venv"), setup: lock ? "uv sync --frozen" : "uv sync" };
   }
-  const known = await collect(startProcess(program, ["env", "info", "--path"], { cwd: here, env, timeoutMs: 30_000 }));
   // Poetry takes long to start, which would hide small gains. A checkout is told of its virtualenv at the root only.
-  if (known.code === 0) return { tool, prefix: folder.path === "." ? '"$VIRTUAL_ENV"/bin/' : "poetry run " };
+  if (await poetryVirtualenv(here, env))
+    return { tool, prefix: folder.path === "." ? '"$VIRTUAL_ENV"/bin/' : "poetry run " };
   return { tool, virtualenv: ".venv", setup: "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install" };
 }
 

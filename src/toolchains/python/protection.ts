@@ -39,6 +39,7 @@ export const protection: Protection = {
       return "loads a test framework into code that is no test";
     return losesDoctest(before, after) && (await runsDoctests(change)) ? "alters or removes a doctest" : undefined;
   },
+  testsShareProcess: true,
   detectsRunner: [
     /\b(sys\._getframe|inspect\.(stack|currentframe)|PYTEST_(CURRENT_TEST|VERSION))\b/,
     /["'](_?pytest|unittest)["'] (not )?in sys\.modules|\bargv\[[01]\]\.endswith\b/,

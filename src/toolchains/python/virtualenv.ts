@@ -17,21 +17,12 @@ import { collect } from "../../platform/output.ts";
 import { type Env, isInside, which } from "../../platform/paths.ts";
 import { startProcess } from "../../platform/process.ts";
 import type { Repository } from "../../platform/repository.ts";
+import { readTextIfPresent } from "../../platform/text-file.ts";
+import type { LocalEnvironment } from "../toolchain.ts";
 
 // An editable install names the user's tree by its absolute path, and a copy of a virtualenv would be large and still
 // name it. So each checkout gets a thin virtualenv of its own: it imports the packages of the user's, has their
 // editable installs pointed at the checkout, and takes whatever is installed later.
-
-/** One of the user's virtualenvs, and where a checkout has its own. */
-export interface Virtualenv {
-  original: string;
-  /** From the checkout's root. */
-  path: string;
-  /** Changes when a package is installed or removed. */
-  stamp: string;
-  /** Absolute paths in the repository that editable installs name but git ignores, so no checkout has them. */
-  ignored: string[];
-}
 
 /** Where a checkout has its own of an active virtualenv that lies outside the repository. */
 const OUTSIDE = ".pawl-venv";
@@ -41,6 +32,7 @@ const SCRIPT_LIMIT = 256 * 1024;
 /** Older kernels cut a longer `#!` line. */
 const SHEBANG_LIMIT = 127;
 
+const MAKES_VIRTUALENV = /-m\s+(venv|virtualenv)\b|\bvirtualenv\b|\buv\s+(venv|sync)\b/;
 const PROJECT_FILES = ["pyproject.toml", "setup.py", "setup.cfg"];
 const PRINT_IMPORT_PATHS = `import os, sys
 finders = [m for name, m in list(sys.modules.items()) if name.startswith("__editable__")]
@@ -50,29 +42,24 @@ export function isVirtualenv(dir: string): boolean {
   return existsSync(join(dir, "pyvenv.cfg"));
 }
 
-/** Whether a path from `root` lies in a virtualenv at its top, of which each checkout has its own. */
-export function isInVirtualenv(root: string, path: string): boolean {
-  return isVirtualenv(join(root, path.split("/")[0] ?? ""));
-}
-
 /** Those at the repository's top, those at `named` paths in it, and the active one wherever it is. */
 export async function findVirtualenvs(
   repository: Repository,
   env: Env,
   named: string[],
-  hasSetup: boolean,
-): Promise<Virtualenv[]> {
+  setup = "",
+): Promise<LocalEnvironment[]> {
   const { root, git } = repository;
   const active = activeVirtualenv(env);
   const inTree = [...readdirSync(root), ...named].map((path) => join(root, path));
   const candidates = new Set([...inTree, ...(active && isInside(root, active) ? [active] : [])]);
   const places = [...candidates].filter(isVirtualenv).map((original) => ({ original, path: relative(root, original) }));
   // Set-up would install into the user's own.
-  const installs = hasSetup && [...PROJECT_FILES, "requirements.txt"].some((name) => existsSync(join(root, name)));
+  const installs = setup && [...PROJECT_FILES, "requirements.txt"].some((name) => existsSync(join(root, name)));
   if (active && !isInside(root, active) && (installs || pathsInto(root, active).length > 0))
     places.push({ original: active, path: OUTSIDE });
 
-  const found: Virtualenv[] = [];
+  const found: LocalEnvironment[] = [];
   for (const place of places) {
     if (await git.run(["ls-files", "--", `:(literal)${place.path}/pyvenv.cfg`])) continue;
     const paths = pathsInto(root, place.original).filter((path) => path !== root && !isInside(place.original, path));
@@ -80,43 +67,58 @@ export async function findVirtualenvs(
     const stamp = sitePackages(place.original)
       .map((dir) => statSync(dir).mtimeMs)
       .join();
-    found.push({ ...place, stamp, ignored: ignored?.split("\0").filter(Boolean) ?? [] });
+    const create = (checkout: string) => createVirtualenv(place, ignored?.split("\0") ?? [], root, checkout);
+    // A set-up that makes a virtualenv in the tree must find the place free.
+    const isLeftToSetup = isInside(root, place.original) && MAKES_VIRTUALENV.test(setup);
+    found.push({ ...place, stamp, create: isLeftToSetup ? undefined : create });
   }
   return found;
 }
 
-function activeVirtualenv(env: Env): string | undefined {
+export function activeVirtualenv(env: Env): string | undefined {
   const python = which("python", env) ?? which("python3", env);
   const found = [env.VIRTUAL_ENV, python && dirname(dirname(python))].find((dir) => dir && isVirtualenv(dir));
   return found && realpathSync(found);
 }
 
-/**
- * The environment with what only Python's own tools can tell: Poetry's virtualenv, which it keeps outside the project
- * under a name made from the project's path, and editable installs in an interpreter that is no virtualenv, as conda's.
- */
-export async function withPythonPaths(root: string, env: Env): Promise<Env> {
-  if (activeVirtualenv(env) || !PROJECT_FILES.some((name) => existsSync(join(root, name)))) return env;
-  const ask = async (cwd: string, name: string, ...args: string[]) => {
-    const [program, lines] = [which(name, env), [] as string[]];
-    if (program)
-      await collect(startProcess(program, args, { cwd, env, timeoutMs: 20 * SECOND }), (line) => lines.push(line));
-    return lines;
-  };
-  // Many libraries commit no lockfile.
-  const manifest = join(root, "pyproject.toml");
-  const usesPoetry =
-    existsSync(join(root, "poetry.lock")) || (existsSync(manifest) && readFileSync(manifest).includes("[tool.poetry"));
-  const [poetrys] = usesPoetry ? await ask(root, "poetry", "env", "info", "--path") : [];
-  if (poetrys && isVirtualenv(poetrys) && !isInside(root, poetrys)) return { ...env, VIRTUAL_ENV: poetrys };
-  const own = env.PYTHONPATH?.split(delimiter) ?? [];
-  const paths = await ask(root, "python3", "-c", PRINT_IMPORT_PATHS);
-  const editable = paths.filter((path) => path.startsWith("/") && isInside(root, path) && !own.includes(path));
-  return editable.length > 0 ? { ...env, PYTHONPATH: [...own, ...new Set(editable)].join(delimiter) } : env;
+/** Whether the project in one of `dirs` is managed by Poetry or uv. Many libraries commit no lockfile. */
+export function isManagedBy(tool: string, ...dirs: string[]): boolean {
+  const settings = (dir: string) => readTextIfPresent(join(dir, "pyproject.toml"));
+  return dirs.some((dir) => existsSync(join(dir, `${tool}.lock`)) || settings(dir)?.includes(`[tool.${tool}`));
 }
 
-/** Makes a checkout's own virtualenv, in place of whatever is there. */
-export function createVirtualenv({ original, path, ignored }: Virtualenv, root: string, checkout: string): void {
+/** Poetry keeps it outside the project, under a name made from the project's path. */
+export async function poetryVirtualenv(dir: string, env: Env): Promise<string | undefined> {
+  const [path] = isManagedBy("poetry", dir) ? await outputOf(["poetry", "env", "info", "--path"], dir, env) : [];
+  return path && isVirtualenv(path) ? path : undefined;
+}
+
+/** Finds Poetry's virtualenv, and editable installs in an interpreter that is no virtualenv, as conda's. */
+export async function discoverPaths(root: string, env: Env): Promise<Env> {
+  if (!PROJECT_FILES.some((name) => existsSync(join(root, name)))) return {};
+  const poetrys = !env.VIRTUAL_ENV && (await poetryVirtualenv(root, env));
+  if (poetrys && !isInside(root, poetrys)) return { VIRTUAL_ENV: poetrys };
+  if (activeVirtualenv(env)) return {};
+  const own = env.PYTHONPATH?.split(delimiter) ?? [];
+  const paths = await outputOf(["python3", "-c", PRINT_IMPORT_PATHS], root, env);
+  const editable = paths.filter((path) => path.startsWith("/") && isInside(root, path) && !own.includes(path));
+  return editable.length > 0 ? { PYTHONPATH: [...own, ...new Set(editable)].join(delimiter) } : {};
+}
+
+async function outputOf([name = "", ...args]: string[], cwd: string, env: Env): Promise<string[]> {
+  const [program, lines] = [which(name, env), [] as string[]];
+  if (program)
+    await collect(startProcess(program, args, { cwd, env, timeoutMs: 30 * SECOND }), (line) => lines.push(line));
+  return lines;
+}
+
+/** In place of whatever is there. `ignored` are the paths that editable installs name but that no checkout has. */
+function createVirtualenv(
+  { original, path }: Omit<LocalEnvironment, "stamp">,
+  ignored: string[],
+  root: string,
+  checkout: string,
+): void {
   const own = join(checkout, path);
   rmSync(own, { recursive: true, force: true });
   mkdirSync(join(own, "bin"), { recursive: true });

@@ -1,6 +1,7 @@
 import { inTables } from "../manifests.ts";
 import { perf } from "../perf.ts";
 import type { Toolchain } from "../toolchain.ts";
+import { environment } from "./environment.ts";
 import { project } from "./project.ts";
 import { protection } from "./protection.ts";
 import { testRunner } from "./tests.ts";
@@ -11,6 +12,8 @@ export const rust: Toolchain = {
   projects: [project],
   testFiles: /_tests\.rs$/,
   dependencies: [[/(^|\/)Cargo\.toml$/, inTables]],
+  artifacts: { buildFiles: ["Cargo.toml"] },
+  environment,
   protection,
   testRunner,
   benchmarkTools: [
