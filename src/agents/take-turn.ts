@@ -1,6 +1,7 @@
 import { oneLine } from "../core/text.ts";
 import { addCost, type Ending, type TraceEvent } from "../core/trace.ts";
 import { awakeTimer } from "../platform/awake-timer.ts";
+import type { Secrets } from "../platform/secrets.ts";
 import { type Agent, type Billing, isBilled, type Turn } from "./agent.ts";
 
 import { startTranscript } from "./transcript.ts";
@@ -18,6 +19,10 @@ export interface TurnOptions {
   billing: Billing;
   /** The file that the turn's events go to. */
   transcript: string;
+  /** Masked in all that is kept or shown of the turn. */
+  secrets: Secrets;
+  /** Gets what the agent says unmasked, for an answer that is run or compared. */
+  onAnswer?(text: string): void;
   /** What is left of the run's budget. It falls as `spend` is called. */
   budgetLeft(): number;
   spend(account: "billed" | "notional", usd: number | null): void;
@@ -29,7 +34,8 @@ export interface TurnOptions {
 
 /** Runs one turn within its limits, keeps its transcript, and sums it up. */
 export async function takeTurn(agent: Agent, turn: Turn, options: TurnOptions): Promise<TurnOutcome> {
-  const record = startTranscript(options.transcript, turn.prompt);
+  const { secrets } = options;
+  const record = startTranscript(options.transcript, secrets.mask(turn.prompt));
   const started = performance.now();
   const limit = new AbortController();
   let cutShort: Ending | undefined;
@@ -47,7 +53,9 @@ export async function takeTurn(agent: Agent, turn: Turn, options: TurnOptions): 
   let costUsd: number | null = null;
   const maxCostUsd = isBilled(options.billing) ? options.budgetLeft() : undefined;
   try {
-    for await (const event of agent.run({ ...turn, signal: limit.signal, maxCostUsd })) {
+    for await (const said of agent.run({ ...turn, signal: limit.signal, maxCostUsd })) {
+      if (said.type === "text") options.onAnswer?.(said.text);
+      const event = secrets.maskFields(said, "command", "name");
       if (event.type === "end") {
         // An agent that was cut short knows only that it was interrupted, not why.
         ending = cutShort && event.ending.reason !== "completed" ? cutShort : event.ending;

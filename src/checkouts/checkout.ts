@@ -10,6 +10,7 @@ import { globMatcher } from "../platform/globs.ts";
 import { type Env, isInside } from "../platform/paths.ts";
 import { describeExit } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
+import { Secrets } from "../platform/secrets.ts";
 import { readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
 import { checkRepository } from "./check-repository.ts";
@@ -27,6 +28,8 @@ export interface CheckoutSource extends SetupSource {
   repository: Repository;
   env: Env;
   runDir: string;
+  /** Those of the environment, of the user's tree, and of every file that checkouts are given. */
+  secrets: Secrets;
   /** Committed links into the user's tree, which each checkout points at itself. */
   absoluteLinks: [link: string, target: string][];
   /** Default: unconfined. */
@@ -43,10 +46,24 @@ export async function checkoutSource(
   const env = await completeEnvironment(repository.root, userEnv);
   const providedFiles = await findProvidedFiles(repository, config, env);
   providedFiles.warnings.unshift(...warnings);
-  return { repository, config, providedFiles, env, runDir, absoluteLinks: await committedAbsoluteLinks(repository) };
+  const given = [".", ...providedFiles.copies.map(({ path }) => path), ...providedFiles.links];
+  const secrets = new Secrets(
+    env,
+    given.map((path) => join(repository.root, path)),
+  );
+  return {
+    repository,
+    config,
+    providedFiles,
+    env,
+    runDir,
+    secrets,
+    absoluteLinks: await committedAbsoluteLinks(repository),
+  };
 }
 
-export interface MeasuringCheckout extends Pick<CommandRunner, "dir" | "env" | "start" | "run" | "relative"> {
+export interface MeasuringCheckout
+  extends Pick<CommandRunner, "dir" | "env" | "start" | "run" | "relative" | "secrets"> {
   /** The commit that it holds now, if known. */
   readonly commit: string | undefined;
   /** Why `setup` runs for every commit in all the run's checkouts, if it does. */
@@ -72,7 +89,7 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     private readonly source: CheckoutSource,
     name: string,
   ) {
-    super(join(source.runDir, "checkouts", name), source.env, source.executor);
+    super(join(source.runDir, "checkouts", name), source.env, source.executor, source.secrets);
     this.stateDir = `${this.dir}.state`;
     this.setup = new CheckoutSetup(source, this.dir, this.stateDir);
   }

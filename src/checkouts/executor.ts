@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { oneLine } from "../core/text.ts";
@@ -7,7 +6,8 @@ import type { CommandFailure } from "../core/verdict.ts";
 import { collect, type Finished } from "../platform/output.ts";
 import type { Env } from "../platform/paths.ts";
 import { type Child, describeExit, type ProcessOptions, startShell } from "../platform/process.ts";
-import { type FailedStage, parseStages, reportingStages, STAGES_FILE } from "../shell/pipelines.ts";
+import { Secrets } from "../platform/secrets.ts";
+import { BROKEN_PIPE, type FailedStage, reportingStages, STAGES_FILE, takeStages } from "../shell/pipelines.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
 
 /** Starts every command that runs an agent's code: set-up, builds, checks and metrics. */
@@ -31,7 +31,7 @@ export interface CommandResult extends Finished {
 }
 
 export interface RunningCommand extends Child {
-  /** Reads its output and waits for its end. `onLine` sees all of stdout. Call it once. */
+  /** Reads its output and waits for its end. `onLine` sees all of stdout as it is, while `output` is masked. Call it once. */
   result(onLine?: (line: string) => void): Promise<CommandResult>;
 }
 
@@ -41,6 +41,7 @@ export class CommandRunner {
     readonly dir: string,
     private readonly baseEnv: Env,
     private readonly executor: Executor = unconfined,
+    readonly secrets = new Secrets(baseEnv, [dir]),
   ) {}
 
   get env(): Env {
@@ -67,9 +68,8 @@ export class CommandRunner {
       result: async (onLine) => {
         const finished = await collect(child, onLine);
         const explanation = finished.code === 0 ? undefined : this.executor.explain?.(finished.output);
-        const output = [explanation, this.relative(finished.output)].filter(Boolean).join("\n");
-        // When `head` or `grep -q` has seen enough, Python and Node fail with an error rather than by SIGPIPE.
-        const wasCutOff = /broken ?pipe|\bEPIPE\b/i.test(output);
+        const output = [explanation, this.secrets.mask(this.relative(finished.output))].filter(Boolean).join("\n");
+        const wasCutOff = BROKEN_PIPE.test(output);
         return {
           ...finished,
           output,
@@ -85,13 +85,6 @@ export class CommandRunner {
     options.signal?.throwIfAborted();
     return result;
   }
-}
-
-function takeStages(file: string): FailedStage[] {
-  if (!existsSync(file)) return [];
-  const stages = parseStages(readFileSync(file, "utf8"));
-  rmSync(file);
-  return stages;
 }
 
 /** For a command whose only result is whether it passes: `npm test | tail` fails when `npm test` does. */

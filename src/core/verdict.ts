@@ -84,7 +84,7 @@ interface Decided {
   reason: string;
   feedback: Feedback;
   /** What stopped it, if a gate did. */
-  gate?: "protection" | "tests" | "same-output" | "review";
+  gate?: "secrets" | "protection" | "tests" | "same-output" | "review";
   /** The commits of a series that are at fault, if the gate can tell. */
   blamed?: { commit: string; reason: string }[];
   /** Sentences on what the user should look at. Agents see them too, so none speaks of a holdout. */

@@ -5,10 +5,12 @@ import { protectionGate } from "./protection/gate.ts";
 import { reviewGate } from "./review/gate.ts";
 import { probesGate } from "./review/probes-gate.ts";
 import { sameOutputGate } from "./same-output.ts";
+import { secretsGate } from "./secrets.ts";
 import { testsGate } from "./tests/gate.ts";
 
 /** In the order in which they run: the cheapest first. */
 export const GATES: CreateGate[] = [
+  secretsGate,
   protectionGate,
   testsGate,
   sameOutputGate,

@@ -1,11 +1,16 @@
-import { rules } from "@secretlint/secretlint-rule-preset-recommend";
+import { createRequire } from "node:module";
+import type * as Preset from "@secretlint/secretlint-rule-preset-recommend";
 import type { SecretLintRuleContext, SecretLintSourceCode } from "@secretlint/types";
+
+/** Loaded on first use, which most commands never come to. */
+let preset: typeof Preset | undefined;
 
 /**
  * Where secretlint's rules see secrets. They are called without its engine, which obeys a `secretlint-disable`
  * comment in the text and keeps a profile of every call for as long as the process lives.
  */
-export async function findSecrets(content: string): Promise<(readonly [number, number])[]> {
+export function findSecrets(content: string): (readonly [number, number])[] {
+  preset ??= createRequire(import.meta.url)("@secretlint/secretlint-rule-preset-recommend");
   const ranges: (readonly [number, number])[] = [];
   const context: SecretLintRuleContext = {
     sharedOptions: {},
@@ -28,6 +33,7 @@ export async function findSecrets(content: string): Promise<(readonly [number, n
     positionToIndex: () => 0,
     indexToPosition: () => nowhere,
   };
-  for (const rule of rules) if (rule.meta.type === "scanner") await rule.create(context, {}).file?.(source);
+  for (const rule of preset?.rules ?? [])
+    if (rule.meta.type === "scanner") void rule.create(context, {}).file?.(source);
   return ranges;
 }

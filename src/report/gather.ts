@@ -113,7 +113,7 @@ function withoutDrift(standing: Standing, kept: FinishedAttempt[], closing: stri
   };
 }
 
-/** Control characters go first, since one inside a secret would hide it from the mask. */
+/** Diffs enter Pawl here, and a run of release 0.2.0 or earlier stored its texts unmasked. */
 function sanitizer(mask: Sanitize, workspace: Workspace): Sanitize {
   const known = new Map<string, string>([["", ""]]);
   return async (text) => {

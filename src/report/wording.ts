@@ -62,7 +62,13 @@ export function resultSentence<T>(report: Report, quote: (name: string) => T): (
   return [...moves.flatMap((move, index) => [joint(index), ...move]), `, with ${tally} kept${soFar}.`];
 }
 
-const GATE_NAMES = { protection: "protection", tests: "the tests", "same-output": "same_output", review: "review" };
+const GATE_NAMES = {
+  secrets: "the check for secrets",
+  protection: "protection",
+  tests: "the tests",
+  "same-output": "same_output",
+  review: "review",
+};
 
 /** Which attempts the gates stopped, in a sentence. Empty if none. */
 export function stoppedNote(report: Report): string {

@@ -9,6 +9,7 @@ import { packageFile } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { createEvaluator, type Evaluator } from "./evaluator.ts";
 import type { Job } from "./job.ts";
+import { maskingEvaluator, maskingReporter } from "./masking.ts";
 import type { Scheduler } from "./scheduler.ts";
 
 /** What an agent is to do in one attempt. It is plain JSON, so that it can be sent to a worker. */
@@ -22,7 +23,7 @@ export interface TurnRequest {
   sandbox: boolean;
 }
 
-export interface TurnPlace extends Omit<TurnOptions, "timeoutMs" | "billing"> {
+export interface TurnPlace extends Omit<TurnOptions, "timeoutMs" | "billing" | "secrets"> {
   slot: number;
   /** The folder of the history files that the prompt names. */
   historyDir: string;
@@ -60,13 +61,14 @@ export class RunHost {
       sandbox,
       workspace: { ...this.workspace, env },
     };
-    return takeTurn(agent, turn, { ...place, timeoutMs, billing });
+    return takeTurn(agent, turn, { ...place, timeoutMs, billing, secrets: this.source.secrets });
   }
 
   evaluator({ criteria, createJudge }: Pick<Job, "criteria" | "createJudge">, run: RunContext): Evaluator {
     const { source, scheduler } = this;
     const context: JudgeContext = {
       ...run,
+      report: maskingReporter(run.report, source.secrets),
       // A worker's signal changes with each activity.
       get signal() {
         return run.signal;
@@ -83,6 +85,6 @@ export class RunHost {
       },
       random: Math.random,
     };
-    return createEvaluator(criteria, context, createJudge(criteria, context));
+    return maskingEvaluator(createEvaluator(criteria, context, createJudge(criteria, context)), source.secrets);
   }
 }

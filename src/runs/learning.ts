@@ -60,7 +60,8 @@ export class RunLearning {
   }
 
   /** Git treats files over the size limit as binary, which bounds the output. Undefined if git fails. */
-  private async diffOf({ base, commit, changed }: FinishedAttempt): Promise<string | undefined> {
+  private async diffOf({ base, commit, changed, verdict }: FinishedAttempt): Promise<string | undefined> {
+    if (verdict.gate === "secrets") return undefined;
     if (changed.length === 0) return "";
     const git = ["-c", "core.bigFileThreshold=200k", "-c", "core.quotePath=false", "--literal-pathspecs", "diff-tree"];
     return this.repository.git.ask([...git, "-p", "-M", "-U2", base, commit, "--", ...changed.slice(0, DIFFED_FILES)]);

@@ -1,7 +1,7 @@
-import { type Dirent, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { type Dirent, mkdirSync, symlinkSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type Env, isInside, unlockFolders, userHome } from "../platform/paths.ts";
+import { type Env, entriesOf, isInside, unlockFolders, userHome } from "../platform/paths.ts";
 import { readTextIfPresent } from "../platform/text-file.ts";
 
 /** Caches that are written all the time and can be rebuilt without a network: each one's variable and usual folder. */
@@ -105,14 +105,6 @@ function mirror(entry: Dirent, from: string, to: string, depth: number): void {
   if (depth === 0 || !entry.isDirectory()) return void symlinkSync(source, target);
   mkdirSync(target);
   for (const child of entriesOf(source)) mirror(child, source, target, depth - 1);
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return []; // Absent, a file, or another user's.
-  }
 }
 
 /** Commands leave folders that cannot be written, as Go does. */

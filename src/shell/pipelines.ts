@@ -103,7 +103,7 @@ export function takeStages(file: string): FailedStage[] {
   return stages;
 }
 
-export function parseStages(report: string): FailedStage[] {
+function parseStages(report: string): FailedStage[] {
   return report.split("\0").flatMap((entry) => {
     const [, code, filtered, command] = /^(\d+) (\w+) (.*)$/s.exec(entry) ?? [];
     return command ? { command, code: Number(code), filtered: filtered === "true" } : [];

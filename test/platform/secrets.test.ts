@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { secretMask } from "../../src/platform/secrets.ts";
+import { Secrets, secretMask } from "../../src/platform/secrets.ts";
 import { project } from "../support/fixtures.ts";
 
 const noise = (length) => "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7".repeat(9).slice(0, length);
@@ -29,4 +29,33 @@ test.each([
 test("talk about secrets is left alone", async () => {
   const text = "Use bearer authentication; token = readToken(), password: required, http://localhost:3000/@me";
   expect(await secretMask({}, [])(text)).toBe(text);
+});
+
+test("a secret is known in any .env below, in colour, line by line, and where someone else has cut it", () => {
+  const [token, line] = ["Zq81xxMadeUpValue77kLm", noise(64)];
+  const files = {
+    "apps/api/.env": `API_TOKEN=${token}`,
+    "prod.env": `SIGNING_KEY="head\n${line}"`,
+    "node_modules/a/.env": "A_KEY=library",
+  };
+  const { mask } = new Secrets({ DATABASE_URL: "postgres://app:s3same-street@db/x" }, [
+    project(files, { git: false }).dir,
+  ]);
+  const texts = [
+    `\x1b[31m${token.slice(0, 4)}\x1b[0m${token.slice(4)}`,
+    line,
+    "s3same-street",
+    `a ${token.slice(0, 15)}… [cut]`,
+    `…]\n${token.slice(5)} b`,
+  ];
+  expect(texts.map(mask)).toEqual(["[secret]", "[secret]", "[secret]", "a [secret]… [cut]", "…]\n[secret] b"]);
+  expect(mask("\x1b[31ma library\r\n")).toBe("\x1b[31ma library\r\n");
+});
+
+test("a value that is also a status or a metric's name changes neither", () => {
+  const verdict = { status: "rejected", reason: "rejected", scores: { rejected: 1 }, probe: { command: "rejected" } };
+  expect(new Secrets({ A_TOKEN: "rejected" }, []).maskFields(verdict, "reason")).toEqual({
+    ...verdict,
+    reason: "[secret]",
+  });
 });

@@ -4,6 +4,7 @@ import { PawlError } from "../../core/errors.ts";
 import { experimentJob } from "../../jobs/experiment/job.ts";
 import { checkDoc } from "../../jobs/experiment/preflight.ts";
 import { type Repository, requireRepository } from "../../platform/repository.ts";
+import { Secrets } from "../../platform/secrets.ts";
 import { type Workspace, workspaceOf } from "../../platform/workspace.ts";
 import { runJob } from "../../runs/engine.ts";
 import { type Overrule, overrule } from "../../runs/git/overrules.ts";
@@ -32,7 +33,7 @@ export async function executeOverrule(
   await withRunStore(async (store) => {
     const file = await docOf(given, flags, workspace, store);
     const name = runNameOf(file);
-    await overrule(repository, store, name, request);
+    await overrule(repository, store, name, request, new Secrets(process.env, [repository.root]));
     const done = `#${request.n} was ${request.verb === "drop" ? "dropped from" : "taken onto"} ${branchOf(name)}`;
     say(`${done}.`);
 

@@ -1,9 +1,8 @@
-import { setImmediate } from "node:timers/promises";
 import { SECOND } from "../../core/duration.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { RunStopped, type Stop } from "../../core/stop.ts";
 import { VERSION } from "../../platform/paths.ts";
-import { secretMask } from "../../platform/secrets.ts";
+import { Secrets } from "../../platform/secrets.ts";
 import type { Activity, ActivityReply, Heartbeat, Requests, Results, VersionedRequest } from "../protocol.ts";
 import type { Sdk } from "../sdk.ts";
 import { evaluate } from "./evaluate.ts";
@@ -46,11 +45,10 @@ function activity<A extends Activity>(
     const context = sdk.activity.Context.current();
     const { billed = null, notional = null }: Partial<Heartbeat> = context.info.heartbeatDetails ?? {};
     const progress: Heartbeat = { worker: name, billed, notional };
-    const mask = secretMask(host.env, [host.repository.root]);
-    const masked = <T>(value: T) => maskStrings(value, mask);
-    const stopped = async ({ reason, message }: Stop) => ({
-      progress: await masked(progress),
-      stop: { reason, message: await mask(`On ${name}: ${message}`) },
+    const secrets = new Secrets(host.env, [host.repository.root]);
+    const stopped = ({ reason, message }: Stop) => ({
+      progress,
+      stop: { reason, message: secrets.mask(`On ${name}: ${message}`) },
     });
     if (version !== VERSION) {
       const message = `this worker has Pawl ${VERSION}, and the run has ${version}. Install the same version on both.`;
@@ -60,15 +58,15 @@ function activity<A extends Activity>(
     const signal = context.cancellationSignal;
     const abandon = new AbortController();
     signal.addEventListener("abort", () => context.cancellationDetails?.cancelRequested || abandon.abort());
-    const beat = async () => context.heartbeat(await masked(progress));
+    const beat = () => context.heartbeat(progress);
     const pulse = setInterval(beat, HEARTBEAT_MS);
     const log = (news: string) => title && worker.log(`${title(request)}: ${news}`);
     try {
       log("started");
-      await beat();
-      const result = await perform(host, request, { progress, signal, abandoned: abandon.signal, masked });
+      beat();
+      const result = await perform(host, request, { progress, signal, abandoned: abandon.signal, secrets });
       log("done");
-      return { progress: await masked(progress), result };
+      return { progress, result };
     } catch (error) {
       log(signal.aborted ? "stopped" : messageOf(error));
       // A plain failure, unlike a cancellation, is tried again by another worker.
@@ -76,22 +74,9 @@ function activity<A extends Activity>(
       signal.throwIfAborted();
       if (error instanceof RunStopped) return stopped(error);
       if (error instanceof UsageError) return stopped({ reason: "metric-failed", message: error.message });
-      throw new Error(await mask(`On ${name}: ${messageOf(error)}`));
+      throw new Error(secrets.mask(`On ${name}: ${messageOf(error)}`));
     } finally {
       clearInterval(pulse);
     }
   };
-}
-
-/** A copy of a JSON value, with `mask` applied to each of its strings. */
-async function maskStrings<T>(value: T, mask: (text: string) => Promise<string>): Promise<T> {
-  const json = JSON.stringify({ value });
-  const masked = new Map<string, string>();
-  JSON.parse(json, (_, leaf) => (typeof leaf === "string" ? masked.set(leaf, leaf) : leaf));
-  for (const text of masked.keys()) {
-    masked.set(text, await mask(text));
-    // A long trace must not hold up the heartbeat.
-    await setImmediate();
-  }
-  return JSON.parse(json, (_, leaf) => masked.get(leaf) ?? leaf).value;
 }

@@ -37,8 +37,12 @@ export function evaluate(worker: WorkerHost, request: RemoteEvaluation, activity
       const changed = await changedPaths(worker.repository, incumbent, task.commit);
       found.verdict = await evaluator.evaluate({ ...task, base: incumbent, changed }, task.agentMs);
     }
-    const masked = await activity.masked({ ...found, checks, lines: lines.slice(-MOST_LINES) });
-    return { ...masked, state: stateSchema.safeParse(worker.judgeStates.get(run.id)).data };
+    return {
+      ...found,
+      checks,
+      lines: lines.slice(-MOST_LINES),
+      state: stateSchema.safeParse(worker.judgeStates.get(run.id)).data,
+    };
   });
 }
 

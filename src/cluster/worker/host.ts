@@ -4,6 +4,7 @@ import { confine } from "../../checkouts/confinement.ts";
 import { type Lock, tryLock } from "../../platform/lock.ts";
 import { type Env, privateDir } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
+import type { Secrets } from "../../platform/secrets.ts";
 import { type Workspace, workspaceOf } from "../../platform/workspace.ts";
 import { RunHost } from "../../runs/host.ts";
 import { Scheduler } from "../../runs/scheduler.ts";
@@ -18,8 +19,8 @@ export interface ActivityContext {
   signal: AbortSignal;
   /** Nobody will read a reply: this worker is stopping, or was given up for lost. */
   abandoned: AbortSignal;
-  /** Masks this machine's secrets in every string of what is about to leave it. */
-  masked<T>(value: T): Promise<T>;
+  /** This machine's. A run's host masks them in its turns and evaluations. */
+  secrets: Secrets;
 }
 
 /** What a worker keeps for one invocation of a run. Each invocation clears the remote as it ends. */

@@ -32,7 +32,7 @@ export function turn(worker: WorkerHost, request: RemoteTurn, activity: Activity
     const prompt = input.prompt.replaceAll(input.historyDir, () => historyDir);
     const timeoutMs = Math.min(request.timeoutMs, request.deadline - Date.now());
     const transcript = join(worker.dirOf(run, "transcripts"), `${slot}.jsonl`);
-    const taken = await host.takeTurn(
+    const { ending, ...outcome } = await host.takeTurn(
       { agent, billing: readiness.billing },
       { n, prompt, goal: input.goal, withheld, timeoutMs, sandbox },
       {
@@ -48,7 +48,6 @@ export function turn(worker: WorkerHost, request: RemoteTurn, activity: Activity
         says: (words) => Object.assign(progress, progress.idea ? { latest: words } : { idea: words }),
       },
     );
-    const { ending, ...outcome } = await activity.masked(taken);
     activity.abandoned.throwIfAborted();
 
     const message = commitMessage(run.name, { n, agent: agent.name, summary: outcome.summary });
@@ -57,7 +56,7 @@ export function turn(worker: WorkerHost, request: RemoteTurn, activity: Activity
       ending:
         ending.reason === "unavailable" ? { ...ending, message: `On ${progress.worker}: ${ending.message}` } : ending,
       snapshot,
-      trace: await activity.masked(readTranscript(transcript)),
+      trace: readTranscript(transcript),
     };
     const delivery = await remote.pack(output, [snapshot.commit]);
     await remote.send([delivery], activity.abandoned);
@@ -77,14 +76,14 @@ export function ping({ env, workspace }: WorkerHost, { agents }: Requests["ping"
 export function answer(
   worker: WorkerHost,
   { agent, system, prompt, reasoning }: Requests["answer"],
-  { signal, masked }: ActivityContext,
+  { signal, secrets }: ActivityContext,
 ) {
   const env = worker.envFor({ reasoning });
   return worker.scheduler.working(async () => {
     const events: TraceEvent[] = [];
     for await (const event of agentOf(agent).answer?.({ system, prompt, env, signal }) ?? []) events.push(event);
     signal.throwIfAborted();
-    return masked(events);
+    return secrets.maskFields(events);
   });
 }
 

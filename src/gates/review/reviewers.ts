@@ -4,7 +4,6 @@ import { join } from "node:path";
 import type { Billing } from "../../agents/agent.ts";
 import { createAgent } from "../../agents/registry.ts";
 import { takeTurn } from "../../agents/take-turn.ts";
-import { readTranscript } from "../../agents/transcript.ts";
 import { CommandRunner } from "../../checkouts/executor.ts";
 import type { JudgeContext } from "../../checkouts/judge-context.ts";
 import type { ReviewSettings } from "../../core/criteria.ts";
@@ -169,9 +168,14 @@ export class Reviewers {
       sandbox,
       workspace,
     };
+    let text = "";
     const { ending, costUsd } = await takeTurn(createAgent(name), turn, {
       timeoutMs,
       transcript,
+      secrets: context.reviewCheckout.secrets,
+      onAnswer(said) {
+        text += `${said}\n`;
+      },
       billing: this.billing?.get(name) ?? { kind: "unknown", description: "" },
       budgetLeft: () => context.budgetLeft(),
       spend: (account, usd) => usd !== null && context.spend(usd, account),
@@ -181,9 +185,6 @@ export class Reviewers {
     });
     if (costUsd !== null) opinion.costUsd = (opinion.costUsd ?? 0) + costUsd;
     signal.throwIfAborted();
-    const text = readTranscript(transcript)
-      .flatMap((event) => (event.type === "text" ? event.text : []))
-      .join("\n");
     // An answer that used up the budget still counts. Without one, the attempt waits for the next invocation.
     if (ending.reason === "completed" || (ending.reason === "out-of-budget" && readAnswer(text))) return { text };
     context.requireBudget();

@@ -48,8 +48,9 @@ function earlierVerdict({ store, name }: Journal, fingerprint: string): Verdict 
   const earlier = store.judged(fingerprint);
   if (!earlier) return undefined;
   const verdict = earlier.attempt.verdict;
-  // A keep rests on fresh runs. Protection depends on the doc, and costs nothing to check again.
-  if (verdict.status === "kept" || verdict.feedback.inconclusive || verdict.gate === "protection") return undefined;
+  // A keep rests on fresh runs. Protection depends on the doc and secrets on the commits, and both are quick to check.
+  const isQuick = verdict.gate === "protection" || verdict.gate === "secrets";
+  if (verdict.status === "kept" || verdict.feedback.inconclusive || isQuick) return undefined;
   const which = `#${earlier.attempt.n}${earlier.run === name ? "" : ` of ${earlier.run}`}`;
   const opening = `the same change as ${which}, so not judged again: `;
   return {

@@ -2,9 +2,11 @@
 // and the record follows from the branch. So a kill leaves all of it or none, and a run under way needs no message.
 import { PawlError, UsageError } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
+import { addedSecret } from "../../gates/secrets.ts";
 import { asUser, changedPaths, checkedOutIn, rebase } from "../../platform/commits.ts";
 import type { Git } from "../../platform/git.ts";
 import { type Repository, resolveCommit } from "../../platform/repository.ts";
+import type { Secrets } from "../../platform/secrets.ts";
 import { type FinishedAttempt, isOnBranch, type RunRecord } from "../record/records.ts";
 import type { RunStore } from "../record/run-store.ts";
 
@@ -185,6 +187,7 @@ export async function overrule(
   store: RunStore,
   name: string,
   request: Overrule,
+  secrets: Secrets,
 ): Promise<void> {
   const { git } = repository;
   for (;;) {
@@ -202,6 +205,9 @@ export async function overrule(
 
     const view = await viewBranch(git, run, stored);
     const commit = await commitFor(repository, run, view, request);
+    // Not every attempt has met the gate: one that conflicted has not, nor one from an earlier release.
+    const leak = request.verb === "take" && (await addedSecret(git, secrets, { base: view.head, commit }));
+    if (leak) throw new UsageError(`#${request.n} of ${name} ${holdsSecret(leak)}.`);
     if ((await git.ask(["update-ref", "-m", `pawl ${request.verb}`, ref, commit, tip])) !== undefined) break;
     // Unless the run has kept something meanwhile, git has a reason of its own to give.
     if ((await resolveCommit(repository, ref)) === tip) {
@@ -275,9 +281,14 @@ function whyNot(verb: Overrule["verb"], attempt: FinishedAttempt, run: RunRecord
         ? `is no keep: it was ${verdict.status}`
         : "is dropped already";
   if (isOnBranch(attempt)) return "is on the branch already";
+  if (verdict.gate === "secrets") return holdsSecret(verdict.reason);
   const isVeto = verdict.gate === "review" || verdict.gate === "same-output";
   if (verdict.status === "kept" || verdict.status === "discarded" || isVeto) return undefined;
   return `is no discard or veto: its status is ${verdict.status} (${oneLine(verdict.reason)})`;
+}
+
+function holdsSecret(reason: string): string {
+  return `holds a secret, which nothing overrules (${oneLine(reason)}). Apply the rest of its change yourself`;
 }
 
 function numbers(attempts: FinishedAttempt[]): string {

@@ -1,8 +1,7 @@
 // The `deny` and `ask` rules of Claude Code's settings. They only take rights away, so they need no trust.
-import { type Dirent, readdirSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
-import { isInside } from "../../../platform/paths.ts";
+import { entriesOf, isInside } from "../../../platform/paths.ts";
 import type { Workspace } from "../../../platform/workspace.ts";
 import { followLinks, meaningsOf, type Places } from "../../../sandbox/places.ts";
 import { claudeToolName, matchesWildcard, permissionRules, type Rule } from "../../claude-settings.ts";
@@ -69,14 +68,6 @@ function anyBelow(folder: string, depth: number, test: (path: string) => boolean
     const descends = depth > 1 && entry.isDirectory() && !/^(\.git|node_modules)$/.test(entry.name);
     return test(path) || (descends && anyBelow(path, depth - 1, test));
   });
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return []; // Absent, a file, or another user's.
-  }
 }
 
 /** Patterns are gitignore's, from the project's top. `//` starts at the file system's root, and `~/` at the home. */
