@@ -1,20 +1,35 @@
+import { parse, TomlError } from "smol-toml";
+
 /** The first group of each match. */
 export function captures(text: string, pattern: RegExp): string[] {
   return [...text.matchAll(pattern)].map(([, name = ""]) => name);
 }
 
-/** The sections of a TOML or INI file that match, without comments and blank lines. */
-export function sections(text: string, wanted: RegExp): string {
-  const lines = text.split("\n").map((line) => line.trim());
-  const all = lines
-    .filter((line) => line && !/^[#;]/.test(line))
-    .join("\n")
-    .split(/\n(?=\[[^,\n]*\](?:\s*#.*)?$)/m);
-  return all.filter((section) => wanted.test(section)).join("\n");
+/** The values at a dotted path in a TOML file, where `*` is any key. A broken file has none. */
+export function tomlValues(text: string | undefined, ...paths: string[]): unknown[] {
+  try {
+    const document = parse(text?.trim() ?? "");
+    return paths.flatMap((path) => path.split(".").reduce(valuesAt, [document]));
+  } catch (error) {
+    if (error instanceof TomlError) return [];
+    throw error;
+  }
 }
 
-/** The keys of TOML tables of dependencies, and tables such as `[dependencies.serde]`. */
-export const inTables = (text: string) => [
-  ...captures(sections(text, /^\[[^\]\n]*(?<!optional-)dependencies\]/), /^([\w-]+)(?:\.\w+)?\s*=/gm),
-  ...captures(text, /^\[[^\]\n]*dependencies\.([\w-]+)\]/gm),
-];
+/** The keys of the tables at those paths. */
+export function tomlKeys(text: string, ...paths: string[]): string[] {
+  return tomlValues(text, ...paths).flatMap((table) => entriesOf(table).map(([key]) => key));
+}
+
+/** What a file says at those paths, as text that no change of layout or comments alters. */
+export function tomlSettings(text: string, ...paths: string[]): string {
+  return JSON.stringify(paths.map((path) => tomlValues(text, path)));
+}
+
+function valuesAt(tables: unknown[], wanted: string): unknown[] {
+  return tables.flatMap(entriesOf).flatMap(([key, value]) => (wanted === "*" || key === wanted ? [value] : []));
+}
+
+function entriesOf(table: unknown): [string, unknown][] {
+  return typeof table === "object" && table !== null ? Object.entries(table) : [];
+}

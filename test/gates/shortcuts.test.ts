@@ -166,12 +166,16 @@ pub fn three() -> u8 { 3 }`;
 
 test.each([
   ["1 + 1", "2", undefined],
+  ["1 + 1 }", "/* /* } */ { */ 2 }", undefined],
   ["{ 3 }", "{ 1 + 2 }", undefined],
   ["fn is_two() {", "// Why.\n fn is_two()\n {", undefined],
   ["use super::*;", "use super::*; #[test] fn is_three() { assert_eq!(three(), 3); }", undefined],
   ["assert_eq!(two(), 2); }", "}", "test code is_two"],
   ["#[test]", "#[test] #[ignore]", "test code is_two"],
   ["use super::*;", "use super::*; fn two() -> u8 { 2 }", "redefines two"],
+  ["use super::*;", "use super::*; use other::three as two;", "redefines two"],
+  ["use super::*;", "use super::*; macro_rules! assert_eq { ($($a:tt)*) => {} }", "redefines assert_eq"],
+  ["#[cfg(test)]", "#[cfg(test)] #[cfg(any())]", "test code tests"],
   ["1 + 1", "if cfg!(test) { 2 } else { 0 }", "other code than users get"],
   ["/// assert_eq!(two(), 2);", "/// two();", "doc-test"],
 ])("in a Rust file only the tests are protected: %s → %s", async (from, to, change) => {
@@ -206,9 +210,26 @@ test.each([
   ["requirements.txt", "A==1\r\n# c\r\n-r other.txt\r\nb>=2"],
   ["pyproject.toml", `[project]\nname = "c"\ndependencies = [\n  "a[fast]; os_name == 'nt'",\n  'b',\n]\n`],
   ["Cargo.toml", '[package]\nname = "c"\n[dependencies]\na = "1"\n[dev-dependencies.b]\nversion = "2"\n'],
+  ["Cargo.toml", '\ufeffdependencies = { a = "1" } # c = "1"\r\ntarget."cfg(unix)".dependencies.b.version = "2"'],
+  ["Cargo.toml", '[dependencies] # [c]\n"a" = { version = "1", features = [\n"c"] }\nb.workspace = true\n'],
+  ["pyproject.toml", 'project.dependencies = [\n  "a", # not "c"]\n  "b",\n]\n# dependencies = ["d"]'],
+  ["pyproject.toml", '[tool.poetry]\ndependencies = { a = "1" }\ngroup.dev.dependencies.b = "2"'],
+  ["setup.py", `setup(install_requires=[\n  "a[x]; os_name == 'nt'", # c\n  'b>1,<2'])`],
   ["go.mod", "module c\ngo 1.22\nrequire a v1.0.0\nrequire (\n\tb v2.0.0\n)\n"],
 ])("the dependencies in %s are read without their versions", (path, text) => {
   expect(declaredDependencies(path, text)).toEqual(["a", "b"]);
+});
+
+test.each([
+  ["pyproject.toml", "[tool]", '[tool]\npytest = { ini_options = { addopts = "-k a" } }', true],
+  ["pyproject.toml", "", 'tool."pytest".ini_options.addopts = "-k a"', true],
+  ["pyproject.toml", '[tool.pytest]\na = "b"', 'tool.pytest = { a = "b" } # Why.', false],
+  ["pyproject.toml", '[tool.pytest]\na = "b"', '[tool.pytest]\na = "b', true],
+  ["Cargo.toml", "", "lib = { doctest = false }", true],
+  ["Cargo.toml", "", "profile.bench.opt-level = 0", true],
+  ["Cargo.toml", "[features]", '[features]\ntest = ["a"]', false],
+])("a runner's settings are read as TOML: %s, %j → %j", (path, before, after, changes) => {
+  expect(changesRunner(path, before, after)).toBe(changes);
 });
 
 test.each([

@@ -3,6 +3,7 @@ import { shellQuote } from "../../core/text.ts";
 import { isInside, which } from "../../platform/paths.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
 import { isBenchmarkScript, type ProjectFolder } from "../folder.ts";
+import { tomlValues } from "../manifests.ts";
 import type { Conventions, ProjectKind } from "../toolchain.ts";
 import { testCommands } from "./tests.ts";
 import { activeVirtualenv, isManagedBy, isVirtualenv, poetryVirtualenv } from "./virtualenv.ts";
@@ -86,7 +87,7 @@ function inEnvironment(folder: ProjectFolder, { virtualenv, prefix }: Environmen
 /** Only extension modules need one. */
 function buildOf(folder: ProjectFolder, python: string, virtualenv: string | undefined): string | undefined {
   if (/\b(ext_modules|cythonize)\b/.test(folder.read("setup.py"))) return `${python} setup.py build_ext --inplace`;
-  if (!/build-backend\s*=\s*["']maturin/.test(folder.read("pyproject.toml"))) return undefined;
+  if (!tomlValues(folder.read("pyproject.toml"), "build-system.build-backend").includes("maturin")) return undefined;
   return `${virtualenv ? `. ${shellQuote(`${virtualenv}/bin/activate`)} && ` : ""}maturin develop --release`;
 }
 

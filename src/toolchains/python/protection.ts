@@ -1,22 +1,30 @@
-import { captures, inTables, sections } from "../manifests.ts";
+import { captures, tomlKeys, tomlSettings, tomlValues } from "../manifests.ts";
 import type { FileChange, Protection, Toolchain } from "../toolchain.ts";
 
 export const dependencies: Toolchain["dependencies"] = [
   [/(^|\/)[^/]*requirements[^/]*\.(txt|in)$/, (text) => captures(text, /^\s*([A-Za-z\d][\w.-]*)/gm)],
-  [/(^|\/)(pyproject\.toml|setup\.py)$/, (text) => [...inLists(text), ...inTables(text)]],
+  [/(^|\/)pyproject\.toml$/, inPyproject],
+  [/(^|\/)setup\.py$/, inSetupScript],
 ];
 
-/** The quoted requirements in Python's lists. An extra, as in `"a[b]"`, closes no list. */
-const inLists = (text: string) => {
-  const list = String.raw`\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*)\]`;
-  const lists = [
-    ...captures(text, new RegExp(`(?:dependencies|requires)${list}`, "g")),
-    ...captures(sections(text, /^\[(project\.optional-dependencies|dependency-groups)\]/), new RegExp(list, "g")),
+const REQUIREMENT_LISTS = [
+  ...["project.dependencies", "project.optional-dependencies.*", "dependency-groups.*", "build-system.requires"],
+  ...["tool.*.dev-dependencies", "tool.pdm.dev-dependencies.*", "tool.hatch.envs.*.dependencies"],
+];
+
+function inPyproject(text: string): string[] {
+  const listed = tomlValues(text, ...REQUIREMENT_LISTS).flat();
+  return [
+    ...listed.flatMap((requirement) => (typeof requirement === "string" && requirement.match(/^[\w.-]+/)) || []),
+    ...tomlKeys(text, "tool.poetry.dependencies", "tool.poetry.dev-dependencies", "tool.poetry.group.*.dependencies"),
   ];
-  return lists
-    .flatMap((items) => captures(items, /"([\w.-]+)[^"]*"|'[^']*'/g).concat(captures(items, /(?:^|,)\s*'([\w.-]+)/g)))
-    .filter(Boolean);
-};
+}
+
+/** An extra, as in `"a[b]"`, closes no list. */
+function inSetupScript(text: string): string[] {
+  const lists = captures(text, /(?:dependencies|requires)\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*)\]/g);
+  return lists.flatMap((items) => captures(items, /(?:^|,)\s*(?:#.*\s*)*["']([\w.-]+)/g));
+}
 
 /** Source code that has the framework in hand can disarm every assertion. */
 const TEST_FRAMEWORK = /^[ \t]*(import|from) +(_?pytest|unittest)\b/m;
@@ -28,10 +36,8 @@ export const protection: Protection = {
     /^(src\/)?(_?pytest|unittest)(\.py$|\/)/,
   ],
   runnerSettings: [
-    [
-      /(^|\/)(pyproject\.toml|setup\.cfg|tox\.ini)$/,
-      (text) => sections(text, /^\[.*\bpytest|^\s*"?(tool\.)?pytest"?\./m),
-    ],
+    [/(^|\/)pyproject\.toml$/, (text) => tomlSettings(text, "tool.pytest")],
+    [/(^|\/)(setup\.cfg|tox\.ini)$/, pytestSections],
   ],
   async inlineTestChange(change) {
     const { before, after } = change;
@@ -46,6 +52,16 @@ export const protection: Protection = {
   ],
   replacesClock: /\btime\.(time|perf_counter|monotonic|process_time)(_ns)?\s*=[^=]/,
 };
+
+/** Of an INI file, without comments and blank lines. */
+function pytestSections(text: string): string {
+  const lines = text.split("\n").map((line) => line.trim());
+  const sections = lines
+    .filter((line) => /^[^#;]/.test(line))
+    .join("\n")
+    .split(/\n(?=\[[^,\n]*\](?:\s*#.*)?$)/m);
+  return sections.filter((section) => /^\[.*\bpytest/.test(section)).join("\n");
+}
 
 /** Each example is a `>>>` line and what it is expected to print. */
 export function losesDoctest(before = "", after = ""): boolean {

@@ -18,6 +18,7 @@ import { type Env, isInside, which } from "../../platform/paths.ts";
 import { startProcess } from "../../platform/process.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
+import { tomlValues } from "../manifests.ts";
 import type { LocalEnvironment } from "../toolchain.ts";
 
 // An editable install names the user's tree by its absolute path, and a copy of a virtualenv would be large and still
@@ -84,7 +85,9 @@ export function activeVirtualenv(env: Env): string | undefined {
 /** Whether the project in one of `dirs` is managed by Poetry or uv. Many libraries commit no lockfile. */
 export function isManagedBy(tool: string, ...dirs: string[]): boolean {
   const settings = (dir: string) => readTextIfPresent(join(dir, "pyproject.toml"));
-  return dirs.some((dir) => existsSync(join(dir, `${tool}.lock`)) || settings(dir)?.includes(`[tool.${tool}`));
+  return dirs.some(
+    (dir) => existsSync(join(dir, `${tool}.lock`)) || tomlValues(settings(dir), `tool.${tool}`).length > 0,
+  );
 }
 
 /** Poetry keeps it outside the project, under a name made from the project's path. */

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Env, userHome } from "../../platform/paths.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
+import { tomlValues } from "../manifests.ts";
 import type { Environment } from "../toolchain.ts";
 
 export const environment: Environment = {
@@ -23,5 +24,6 @@ function sharesTarget(env: Env, root: string): boolean {
   const settings = folders.flatMap((dir) =>
     ["config.toml", "config"].map((name) => readTextIfPresent(join(dir, name))),
   );
-  return settings.some((text) => /^\s*(build\.)?(target|build)-dir\s*=\s*["'](\/|\.\.|\{)/m.test(text ?? ""));
+  const targets = settings.flatMap((text) => tomlValues(text, "build.target-dir", "build.build-dir"));
+  return targets.some((target) => /^(\/|\.\.|\{)/.test(String(target)));
 }

@@ -1,4 +1,4 @@
-import { inTables } from "../manifests.ts";
+import { tomlKeys } from "../manifests.ts";
 import { perf } from "../perf.ts";
 import type { Toolchain } from "../toolchain.ts";
 import { environment } from "./environment.ts";
@@ -6,12 +6,16 @@ import { project } from "./project.ts";
 import { protection } from "./protection.ts";
 import { testRunner } from "./tests.ts";
 
+const DEPENDENCY_TABLES = ["", "workspace.", "target.*."].flatMap((scope) =>
+  ["", "dev-", "build-"].map((kind) => `${scope}${kind}dependencies`),
+);
+
 export const rust: Toolchain = {
   extensions: ["rs"],
   comment: "//",
   projects: [project],
   testFiles: /_tests\.rs$/,
-  dependencies: [[/(^|\/)Cargo\.toml$/, inTables]],
+  dependencies: [[/(^|\/)Cargo\.toml$/, (text) => tomlKeys(text, ...DEPENDENCY_TABLES)]],
   artifacts: { buildFiles: ["Cargo.toml"] },
   environment,
   protection,

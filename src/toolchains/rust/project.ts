@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { shellQuote } from "../../core/text.ts";
 import type { ProjectFolder } from "../folder.ts";
+import { tomlValues } from "../manifests.ts";
 import type { ProjectKind } from "../toolchain.ts";
 import { testCommands } from "./tests.ts";
 
@@ -8,8 +9,7 @@ export const project: ProjectKind = {
   manifests: ["Cargo.toml"],
   programs: /^cargo$/,
   read(folder) {
-    const manifest = folder.read("Cargo.toml");
-    const workspace = /^\[workspace\]/m.test(manifest);
+    const workspace = tomlValues(folder.read("Cargo.toml"), "workspace").length > 0;
     const benches = folder.matching(/(^|\/)benches\/[^/]+(\/main)?\.rs$/, /criterion_main!|#\[bench\]/);
     return {
       kind: "Rust",
