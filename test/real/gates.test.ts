@@ -35,13 +35,6 @@ else echo "ok case $i"; fi; done`;
   expect(inHome(repo, "prompt")).toMatch(/FAILED case 1\n.*the cause in case 1\.\n +FAILED case 2\n/s);
 });
 
-test("a flaky test blocks nothing, and is named", async () => {
-  const check = 'echo 1..2; echo ok steady; [ -e ~/ran ] && echo "not ok moody" || echo "ok moody"; touch ~/ran';
-  const repo = gated("tests: sh check.sh", { "check.sh": check });
-  expect((await run(repo, LOWER, 1)).stderr).toMatch(/Flaky.*"moody"/);
-  expect(await outcomes(repo)).toEqual(["kept"]);
-});
-
 test("a new test file is welcome, unless the old tests pass only beside it", async () => {
   const check =
     'for file in test/*.sh; do . "./$file"; done; . ./lib.sh; echo 1..1; same "$(double 2)" 4 && echo ok doubles || echo not ok doubles';

@@ -58,6 +58,51 @@ test("tests that share a name are all counted, and the name is reported", async 
   expect(await printed("1..2\nok same\nnot ok same\n# why\n")).toEqual(["same|passed|", "same (2)|failed|why", "same"]);
 });
 
+test("TAP is read past a second stream's start, a progress bar, and logs that look like results or tear them", async () => {
+  const streams = "TAP version 13\nok 1 a\n1..1\n50%\r100%\nTAP version 13\nnot ok 1 b\n1..1\n";
+  expect(await printed(streams)).toEqual(["a|passed|", "b|failed|"]);
+  const logs = "ok connected\nok 1 a\nok 200 from the server\nloading...not ok 2 b\n1..2\n";
+  expect(await printed(logs)).toEqual(["a|passed|", "b|failed|"]);
+});
+
+test("a test that pytest ran again counts once, by its last try", async () => {
+  const tries = (name, last) => `<testcase name="${name}"/><testcase name="${name}">${last}</testcase>`;
+  const xml = `<testsuite name="pytest" tests="2">${tries("a", "")}${tries("b", "<failure>why</failure>")}</testsuite>`;
+  expect(await reported(xml)).toEqual(["a|passed|", "b|failed|why"]);
+});
+
+test("other files in a report folder are passed over, and a broken report among them is not", async () => {
+  const others = `mkdir "$PAWL_REPORT"; cd "$PAWL_REPORT"; echo '<summary/>' > a.xml; echo '{}' > b.json; : > c.txt
+echo '<html><br>' > d.html; printf %s "$TEXT" > TEST-e.xml`;
+  expect(await read(others, XML)).toHaveLength(3);
+  expect(await read(others, XML.slice(0, -30))).toContain("not well-formed");
+});
+
+test("cargo's results are read though logs tear their lines, and a torn test of a program that died has failed", async () => {
+  const running = (name) => `     Running tests/${name}.rs (target/debug/deps/${name}-0123456789abcdef)`;
+  const output = `${running("a")}
+test good ... [INFO] warm
+ok
+test bad ... ok so far
+FAILED
+[INFO] no line feedtest late ... ok
+failures:
+
+failures:
+    bad
+
+test result: FAILED. 2 passed; 1 failed
+${running("b")}
+test dies ... [INFO] about to
+`;
+  expect(await printed(output)).toEqual([
+    "a tests/a.rs > good|passed|",
+    "a tests/a.rs > late|passed|",
+    "a tests/a.rs > bad|failed|",
+    "b tests/b.rs > dies|failed|",
+  ]);
+});
+
 test.each([
   [printed, "all good\n", "reported no tests, and exited with code 0"],
   [printed, "1..0\n", "reported no tests"],

@@ -7,19 +7,29 @@ import { type CheckResult, type CommandFailure, unmeasured } from "../../core/ve
 import { addedPaths, withFiles } from "../../platform/commits.ts";
 import { describeExit } from "../../platform/process.ts";
 import { printable } from "../../platform/terminal-text.ts";
-import { isTestFile, sharesTestProcess } from "../../toolchains/file-kinds.ts";
-import type { TestResult } from "../../toolchains/formats/results.ts";
-import { TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
-import type { CreateGate, Gate, GateResult } from "../gate.ts";
-import { runTests, type TestRun } from "./run-tests.ts";
 
-/** Up to this many failures may all be flakes, and are worth a third run. */
+import { isTestFile, sharesTestProcess } from "../../toolchains/file-kinds.ts";
+import { TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
+
+import type { CreateGate, Gate, GateResult } from "../gate.ts";
+import { type Outcome, SUITE, TestHistory } from "./history.ts";
+import { describeLoss, listed } from "./messages.ts";
+import { named, passes, runTests, type TestRun } from "./run-tests.ts";
+
+/** Up to this many tests that fail together may well be flakes. */
 const FEW = 3;
+/** Failures on the candidate and passes on the incumbent, together. A flake gives such a split about once in 50. */
+const PROOF = 6;
+/** A test that failed once on the candidate must pass so many times there. */
+const RECOVERY = 5;
+/** A test that fails only now and then on the candidate must pass so many times in a row on the incumbent. */
+const STEADY = 10;
+/** An incumbent that fails so many times in a row is not flaky: something outside its checkout is broken. */
+const BROKEN = 4;
+/** Of one commit, for one question. */
+const MOST_RUNS = 12;
 
 const AVOIDED = "It failed before, and is now skipped or gone.";
-
-/** The prompt indents the failures, and past 2,000 bytes would cut through the first. */
-const SHOWN_BYTES = 1900;
 
 const CURE =
   `Pawl reads ${TEST_RUNNERS.flatMap(({ names }) => names).join(", ")} by itself. ` +
@@ -29,11 +39,28 @@ const CURE =
 export const testsGate: CreateGate = (criteria, context) =>
   criteria.tests ? new TestsGate(criteria.tests, criteria, context) : undefined;
 
+/** Why a candidate was stopped. */
+interface Fault extends CommandFailure {
+  names: string[];
+  /** They passed in some of its runs. */
+  unsteady?: boolean;
+  /** Since it ran, they fail on the incumbent too. */
+  lasting?: boolean;
+}
+
+interface Comparison {
+  /** The candidate's last. */
+  run: TestRun;
+  flags: string[];
+  fault?: Fault;
+}
+
 class TestsGate implements Gate {
   /** The runs of the incumbent, and of the latest candidates that may become it. */
   private readonly runs = new Map<string, TestRun>();
-  /** Tests that both passed and did not on one incumbent. */
-  private readonly flaky = new Set<string>();
+  private readonly history = new TestHistory();
+  /** The latest candidate that was stopped, other than parts of it. */
+  private stopped?: { candidate: Candidate; fault: Fault };
   private announced = false;
 
   constructor(
@@ -51,20 +78,27 @@ class TestsGate implements Gate {
 
   async check(candidate: Candidate): Promise<GateResult> {
     const before = await this.incumbentRun(candidate.base);
-    const { run, lost, flags } = await this.compare(before, candidate.base, candidate.commit);
-    const failure = lost ?? (await this.withoutNewTests(before, candidate));
-    if (failure) return { stop: { ...unmeasured("failed", failure.reason, failure.output), gate: "tests" }, flags };
+    const known = this.stopped && isPartOf(candidate, this.stopped.candidate) ? this.stopped.fault : undefined;
+    if (!known) await this.requireMended(candidate.base);
+    const { run, flags, ...compared } = await this.compare(before, candidate, known);
+    const fault = compared.fault ?? (await this.withoutNewTests(before, candidate, known));
+    if (fault) {
+      if (!known) this.stopped = { candidate, fault };
+      return { stop: { ...unmeasured("failed", fault.reason, fault.output), gate: "tests" }, flags };
+    }
 
+    this.history.record(this.outcomes(before, run));
+    run.succeeded ||= before.succeeded && !this.criteria.testsAreGoal;
     // The last of several runs may have met another flake, and that test must not slip out of the next comparison.
     for (const name of named(before, "passed"))
-      if (!this.flaky.has(name)) run.tests.set(name, { name, status: "passed" });
+      if (!this.history.flaky.has(name)) run.tests.set(name, { name, status: "passed" });
     // Not running a test that failed is no way to finish a loop.
     const avoided = this.criteria.testsAreGoal ? noLongerRun(before, run) : [];
     const fresh = avoided.filter((name) => before.tests.get(name)?.failure !== AVOIDED);
     if (fresh.length > 0) flags.push(`With this change, the failing ${listed(fresh)} no longer ran.`);
     for (const name of avoided) run.tests.set(name, { name, status: "failed", failure: AVOIDED });
     this.remember(candidate.commit, run);
-    const failingNew = named(run, "failed").filter((name) => !before.tests.has(name) && !this.flaky.has(name));
+    const failingNew = this.history.newFailures(before, run);
     if (failingNew.length > 0 && !this.criteria.testsAreGoal) flags.push(`It adds failing ${listed(failingNew)}.`);
     return {
       flags,
@@ -84,7 +118,7 @@ class TestsGate implements Gate {
   private progress(run: TestRun): CheckResult[] {
     if (!this.criteria.testsAreGoal) return [];
     const passed = named(run, "passed").length;
-    const failing = named(run, "failed").filter((name) => !this.flaky.has(name));
+    const failing = named(run, "failed").filter((name) => !this.history.flaky.has(name));
     const unexplained = run.finished.code !== 0 && named(run, "failed").length === 0;
     const problem =
       run.problem ??
@@ -98,55 +132,154 @@ class TestsGate implements Gate {
   }
 
   private async incumbentRun(commit: string): Promise<TestRun> {
-    const run = this.runs.get(commit) ?? (await this.run(commit));
+    const run = this.runs.get(commit) ?? (await this.firstRun(commit));
     // A loop's task may be to write the code without which no test can even load.
     if (run.problem && !this.criteria.testsAreGoal) throw this.cannotTest(commit, run);
     this.remember(commit, run);
     return run;
   }
 
-  /** A lost test is tried again on both commits, since a flake is nobody's change. */
-  private async compare(before: TestRun, base: string, commit: string) {
-    const required = named(before, "passed").filter((name) => !this.flaky.has(name));
-    const flags: string[] = [];
+  /** A flake in the first run would leave its test, the exit code and all that runs later unguarded. */
+  private async firstRun(commit: string): Promise<TestRun> {
     let run = await this.run(commit);
-    let lost = required.filter((name) => !passes(run, name));
-    const isBroken = () => before.finished.code === 0 && run.finished.code !== 0 && named(run, "failed").length === 0;
-
-    for (let round = 0; round < 2 && (lost.length > 0 || isBroken()) && !run.unbuilt; round++) {
-      if (round > 0 && (lost.length > FEW || !lost.some((name) => run.tests.get(name)?.status === "failed"))) break;
-      await this.context.quiet();
-      run = await this.run(commit);
-      const recovered = lost.filter((name) => passes(run, name));
-      lost = lost.filter((name) => !passes(run, name));
-      if (recovered.length > 0) flags.push(`With this change, ${listed(recovered)} passed only when run again.`);
-      if (lost.length > 0) lost = await this.stillPassing(base, lost);
+    if (!run.succeeded && !run.problem && !this.criteria.testsAreGoal) {
+      const second = await this.run(commit);
+      this.learnNames(run, second);
+      if (second.succeeded && !second.problem) run = second;
     }
-    if (lost.length > 0) return { run, flags, lost: describeLoss(lost, run) };
-    const reason = `the test command ${describeExit(run.finished)}, though no test failed`;
-    return { run, flags, lost: isBroken() ? { reason, output: run.finished.output } : undefined };
+    this.history.record(this.outcomes(run, run));
+    return run;
   }
 
-  /** Those of `names` that pass on the incumbent once more. The others are flaky. */
-  private async stillPassing(base: string, names: string[]): Promise<string[]> {
-    let again = await this.run(base);
-    if (again.problem) again = await this.run(base);
-    if (again.problem) throw this.cannotTest(base, again);
-    const flaky = names.filter((name) => !passes(again, name));
-    if (flaky.length > FEW && flaky.length * 2 > again.tests.size) {
-      throw this.cannotTest(
-        base,
-        { ...again, problem: `no longer reports ${listed(flaky)} as passed` },
-        "Mend the machine or the tests.",
+  private outcomes(before: TestRun, run: TestRun, addsTests = false): Map<string, Outcome> {
+    return this.history.outcomes(before, run, Boolean(this.criteria.testsAreGoal) || (addsTests && !before.succeeded));
+  }
+
+  /** Runs the candidate until each test is cleared, or one has failed often enough to ask how the incumbent fares. */
+  private async compare(before: TestRun, { base, commit, changed }: Candidate, known?: Fault): Promise<Comparison> {
+    const addsTests = changed.some(isTestFile);
+    let run = await this.run(commit);
+    const runs = [run];
+    for (;;) {
+      for (const each of [before, ...runs]) this.history.rename(each);
+      const outcomes = runs.map((each) => this.outcomes(before, each, addsTests));
+      const times = (name: string, outcome: Outcome) => outcomes.filter((each) => each.get(name) === outcome).length;
+      const isCleared = (name: string) => {
+        const [passed, failed] = [times(name, "passed"), times(name, "failed")];
+        if (failed > 0 || (known?.unsteady && known.names.includes(name))) return failed < 2 && passed >= RECOVERY;
+        return passed > 0 || (name === SUITE && runs.length >= FEW);
+      };
+      const required = [...(outcomes[0]?.keys() ?? [])].filter((name) => !this.history.flaky.has(name));
+      const open = required.filter((name) => !isCleared(name));
+      if (open.length === 0) {
+        const recovered = required.filter((name) => times(name, "failed") > 0);
+        const flags =
+          recovered.length > 0 ? [`With this change, ${subject(recovered)} passed only when run again.`] : [];
+        return { run, flags };
+      }
+
+      const stop = (names: string[], more: Partial<Fault> = {}) => {
+        const worst = runs.findLast((_, i) => names.some((name) => outcomes[i]?.get(name) === "failed")) ?? run;
+        return { run, flags: [], fault: this.describe(before, worst, { names, ...more }) };
+      };
+      const isKnown = open.some((name) => known?.names.includes(name) && times(name, "failed") > 0);
+      if (isKnown || run.unbuilt) return stop(open);
+
+      const proof = open.length > FEW + 1 ? PROOF - 2 : PROOF;
+      const repeated = open.filter((name) => times(name, "failed") > 1);
+      // The incumbent is run once more in any case.
+      const always = repeated.filter(
+        (name) =>
+          times(name, "passed") === 0 &&
+          times(name, "failed") + Math.max(proof / 2, this.history.streak(name) + 1) >= proof,
       );
+      const suspects = always.length > 0 ? always : repeated.filter((name) => times(name, "passed") > 0);
+      if (suspects.length === 0 && runs.length === MOST_RUNS) return stop(open);
+      await this.context.quiet();
+      if (suspects.length === 0) {
+        run = await this.run(commit);
+        runs.push(run);
+        continue;
+      }
+      const unsteady = always.length === 0;
+      const { names, lasting } = await this.steadyOn(base, before, suspects, unsteady ? STEADY : proof / 2);
+      if (names.length > 0) return stop(names, { unsteady, lasting });
     }
-    for (const name of flaky) this.flaky.add(name);
-    if (flaky.length > 0) this.context.report.warn(`Flaky, and from now on no reason to fail: ${listed(flaky)}.`);
-    return names.filter((name) => !this.flaky.has(name));
+  }
+
+  /**
+   * Runs the incumbent until those of `suspects` that are not flaky have passed `streak` times in a row, and returns them.
+   * Only a pass and then a failure, with no run of a candidate in between, makes a test flaky. A failure alone may come
+   * from what the candidate left in a database or on a port.
+   */
+  private async steadyOn(base: string, before: TestRun, suspects: string[], streak: number) {
+    const { history } = this;
+    const hasPassed = new Set<string>();
+    let names = suspects;
+    for (let runs = 1, failures = 0; ; runs++) {
+      const run = await this.run(base);
+      if (this.learnNames(before, run)) return { names: [] };
+      const outcomes = run.problem ? new Map<string, Outcome>() : this.outcomes(before, run);
+      history.record(outcomes);
+      // The tests that a crash kept from running are not flaky themselves.
+      const isFault = (name: string) => name === SUITE || run.tests.has(name) || outcomes.get(SUITE) !== "failed";
+      const flaky = [...hasPassed].filter((name) => outcomes.get(name) === "failed" && isFault(name));
+      this.noteFlaky(flaky, base, run);
+      for (const [name, outcome] of outcomes) if (outcome === "passed") hasPassed.add(name);
+
+      names = names.filter((name) => !history.flaky.has(name));
+      const failing = names.filter((name) => run.problem || outcomes.get(name) === "failed");
+      failures = failing.length > 0 ? failures + 1 : 0;
+      if (failures === BROKEN) return { names: failing, lasting: true };
+      const isSteady = failing.length === 0 && names.every((name) => history.streak(name) >= streak);
+      if (isSteady || runs === MOST_RUNS) return { names };
+    }
+  }
+
+  private noteFlaky(names: string[], base: string, run: TestRun): void {
+    const fresh = names.filter((name) => !this.history.flaky.has(name));
+    if (fresh.length > FEW && fresh.length * 2 > run.tests.size) throw this.noLongerPass(fresh, base, run);
+    for (const name of fresh) this.history.flaky.add(name);
+    if (fresh.length > 0) this.context.report.warn(`Flaky, and from now on no reason to fail: ${subject(fresh)}.`);
+  }
+
+  private learnNames(first: TestRun, second: TestRun): boolean {
+    const found = this.history.learnNames(first, second);
+    if (found.length === 0) return false;
+    for (const run of [first, second, ...this.runs.values()]) this.history.rename(run);
+    this.context.report.warn(`Names vary from run to run, and are matched by their steady part: ${listed(found)}.`);
+    return true;
+  }
+
+  /** The attempt that may have broken the machine has its verdict on record by now, so the run can stop. */
+  private async requireMended(base: string): Promise<void> {
+    const fault = this.stopped?.fault;
+    this.stopped = undefined;
+    if (!fault?.lasting) return;
+    const run = await this.run(base);
+    const failing = fault.names.filter((name) => (name === SUITE ? !run.succeeded : !passes(run, name)));
+    if (failing.length > 0) throw this.noLongerPass(failing, base, run);
+  }
+
+  private describe(before: TestRun, run: TestRun, fault: Omit<Fault, keyof CommandFailure>): Fault {
+    const lost = named(before, "passed").filter((name) => !passes(run, name) && !this.history.flaky.has(name));
+    const added = this.history.newFailures(before, run);
+    let failure = describeLoss(lost.length > 0 ? lost : added, run);
+    if (lost.length === 0 && added.length > 0) failure.reason = `it adds failing ${listed(added)}`;
+    if (lost.length === 0 && added.length === 0) {
+      const exit = run.finished.code === 0 ? "failed inside a pipeline" : describeExit(run.finished);
+      failure = { reason: `the test command ${exit}, though no test failed`, output: run.finished.output };
+    }
+    const when = fault.unsteady ? "now and then, and never on the incumbent, " : "";
+    const since = fault.lasting
+      ? ". Since it ran, the incumbent fails too: look for damage outside the checkout, such as in a test database"
+      : "";
+    return { ...fault, reason: when + failure.reason + since, output: failure.output };
   }
 
   /** A new test file runs in the same process as the old ones, and could disarm their assertions. */
-  private async withoutNewTests(before: TestRun, { base, commit, changed }: Candidate) {
+  private async withoutNewTests(before: TestRun, candidate: Candidate, known?: Fault) {
+    const { base, commit, changed } = candidate;
     const { repository } = this.context;
     const suspects = changed.filter((path) => isTestFile(path) && sharesTestProcess(path));
     if (suspects.length === 0 || before.problem) return undefined;
@@ -154,8 +287,8 @@ class TestsGate implements Gate {
     // Old tests that were open to editing may have come to need the new files.
     if (!suspects.every((path) => added.has(path))) return undefined;
     const trimmed = await withFiles(repository, commit, new Map(suspects.map((path) => [path, undefined])));
-    const { lost } = await this.compare(before, base, trimmed);
-    return lost && { ...lost, reason: `without its new test files, ${lost.reason}` };
+    const { fault } = await this.compare(before, { ...candidate, commit: trimmed }, known);
+    return fault && { ...fault, reason: `without its new test files, ${fault.reason}` };
   }
 
   private async run(commit: string): Promise<TestRun & { unbuilt?: true }> {
@@ -164,13 +297,18 @@ class TestsGate implements Gate {
     // So that no run passes on what an earlier one left.
     checkout.invalidate();
     const unprepared = await checkout.prepare(commit, signal);
-    if (!unprepared) return runTests(checkout, this.command, { signal, timeoutMs: this.criteria.timeoutMs });
+    if (!unprepared) {
+      const run = await runTests(checkout, this.command, { signal, timeoutMs: this.criteria.timeoutMs });
+      this.history.rename(run);
+      return run;
+    }
     const finished = { code: 1, signal: null, timedOut: false, ms: 0, output: unprepared.output };
     return {
       tests: new Map(),
       duplicates: [],
       problem: `cannot run, as ${unprepared.reason}`,
       finished,
+      succeeded: false,
       unbuilt: true,
     };
   }
@@ -199,6 +337,11 @@ class TestsGate implements Gate {
     }
   }
 
+  private noLongerPass(names: string[], base: string, run: TestRun): RunStopped {
+    const problem = run.problem ?? `no longer reports ${subject(names)} as passed`;
+    return this.cannotTest(base, { ...run, problem }, "Mend the machine or the tests.");
+  }
+
   private cannotTest(commit: string, { problem, finished }: TestRun, cure = CURE): RunStopped {
     const lines = [
       `Cannot test commit ${commit.slice(0, 7)}: the test command ${problem}.`,
@@ -210,12 +353,15 @@ class TestsGate implements Gate {
   }
 }
 
-function passes({ tests }: TestRun, name: string): boolean {
-  return tests.get(name)?.status === "passed";
+/** Whether `candidate` looks like some of the commits of `whole`, tried in search of the one at fault. */
+function isPartOf(candidate: Candidate, whole: Candidate): boolean {
+  const isShorter = (candidate.commits?.length ?? 1) < (whole.commits?.length ?? 1);
+  return isShorter && candidate.changed.every((path) => whole.changed.includes(path));
 }
 
-function named({ tests }: TestRun, status: TestResult["status"]): string[] {
-  return [...tests.values()].filter((test) => test.status === status).map(({ name }) => name);
+function subject(names: string[]): string {
+  const tests = names.filter((name) => name !== SUITE);
+  return tests.length > 0 ? listed(tests) : "the suite as a whole";
 }
 
 /** The tests that failed `before`, and are skipped or missing in `run`. */
@@ -227,38 +373,4 @@ function noLongerRun(before: TestRun, run: TestRun): string[] {
   const added = [...named(run, "passed"), ...named(run, "failed")].filter((name) => !before.tests.has(name));
   const skipped = failed.filter((name) => run.tests.get(name)?.status === "skipped");
   return added.length >= missing.length ? skipped : [...skipped, ...missing];
-}
-
-function listed(names: string[]): string {
-  const shown = names.slice(0, FEW).map((name) => `"${oneLine(name, 120)}"`);
-  const rest = names.length > FEW ? ` and ${names.length - FEW} more` : "";
-  return `${names.length === 1 ? "test" : "tests"} ${shown.join(", ")}${rest}`;
-}
-
-/** The broken tests with their failures, wherever those were in the output. */
-function describeLoss(lost: string[], run: TestRun): CommandFailure {
-  if (run.problem) return { reason: `the test command ${run.problem}`, output: run.finished.output };
-  const fate = (name: string) => run.tests.get(name)?.status ?? "missing";
-  const tally = (["failed", "skipped", "missing"] as const).flatMap((status) => {
-    const n = lost.filter((name) => fate(name) === status).length;
-    return n > 0 ? `${n} ${status}` : [];
-  });
-  // Tests go missing when their file no longer loads, which runners report as a failure under another name.
-  const causes = lost.some((name) => fate(name) === "missing") ? named(run, "failed").slice(0, FEW) : [];
-  const names = [...new Set([...lost.filter((name) => fate(name) === "failed"), ...causes, ...lost])].slice(0, 20);
-  let size = 0;
-  const entries = names
-    .map((name, index) => {
-      const failure = index < FEW && run.tests.get(name)?.failure;
-      return `${fate(name).toUpperCase()} ${oneLine(name)}${failure ? `\n${clip(failure, index === 0 ? 700 : 300, 0.4)}` : ""}`;
-    })
-    .filter((entry, index) => {
-      size += Buffer.byteLength(entry.replace(/^/gm, "    ")) + 1;
-      return index === 0 || size <= SHOWN_BYTES;
-    });
-  const unexplained = run.finished.code !== 0 && !names.some((name) => run.tests.get(name)?.failure);
-  return {
-    reason: `it lost ${count(lost.length, "passing test")} (${tally.join(", ")}): ${listed(lost).replace(/^tests? /, "")}`,
-    output: [...entries, ...(unexplained ? [clip(run.finished.output, 1000, 0)] : [])].join("\n"),
-  };
 }

@@ -2,12 +2,12 @@ import { mkdtempSync, readdirSync, realpathSync, rmSync, statSync } from "node:f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import type { CommandOptions, CommandRunner } from "../../checkouts/executor.ts";
+import { type CommandOptions, type CommandRunner, failureOf } from "../../checkouts/executor.ts";
 import type { Finished } from "../../platform/output.ts";
 import { privateDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
-import { LIMIT, readReport } from "../../toolchains/formats/report.ts";
+import { LIMIT, readReports } from "../../toolchains/formats/report.ts";
 import { numberDuplicates, type TestResult, UnreadableResults } from "../../toolchains/formats/results.ts";
 import { installHooks, TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
 
@@ -22,6 +22,8 @@ export interface TestRun {
   /** Why there are no results. It continues "the test command …". */
   problem?: string;
   finished: Finished;
+  /** Whether the command exited 0, with no failure hidden by a pipe. */
+  succeeded: boolean;
 }
 
 /** Runs a project's tests, and reads the result of each. */
@@ -42,6 +44,7 @@ export async function runTests(
       if (size <= LIMIT) stdout.push(stripVTControlCharacters(line));
     };
     const finished = await checkout.run(command, { ...options, env: testEnv }, onLine);
+    const succeeded = !failureOf(command, finished);
     try {
       if (finished.timedOut) throw new UnreadableResults("ran out of time");
       if (size > LIMIT) throw new UnreadableResults(`printed over ${LIMIT / MEGABYTE} MB`);
@@ -50,19 +53,27 @@ export async function runTests(
         requireReportOption(command);
         throw new UnreadableResults(`${NONE_REPORTED}, and ${describeExit(finished)}`);
       }
-      return { ...numberDuplicates(results.map(portable(dir))), finished };
+      return { ...numberDuplicates(results.map(portable(dir))), finished, succeeded };
     } catch (error) {
       if (!(error instanceof UnreadableResults)) throw error;
-      return { tests: new Map(), duplicates: [], problem: error.message, finished };
+      return { tests: new Map(), duplicates: [], problem: error.message, finished, succeeded };
     }
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
 }
 
+export function passes({ tests }: TestRun, name: string): boolean {
+  return tests.get(name)?.status === "passed";
+}
+
+export function named({ tests }: TestRun, status: TestResult["status"]): string[] {
+  return [...tests.values()].filter((test) => test.status === status).map(({ name }) => name);
+}
+
 /** A report that the command wrote to `$PAWL_REPORT` wins over what Pawl can find out by itself. */
 function readResults(own: string[], hooked: string[], stdout: string[]): TestResult[] {
-  return own.length > 0 ? own.flatMap(readReport) : TEST_RUNNERS.flatMap(({ read }) => read(stdout, hooked));
+  return own.length > 0 ? readReports(own) : TEST_RUNNERS.flatMap(({ read }) => read(stdout, hooked));
 }
 
 /** Such an option wins over the one that Pawl adds. */

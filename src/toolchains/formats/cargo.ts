@@ -1,27 +1,46 @@
 import { type TestResult, testName } from "./results.ts";
 
+/** What a test logs may land before the line, or between its name and its result. */
+const TEST_LINE =
+  /(?:^|(?=test .* \.\.\. (?:ok|FAILED|ignored)\b))test (.+?)(?: - should panic)? \.\.\. (ok$|FAILED$|ignored\b)?/;
+
 /** What `cargo test` prints, with stderr merged in, since that names the program whose tests follow. */
 export function readCargo(lines: string[]): TestResult[] {
   const results: TestResult[] = [];
   let target: string | undefined;
-  let failed = new Map<string, TestResult>();
+  let tests = new Map<string, TestResult>();
+  /** Those whose line was torn. They passed if their program ends without listing them as failed. */
+  const torn = new Set<TestResult>();
   let explaining: TestResult | undefined;
+  let listsFailures = false;
   for (const line of lines) {
     const [, file, crate] = /^ +Running (?:unittests )?(.+) \(.*\/([^/]+)-[0-9a-f]{16}\)$/.exec(line) ?? [];
     const documented = /^ +Doc-tests (\S+)$/.exec(line)?.[1];
-    const [, name, word] = /^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b/.exec(line) ?? [];
+    const [, name, word] = (!listsFailures && TEST_LINE.exec(line)) || [];
     const explained = /^---- (.+) stdout ----$/.exec(line)?.[1];
+    const listed = listsFailures && !explaining ? tests.get(line.trim()) : undefined;
     if (file || documented) {
       target = documented ? `${documented} doc-tests` : `${crate} ${file}`;
-      failed = new Map();
+      [tests, explaining, listsFailures] = [new Map(), undefined, false];
+      torn.clear();
     } else if (target && name) {
-      const status = word === "ok" ? "passed" : word === "FAILED" ? "failed" : "skipped";
+      const status = word === "ok" ? "passed" : word === "ignored" ? "skipped" : "failed";
       // A doc-test's name holds its line number, which any edit above it changes.
       const result: TestResult = { name: testName(target, name.replace(/ \(line \d+\)/, "")), status };
       results.push(result);
-      if (status === "failed") failed.set(name, result);
-    } else if (explained || line === "failures:") explaining = failed.get(explained ?? "");
-    else if (explaining) explaining.failure = `${explaining.failure ?? ""}${line}\n`;
+      tests.set(name, result);
+      if (!word) torn.add(result);
+    } else if (explained || line === "failures:") {
+      explaining = tests.get(explained ?? "");
+      listsFailures = true;
+    } else if (explaining) explaining.failure = `${explaining.failure ?? ""}${line}\n`;
+    else if (listed) {
+      listed.status = "failed";
+      torn.delete(listed);
+    } else if (/test result: (ok|FAILED)\. \d+ passed/.test(line)) {
+      for (const result of torn) result.status = "passed";
+      listsFailures = false;
+    }
   }
   // Tests run in threads and end in any order, so of those that share a name, only the numbers can be compared.
   return results.sort((a, b) => Number(b.status === "passed") - Number(a.status === "passed"));

@@ -23,7 +23,10 @@ function casesIn(element: XmlElement, suites: string[]): TestResult[] {
   if (element.name !== "testcase") {
     // pytest gives its one suite its own name, which says nothing about a test.
     const path = element.name === "testsuite" && name !== "pytest" ? [...suites, name] : suites;
-    return children.flatMap((child) => casesIn(child, path));
+    const results = children.flatMap((child) => casesIn(child, path));
+    // pytest counts a test once, however often it lists it.
+    const listed = children.filter((child) => child.name === "testcase").length;
+    return name === "pytest" || Number(element.attributes.tests) < listed ? lastTries(results) : results;
   }
   const fullName = testName(...suites, classname === suites.at(-1) ? undefined : classname, name);
   const fault = children.find((child) => child.name === "failure" || child.name === "error");
@@ -31,4 +34,11 @@ function casesIn(element: XmlElement, suites: string[]): TestResult[] {
   const skipped =
     children.some((child) => child.name === "skipped") || /^(notrun|skipped|disabled)$/.test(status ?? "");
   return [{ name: fullName, status: skipped ? "skipped" : "passed" }];
+}
+
+/** A test is listed again for a rerun, which shows no failure, or for an error in tearing down. */
+function lastTries(results: TestResult[]): TestResult[] {
+  const tests = new Map<string, TestResult>();
+  for (const result of results) if (tests.get(result.name)?.status !== "failed") tests.set(result.name, result);
+  return [...tests.values()];
 }

@@ -1,3 +1,5 @@
+// Not tap-parser: it reads only the first of several streams, and reports success though the second has failures. It also
+// stops at the first lone carriage return, as of a progress bar.
 import { type TestResult, testName, UnreadableResults } from "./results.ts";
 
 const POINT = /^( *)(not )?ok(?=\s|$)(?: +(\d+))?(?: +-)? *(.*)$/;
@@ -6,9 +8,29 @@ const DIRECTIVE = /(?:^|\s)#\s*(skip|todo|time=).*$/i;
 /** The Test Anything Protocol. Other output may surround it; without a plan or a version line, there is none. */
 export function readTap(lines: string[]): TestResult[] {
   if (!lines.some((line) => /^(TAP version \d+|1\.\.\d+)(\s|$)/.test(line))) return [];
+  const { results, miscount } = readPoints(lines);
+  const mended = miscount ? readPoints(inSequence(lines)) : { results, miscount };
+  if (mended.miscount) throw new UnreadableResults(`printed TAP that ${miscount}`);
+  return mended.results;
+}
+
+/** Goes by the tests' numbers, to drop what a test logged that starts with "ok", and to find a result behind a log. */
+function inSequence(lines: string[]): string[] {
+  let next = 1;
+  return lines.flatMap((line) => {
+    if (line.startsWith("TAP version")) next = 1;
+    const point = /(?:not )?ok (\d+)(?=\s|$)/.exec(line);
+    if (/^[\s#]/.test(line) || Number(point?.[1]) !== next) return /^ok\b/.test(line) ? [] : line;
+    next++;
+    return line.slice(point?.index);
+  });
+}
+
+function readPoints(lines: string[]): { results: TestResult[]; miscount?: string } {
   // A subtest comes before the line that names its parent, and is indented further.
   const points: { indent: number; result: TestResult }[] = [];
-  const isTape = lines.includes("TAP version 13") && !lines.some((line) => line.startsWith("# Subtest"));
+  // Only tape pads its tally so. AVA's TAP looks the same otherwise, and its comments are logs.
+  const isTape = lines.some((line) => /^# pass {2}\d+$/.test(line));
   let heading: string | undefined;
   let details: string[] | undefined;
   let planned: number | undefined;
@@ -46,8 +68,7 @@ export function readTap(lines: string[]): TestResult[] {
       else if (last?.result.status === "failed") last.result.failure = `${last.result.failure ?? ""}${line.slice(2)}\n`;
     }
   }
-  if (planned === undefined)
-    throw new UnreadableResults(`printed TAP that breaks off after ${ran} tests, with no plan`);
-  if (planned !== ran) throw new UnreadableResults(`printed TAP that plans ${planned} tests and reports ${ran}`);
-  return points.map(({ result }) => result);
+  const results = points.map(({ result }) => result);
+  if (planned === undefined) return { results, miscount: `breaks off after ${ran} tests, with no plan` };
+  return { results, miscount: planned === ran ? undefined : `plans ${planned} tests and reports ${ran}` };
 }
