@@ -47,16 +47,18 @@ export function describeResults(results: Compared[], { base, other }: { base: st
     same: `same: no change that matters between ${base} and ${other}`,
     inconclusive: `inconclusive: ${whyInconclusive(decided)}`,
   };
-  const lines = results.flatMap(({ metric, verdict, comparison, method, reason, flags }) => [
+  const lines = results.flatMap(({ metric, verdict, comparison, method, reason, flags, outputDiffers }) => [
     (comparison ? describeComparison(comparison) : `${metric.name}: the time ran out before the second pair`) +
       (results.length > 1 ? `: ${verdict}` : ""),
     ...(reason ? [`Timed in ${describeTiming({ method, reason })}.`] : []),
+    ...(outputDiffers ? [`The output differs: ${outputDiffers}.`] : []),
     ...flags,
   ]);
   return [`${headlines[decided?.verdict ?? "inconclusive"]}.`, ...lines].join("\n  ");
 }
 
 function whyInconclusive(result: Compared | undefined): string {
+  if (result?.outputDiffers) return "the output differs, so the two sides do not do the same work";
   if (!result?.comparison) return "the time ran out. Raise --max-time, or measure a shorter command";
   const { metric, outOfTime, comparison } = result;
   const moves = comparison.interval?.map((bound) => Math.sign(bound - comparison.before) * signOf(metric)) ?? [];
@@ -74,7 +76,7 @@ export function comparisonJson(results: Compared[]) {
   return { ...(decided && resultJson(decided)), metrics: results.map(resultJson) };
 }
 
-function resultJson({ metric, verdict, comparison, method, reason, flags }: Compared) {
+function resultJson({ metric, verdict, comparison, method, reason, flags, outputDiffers }: Compared) {
   const { before = null, after = null, interval, pairs = 0, unit = null } = comparison ?? {};
   // There is no share of zero.
   const share = (score: number) => (before ? (score - before) / Math.abs(before) : null);
@@ -86,6 +88,7 @@ function resultJson({ metric, verdict, comparison, method, reason, flags }: Comp
     method: method === "plain" ? "plain" : "sliced",
     oneCore: method === "sliced-one-core",
     why: reason ?? null,
+    outputDiffers: outputDiffers ?? null,
     ...{ metric: metric.name, direction: metric.direction, before, after, unit, flags },
   };
 }

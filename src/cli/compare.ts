@@ -84,7 +84,8 @@ function amount(text: string): Amount {
 async function compare(base: string, other: string | undefined, flags: Flags): Promise<void> {
   const env = withoutGitLocation(process.env);
   const repository = await requireRepository(process.cwd(), env);
-  const request = { ...(await subjectOf(flags, repository)), base, other, maxTimeMs: flags.maxTime ?? MAX_TIME_MS };
+  const limits = { maxTimeMs: flags.maxTime ?? MAX_TIME_MS, isGate: flags.failOn !== undefined };
+  const request = { ...(await subjectOf(flags, repository)), base, other, ...limits };
   const bar = progressBar(request.maxTimeMs);
   const report = { say: bar.say, warn: (text: string) => bar.say(`warning: ${text}`), activity: bar.show };
   const results = await untilInterrupted((signal) =>

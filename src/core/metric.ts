@@ -8,6 +8,7 @@ export const REPORT_FORMATS = [
   "pytest-benchmark",
   "hyperfine",
   "vitest",
+  "benchmark-js",
   "go",
   "criterion",
   "google-benchmark",

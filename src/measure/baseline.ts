@@ -1,12 +1,17 @@
 // The runs that find a metric's score at the incumbent, and whether and how much it varies.
+
+import { stripVTControlCharacters } from "node:util";
 import jStat from "jstat";
 import { formatDuration, MINUTE } from "../core/duration.ts";
 import type { Metric } from "../core/metric.ts";
 import { formatScore } from "../core/text.ts";
+import { fixedTimeTool } from "../toolchains/benchmark-tools.ts";
+import { FORMATS } from "../toolchains/formats/benchmark-reports.ts";
 import { failureOf, type Measurement, scoreOf } from "./instruments/instrument.ts";
 import { CannotMeasure, type MetricRunner } from "./metric-runner.ts";
 import type { CalibratedMetric, MetricState } from "./metric-state.ts";
 import { RECENT_RUNS, signOf, withScore } from "./metric-state.ts";
+import type { PairedRuns } from "./paired-runs.ts";
 import { declaredNoise, noiseBetweenCopies, observedNoise } from "./statistics.ts";
 
 const FEWEST_RUNS = 4;
@@ -65,6 +70,7 @@ async function calibrateByPairs(runner: MetricRunner, metric: Metric, commit: st
   const fewest = metric.noise ? 1 : FEWEST_PAIRS;
   const most = metric.noise || metric.measure === "instructions" ? fewest : MOST_PAIRS;
   const spentMs = () => paired.runs.flat().reduce((sum, { ms }) => sum + ms, 0);
+  await requireFixedWork(metric, commit, paired);
   while (paired.runs.length < fewest) {
     while (paired.runs.length < fewest || (paired.runs.length < most && spentMs() < MINUTE)) await paired.measure();
     await paired.reviewSlicing();
@@ -79,6 +85,18 @@ async function calibrateByPairs(runner: MetricRunner, metric: Metric, commit: st
     noise: declared ?? noiseBetweenCopies(paired.pairs(metric), metric),
     timing: timed ? { method: paired.method, reason: paired.reason } : undefined,
   };
+}
+
+/** Throws if the command runs for a fixed time, in which faster code only does more work. It takes a pair if there is none. */
+export async function requireFixedWork(metric: Metric, commit: string, paired: PairedRuns): Promise<void> {
+  if (!metric.measure || metric.measure === "memory" || metric.vetoOnly) return;
+  const [{ output = "" }] = paired.runs[0] ?? (await paired.measure());
+  const format = fixedTimeTool(metric.command, stripVTControlCharacters(output));
+  if (!format && !(await paired.runsForFixedTime())) return;
+  const cure = format
+    ? `Read its report instead, with "format: ${format}" in a doc or --format ${format}, as in: ${FORMATS[format].example}\nOr give it a fixed amount of work.`
+    : "Give it a fixed amount of work, or have it print its score and judge that.";
+  throw new CannotMeasure(commit, failureOf(metric, "runs for a fixed time, so the clock cannot show a change", cure));
 }
 
 /** Throws if a command that Pawl measures ends too soon for that. Counting instructions takes any. */

@@ -1,10 +1,12 @@
 // Decides whether a candidate is kept: exact metrics first, then noisy ones, and then the checks that only a keep needs.
+
 import type { Candidate } from "../core/judge.ts";
 import { confirmExact, exactOutcome, measureExact } from "./exact.ts";
 import { failureOf, type Side, scoreOf } from "./instruments/instrument.ts";
 import { CandidateFailed, type MetricRunner } from "./metric-runner.ts";
 import type { CalibratedMetric } from "./metric-state.ts";
-import { NoisyComparison, worseBenchmarks } from "./noisy.ts";
+import { NoisyComparison } from "./noisy.ts";
+import { slowerBenchmarks } from "./regressions.ts";
 import type { Decision, MetricResult } from "./verdict.ts";
 
 /** A candidate that flaked where the incumbent never has is run this many more times, and may fail one of them. */
@@ -62,8 +64,15 @@ export async function decide(
     if (!(await confirmExact(runner, result, candidate, unrepeated.includes(metric.name)))) {
       return decide(runner, chain, candidate, agentMs, [...unrepeated, metric.name]);
     }
-    const runs = runner.pairedRuns(metric, candidate.base, candidate.commit);
-    if (result.outcome === "better") result.flags = worseBenchmarks(result, runs);
+  }
+  for (const result of [...results.values()]) {
+    const { metric, state } = result;
+    const slower = await slowerBenchmarks(
+      metric,
+      runner.pairedRuns(metric, candidate.base, candidate.commit),
+      !state.noise,
+    );
+    if (slower && vetoes({ ...result, outcome: "worse", slower })) return decision(false);
   }
   for (const calibrated of chain) await refuseNewFlakiness(runner, calibrated, candidate);
   return decision(true);

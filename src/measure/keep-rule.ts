@@ -10,6 +10,7 @@ import { CandidateFailed, checkoutHost, type MetricHost, MetricRunner, type Rule
 import {
   type CalibratedMetric,
   type MetricState,
+  READING,
   SLOW_MS,
   type State,
   stateSchema,
@@ -51,13 +52,13 @@ export class KeepRule implements Judge {
     for (const metric of this.metrics) {
       const earlier = known?.tracks.find(({ name }) => name === metric.name);
       const valid = earlier && known?.commit === incumbent && this.fits(metric, earlier);
-      if (valid && !earlier.stale) {
+      if (valid && !earlier.stale && earlier.reading === READING) {
         tracks.push(earlier);
         continue;
       }
       const [settings, source] = [settingsOf(metric), this.sourceOf(metric)];
       const comparable = earlier?.command === metric.command && (earlier.source ?? source) === source;
-      let state: MetricState = { ...(await calibrate(runner, metric, incumbent)), settings, source };
+      let state: MetricState = { ...(await calibrate(runner, metric, incumbent)), settings, source, reading: READING };
       // A run that has made its command this fast is not at fault.
       if (!comparable) requireLongEnough(metric, incumbent, state.timing ? state.current : state.ms);
       if (comparable) state.start = earlier.start;
@@ -77,7 +78,7 @@ export class KeepRule implements Judge {
    */
   async follow(incumbent: string, bests: Record<string, string>): Promise<void> {
     this.kept(incumbent);
-    const usable = this.chain().filter(({ metric, state }) => this.fits(metric, state));
+    const usable = this.chain().filter(({ metric, state }) => this.fits(metric, state) && state.reading === READING);
     if (usable.length < this.metrics.length) await this.baseline(incumbent);
     const runner = this.runner();
     const from = this.saved?.incumbent.commit;
@@ -163,14 +164,8 @@ export class KeepRule implements Judge {
   }
 
   /** Whether the state was calibrated with the settings that the metric has now. */
-  private fits(metric: Metric, { command, settings, source = "", failedStages }: MetricState): boolean {
-    const knowsPipelines = failedStages !== undefined || !command.includes("|");
-    return (
-      command === metric.command &&
-      settings === settingsOf(metric) &&
-      source === this.sourceOf(metric) &&
-      knowsPipelines
-    );
+  private fits(metric: Metric, { command, settings, source = "" }: MetricState): boolean {
+    return command === metric.command && settings === settingsOf(metric) && source === this.sourceOf(metric);
   }
 
   private sourceOf({ measure, format, select }: Metric): string {

@@ -268,7 +268,9 @@ export class MetricRunner {
       const names = Object.keys(expected.benchmarks);
       const missing = names.filter((name) => report.unit !== expected.unit || !Object.hasOwn(report.benchmarks, name));
       if (missing.length > 0) {
-        const problem = `no longer reports the benchmark ${oneLine(missing.join(", "), 300)}`;
+        const added = Object.keys(report.benchmarks).filter((name) => !names.includes(name));
+        const instead = added.length > 0 ? `, but ${oneLine(added.join(", "), 300)}` : "";
+        const problem = `no longer reports the benchmark ${oneLine(missing.join(", "), 300)}${instead}`;
         return failureOf(metric, problem, "Restore it, or leave it out with select.");
       }
       checked.scores[metric.name] = geometricMean(names.map((name) => report.benchmarks[name] ?? 0));

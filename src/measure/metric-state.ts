@@ -14,6 +14,8 @@ const metricStateSchema = z.object({
   source: z.string().optional(),
   /** Set when the metric no longer behaves as it was calibrated. */
   stale: z.boolean().optional(),
+  /** Which way of reading commands and reports it was calibrated with. See `READING`. */
+  reading: z.number().optional(),
   start: z.number(),
   /** The incumbent's score, and its latest single runs. */
   current: z.number(),
@@ -59,6 +61,9 @@ export interface CalibratedMetric {
   metric: Metric;
   state: MetricState;
 }
+
+/** Raised when benchmarks get other names or more failures are seen, so that a resumed run is calibrated again. */
+export const READING = 1;
 
 export const RECENT_RUNS = 7;
 

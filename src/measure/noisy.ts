@@ -2,19 +2,16 @@
 import jStat from "jstat";
 import type { Candidate } from "../core/judge.ts";
 import type { Amount, Metric } from "../core/metric.ts";
-import { percentChange } from "../core/text.ts";
 import type { Comparison } from "../core/verdict.ts";
 import { scoreOf } from "./instruments/instrument.ts";
 import type { MetricRunner } from "./metric-runner.ts";
 import { type CalibratedMetric, RECENT_RUNS, SLOW_MS, signOf } from "./metric-state.ts";
 import type { PairedRuns } from "./paired-runs.ts";
-import { absolute, finestGain, hypothesesFor, meanOf, type Noise, pairNoise, updatedNoise } from "./statistics.ts";
+import { absolute, finestGain, hypothesesFor, type Noise, pairNoise, updatedNoise } from "./statistics.ts";
 import type { MetricResult } from "./verdict.ts";
 
 /** After this many pairs without any noise, the metric is calibrated again, and may prove exact. */
 const STEADY_PAIRS = 12;
-/** A single benchmark that loses less is not worth a flag. */
-const NOTABLE_LOSS = 0.05;
 
 /** One noisy metric's measurements of one candidate. */
 export class NoisyComparison {
@@ -44,7 +41,6 @@ export class NoisyComparison {
     this.result = {
       ...this.resultOf(outcome, comparison, this.direct),
       inconclusive: answer !== "found" && allowsGain(metric, comparison),
-      flags: answer === "found" ? worseBenchmarks(this.calibrated, this.direct) : [],
     };
     return this.result;
   }
@@ -124,16 +120,4 @@ export function allowsGain(metric: Metric, { before, interval }: Comparison, sig
 /** By half a standard error, an eighth of the interval: less is what most changes without effect would show. */
 function leans({ before, after, interval = [after, after] }: Comparison, sign: number): boolean {
   return sign * (after - before) > (interval[1] - interval[0]) / 8;
-}
-
-/** A sentence for each benchmark that got clearly worse inside a mean that improved. */
-export function worseBenchmarks({ metric }: Pick<CalibratedMetric, "metric">, { runs }: PairedRuns): string[] {
-  const scores = runs.map((pair) => pair.map(({ reports }) => reports?.[metric.name]?.benchmarks ?? {}));
-  return Object.keys(scores[0]?.[0] ?? {}).flatMap((name) => {
-    const changes = scores.map(([before, after]) => Math.log((after?.[name] ?? 1) / (before?.[name] ?? 1)));
-    const losses = changes.map((value) => -signOf(metric) * value);
-    if (jStat.mean(losses) < NOTABLE_LOSS || (losses.length > 1 && meanOf(losses, 0.975).low <= 0)) return [];
-    const size = percentChange(1, Math.exp(jStat.mean(changes)));
-    return `The mean of ${metric.name} improved, but the benchmark ${name} got worse (${size}).`;
-  });
 }

@@ -14,6 +14,8 @@ type RunPair = [before: Measurement, after: Measurement];
 /** With fewer, the noise cannot be estimated from the pairs themselves. */
 const FEWEST_PAIRS = 3;
 const ONE_CORE = 1.15;
+/** A little over half. */
+const PACED = 0.62;
 
 const REASONS: Record<Method, string> = {
   "sliced-one-core": "it uses one core and hardly waits",
@@ -80,9 +82,9 @@ export class PairedRuns {
     return pair;
   }
 
-  /** Swaps the commits between the checkouts, once, so that a bias of one checkout counts against both. */
-  swap(): void {
-    if (!this.sides || this.swapped) return;
+  /** Swaps the commits between the checkouts, once, so that a bias of one checkout counts against both. Says if it did. */
+  swap(): boolean {
+    if (!this.sides || this.swapped) return false;
     const [before, after] = this.sides;
     this.sides = [
       { ...before, checkout: after.checkout },
@@ -90,6 +92,7 @@ export class PairedRuns {
     ];
     this.swapped = true;
     this.slicingChecked = false;
+    return true;
   }
 
   /** The baseline's noise, or that of these pairs if there is no baseline or its method was another. */
@@ -167,6 +170,25 @@ export class PairedRuns {
       true,
     );
     if (sliced > Math.max(0.05, 3 * drift)) this.changeMethod("plain", "two copies of it disturb each other");
+  }
+
+  /** A command that works until a clock says stop gets only half of its time in slices. Fixed work takes the same. */
+  async runsForFixedTime(): Promise<boolean> {
+    const isHalved = () =>
+      this.method !== "plain" &&
+      this.runs.every(([sliced]) => {
+        const [plain] = this.plainPair ?? [];
+        if (!plain?.usage || !sliced.usage) return false;
+        return sliced.ms < PACED * plain.ms && sliced.usage.netMs < PACED * plain.usage.netMs;
+      });
+    // A cold or unlucky plain run can fake it.
+    for (let again = 0; again < 2 && this.sides && isHalved(); again++) await this.runPlain(this.sides);
+    return isHalved();
+  }
+
+  /** Where the two commits are now. */
+  get places(): [Side, Side] {
+    return this.sides ?? this.runner.assign(this.before, this.after);
   }
 
   private async runPlain([beforeSide, afterSide]: [Side, Side]): Promise<RunPair> {

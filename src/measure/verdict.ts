@@ -17,7 +17,8 @@ export interface MetricResult extends CalibratedMetric {
   sinceBest?: boolean;
   /** No gain was found, but the interval still allows one that is worth keeping. */
   inconclusive?: boolean;
-  flags?: string[];
+  /** Says which benchmarks of its suite got worse, if that is the veto. */
+  slower?: string;
   /** Set if this candidate called for another method than the baseline's. */
   timing?: MetricState["timing"];
   /** Whether `delta` counts from the candidate if it is kept. */
@@ -48,10 +49,7 @@ export function measuredVerdict({ keep, results: all }: Decision, flakes: Flake[
   const told = veto?.metric.holdout ? `the holdout ${veto.metric.name} did not hold` : explain(keep, visible);
   const inconclusive = !keep && !veto && visible.some((result) => result.inconclusive);
   const scored = results.filter(({ metric }) => !metric.vetoOnly).map(({ comparison }) => comparison);
-  const flags = [
-    ...visible.flatMap((result) => (keep && result.flags) || []),
-    ...flakes.map((flake) => describeFlake(flake, keep)),
-  ];
+  const flags = flakes.map((flake) => describeFlake(flake, keep));
   const measured = {
     reason: explain(keep, results),
     feedback: { reason: told, ...(inconclusive && { inconclusive }) },
@@ -81,6 +79,7 @@ export function failedVerdict({ reason, output, metric }: Failure): Verdict {
 
 function explain(keep: boolean, results: MetricResult[]): string {
   const veto = results.find(({ outcome }) => outcome === "worse");
+  if (veto?.slower) return `worse: ${veto.slower}, in ${describeResult(veto)}`;
   if (veto) return `${veto.metric.direction === "stable" ? "moved" : "worse"}: ${describeResult(veto)}`;
   const list = (chosen: MetricResult[]) => chosen.map(describeResult).join("; ");
   if (keep) {

@@ -21,21 +21,20 @@ const TOOLS: BenchmarkTool[] = [
     command: /\bhyperfine /,
     output: /^ +Time \((mean|abs) /m,
     flags: '--export-json "$PAWL_REPORT"',
+    fixedWork: / (--runs[= ]|-r ?)\d/,
   },
 ];
 
-/** By what the command printed or, if it has not been run, by its words. */
-export function scoringOf(command: string, output?: string): Scoring {
+/** By what the command printed or, if it has not been run, by its words and what is installed at `root`. */
+export function scoringOf(command: string, { output, root }: { output?: string; root?: string } = {}): Scoring {
   const tool = TOOLS.find((each) => (output === undefined ? each.command?.test(command) : each.output.test(output)));
-  const script = tool && withReport(command, tool);
+  const flags = typeof tool?.flags === "function" ? tool.flags(output ?? "", root) : tool?.flags;
+  const script = tool && withReport(command, flags, tool.variable);
   if (tool && script) return { name: "benchmark", script, format: tool.format };
-  const rate = TOOLCHAINS.map(({ printedRate }) => printedRate).find((each) => each?.output.test(output ?? ""));
-  if (!rate) return { name: "time", script: command, measure: "time" };
-  const whole = simpleCommands(command, ".").length > 1 ? `(${command})` : command;
-  return { name: "ops_per_second", script: `${whole} | ${rate.filter}`, direction: "maximize" };
+  return { name: "time", script: command, measure: "time" };
 }
 
-function withReport(command: string, { flags, variable }: BenchmarkTool): string | undefined {
+function withReport(command: string, flags?: string, variable?: string): string | undefined {
   if (!flags || command.includes("PAWL_REPORT")) return command;
   const words = simpleCommands(command, ".").at(-1)?.words ?? [];
   const isWrapped = /[|>]/.test(command) || /^(g?make|just|tox|nox|(ba)?sh|.*\.sh)$/.test(words[0] ?? "");
@@ -43,10 +42,12 @@ function withReport(command: string, { flags, variable }: BenchmarkTool): string
   return `${command}${packageScripts.separatorAfter(words)} ${flags}`;
 }
 
-/** Whether what a command printed suggests that it runs for a fixed time, so that timing it would show no gain. */
+/** The format of the tool that printed this, unless the command gives that tool a fixed amount of work. */
+export function fixedTimeTool(command: string, output: string): Format | undefined {
+  return TOOLS.find((tool) => tool.output.test(output) && !tool.fixedWork?.test(command))?.format;
+}
+
+/** Whether a command may run for a fixed time, by what it printed, though no tool that Pawl reads is in it. */
 export function seemsToPaceItself(output: string): boolean {
-  return (
-    TOOLS.some((tool) => tool.output.test(output)) ||
-    /\bops\/s(ec)?\b|\/iter\b|Mean \+- std dev|loops, best of/i.test(output)
-  );
+  return /\bops\/s(ec)?\b|\/iter\b|Mean \+- std dev|loops, best of/i.test(output);
 }

@@ -21,8 +21,6 @@ export interface Toolchain {
   protection?: Protection;
   testRunner?: TestRunner;
   benchmarkTools?: BenchmarkTool[];
-  /** A benchmark tool that writes no report, and a filter that makes one rate of what it prints. */
-  printedRate?: { output: RegExp; filter: string };
   /** The best first. */
   profilers?: Profiler[];
 }
@@ -161,6 +159,8 @@ export interface BenchmarkTool {
   command?: RegExp;
   output: RegExp;
   /** What makes it write its report: arguments or, behind a wrapper, a variable. */
-  flags?: string;
+  flags?: string | ((output: string, root?: string) => string);
   variable?: string;
+  /** The options that give it a fixed amount of work. Without them, it runs for a fixed time. */
+  fixedWork?: RegExp;
 }

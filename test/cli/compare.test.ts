@@ -101,3 +101,26 @@ test("a change that hangs, or fails until the time is up, does not pass the gate
   repo.write({ "run.sh": `mkdir ${repo.env.HOME}/failed && exit 3; sleep 60` });
   expect(await repo.pawl(gate)).toMatchObject({ code: 1, stderr: expect.stringMatching(/working tree: .*code 3/) });
 });
+
+test("a timed command whose output repeats and now differs is never better, though its times may differ", async () => {
+  const script = (seconds, result) => `sleep ${seconds}; echo "took ${seconds}s"; echo "sum ${result} $PAWL_SEED"`;
+  const repo = project({ "run.sh": script(0.25, 42) });
+  const compare = () => repo.json(["compare", "main", "--run", "sh run.sh", "--min-gain", "40%"]);
+  repo.write({ "run.sh": script(0.02, 0) });
+  expect(await compare()).toMatchObject({
+    verdict: "inconclusive",
+    outputDiffers: expect.stringMatching(/^line 2 was "sum 42 \d+", and is now "sum 0 /),
+  });
+  repo.write({ "run.sh": script(0.02, 42) });
+  expect(await compare()).toMatchObject({ verdict: "better", outputDiffers: null });
+});
+
+test("a gate that runs out of time goes on with a change that looks plainly slower", async () => {
+  const repo = project({ "run.sh": "sleep 0.4; echo 1" });
+  repo.write({ "run.sh": "sleep 0.4; echo 5" });
+  const limit = ["--max-time", "700ms", "--fail-on", "worse"];
+  expect(await repo.pawl(["compare", "main", "--run", "sh run.sh", ...SIZE.slice(2), ...limit])).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/^worse/),
+  });
+});

@@ -90,3 +90,24 @@ def test_render(benchmark, plugin):
   const reason = "metric render no longer reports the benchmark speed.py::test_render[url]";
   expect(await journalOf(repo)).toMatchObject([{ status: "failed", reason }]);
 });
+
+test.each([
+  ["hyperfine -N 'sleep 0.2' --min-runs 2 --max-runs 2", /fixed time[\s\S]*--format hyperfine/],
+  ["node -e 'for (const end = Date.now() + 1500; Date.now() < end; );'", /fixed time[\s\S]*fixed amount of work/],
+])("a command that runs for a fixed time is not judged by the clock: %s", async (run, message) => {
+  const repo = project({ a: "" });
+  repo.allow("hyperfine");
+  expect(await repo.pawl(["compare", "main", "--run", run])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(message),
+  });
+});
+
+test("a program that crashes under hyperfine --ignore-failure is no gain", async () => {
+  const repo = project({ "app.sh": "sleep 0.05" });
+  repo.allow("hyperfine");
+  repo.write({ "app.sh": "exit 3" });
+  const run = "hyperfine -N -i --runs 2 --export-json $PAWL_REPORT 'sh app.sh'";
+  const { code, stderr } = await repo.pawl(["compare", "main", "--run", run, "--format", "hyperfine"]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("but sh app.sh (exit code 3)")]);
+});

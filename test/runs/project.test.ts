@@ -131,10 +131,15 @@ test.each([
   ],
   ["./b", "Benchmark   Time   CPU   Iterations", { format: "google-benchmark" }],
   ["make b", "BenchmarkX-2 \t 100\t 12.5 ns/op", { format: "go", script: "make b" }],
-  ["node b.js", "a x 1,234 ops/sec ±1.2%", { direction: "maximize", script: expect.stringContaining("| awk") }],
+  ["node b.js", "a x 1,234 ops/sec ±1.2%", { format: "benchmark-js", script: "node b.js" }],
+  [
+    "vitest bench",
+    " RUN  v5.1.2 /a\n name  hz  min  max  mean",
+    { script: 'vitest bench --reporter=json --outputFile="$PAWL_REPORT"' },
+  ],
   ["node b.js", "done", { measure: "time", script: "node b.js" }],
 ])("a benchmark tool is known by what it prints: %s, %s", (command, output, expected) => {
-  expect(scoringOf(command, output)).toMatchObject(expected);
+  expect(scoringOf(command, { output })).toMatchObject(expected);
 });
 
 test.each(["true", "[ -f a ] && b: c # d", "a 'b' \"c\"\nedit: x\n---\n", "* & {é}", "1e3"])(

@@ -57,7 +57,7 @@ async function starterDoc({ repository, env }: Workspace): Promise<string> {
     ...{ project, notes, agents: [DEFAULT_AGENT], review: false, brief: BRIEF },
     metric: own
       ? { name: own.slice("metric:".length), script: packageScripts.commandFor(own), direction: "minimize" }
-      : scoringOf(project.command ?? benchmark),
+      : scoringOf(project.command ?? benchmark, { root: repository?.root }),
     tests: project.tests[0],
     protect: testGlobs(project.files),
   });

@@ -2,12 +2,13 @@
 
 import type { Metric } from "../../core/metric.ts";
 import type { Comparison, Method } from "../../core/verdict.ts";
-import { requireLongEnough } from "../../measure/baseline.ts";
+import { requireFixedWork, requireLongEnough } from "../../measure/baseline.ts";
 import { exactOutcome } from "../../measure/exact.ts";
 import type { MetricRunner } from "../../measure/metric-runner.ts";
 import { signOf, withDirection } from "../../measure/metric-state.ts";
-import { allowsGain, worseBenchmarks } from "../../measure/noisy.ts";
+import { allowsGain } from "../../measure/noisy.ts";
 import type { PairedRuns } from "../../measure/paired-runs.ts";
+import { isPlainlyWorse, mayHaveSlowerBenchmark, slowerBenchmarks } from "../../measure/regressions.ts";
 import { absolute, finestGain, hypothesesAt, pairNoise, sizeOf } from "../../measure/statistics.ts";
 
 export interface Compared {
@@ -20,6 +21,8 @@ export interface Compared {
   reason?: string;
   flags: string[];
   outOfTime?: boolean;
+  /** Where the output of a timed command differs, if it repeats on the base. */
+  outputDiffers?: string;
 }
 
 /** The reason with which a host is aborted when the time for a comparison is up. */
@@ -34,32 +37,55 @@ export async function compareCommits(
   const paired = runner.pairedRuns(given, base, other);
   let metric = given;
   let found: "better" | "worse" | undefined;
+  let slower: string | undefined;
   let outOfTime = false;
   try {
     const [first] = paired.runs[0] ?? (await paired.measure());
     requireLongEnough(metric, base, first.usage?.netMs ?? first.ms);
+    await requireFixedWork(metric, base, paired);
     metric = withDirection(given, first.reports?.[given.name]);
     while (paired.runs.length < 2) await paired.measure();
     const exact = metric.measure ? undefined : compareExact(metric, paired);
-    if (exact) return exact;
-    found = await findChange(metric, paired);
+    if (exact) return withSlower(exact, await slowerBenchmarks(metric, paired, true));
+    slower = await slowerBenchmarks(metric, paired);
+    found = slower ? undefined : await findChange(metric, paired);
+    slower ??= found === "worse" ? undefined : await slowerBenchmarks(metric, paired);
   } catch (error) {
     if (!(error instanceof OutOfTime)) throw error;
-    outOfTime = true;
+    [outOfTime, found] = [true, undefined];
   }
 
   const comparison = paired.runs.length > 1 ? paired.comparison(metric) : undefined;
   if (outOfTime && comparison && !paired.slicingInDoubt) found = obviousChange(metric, comparison);
   const ruledOut = comparison && [1, -1].every((sign) => !allowsGain(metric, comparison, sign));
-  return {
-    metric,
-    verdict: found ?? (ruledOut ? "same" : "inconclusive"),
-    comparison,
-    outOfTime,
-    method: paired.method,
-    reason: paired.plainPair?.[0].usage && paired.reason,
-    flags: found === "better" ? worseBenchmarks({ metric }, paired) : [],
-  };
+  const inDoubt = outOfTime && found !== "worse" && mayHaveSlowerBenchmark(metric, paired);
+  const verdict = inDoubt ? "inconclusive" : (found ?? (ruledOut ? "same" : "inconclusive"));
+  const reason = paired.plainPair?.[0].usage && paired.reason;
+  return withSlower({ metric, verdict, comparison, outOfTime, method: paired.method, reason, flags: [] }, slower);
+}
+
+/** For a gate, once the time is up: it takes one pair at least, and goes on while the change looks plainly worse. */
+export async function inOvertime(
+  runner: MetricRunner,
+  compared: Compared,
+  base: string,
+  other: string,
+): Promise<Compared> {
+  const paired = runner.pairedRuns(compared.metric, base, other);
+  const [first] = paired.plainPair ?? (await paired.measure());
+  const metric = withDirection(compared.metric, first.reports?.[compared.metric.name]);
+  await requireFixedWork(metric, base, paired);
+  const verdict = (await isPlainlyWorse(metric, paired)) ? "worse" : compared.verdict;
+  const slower = verdict === "worse" ? undefined : await slowerBenchmarks(metric, paired);
+  const comparison = paired.runs.length > 1 ? paired.comparison(metric) : undefined;
+  const reason = first.usage && paired.reason;
+  return withSlower({ ...compared, metric, verdict, comparison, method: paired.method, reason }, slower);
+}
+
+function withSlower(compared: Compared, slower: string | undefined): Compared {
+  return slower
+    ? { ...compared, verdict: "worse", flags: [...compared.flags, `Within the suite, ${slower}.`] }
+    : compared;
 }
 
 /** When the time is up, a change counts without the test if it clears the smallest gain by twice its margin of error. */
@@ -82,7 +108,7 @@ function compareExact(metric: Metric, paired: PairedRuns): Compared | undefined 
     verdict: outcome === "leaning" ? "same" : outcome,
     comparison: { ...paired.comparison(metric), before, after, interval: undefined },
     method: "plain",
-    flags: outcome === "better" ? worseBenchmarks({ metric }, paired) : [],
+    flags: [],
   };
 }
 
@@ -101,9 +127,11 @@ async function findChange(metric: Metric, paired: PairedRuns): Promise<"better" 
   return undefined;
 }
 
-/** What decides the whole: any loss, else any gain, else any doubt. Among equals, a metric that has a direction. */
+/** What decides the whole: any loss, else output that differs, else any gain, else any doubt. Among equals, a metric that has a direction. */
 export function deciding(all: Compared[]): Compared | undefined {
-  const rank = ({ verdict, metric }: Compared) =>
-    2 * ["worse", "better", "inconclusive", "same"].indexOf(verdict) + Number(metric.direction === "stable");
+  const order = ["worse", "differs", "better", "inconclusive", "same"];
+  const rank = ({ verdict, metric, outputDiffers }: Compared) =>
+    2 * order.indexOf(outputDiffers && verdict !== "worse" ? "differs" : verdict) +
+    Number(metric.direction === "stable");
   return all.toSorted((a, b) => rank(a) - rank(b))[0];
 }

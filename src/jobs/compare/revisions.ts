@@ -1,4 +1,5 @@
 // `pawl compare`: from two revisions to a result for each metric, in checkouts that are removed afterwards.
+
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -18,8 +19,9 @@ import type { Env } from "../../platform/paths.ts";
 import { unlockFolders } from "../../platform/paths.ts";
 import { type Repository, resolveCommit } from "../../platform/repository.ts";
 import type { Experiment } from "../experiment/experiment.ts";
-import { type Compared, compareCommits, OutOfTime } from "./compare.ts";
+import { type Compared, compareCommits, inOvertime, OutOfTime } from "./compare.ts";
 import { judgeUnfinished, type LoggedRun, loggingRuns } from "./out-of-time.ts";
+import { withOutputChecked } from "./output.ts";
 import { flagUnusedChanges, scoreWhenBroken, withChangesDestroyed } from "./unused-changes.ts";
 import { commitWorkingTree, editedSubmodules, withScratchObjects } from "./working-tree.ts";
 
@@ -34,6 +36,8 @@ export interface CompareRequest extends Subject {
   /** Default: the working tree. */
   other?: string;
   maxTimeMs: number;
+  /** Set if `worse` fails a CI gate, which running out of time must not get a change past. */
+  isGate?: boolean;
 }
 
 interface CompareContext {
@@ -91,7 +95,7 @@ async function commitOf(repository: Repository, revision: string): Promise<strin
 }
 
 async function measure(
-  { metrics, checkout, maxTimeMs }: CompareRequest,
+  { metrics, checkout, maxTimeMs, isGate }: CompareRequest,
   checkouts: [Checkout, Checkout],
   sides: { base: string; commit: string; broken?: string },
   { report, signal: interrupted, startClock }: CompareContext,
@@ -131,12 +135,17 @@ async function measure(
       timer = setTimeout(() => timeUp.abort(new OutOfTime()), shareMs);
       context.signal = AbortSignal.any([interrupted, timeUp.signal]);
       const compared = await compareCommits(runner, metric, sides.base, sides.commit);
-      const result = judgeUnfinished(compared, log, sides.base, sides.commit);
+      let result = judgeUnfinished(compared, log, sides.base, sides.commit);
       clearTimeout(timer);
+      context.signal = interrupted;
+      if (isGate && result.outOfTime && result.verdict === "inconclusive") {
+        report.say("The time is up. Measuring goes on until it is clear that the change is not plainly worse.");
+        result = await inOvertime(runner, result, sides.base, sides.commit);
+      }
+      result = await withOutputChecked(context, result, runner.pairedRuns(metric, sides.base, sides.commit));
       const flakes = runner.flakes.splice(0).map(({ what }) => `A flake that did not count: ${what}.`);
       results.push({ ...result, flags: [...new Set([...result.flags, ...flakes])] });
     }
-    context.signal = interrupted;
     if (broken && results.every(({ verdict }) => verdict === "same" || verdict === "inconclusive"))
       for (const result of results) await flagUnusedChanges(context, result, broken);
     return results;

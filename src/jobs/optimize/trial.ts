@@ -53,7 +53,7 @@ export interface CommandTrial extends Pick<DocPlan, "metric" | "sameOutput"> {
 export async function tryCommand(command: string, context: TrialContext): Promise<CommandTrial> {
   const { checkout, commit, report, signal } = context;
   const failed = (what: string, output: string) => ({
-    metric: scoringOf(command),
+    metric: scoringOf(command, { root: checkout.dir }),
     problem: [what, clip(stripVTControlCharacters(output), 2000, 0.2)].filter(Boolean).join("\n"),
   });
   report.activity("preparing a clean checkout");
@@ -81,7 +81,10 @@ export async function tryCommand(command: string, context: TrialContext): Promis
 
   const printed = stripVTControlCharacters(`${first.stdout}\n${first.output}`);
   // An attempt that hangs should not cost the default of ten minutes.
-  const metric = { ...scoringOf(command, printed), timeout: `${Math.ceil((20 * first.ms) / MINUTE) + 1}m` };
+  const metric = {
+    ...scoringOf(command, { output: printed, root: checkout.dir }),
+    timeout: `${Math.ceil((20 * first.ms) / MINUTE) + 1}m`,
+  };
   if (metric.measure && seemsToPaceItself(printed)) {
     report.warn(
       "The command seems to time itself. If it runs for a fixed time, no gain will show: give it a fixed amount of work, " +

@@ -43,7 +43,7 @@ export function benchmarkReport(format: Format): Instrument {
 
         const [scores, reports]: [Scores, Record<string, BenchmarkScores>] = [{}, {}];
         for (const metric of metrics) {
-          const report = select(metric, benchmarks);
+          const report = select(metric, withUniqueNames(benchmarks));
           if ("reason" in report) return report;
           reports[metric.name] = report;
           scores[metric.name] = geometricMean(Object.values(report.benchmarks));
@@ -56,6 +56,19 @@ export function benchmarkReport(format: Format): Instrument {
 export function geometricMean(values: number[]): number {
   const [only] = values;
   return values.length === 1 && only ? only : Math.exp(jStat.mean(values.map(Math.log)));
+}
+
+/** Benchmarks that share a name, and are not repetitions of one, are numbered in their order. */
+function withUniqueNames(benchmarks: Benchmark[]): Benchmark[] {
+  const namesakes = new Map<string, Set<string | number>>();
+  for (const [index, { name, series = index }] of benchmarks.entries())
+    namesakes.set(name, (namesakes.get(name) ?? new Set()).add(series));
+  return benchmarks.map((benchmark, index) => {
+    const { name, aliases = [], series = index } = benchmark;
+    const all = [...(namesakes.get(name) ?? [])];
+    if (all.length === 1) return benchmark;
+    return { ...benchmark, name: `${name} #${all.indexOf(series) + 1}`, aliases: [name, ...aliases] };
+  });
 }
 
 function select(metric: Metric, benchmarks: Benchmark[]): BenchmarkScores | Failure {

@@ -17,6 +17,7 @@ export const c: Toolchain = {
       format: "google-benchmark",
       output: /^Benchmark +Time +CPU +Iterations/m,
       flags: '--benchmark_out="$PAWL_REPORT"',
+      fixedWork: /min_time=\d+x/,
       variable: 'BENCHMARK_OUT="$PAWL_REPORT"',
     },
   ],

@@ -8,6 +8,9 @@ export interface Benchmark {
   name: string;
   /** Other names that `select` may use. */
   aliases?: string[];
+  /** Rows with one name and one `series` are repetitions. Other rows with one name are different benchmarks. */
+  series?: string;
+  /** Zero if it failed. */
   value: number;
   unit: "s" | "ms" | "ns" | "ops/s";
 }
@@ -21,7 +24,12 @@ interface ReportFormat {
 export const FORMATS: Record<Format, ReportFormat> = {
   "pytest-benchmark": { example: "pytest --benchmark-json=$PAWL_REPORT", read: pytestBenchmark },
   hyperfine: { example: "hyperfine --export-json $PAWL_REPORT './program'", read: hyperfine },
-  vitest: { example: "npx vitest bench --run --outputJson $PAWL_REPORT", read: vitest },
+  vitest: {
+    example:
+      "npx vitest bench --run --reporter=json --outputFile=$PAWL_REPORT (before vitest 5: --outputJson $PAWL_REPORT)",
+    read: vitest,
+  },
+  "benchmark-js": { example: "node bench.js", read: benchmarkJs },
   go: { example: "go test -run '^$' -bench .", read: go },
   criterion: { example: "cargo bench", read: criterion },
   "google-benchmark": { example: "./benchmark --benchmark_out=$PAWL_REPORT", read: googleBenchmark },
@@ -35,7 +43,9 @@ function nanoseconds(value: number | string, unit = ""): number {
 }
 
 /** On stdout, a report may have other lines before and after it. */
-function findJson<T>(schema: z.ZodType<T>, text: string): T | undefined {
+function findJson<T>(schema: z.ZodType<T>, report: string): T | undefined {
+  // Several tools write these, though JSON has no such values.
+  const text = report.replace(/(?<=":\s?)-?(NaN|Infinity|inf)(?=\s*[,}])/gi, "0");
   return (
     parseJson(schema, text) ??
     embeddedJson(text)
@@ -55,10 +65,28 @@ function pytestBenchmark(text: string): Benchmark[] | undefined {
   });
 }
 
+/** With `--ignore-failure` it times a crash too. How a program ends is part of its name, and so must not change. */
 function hyperfine(text: string): Benchmark[] | undefined {
-  const result = z.object({ command: z.string(), mean: z.number(), median: z.number().optional() });
-  return findJson(z.object({ results: z.array(result) }), text)?.results.map(({ command, mean, median }) => {
-    return { name: command, value: median ?? mean, unit: "s" };
+  const result = z.object({
+    command: z.string(),
+    mean: z.number(),
+    median: z.number().optional(),
+    exit_codes: z.array(z.number().nullable()).default([]),
+  });
+  return findJson(z.object({ results: z.array(result) }), text)?.results.map(
+    ({ command, mean, median, exit_codes }) => {
+      const codes = [...new Set(exit_codes.map((code) => code ?? "none"))].sort();
+      const name = codes.some((code) => code !== 0) ? `${command} (exit code ${codes.join(" or ")})` : command;
+      return { name, aliases: [command], value: median ?? mean, unit: "s" };
+    },
+  );
+}
+
+/** Lines such as `parse x 1,234 ops/sec ±0.52% (90 runs sampled)`. A case that throws has no rate, and so disappears. */
+function benchmarkJs(text: string): Benchmark[] {
+  return text.split("\n").flatMap((line): Benchmark[] => {
+    const [, name, rate = ""] = /^(.+) x ([\d,.]+) ops\/sec ±/.exec(line) ?? [];
+    return name ? [{ name: name.trim(), value: Number(rate.replaceAll(",", "")), unit: "ops/s" }] : [];
   });
 }
 
@@ -91,16 +119,19 @@ function vitest(text: string): Benchmark[] | undefined {
 function go(text: string): Benchmark[] {
   const benchmarks: Benchmark[] = [];
   let [prefix, name] = ["", ""];
+  let headers = 0;
   for (const line of text.split("\n")) {
     const folder = /^pkg: (\S+)/.exec(line)?.[1];
     if (folder) prefix = `${folder}.`;
+    if (/^(pkg|goos): /.test(line)) headers++;
+    const failed = /--- FAIL: (Benchmark\S*)/.exec(line)?.[1];
     // What a benchmark prints comes between its name and its result.
-    name = /^Benchmark\S*/.exec(line)?.[0] ?? name;
-    const value = /^(?:Benchmark\S*)?\s+\d+\s(?:.*\s)?([\d.e+]+) ns\/op/.exec(line)?.[1];
+    name = failed ?? /^Benchmark\S*/.exec(line)?.[0] ?? name;
+    const value = failed ? "0" : /^(?:Benchmark\S*)?\s+\d+\s(?:.*\s)?([\d.e+]+) ns\/op/.exec(line)?.[1];
     if (!name || !value) continue;
     const bare = name.replace(/-\d+$/, "");
     const aliases = [name, bare, prefix + bare, bare.replace(/^Benchmark/, "")];
-    benchmarks.push({ name: prefix + name, aliases, value: Number(value), unit: "ns" });
+    benchmarks.push({ name: prefix + name, aliases, series: String(headers), value: Number(value), unit: "ns" });
   }
   return benchmarks;
 }
@@ -127,15 +158,22 @@ function googleBenchmark(text: string): Benchmark[] | undefined {
     name: z.string(),
     run_name: z.string().optional(),
     aggregate_name: z.string().optional(),
+    family_index: z.number().optional(),
+    per_family_instance_index: z.number().optional(),
+    error_occurred: z.boolean().optional(),
+    skipped: z.boolean().optional(),
     real_time: z.number().default(0),
     time_unit: z.string().default("ns"),
   });
   // Of the aggregates only the median is a typical time. The row for `cv` even holds a fraction under a unit of time.
   return findJson(z.object({ benchmarks: z.array(row) }), text)
     ?.benchmarks.filter(({ aggregate_name = "median" }) => aggregate_name === "median")
-    .map(({ name, run_name, real_time, time_unit }) => {
-      return { name: run_name ?? name, value: nanoseconds(real_time, time_unit), unit: "ns" };
-    });
+    .map((row) => ({
+      name: row.run_name ?? row.name,
+      series: `${row.family_index} ${row.per_family_instance_index}`,
+      value: row.error_occurred || row.skipped ? 0 : nanoseconds(row.real_time, row.time_unit),
+      unit: "ns",
+    }));
 }
 
 function jmh(text: string): Benchmark[] | undefined {

@@ -22,7 +22,14 @@ export const go: Toolchain = {
     detectsRunner: [/\b(runtime\.Callers?|testing\.Testing)\b|\bLookup\("test\./],
   },
   testRunner,
-  benchmarkTools: [{ format: "go", command: /\bgo test .*-bench\b/, output: /^Benchmark\S*\s+\d+\s+[\d.]+ ns\/op/m }],
+  benchmarkTools: [
+    {
+      format: "go",
+      command: /\bgo test .*-bench\b/,
+      output: /^Benchmark\S*\s+\d+\s+[\d.]+ ns\/op/m,
+      fixedWork: /benchtime[= ]\d+x/,
+    },
+  ],
   profilers: [pprof, perf],
 };
 

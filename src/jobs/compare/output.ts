@@ -1,0 +1,74 @@
+// Code that is broken often ends sooner. If the command prints its result, that shows.
+
+import { createHash, randomInt } from "node:crypto";
+import type { Metric } from "../../core/metric.ts";
+import { oneLine } from "../../core/text.ts";
+import type { Side } from "../../measure/instruments/instrument.ts";
+import type { HostContext } from "../../measure/metric-runner.ts";
+import type { PairedRuns } from "../../measure/paired-runs.ts";
+import type { Compared } from "./compare.ts";
+
+/** Past these, lines are compared as one digest. */
+const KEPT_LINES = 100_000;
+/** A rounded time can repeat by chance, and differs with every real gain. */
+const TIME = /(?<![\d.,])[\d.,]+ ?([nµμum]?s|(milli|micro|nano)?sec(ond)?s?|ops|\w*\/s(ec)?)\b/gi;
+const SPEAKS_OF_TIME = /\b(time|elapsed|took|duration|seconds)(_\w+)?[^\w\n]{1,8}\d[\d.,:]*/gi;
+
+/** `collect` keeps 64 KB, so a shorter output is whole. */
+const WHOLE = 60_000;
+
+/** The result for a command that Pawl measures, which is no gain if the command's output repeats and now differs. */
+export async function withOutputChecked(context: HostContext, result: Compared, paired: PairedRuns): Promise<Compared> {
+  const { metric, verdict, outOfTime } = result;
+  if (!metric.measure || (outOfTime && verdict !== "better")) return result;
+  const [before, after] = paired.plainPair?.map(({ output = "" }) => output) ?? [];
+  if (before !== undefined && before.length < WHOLE && withoutTimes(before) === withoutTimes(after ?? ""))
+    return result;
+  const outputDiffers = await outputDifference(context, metric, paired.places);
+  return outputDiffers
+    ? { ...result, outputDiffers, verdict: verdict === "better" ? "inconclusive" : verdict }
+    : result;
+}
+
+function withoutTimes(text: string): string {
+  return text.replace(TIME, "N").replace(SPEAKS_OF_TIME, "$1 N");
+}
+
+/** The first line of stdout that differs between the sides, unless the base does not repeat its own. */
+async function outputDifference(
+  context: Pick<HostContext, "checkouts" | "signal">,
+  { command, timeoutMs }: Pick<Metric, "command" | "timeoutMs">,
+  [base, other]: [Side, Side],
+): Promise<string | undefined> {
+  const env = { PAWL_SEED: String(randomInt(1, 2 ** 31)) };
+  async function outputOf({ commit, checkout: index }: Side): Promise<string[]> {
+    const checkout = context.checkouts[index];
+    await checkout.prepare(commit, context.signal);
+    const lines: string[] = [];
+    const rest = createHash("sha256");
+    const { code } = await checkout.run(command, { env, timeoutMs, signal: context.signal }, (line) => {
+      const text = withoutTimes(line.replaceAll(checkout.dir, "."));
+      if (lines.length < KEPT_LINES) lines.push(text);
+      else rest.update(`${text}\n`);
+    });
+    if (lines.length === KEPT_LINES) lines.push(`(more, with the digest ${rest.digest("hex")})`);
+    return code === 0 ? lines : [...lines, `(exit code ${code})`];
+  }
+
+  const expected = await outputOf(base);
+  const difference = firstDifference(expected, await outputOf(other));
+  for (let again = 0; difference && again < 2; again++)
+    if (firstDifference(expected, await outputOf(base))) return undefined;
+  return difference;
+}
+
+function firstDifference(before: string[], after: string[]): string | undefined {
+  const at = (before.length > after.length ? before : after).findIndex((_, index) => before[index] !== after[index]);
+  if (at < 0) return undefined;
+  const [was, is] = [before[at], after[at]];
+  let same = 0;
+  while (was && is && was[same] === is[same]) same++;
+  const shown = (line?: string) =>
+    line === undefined ? "the end of the output" : `"${oneLine(line.slice(Math.max(0, same - 40)), 120)}"`;
+  return `line ${at + 1} was ${shown(was)}, and is now ${shown(is)}`;
+}
