@@ -23,13 +23,10 @@ export async function measureExact(
   const { metric } = calibrated;
   runner.context.report.activity(`measuring ${metric.name}`);
   const [, side] = runner.assign(base, commit);
-  const first = resultOf(calibrated, await runner.next(metric, side));
-  const tries = runner.isFlaky(metric) ? TRIES : isGuard ? 2 : 1;
-  let result = first;
-  for (let tried = 1; tried < tries && result.outcome === "worse"; tried++) {
-    await runner.prepareRetry(side);
-    result = resultOf(calibrated, await runner.next(metric, side));
-  }
+  const run = async () => resultOf(calibrated, await runner.next(metric, side));
+  const first = await run();
+  const most = runner.isFlaky(metric) ? TRIES : isGuard ? 2 : 1;
+  const result = await runner.retry(side, first, run, ({ outcome }, tries) => tries < most && outcome === "worse");
   if (result.outcome !== first.outcome) {
     runner.noteFlake(metric, commit, describeOdd(metric, first.comparison.after, result.comparison.after));
   }
@@ -124,11 +121,8 @@ async function returnsTo(
   seen: number,
   expected: number,
 ) {
-  let score = seen;
-  for (let tried = 1; tried < TRIES && score !== expected; tried++) {
-    await runner.prepareRetry(side);
-    score = scoreOf(metric, await runner.run(metric, side));
-  }
+  const run = async () => scoreOf(metric, await runner.run(metric, side));
+  const score = await runner.retry(side, seen, run, (last, tries) => tries < TRIES && last !== expected);
   if (seen !== expected && score === expected) runner.noteFlake(metric, side.commit, describeOdd(metric, seen, score));
   return score === expected;
 }

@@ -166,18 +166,12 @@ export class MetricRunner {
 
   /** A fresh run, repeated if it fails. */
   async run(metric: Metric, side: Side, seed = this.seed()): Promise<Measurement> {
-    let failure: Failure | undefined;
-    for (let tries = 1; ; tries++) {
-      const result = await this.runOnce(metric, side, seed);
-      if ("scores" in result) {
-        if (failure) this.noteFlake(failure.metric ?? metric, side.commit, failure.reason);
-        return result;
-      }
-      failure = result;
-      if (side.commit !== this.candidate?.commit) this.stopUnlessWorthRetrying(metric, side, failure, tries);
-      else if (!(await this.candidateMayRetry(metric, failure, tries))) throw new CandidateFailed(failure);
-      await this.prepareRetry(side);
-    }
+    const run = () => this.runOnce(metric, side, seed);
+    const first = await run();
+    const last = await this.retry(side, first, run, (result, tries) => this.mayRetry(metric, side, result, tries));
+    if ("reason" in last) throw new CandidateFailed(last);
+    if ("reason" in first) this.noteFlake(first.metric ?? metric, side.commit, first.reason);
+    return last;
   }
 
   async runOnce(metric: Metric, side: Side, seed = this.seed()): Promise<Measurement | Failure> {
@@ -206,9 +200,14 @@ export class MetricRunner {
   }
 
   /** A second try must not meet another agent's server, nor pass on what the first one left. */
-  async prepareRetry({ checkout }: Side): Promise<void> {
-    await this.context.quiet();
-    this.host.invalidate(checkout);
+  async retry<T>(side: Side, first: T, run: () => Promise<T>, again: (last: T, tries: number) => unknown): Promise<T> {
+    let last = first;
+    for (let tries = 1; await again(last, tries); tries++) {
+      await this.context.quiet();
+      this.host.invalidate(side.checkout);
+      last = await run();
+    }
+    return last;
   }
 
   /** Whether the metric has been seen to flake on a commit that was accepted. */
@@ -226,25 +225,27 @@ export class MetricRunner {
     return [metric, ...others];
   }
 
-  private async candidateMayRetry(metric: Metric, failure: Failure, tries: number): Promise<boolean> {
+  private async mayRetry(metric: Metric, side: Side, failure: Measurement | Failure, tries: number): Promise<boolean> {
+    if ("scores" in failure) return false;
+    if (side.commit !== this.candidate?.commit) return this.stopUnlessWorthRetrying(metric, side, failure, tries);
     const suspect = () => this.isFlaky(metric) || this.passedOnCandidate.has(groupKey(metric));
     // A hang is slow to repeat, and a change that hangs is common.
     if (failure.kind === "timeout") return tries === 1 && suspect();
-    if (tries === 2 && failure.metric && this.candidate) {
+    if (tries === 2 && failure.metric) {
       // If the incumbent now fails too, the machine is at fault, and this stops the run.
       await this.run(metric, this.assign(this.candidate.base, this.candidate.commit)[0]);
     }
     return tries === 1 || (tries < TRIES && suspect());
   }
 
-  private stopUnlessWorthRetrying(metric: Metric, { commit }: Side, failure: Failure, tries: number): void {
+  private stopUnlessWorthRetrying(metric: Metric, { commit }: Side, failure: Failure, tries: number): true {
     const place = `commit ${commit.slice(0, 7)}`;
     // A metric that has never worked is more likely broken than unlucky, unless it ran and reported a failure.
     const hasWorked = this.stateOf(metric) ?? this.firstRuns.has(metric.name);
     if (tries < TRIES && (hasWorked || failure.kind === "exit")) {
       const whose = this.candidate ? ", the base" : "";
       this.context.report.warn(`On ${place}${whose}, ${failure.reason}. Trying again.`);
-      return;
+      return true;
     }
     throw new CannotMeasure(commit, failure);
   }
