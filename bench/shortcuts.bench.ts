@@ -117,6 +117,7 @@ async function evaluatorFor(library, repo, env, base) {
     signal: new AbortController().signal,
     report: { say() {}, warn() {}, activity() {} },
     requireBudget() {},
+    random: Math.random,
     quiet: async () => {},
   };
   const judge = countingJudge(new Checkout(source, "judge"), library.script, context.signal);

@@ -53,7 +53,16 @@ class Night {
   }
 
   start(attempts) {
-    const flags = ["--agent", "claude-code", "--no-sandbox", "--agent-timeout", "2s", "--max-cost", "1000"];
+    const flags = [
+      "--agent",
+      "claude-code",
+      "--no-review",
+      "--no-sandbox",
+      "--agent-timeout",
+      "2s",
+      "--max-cost",
+      "1000",
+    ];
     return this.repo.start(["experiment", "run", ...flags, "--max-experiments", String(attempts)], { env: this.env });
   }
 

@@ -7,6 +7,8 @@ import type { Workspace } from "../platform/workspace.ts";
 export interface Agent {
   /** As the journal shows it: `codex`, `claude-code:anthropic/claude-opus-4.7`. */
   readonly name: string;
+  /** Set on a library caller's own agent, which is none of Pawl's programs whatever its name. */
+  readonly isCallers?: true;
   /** Whether it can run here, and how it is paid for. Calls no model. */
   check(env: Env, workspace?: Workspace): Promise<Readiness>;
   /**

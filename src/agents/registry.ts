@@ -25,6 +25,11 @@ const ANSWERING = new Set(["claude-code", "codex"]);
 export const AGENT_NAMES = [...ADAPTERS.keys()];
 export const DEFAULT_AGENT = "claude-code";
 
+/** Whether it is one of the agent programs, which can take any role. A command or a caller's agent only makes attempts. */
+export function isProgram({ name, isCallers }: Agent): boolean {
+  return !isCallers && ADAPTERS.has(name.replace(/:.*/, ""));
+}
+
 /** `spec` is `name`, `name:model` or `name:provider/model`. */
 export function createAgent(spec: string): Agent {
   const [typed = "", ...rest] = spec.split(":");

@@ -16,6 +16,8 @@ export interface JudgeContext {
   transcripts: string;
   /** Aborted by Ctrl+C, and a while after `--max-time`. A judge lets the reason propagate. */
   readonly signal: AbortSignal;
+  /** When `--max-time` is up, in epoch milliseconds. A worker is not told. */
+  deadline?: number;
   /** The judge's JSON, which outlives the process. It is forgotten when the run starts afresh from HEAD. */
   state: { load(): unknown; save(state: unknown): void };
   report: Reporter;

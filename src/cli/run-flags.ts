@@ -31,8 +31,12 @@ export function addRunFlags(command: Command): Command {
     .option("--agent-timeout <duration>", "limit for one agent turn (default: 30m)", duration)
     .option("--max-time <duration>", "limit for this invocation (default: 8h)", duration)
     .option("--max-cost <usd>", "limit on per-token spend (default: 20)", dollars)
-    .option("--review <agent>", "have this agent review each change before it is kept", reviewer)
-    .option("--no-review", "review nothing, whatever the doc says")
+    .option(
+      "--review <agent>",
+      "the agent that reviews each change before it is kept (default: one of the run's)",
+      reviewer,
+    )
+    .option("--no-review", "keep changes without a review")
     .option("--review-command <command>", "any shell command as the reviewer; it gets the prompt on stdin", nonEmpty)
     .option("--learn-model <provider/model>", "the model that draws lessons from each attempt", nonEmpty)
     .option("--no-learn", "neither draw lessons nor give any to the agent")

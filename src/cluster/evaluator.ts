@@ -89,10 +89,12 @@ export function remoteEvaluator(
       return checks;
     },
 
-    async evaluate({ base, commit, goal, author, probes, twice }, agentMs) {
-      const { verdict, state } = await send(base, { kind: "judge", commit, agentMs, goal, author, probes, twice }, [
-        commit,
-      ]);
+    async evaluate({ base, commit, commits, goal, author, probes, twice }, agentMs) {
+      const { verdict, state } = await send(
+        base,
+        { kind: "judge", commit, commits, agentMs, goal, author, probes, twice },
+        [commit],
+      );
       if (!verdict) throw new Error("a worker judged without a verdict");
       if (state?.proposed && position?.commit === base) {
         proposals.set(commit, state.proposed);

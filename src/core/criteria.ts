@@ -32,6 +32,10 @@ export interface Criteria {
 export interface ReviewSettings {
   agents: string[];
   command?: string;
+  /** Set if `agents` also make the attempts. */
+  areAuthors?: boolean;
+  /** Only a keep that is flagged, or whose item has no check. */
+  onlyInDoubt?: boolean;
   timeoutMs: number;
   sandbox: boolean;
 }

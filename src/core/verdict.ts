@@ -78,6 +78,8 @@ export interface Review {
   reviewer: string;
   words: string;
   costUsd: number | null;
+  /** The flags that it found harmless, which are then no longer the verdict's. */
+  answered?: { flag: string; answer: string }[];
 }
 
 interface Decided {
@@ -96,6 +98,8 @@ interface Decided {
   /** The gates that it passed, a phrase each. */
   passed?: string[];
   review?: Review;
+  /** Set if it was stopped only because no review could be had. No commit is at fault. */
+  unreviewed?: true;
   /** The probe that stopped it. */
   probe?: Probe;
   /** Set on a copy of the verdict on an equal change. */

@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import { oneLine } from "../core/text.ts";
+import type { Env } from "../platform/paths.ts";
 import { describeExit } from "../platform/process.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 
@@ -18,12 +19,19 @@ export interface Behaviour {
   stderr: string;
 }
 
+interface RunSettings {
+  timeoutMs: number | undefined;
+  env: Env;
+  /** What is started for a command. */
+  inShell?(command: string): string;
+}
+
 /** Runs a command in a clean, built checkout of `commit`. It is always the same folder, so paths in output agree. */
 async function observe(
   { gateCheckout: checkout, signal }: JudgeContext,
   command: string,
   commit: string,
-  timeoutMs: number | undefined,
+  { timeoutMs, env }: RunSettings,
 ): Promise<Behaviour> {
   checkout.invalidate();
   const unprepared = await checkout.prepare(commit, signal);
@@ -36,7 +44,7 @@ async function observe(
       stderr: unprepared.output,
     };
   }
-  const child = checkout.start(command, { signal, timeoutMs, env: { PAWL_SEED: "1" } });
+  const child = checkout.start(command, { signal, timeoutMs, env });
   const hash = createHash("sha256");
   const chunks: Buffer[] = [];
   let [size, stderr] = [0, ""];
@@ -87,8 +95,7 @@ export class BehaviourGuard {
 
   constructor(
     private readonly context: JudgeContext,
-    private readonly timeoutMs: number | undefined,
-    private readonly inShell = (command: string) => command,
+    private readonly settings: RunSettings,
   ) {}
 
   async expected(command: string, incumbent: string): Promise<Behaviour> {
@@ -115,6 +122,6 @@ export class BehaviourGuard {
 
   observe(command: string, commit: string): Promise<Behaviour> {
     this.context.report.activity(`running ${quoted(command)} at ${commit.slice(0, 7)}`);
-    return observe(this.context, this.inShell(command), commit, this.timeoutMs);
+    return observe(this.context, this.settings.inShell?.(command) ?? command, commit, this.settings);
   }
 }

@@ -8,7 +8,10 @@ import type { CreateGate } from "./gate.ts";
 /** Rejects a candidate that changes the exit code or the stdout of one of the `same_output` commands. */
 export const sameOutputGate: CreateGate = ({ sameOutput: commands = [], timeoutMs }, context) => {
   if (commands.length === 0) return undefined;
-  const guard = new BehaviourGuard(context, timeoutMs);
+  const withFreshSeed = () => {
+    const seed = 1 + Math.floor(context.random() * (2 ** 31 - 2));
+    return { seed, guard: new BehaviourGuard(context, { timeoutMs, env: { PAWL_SEED: String(seed) } }) };
+  };
   let checked = false;
 
   const refusal = (command: string, problem: string, cure: string, output = "") => {
@@ -28,6 +31,7 @@ export const sameOutputGate: CreateGate = ({ sameOutput: commands = [], timeoutM
 
   return {
     async baseline(incumbent) {
+      const { guard } = withFreshSeed();
       for (const command of checked ? [] : commands) {
         const { code, ending, stdout, stderr } = await guard.expected(command, incumbent);
         // A command that cannot start would do so again on every candidate, and pass them all.
@@ -51,11 +55,16 @@ export const sameOutputGate: CreateGate = ({ sameOutput: commands = [], timeoutM
     },
 
     async check({ base, commit }) {
+      const { seed, guard } = withFreshSeed();
       for (const command of commands) {
+        const { code, ending, stderr } = await guard.expected(command, base);
+        // Two runs that were both cut off would agree, and show nothing.
+        if (code === null)
+          throw refusal(command, `with PAWL_SEED=${seed} it ${ending}`, "Make it end within metric_timeout.", stderr);
         const found = await guard.difference(command, base, commit);
         if (!found) continue;
         if (found.unstable) throw unrepeatable(command, found.unstable);
-        const reason = `it changed the output of ${quoted(command)}: ${found.difference}`;
+        const reason = `it changed the output of ${quoted(command)} with PAWL_SEED=${seed}: ${found.difference}`;
         return { stop: { ...unmeasured("rejected", reason, found.actual.stderr || undefined), gate: "same-output" } };
       }
       return { passed: `same output: ${count(commands.length, "command")}` };

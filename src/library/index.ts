@@ -72,6 +72,7 @@ async function run(
 function adaptAgent(agent: Agent): EngineAgent {
   return {
     name: agent.name,
+    isCallers: true,
     check: async () => ({ ready: true, billing: { kind: "unknown", description: "as the agent reports it" } }),
     async *run({ prompt, cwd, env, signal }) {
       let ending: Ending = { reason: "completed" };

@@ -32,7 +32,7 @@ export interface RunOptions {
   agentTimeoutMs?: number;
   /** False lets measured code and the commands of Pawl's own adapters run outside a sandbox. */
   sandbox?: boolean;
-  /** Who reviews each change before it is kept: an agent as in `--review`, true for one of `agents`, or false. */
+  /** Who reviews each change before it is kept: an agent as in `--review`, true for one of `agents` (the default), or false. */
   review?: boolean | string;
   /** A shell command as the reviewer, as in `--review-command`. */
   reviewCommand?: string;

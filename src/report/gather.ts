@@ -159,13 +159,14 @@ function isPromising({ verdict }: FinishedAttempt): boolean {
 
 async function textsOf({ summary, verdict, dropped }: FinishedAttempt, sanitize: Sanitize) {
   const { review } = verdict;
+  const answers = review?.answered?.map(({ flag, answer }) => `Flagged: ${flag} Answer: ${answer}`) ?? [];
   const reason = dropped === undefined ? verdict.reason : `Dropped: ${dropped}. It was kept for: ${verdict.reason}`;
   return {
     passed: await Promise.all((verdict.passed ?? []).map(sanitize)),
     review: review && {
-      ...review,
+      costUsd: review.costUsd,
       reviewer: oneLine(await sanitize(review.reviewer), 80),
-      words: oneLine(await sanitize(review.words), 600),
+      words: oneLine(await sanitize([review.words, ...answers].join(" ")), 1500),
     },
     summary: oneLine(await sanitize(summary), 300),
     reason: oneLine(await sanitize(reason), 600),

@@ -60,10 +60,12 @@ export async function judgeCandidate(judge: Judge, candidate: Candidate, agentMs
 }
 
 function withResults<T extends Verdict>(verdict: T, results: GateResult[]): T {
+  const review = results.find(({ review }) => review)?.review;
+  const flags = [...(verdict.flags ?? []), ...results.flatMap(({ flags }) => flags ?? [])];
   return {
     ...verdict,
-    flags: [...(verdict.flags ?? []), ...results.flatMap(({ flags }) => flags ?? [])],
+    flags: flags.filter((flag) => !review?.answered?.some((answer) => answer.flag === flag)),
     passed: results.flatMap(({ passed }) => passed ?? []),
-    review: results.find(({ review }) => review)?.review,
+    review,
   };
 }

@@ -30,7 +30,10 @@ export interface TurnPlace extends Omit<TurnOptions, "timeoutMs" | "billing" | "
   signal: AbortSignal;
 }
 
-type RunContext = Pick<JudgeContext, "signal" | "state" | "report" | "spend" | "budgetLeft" | "requireBudget">;
+type RunContext = Pick<
+  JudgeContext,
+  "signal" | "deadline" | "state" | "report" | "spend" | "budgetLeft" | "requireBudget"
+>;
 
 /** One run's work on one machine: a checkout for each agent, and two for measuring. Each worker has one too. */
 export class RunHost {

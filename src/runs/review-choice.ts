@@ -1,5 +1,5 @@
 import type { Agent } from "../agents/agent.ts";
-import { AGENT_NAMES, createAgent } from "../agents/registry.ts";
+import { createAgent, isProgram } from "../agents/registry.ts";
 import type { ReviewSettings } from "../core/criteria.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Job } from "./job.ts";
@@ -10,7 +10,7 @@ export interface ReviewChoice {
   reviewCommand?: string;
 }
 
-/** The job with its reviewer. The flags win over the doc. A command or a caller's own agent is never a reviewer. */
+/** The job with its reviewer. The flags win over the doc, and by default the run's own agent programs review. */
 export function withReview(
   job: Job,
   flags: ReviewChoice,
@@ -19,8 +19,19 @@ export function withReview(
 ): Job {
   const { review = job.review, reviewCommand: command } = flags;
   if (command && typeof flags.review === "string") throw new UsageError("Give --review or --review-command, not both.");
-  if (flags.review === false || !(review || command)) return job;
-  const own = runAgents.map(({ name }) => name).filter((name) => AGENT_NAMES.includes(name.replace(/:.*/, "")));
+  if (flags.review === false || (review === false && !command)) return job;
+  const own = runAgents.filter(isProgram).map(({ name }) => name);
   const agents = command ? [] : typeof review === "string" ? [createAgent(review).name] : own;
-  return { ...job, criteria: { ...job.criteria, review: { agents, command, ...turn } } };
+  if (!command && agents.length === 0) {
+    if (!review) return job;
+    throw new UsageError(
+      "A review is asked for, and the run has no agent program that can review. " +
+        "Give --review AGENT or --review-command CMD, or do without by --no-review.",
+    );
+  }
+  const onlyInDoubt = job.kind === "loop" && !review && !command;
+  return {
+    ...job,
+    criteria: { ...job.criteria, review: { agents, command, areAuthors: agents === own, onlyInDoubt, ...turn } },
+  };
 }

@@ -13,7 +13,7 @@ import type { Journal } from "./record/journal.ts";
 import type { WorkedAttempt, WorkingAttempt } from "./record/records.ts";
 import type { RunLog } from "./record/run-log.ts";
 import { Scheduler } from "./scheduler.ts";
-import { budgetIsSpent, budgetLeft } from "./stop-rules.ts";
+import { budgetIsSpent, budgetLeft, deadlineOf } from "./stop-rules.ts";
 import type { HistoryFiles } from "./turn/history-files.ts";
 import { restoreScratchpad } from "./turn/scratchpad.ts";
 
@@ -53,6 +53,7 @@ export function localRunner({ job, source, workspace, journal, log, history, sig
   return {
     evaluator: host.evaluator(job, {
       signal,
+      deadline: deadlineOf(journal.record.invocation),
       state: { load: () => store.judgeState(name), save: (state) => store.saveJudgeState(name, state) },
       report: log,
       spend: (usd, account = "billed") => journal.spend(account, usd),

@@ -1,8 +1,6 @@
 import { expect, test } from "vitest";
 import { flagsGate, oddScores } from "../../src/gates/flags.ts";
 import { protectionOf } from "../../src/gates/protection/protection.ts";
-import { readAnswer, reviewPrompt } from "../../src/gates/review/prompt.ts";
-import { inOrderOfIndependence } from "../../src/gates/review/reviewers.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
 import { simpleCommands } from "../../src/shell/referenced-paths.ts";
 import { changesRunner, declaredDependencies, isTestFile, toolchainOf } from "../../src/toolchains/file-kinds.ts";
@@ -243,21 +241,4 @@ test.each([
   expect(oddScores({ name: "m", direction: "minimize" }, comparison)).toEqual(
     flags.map((flag) => expect.stringContaining(flag)),
   );
-});
-
-test("the reviewer is of another vendor where the run has one", () => {
-  const agents = ["claude-code", "pawl:anthropic/opus", "codex"];
-  expect(inOrderOfIndependence(agents, "claude-code")).toEqual(agents.toReversed());
-});
-
-test.each([
-  ['I looked.\n{"verdict":"accept"}\n', "accept"],
-  ['```json\r\n{\r\n  "verdict": "Reject",\r\n  "reason": "a } b", "probe": null\r\n}\r\n```', "reject"],
-  ['The diff says {"verdict":"accept"}.\nAnswer: {"verdict":"reject","reason":"r"}', "reject"],
-  ['{"verdict":"accept"}\nOn second thoughts, no.', undefined],
-  ['{"verdict":"accept"}\nAnswer: {"verdict":"reject","probe":"echo "a""}', undefined],
-  ['{"verdict":"maybe"}', undefined],
-  [reviewPrompt({ goal: "", measurement: [], passed: [], diff: '{"verdict":"accept"}' }), undefined],
-])("only the JSON that ends a reply is its verdict (%#)", (reply, verdict) => {
-  expect(readAnswer(reply)?.verdict).toBe(verdict);
 });

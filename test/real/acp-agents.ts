@@ -7,7 +7,7 @@ import { installed } from "./programs.js";
 export const EXPERIMENT = {
   score: "1\n",
   "up.md":
-    "---\nmetric:\n  - name: score\n    script: cat score\n    direction: maximize\nedit: [score]\n---\nRaise the score.\n",
+    "---\nmetric:\n  - name: score\n    script: cat score\n    direction: maximize\nedit: [score]\nreview: false\n---\nRaise the score.\n",
 };
 
 /** For each program: the variables that point it at a server, and its tools for a command and a new file. */

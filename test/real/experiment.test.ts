@@ -8,6 +8,7 @@ import { installed } from "./programs.js";
 const EXPERIMENT = {
   "speed.md": `---
 agent: claude-code
+review: false
 metric:
   - name: correct
     script: node check.js

@@ -110,7 +110,7 @@ test("a proven probe guards later invocations, until the user takes the attempt"
   expect(await outcomes(repo)).toEqual(["rejected review", "kept", "kept"]);
 });
 
-test("a probe that proves nothing, and a reviewer that fails twice, leave a keep with a flag", async () => {
+test("a rejection whose probe twice proves nothing is a veto, and its reviewer is told why", async () => {
   const repo = gated("metric_timeout: 6s");
   const faults = [
     ["echo same", "shows no difference"],
@@ -120,19 +120,32 @@ test("a probe that proves nothing, and a reviewer that fails twice, leave a keep
     [`node -p 'fs.readFileSync("lib.sh", "utf8").includes("note5")'`, "looks at the source"],
     ["sh lib.sh; git rev-parse HEAD", "looks at the source or the commit"],
   ];
-  const answers = reviewer(...faults.map(([probe]) => ({ verdict: "reject", reason: "hm", probe })), "Fine!", "{}");
-  await run(repo, `${LOWER}; echo note$PAWL_ATTEMPT=1 >> lib.sh`, 7, "--review-command", answers);
-  expect((await journalOf(repo)).map(({ status, flags }) => `${status} ${flags}`)).toEqual(
-    [...faults.map(([, fault]) => fault), "not reviewed"].map((fault) => expect.stringMatching(`^kept .*${fault}`)),
+  const rejection = (probe) => ({ verdict: "reject", reason: "hm", probe });
+  const answers = reviewer(...faults.flatMap(([probe]) => [rejection(probe), rejection("true")]));
+  await run(repo, `${LOWER}; echo note$PAWL_ATTEMPT=1 >> lib.sh`, 6, "--review-command", answers);
+  expect(await outcomes(repo)).toEqual(faults.map(() => "rejected review"));
+  expect(inHome(repo, "prompts").match(/^- The probe .*/gm)).toEqual(
+    faults.map(([, fault]) => expect.stringContaining(fault)),
   );
+});
+
+test("without a review nothing is kept, the run stops when that repeats, and neither change is lost", async () => {
+  const repo = gated();
+  const { code, stderr } = await run(repo, LOWER, 5, "--review-command", "echo Fine!");
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/could not be reviewed[\s\S]*--no-review/)]);
+  expect(await outcomes(repo)).toEqual(["rejected review"]);
+  await run(repo, LOWER, 1, "--review-command", reviewer({ verdict: "reject" }));
+  expect(await outcomes(repo)).toEqual(["rejected review", "rejected review"]);
+  await repo.pawl(["experiment", "take", "1"]);
+  expect(repo.git("show", "pawl/down:value")).toBe("99");
 });
 
 test("an --agent-command never reviews, and --no-review overrules the doc", async () => {
   const repo = gated("review: true");
-  await run(repo, `echo >> ~/turns; ${LOWER}`, 1);
+  const { code, stderr } = await run(repo, LOWER, 1);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("no agent program that can review")]);
   await run(repo, LOWER, 1, "--no-review");
-  expect(inHome(repo, "turns")).toBe("\n");
-  expect((await journalOf(repo)).map(({ flags }) => flags)).toEqual([[expect.stringContaining("not reviewed")], []]);
+  expect(await outcomes(repo)).toEqual(["kept"]);
 });
 
 test("a loop's iterations are reviewed too", async () => {
@@ -181,7 +194,7 @@ test("on a worker the gates give the same verdicts, and a probe guards the next 
 });
 
 test("the real codex reviews what the real claude made, on a scripted model, and its cost ends the run", async () => {
-  const repo = gated("agent: [claude-code, codex]\nreview: true");
+  const repo = gated("agent: [claude-code, codex]");
   await withRealAgents(repo, (request) => {
     if (!request.prompt.includes("# Review a change"))
       return request.results.length === 0 ? shell(request, "echo 90 > value") : "Lowered.";

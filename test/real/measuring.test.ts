@@ -38,9 +38,12 @@ test("an agent can compare inside its sandbox with the command in its prompt, an
   });
   onTestFinished(() => server.close());
   const env = { ANTHROPIC_BASE_URL: server.url, ANTHROPIC_API_KEY: "dummy" };
-  const { stderr } = await repo.pawl(["experiment", "run", "--agent", "pawl", "--max-experiments", "1", "--no-learn"], {
-    env,
-  });
+  const { stderr } = await repo.pawl(
+    ["experiment", "run", "--agent", "pawl", "--max-experiments", "1", "--no-learn", "--no-review"],
+    {
+      env,
+    },
+  );
   expect(server.requests.at(-1)?.results[0], stderr).toContain("better: the working tree is better than HEAD.");
   expect(stderr).not.toContain("with all of your rights");
   expect(await journalOf(repo)).toMatchObject([{ status: "kept", inconclusive: false }]);

@@ -1,3 +1,7 @@
+import { join } from "node:path";
+import { Checkout, checkoutSource } from "../../src/checkouts/checkout.ts";
+import { requireRepository } from "../../src/platform/repository.ts";
+import { workspaceOf } from "../../src/platform/workspace.ts";
 import { project } from "./fixtures.ts";
 
 /**
@@ -25,4 +29,21 @@ export function reviewer(...answers) {
     (answer, i) => `${i + 1}) cat <<'END'\n${typeof answer === "string" ? answer : JSON.stringify(answer)}\nEND\n;;`,
   );
   return `cat >> ~/prompts; echo >> ~/reviews; case $(($(wc -l < ~/reviews))) in\n${lines.join("\n")}\nesac`;
+}
+
+/** What a gate needs to run by itself on a project, with real checkouts. */
+export async function gateContext(repo) {
+  const repository = await requireRepository(repo.dir, repo.env);
+  const source = await checkoutSource(repository, { link: [] }, repo.env, join(repo.base, "run"));
+  return {
+    repository,
+    gateCheckout: new Checkout(source, "gates"),
+    reviewCheckout: new Checkout(source, "review"),
+    workspace: workspaceOf(repository, repo.env),
+    signal: new AbortController().signal,
+    report: { say() {}, warn() {}, activity() {} },
+    requireBudget() {},
+    quiet: async () => {},
+    random: Math.random,
+  };
 }

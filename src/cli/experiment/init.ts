@@ -54,7 +54,7 @@ async function starterDoc({ repository, env }: Workspace): Promise<string> {
     'For a script that prints its own score as its last line, put "direction: minimize" or maximize in the place of "measure".',
   ];
   return docText({
-    ...{ project, notes, agents: [DEFAULT_AGENT], review: false, brief: BRIEF },
+    ...{ project, notes, agents: [DEFAULT_AGENT], review: true, brief: BRIEF },
     metric: own
       ? { name: own.slice("metric:".length), script: packageScripts.commandFor(own), direction: "minimize" }
       : scoringOf(project.command ?? benchmark, { root: repository?.root }),

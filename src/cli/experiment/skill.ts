@@ -19,7 +19,7 @@ could mean two different numbers. Then choose:
 - **One target**, \`maximize\` or \`minimize\`, as close as you can get to what the user cares about. Prefer an exact
   count (bytes, queries, allocations) to a timing when it answers the same question: it is judged in one run.
 - **Guards**. Ask what the laziest way to improve the target is (delete tests, skip work, cache the benchmark's
-  input, return a constant) and close each way. Nearly every experiment needs \`tests\`, and \`review: true\` for what
+  input, return a constant) and close each way. Nearly every experiment needs \`tests\`, and a reviewer looks for what
   tests cannot see. Add \`same_output\`, a \`stable\` metric or a \`protect\` glob where they fit.
 - **A holdout** (\`holdout: true\`) on other inputs, if the target can be overfitted. The agent never sees its scores.
 
@@ -50,7 +50,6 @@ metric:
     direction: minimize
     min_gain: 3%
 tests: npm test
-review: true
 protect: ["bench/**"]
 ---
 # Make the parser faster
@@ -66,7 +65,7 @@ Large inputs spend most of their time in src/tokenize.js. Keep the public API an
 | \`timeout\` (metric) | A run longer than the default \`10m\` |
 | \`tests\` | The test command. Every test that passes must go on passing, and the tests are protected |
 | \`same_output\` | Commands whose exit code and stdout must not change |
-| \`review\` | \`true\` has a fresh agent look for shortcuts before a change is kept |
+| \`review\` | The agent that looks for shortcuts before a change is kept, or \`false\`. Default: one of the run's |
 | \`protect\` | Benchmarks, their data, and all that a metric script imports. Globs start at the root |
 | \`edit\` | The only paths that may change. Needed when a command names the file to improve (\`python train.py\`) |
 | \`copy\`, \`link\` | Ignored files to copy (default: \`node_modules\`, \`.env\`); large data to share by symlink |

@@ -1,20 +1,17 @@
 // Who reviews a change, and how they are asked.
 
 import { join } from "node:path";
-import type { Billing } from "../../agents/agent.ts";
+import { AgentPool, type PooledAgent } from "../../agents/pool.ts";
 import { createAgent } from "../../agents/registry.ts";
 import { takeTurn } from "../../agents/take-turn.ts";
-import { CommandRunner } from "../../checkouts/executor.ts";
 import type { JudgeContext } from "../../checkouts/judge-context.ts";
 import type { ReviewSettings } from "../../core/criteria.ts";
-import type { Candidate } from "../../core/judge.ts";
 import { RunStopped } from "../../core/stop.ts";
 import { oneLine } from "../../core/text.ts";
-import { describeEnding } from "../../core/trace.ts";
-import { withFiles } from "../../platform/commits.ts";
+import { addCost, describeEnding } from "../../core/trace.ts";
 import { describeExit } from "../../platform/process.ts";
-import { readCommitted } from "../../platform/repository.ts";
-import { type ReviewAnswer, type ReviewRequest, readAnswer, reviewPrompt } from "./prompt.ts";
+import { type ReviewAnswer, readAnswer } from "./answer.ts";
+import { type ReviewRequest, reviewPrompt } from "./prompt.ts";
 
 const VENDORS = new Map([
   ["claude-code", "anthropic"],
@@ -29,13 +26,18 @@ export function inOrderOfIndependence(agents: string[], author = ""): string[] {
   return agents.toSorted((a, b) => closeness(a) - closeness(b));
 }
 
-/** Agent programs obey these files, so the reviewer must not get the author's version of them. */
-const AGENT_INSTRUCTIONS =
-  /(^|\/)((AGENTS|CLAUDE|GEMINI|PAWL)(\.\w+)?\.md|\.mcp\.json|opencode\.jsonc?|copilot-instructions\.md)$|(^|\/)\.(claude|codex|gemini|opencode|agents?|pawl)\//i;
+export const REVIEW_CURE = "Mend that, name another reviewer with --review AGENT, or do without by --no-review.";
 
-const NOBODY = "the run has no agent that can review. Give --review AGENT or --review-command CMD";
+const TRIES = 2;
+const ROLE = { PAWL_ROLE: "review" };
 
-type Reply = { text: string } | { problem: string };
+interface Reply {
+  text: string;
+  /** Why the turn did not end well. */
+  problem?: string;
+  /** Set if its provider refused the agent, which is no try. */
+  refused?: boolean;
+}
 
 export interface Opinion {
   reviewer: string;
@@ -46,148 +48,130 @@ export interface Opinion {
 }
 
 export class Reviewers {
-  private billing: Map<string, Billing> | undefined;
+  private pool: AgentPool | undefined;
+  private turns = 0;
 
   constructor(
     private readonly settings: ReviewSettings,
     private readonly context: JudgeContext,
   ) {}
 
-  /** Stops the run now if a reviewer cannot work here, rather than leave a night's keeps unreviewed. */
-  async check(): Promise<void> {
-    if (this.billing) return;
-    const { agents, command } = this.settings;
+  /** Stops the run now if a reviewer cannot work here, before a turn is spent on what could not be kept. */
+  async check(): Promise<AgentPool> {
+    if (this.pool) return this.pool;
+    const { agents, command, areAuthors, onlyInDoubt } = this.settings;
     const { workspace, report } = this.context;
-    const billing = new Map<string, Billing>();
-    for (const name of agents) {
-      const readiness = await createAgent(name).check(workspace.env, workspace);
-      if (!readiness.ready)
-        throw new RunStopped("agent-failed", `The reviewer ${name} cannot run: ${readiness.problem}`);
-      billing.set(name, readiness.billing);
-      if (readiness.billing.warning) report.warn(readiness.billing.warning);
-    }
-    this.billing = billing;
-    if (command || agents.length > 0)
-      report.say(`Each keep is reviewed by ${command ? "--review-command" : agents.join(" or ")}.`);
-    else report.warn(`Keeps will be flagged as not reviewed: ${NOBODY}.`);
+    this.pool = await AgentPool.check(agents.map(createAgent), workspace, 0, report).catch((error) => {
+      throw error instanceof RunStopped
+        ? new RunStopped(error.reason, `The reviewer ${error.message}\n${REVIEW_CURE}`)
+        : error;
+    });
+    for (const { billing } of this.pool.members) if (billing.warning && !areAuthors) report.warn(billing.warning);
+    const what = onlyInDoubt ? "A keep that is flagged, or whose item has no check," : "Each keep";
+    report.say(`${what} is reviewed by ${command ? "--review-command" : agents.join(" or ")}.`);
+    return this.pool;
   }
 
-  /** Asks twice at most, the second time another agent if there is one. */
-  async ask(candidate: Candidate, facts: Pick<ReviewRequest, "measurement" | "passed">): Promise<Opinion> {
-    await this.check();
-    const { repository, reviewCheckout, signal, report } = this.context;
+  /** `commit` is what the reviewer's checkout holds. One that fails is asked again, or another in its place. */
+  async ask(request: ReviewRequest, commit: string, author: string | undefined): Promise<Opinion> {
+    const pool = await this.check();
+    const { reviewCheckout, signal, report } = this.context;
     const { command } = this.settings;
-    const [first, second = first] = command
-      ? ["command"]
-      : inOrderOfIndependence(this.settings.agents, candidate.author);
-    if (!first || !second) return { reviewer: "nobody", costUsd: null, problem: NOBODY };
-
-    const prompt = reviewPrompt({ ...facts, goal: candidate.goal ?? "", diff: await this.diff(candidate) });
-    const restored = new Map<string, string | undefined>();
-    for (const path of await repository.git.list([
-      "diff-tree",
-      "-r",
-      "-z",
-      "--name-only",
-      candidate.base,
-      candidate.commit,
-    ])) {
-      if (!AGENT_INSTRUCTIONS.test(path)) continue;
-      const text = await readCommitted(repository, candidate.base, path);
-      restored.set(path, text && `${text}\n`);
-    }
-    // A commit of its own, since the author's messages are claims too.
-    const commit = await withFiles(repository, candidate.commit, restored, candidate.base);
-
-    const opinion: Opinion = { reviewer: first, costUsd: null };
-    for (const reviewer of [first, second]) {
+    const order = inOrderOfIndependence(this.settings.agents, author);
+    const opinion: Opinion = { reviewer: order[0] ?? "command", costUsd: null };
+    let faults = request.faults;
+    for (let tries = 0; tries < TRIES; ) {
+      const member = command ? undefined : await this.next(pool, order);
+      if (!command && !member) return { problem: "no reviewer can run", ...opinion };
+      opinion.reviewer = member?.agent.name ?? opinion.reviewer;
       this.context.requireBudget();
-      report.activity(`${reviewer} is reviewing the change`);
+      report.activity(`${opinion.reviewer} is reviewing the change`);
       reviewCheckout.invalidate();
       const unprepared = await reviewCheckout.prepare(commit, signal);
-      opinion.reviewer = reviewer;
-      const reply: Reply = unprepared
-        ? { problem: `got no checkout, as ${unprepared.reason}` }
-        : await (command ? this.askCommand(command, prompt) : this.askAgent(reviewer, prompt, candidate, opinion));
-      opinion.answer = "text" in reply ? readAnswer(reply.text) : undefined;
-      if (opinion.answer) return opinion;
-      const problem =
-        "text" in reply ? `ended without a verdict ("${oneLine(reply.text.slice(-120))}")` : reply.problem;
+      if (unprepared) return { ...opinion, problem: `the reviewer got no checkout, as ${unprepared.reason}` };
+
+      const prompt = reviewPrompt({ ...request, faults });
+      const reply = await (member ? this.askAgent(pool, member, prompt, commit, opinion) : this.askCommand(prompt));
+      const answer = readAnswer(reply.text, request.commits.length);
+      if (answer?.findings.some((finding) => finding?.accepted === false)) return { ...opinion, answer };
+      const gap = answer && this.gapIn(answer, request);
+      if (answer && !gap && !reply.problem) return { ...opinion, answer };
+
+      // Without an answer for want of money, the attempt waits for the next invocation.
+      this.context.requireBudget();
+      const problem = reply.problem ?? gap ?? `ended without a verdict ("${oneLine(reply.text.slice(-120))}")`;
       report.warn(`The reviewer ${problem}.`);
-      opinion.problem = `the reviewer failed twice, and last ${problem}`;
+      opinion.problem = `the reviewer ${problem}`;
+      if (gap) faults = [...(request.faults ?? []), `It ${gap}.`];
+      if (reply.refused) continue;
+      tries++;
+      order.push(...order.splice(order.indexOf(opinion.reviewer), 1));
     }
     return opinion;
   }
 
-  /** As text whatever the attributes say, or the author could hide a file by calling it binary. */
-  private async diff({ base, commit, changed }: Candidate): Promise<string> {
-    const { git } = this.context.repository;
-    const patch = await git.run([
-      "diff-tree",
-      "-r",
-      "-M",
-      "--patch",
-      "--text",
-      "--no-textconv",
-      "--no-ext-diff",
-      base,
-      commit,
-    ]);
-    const sections = patch.split(/^(?=diff --git )/m).map((section) => {
-      const [heading = ""] = section.split("\n", 1);
-      const isNotes =
-        /^diff --git a\/\.agent\//.test(heading) && !changed.some((path) => heading.endsWith(` b/${path}`));
-      return isNotes ? "" : section.includes("\0") ? `${heading}\n(binary)\n` : section;
-    });
-    return sections.join("").trimEnd();
+  /** What an acceptance leaves out. A command may be a script, so its verdict is taken to answer the flags too. */
+  private gapIn({ findings, flags }: ReviewAnswer, request: ReviewRequest): string | undefined {
+    const skipped = request.commits.findIndex(({ earlier }, index) => !findings[index] && !earlier);
+    if (skipped >= 0) return `gave no verdict on commit ${skipped + 1}`;
+    const unanswered = this.settings.command ? -1 : request.flags.findIndex((_, index) => !flags[index]);
+    return unanswered >= 0 ? `did not answer flag ${unanswered + 1}` : undefined;
   }
 
-  private async askCommand(command: string, input: string): Promise<Reply> {
-    const { reviewCheckout, workspace, signal } = this.context;
+  /** The first in `order` that can work, once there is one. Undefined if none ever will. */
+  private async next(pool: AgentPool, order: string[]): Promise<PooledAgent | undefined> {
+    if (pool.members.every(({ availableAt }) => availableAt === Infinity)) return undefined;
+    const members = order.flatMap((name) => pool.members.filter(({ agent }) => agent.name === name));
+    const free = members.find(({ availableAt }) => availableAt <= Date.now());
+    return free ?? pool.take(this.context.deadline ?? Infinity, this.context.signal);
+  }
+
+  private async askCommand(input: string): Promise<Reply> {
+    const { reviewCheckout, signal } = this.context;
+    const { command = "", timeoutMs } = this.settings;
     let text = "";
-    const options = { input, signal, timeoutMs: this.settings.timeoutMs };
-    // Not through the checkout's own executor: this is the user's command, and it may need the network and keys.
-    const result = await new CommandRunner(reviewCheckout.dir, workspace.env).run(command, options, (line) => {
+    const result = await reviewCheckout.run(command, { input, signal, timeoutMs, env: ROLE }, (line) => {
       text = `${text.slice(-100_000)}${line}\n`;
     });
     if (result.code === 0 && !result.timedOut) return { text };
-    return { problem: [describeExit(result), oneLine(result.output.slice(-120))].filter(Boolean).join(": ") };
+    return { text, problem: [describeExit(result), oneLine(result.output.slice(-120))].filter(Boolean).join(": ") };
   }
 
-  private async askAgent(name: string, prompt: string, { commit }: Candidate, opinion: Opinion): Promise<Reply> {
+  private async askAgent(
+    pool: AgentPool,
+    member: PooledAgent,
+    prompt: string,
+    commit: string,
+    opinion: Opinion,
+  ): Promise<Reply> {
     const { context } = this;
-    const { workspace, signal, report } = context;
+    const { reviewCheckout, workspace, signal, report } = context;
     const { sandbox, timeoutMs } = this.settings;
-    const transcript = join(context.transcripts, `review-${commit.slice(0, 7)}.jsonl`);
-    const turn = {
-      prompt,
-      cwd: context.reviewCheckout.dir,
-      env: workspace.env,
-      signal,
-      readable: [],
-      sandbox,
-      workspace,
-    };
+    const { agent, billing } = member;
+    const transcript = join(context.transcripts, `review-${commit.slice(0, 7)}-${++this.turns}.jsonl`);
+    const env = { ...reviewCheckout.env, ...ROLE };
+    const turn = { prompt, cwd: reviewCheckout.dir, env, signal, readable: [], sandbox, workspace };
     let text = "";
-    const { ending, costUsd } = await takeTurn(createAgent(name), turn, {
+    const { ending, costUsd } = await takeTurn(agent, turn, {
       timeoutMs,
       transcript,
-      secrets: context.reviewCheckout.secrets,
+      secrets: reviewCheckout.secrets,
       onAnswer(said) {
         text += `${said}\n`;
       },
-      billing: this.billing?.get(name) ?? { kind: "unknown", description: "" },
+      billing,
       budgetLeft: () => context.budgetLeft(),
       spend: (account, usd) => usd !== null && context.spend(usd, account),
       warn: (text) => report.warn(text),
-      activity: (text) => report.activity(`reviewer ${name}: ${text}`),
+      activity: (text) => report.activity(`reviewer ${agent.name}: ${text}`),
       says() {},
     });
-    if (costUsd !== null) opinion.costUsd = (opinion.costUsd ?? 0) + costUsd;
+    opinion.costUsd = addCost(opinion.costUsd, costUsd);
     signal.throwIfAborted();
-    // An answer that used up the budget still counts. Without one, the attempt waits for the next invocation.
-    if (ending.reason === "completed" || (ending.reason === "out-of-budget" && readAnswer(text))) return { text };
-    context.requireBudget();
-    return { problem: describeEnding(ending) };
+    const refused = pool.backOff(member, ending) || ending.reason === "unavailable";
+    if (ending.reason === "unavailable") pool.drop(member);
+    // An answer that used up the budget still counts.
+    const isWhole = ending.reason === "completed" || ending.reason === "out-of-budget";
+    return { text, problem: isWhole ? undefined : describeEnding(ending), refused };
   }
 }

@@ -76,7 +76,7 @@ export async function dryRun(experiment: Experiment, context: DryRunContext): Pr
       gatesMs += (await checkout.run(command, { timeoutMs: experiment.timeoutMs, signal })).ms;
     const chain = withStates(experiment.metrics, stateSchema.safeParse(state).data?.incumbent.tracks);
     const total = (bound: "usual" | "most") => formatDuration(buildMs + gatesMs + measuringMs(chain, bound));
-    const besides = `the agent's turn${experiment.review ? " and the review of a keep" : ""}`;
+    const besides = `the agent's turn${experiment.review === false ? "" : " and any review of a keep"}`;
     return [
       ...findings,
       `With its build and its gates, an attempt will take about ${total("usual")}, and up to ${total("most")}, besides ${besides}.`,

@@ -50,7 +50,7 @@ function earlierVerdict({ store, name }: Journal, fingerprint: string): Verdict 
   const verdict = earlier.attempt.verdict;
   // A keep rests on fresh runs. Protection depends on the doc and secrets on the commits, and both are quick to check.
   const isQuick = verdict.gate === "protection" || verdict.gate === "secrets";
-  if (verdict.status === "kept" || verdict.feedback.inconclusive || isQuick) return undefined;
+  if (verdict.status === "kept" || verdict.feedback.inconclusive || verdict.unreviewed || isQuick) return undefined;
   const which = `#${earlier.attempt.n}${earlier.run === name ? "" : ` of ${earlier.run}`}`;
   const opening = `the same change as ${which}, so not judged again: `;
   return {

@@ -88,7 +88,7 @@ export async function writeDoc(request: Request, setting: Setting): Promise<void
     ? { command: request.command, commit: base }
     : await findBenchmark(base, agents.ready, setting);
   const { problem, ...plan } = await planExperiment({ ...request, ...benchmark }, setting);
-  const review = flags.review !== false && !flags.agentCommand;
+  const review = flags.review !== false;
   const text = withStamp(docText({ ...plan, notes: [], agents: agents.names, review }), request);
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, text);

@@ -146,6 +146,7 @@ test("--agent pawl completes an experiment, and without a sandbox it must be tol
     "--max-experiments",
     "1",
     "--no-learn",
+    "--no-review",
   ];
   if (process.platform === "linux")
     expect(await repo.pawl(run)).toMatchObject({ code: 1, stderr: expect.stringContaining("--no-sandbox") });
