@@ -47,7 +47,7 @@ export default async function () {
   for (const dir of dirs) mkdirSync(dir, { recursive: true });
   const criteria = { checkout: { link: [] }, metrics: [] };
   const source = await checkoutSource(workspace.repository, criteria.checkout, env, workspace.storeDir);
-  const { executor } = await confine(source, criteria, workspace);
+  const { executor } = await confine(source, criteria, workspace, { required: true });
   if (!executor) throw new Error(source.providedFiles.warnings.join("\n"));
 
   const options = { cwd: dirs[0], env };

@@ -35,6 +35,10 @@ export interface Turn {
   signal: AbortSignal;
   /** Folders outside `cwd` that the prompt refers to. */
   readable: string[];
+  /** Real paths outside `cwd` that its commands may write in. */
+  writable?: string[];
+  /** A program and arguments that start the agent's own process, and keep it from changing the user's linked files. */
+  launcher?: string[];
   /** False under `--no-sandbox`. */
   sandbox: boolean;
   /** What is left of the run's budget, for an agent that can stop itself. */

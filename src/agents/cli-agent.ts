@@ -133,7 +133,13 @@ async function* runTurn(path: string, cli: CliProgram, turn: CliTurn): AsyncGene
   const { args, env } = await cli.start(path, turn);
   const reader = cli.reader(turn);
   const undo = cli.prepare?.(turn);
-  const child = startProcess(path, args, { cwd, env: { ...turn.env, ...env }, signal, input: turn.prompt });
+  const child = startProcess(path, args, {
+    cwd,
+    env: { ...turn.env, ...env },
+    signal,
+    input: turn.prompt,
+    launcher: turn.launcher,
+  });
   const stderr = lastLines(lines(child.stderr));
   let grace: NodeJS.Timeout | undefined;
   try {

@@ -17,9 +17,9 @@ export function commandAgent(command: string): Agent {
   };
 }
 
-async function* run(command: string, { cwd, env, prompt, signal }: Turn): AsyncGenerator<TraceEvent> {
+async function* run(command: string, { cwd, env, prompt, signal, launcher }: Turn): AsyncGenerator<TraceEvent> {
   // One pipe for both streams keeps their lines in order.
-  const child = startShell(`exec 2>&1; ${command}`, { cwd, env, input: prompt, signal });
+  const child = startShell(`exec 2>&1; ${command}`, { cwd, env, input: prompt, signal, launcher });
   let last = "";
   try {
     for (const stream of [child.stdout, child.stderr].map((pipe) => pipe.pipe(new PassThrough()))) {

@@ -1,4 +1,5 @@
-import { existsSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { chmodSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { z } from "zod";
 import type { CheckoutConfig } from "../core/criteria.ts";
@@ -7,11 +8,13 @@ import { parseJson } from "../core/json.ts";
 import { RunStopped } from "../core/stop.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { globMatcher } from "../platform/globs.ts";
-import { type Env, isInside } from "../platform/paths.ts";
+import { type Env, isInside, unlockFolders } from "../platform/paths.ts";
 import { describeExit } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
 import { Secrets } from "../platform/secrets.ts";
 import { readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
+import { removeFolder } from "../sandbox/caches.ts";
+import { followLinks } from "../sandbox/places.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
 import { checkRepository } from "./check-repository.ts";
 import { Clone } from "./clone.ts";
@@ -34,6 +37,8 @@ export interface CheckoutSource extends SetupSource {
   absoluteLinks: [link: string, target: string][];
   /** Default: unconfined. */
   executor?: Executor;
+  /** What keeps an agent from writing through `link`. */
+  agentLauncher?: string[];
 }
 
 export async function checkoutSource(
@@ -78,7 +83,7 @@ export interface MeasuringCheckout
 export class Checkout extends CommandRunner implements MeasuringCheckout {
   commit: string | undefined;
   private readonly stateDir: string;
-  private readonly setup: CheckoutSetup;
+  private setup: CheckoutSetup;
   private readonly sent = new Set<string>();
   /** The folders of build tools that an agent has made, which spare the next one a full build. */
   private caches: string[] = [];
@@ -97,6 +102,12 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
   override get env(): Env {
     const { env, repository, providedFiles } = this.source;
     return environmentIn(this.dir, env, repository.root, providedFiles.environments);
+  }
+
+  /** What an agent's turn in it may and may not change of the user's files. */
+  get agentAccess(): { writable: string[]; launcher?: string[] } {
+    const { root, writableLinks } = this.source.providedFiles;
+    return { writable: writableLinks.map((path) => followLinks(path, root)), launcher: this.source.agentLauncher };
   }
 
   get setupEachCommit(): string | undefined {
@@ -120,7 +131,10 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
 
   /** Readies it for an agent's turn on top of `base`, in which git can resolve `refs`. */
   async prepareForAgent(base: string, refs: [name: string, commit: string][], signal: AbortSignal): Promise<void> {
-    const failure = await this.reset(base, false, signal);
+    // What an earlier agent did to the installed packages may be what fails.
+    const isUsed = existsSync(this.dir);
+    let failure = await this.reset(base, false, signal);
+    if (failure && isUsed) failure = await this.discard().then(() => this.reset(base, false, signal));
     if (failure) {
       const message = `${failure.reason} in the agent's checkout. Fix it and run again.\n${failure.output}`;
       throw new RunStopped("metric-failed", message);
@@ -128,7 +142,15 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     (await this.clone()).showRefs(refs);
   }
 
-  async snapshot(base: string, message: string): Promise<Snapshot> {
+  snapshot(base: string, message: string): Promise<Snapshot> {
+    makeUsable(this.dir);
+    return this.takeSnapshot(base, message).catch(() => {
+      unlockFolders(this.dir);
+      return this.takeSnapshot(base, message);
+    });
+  }
+
+  private async takeSnapshot(base: string, message: string): Promise<Snapshot> {
     const { config, repository, env, absoluteLinks } = this.source;
     const clone = await this.clone();
     for (const [link, target] of absoluteLinks) this.repoint(link, this.counterpartOf(target), target);
@@ -162,6 +184,29 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
 
   /** Makes it a set-up copy of `commit`. Unless it is to be `pristine`, tools' caches and changes to copies stay. */
   private async reset(commit: string, pristine: boolean, signal: AbortSignal): Promise<CommandFailure | undefined> {
+    const isUsed = existsSync(this.stateDir);
+    makeUsable(this.dir);
+    try {
+      return await this.resetInPlace(commit, pristine, signal);
+    } catch (error) {
+      if (signal.aborted || !isUsed) throw error;
+      await this.discard();
+      return this.resetInPlace(commit, pristine, signal);
+    }
+  }
+
+  /** Starts from nothing, whatever state commands have left it in. */
+  private async discard(): Promise<void> {
+    // What cannot be removed, such as files that a container made as root, can still be moved out of the way.
+    const aside = `${this.dir}-discarded-${randomUUID()}`;
+    renameSync(this.dir, aside);
+    await removeFolder(this.stateDir);
+    await removeFolder(aside).catch(() => {});
+    [this.opening, this.caches, this.isClean] = [undefined, [], false];
+    this.setup = new CheckoutSetup(this.source, this.dir, this.stateDir);
+  }
+
+  private async resetInPlace(commit: string, pristine: boolean, signal: AbortSignal) {
     const isClean = this.isClean && !pristine;
     [this.commit, this.isClean] = [undefined, false];
     const clone = await this.clone();
@@ -211,6 +256,14 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     const stage = failedStages.find((failed) => !tolerated.includes(failed.command));
     return stage && { reason: `${step} failed: ${describeStage(stage)}`, output };
   }
+}
+
+/** A command may have locked the checkout's own folder, or put a link in its place, which a reset would follow. */
+function makeUsable(dir: string): void {
+  const stat = lstatSync(dir, { throwIfNoEntry: false });
+  if (stat && !stat.isDirectory()) rmSync(dir);
+  if (!stat?.isDirectory()) mkdirSync(dir, { recursive: true });
+  else if ((stat.mode & 0o700) !== 0o700) chmodSync(dir, stat.mode | 0o700);
 }
 
 /** The commands that may fail inside the pipelines of a set-up or build: those that did when it first ran, on a baseline. */

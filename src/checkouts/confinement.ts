@@ -1,16 +1,19 @@
 // Set-up, builds, tests, metrics and probes run an agent's code. They keep the user's network, devices, sockets and
 // caches, and lose only what would let that code change a verdict or the user's work.
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
+import { z } from "zod";
 import type { Criteria } from "../core/criteria.ts";
-import { oneLine } from "../core/text.ts";
+import { UsageError } from "../core/errors.ts";
+import { parseJson } from "../core/json.ts";
 import { loadConfig } from "../platform/config.ts";
-import { collect } from "../platform/output.ts";
-import { type Env, isInside, pawlHome, userHome, which } from "../platform/paths.ts";
+import { type Env, isInside, pawlHome, privateDir, userHome, which } from "../platform/paths.ts";
 import { startShell } from "../platform/process.ts";
+import { readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { followLinks, writablePaths } from "../sandbox/places.ts";
+import { bubblewrapProblem } from "../sandbox/trial.ts";
 import { simpleCommands } from "../shell/referenced-paths.ts";
 import type { CheckoutSource } from "./checkout.ts";
 import type { Executor } from "./executor.ts";
@@ -22,71 +25,143 @@ export type Commands = Pick<Criteria, "checkout" | "metrics" | "checks" | "tests
 const PRIVILEGED = /^(sudo|doas|pkexec|podman|podman-compose|buildah|singularity|apptainer|snap)$/;
 
 const EXPLANATION =
-  "[Pawl confines this command: your own checkout is read-only to it, and it cannot gain rights. List a folder in " +
-  "sandbox.allowWrite in Pawl's config, or set sandbox.measuredCode to false.]";
+  "[Pawl confines this command: your own checkout and the paths under link are read-only to it, and it cannot gain " +
+  "rights. List a folder under link_writable, or in sandbox.allowWrite in Pawl's config, or set sandbox.measuredCode to false.]";
 
-/** Gives the source's checkouts a confining executor, or a warning on why they can have none. */
+const TRIAL = ["--dev-bind", "/", "/", "--cap-drop", "CAP_SYS_ADMIN", "/bin/sh", "-c", ":"];
+
+/** Why code that should be confined cannot be. */
+interface Obstacle {
+  kind: "platform" | "program" | "sandbox";
+  cause: string;
+}
+
+function isTurnedOff(criteria: Commands, workspace: Workspace): boolean {
+  return criteria.sandbox === false || loadConfig(workspace).sandbox?.measuredCode === false;
+}
+
+async function findObstacle(criteria: Commands, env: Env): Promise<Obstacle | undefined> {
+  if (process.platform !== "linux") return { kind: "platform", cause: "Pawl can confine them only on Linux." };
+  const problem = await bubblewrapProblem(env, TRIAL);
+  if (problem) return { kind: "sandbox", cause: problem };
+  const privileged = privilegedProgram(criteria, env);
+  return privileged ? { kind: "program", cause: `${privileged} cannot run in a sandbox.` } : undefined;
+}
+
+/** The `link` paths that the user has agreed to leave unguarded, on a system where nothing can guard them. */
+const agreementOf = ({ storeDir }: Workspace) => join(storeDir, "unguarded-links.json");
+const agreedLinks = (workspace: Workspace) =>
+  parseJson(z.array(z.string()), readTextIfPresent(agreementOf(workspace)) ?? "") ?? [];
+
+export function agreeToUnguardedLinks({ checkout }: Commands, workspace: Workspace): void {
+  privateDir(workspace.storeDir);
+  writeAtomically(agreementOf(workspace), JSON.stringify([...new Set([...agreedLinks(workspace), ...checkout.link])]));
+}
+
+function withRisk(obstacle: Obstacle | undefined, { checkout }: Commands, workspace: Workspace) {
+  if (!obstacle) return undefined;
+  if (obstacle.kind !== "platform")
+    return {
+      ...obstacle,
+      risk: `Builds, tests and metrics run code that an agent wrote, and cannot be confined: ${obstacle.cause}`,
+    };
+  const links = checkout.link.filter((path) => !agreedLinks(workspace).includes(path));
+  const risk = `Builds, tests and metrics run code that an agent wrote, which could change your own ${links.join(", ")} through "link". ${obstacle.cause}`;
+  return links.length > 0 ? { ...obstacle, risk } : undefined;
+}
+
+/** What a user must agree to before a run may start, if anything. */
+export async function riskOfStarting(criteria: Commands, workspace: Workspace) {
+  if (isTurnedOff(criteria, workspace)) return undefined;
+  return withRisk(await findObstacle(criteria, workspace.env), criteria, workspace);
+}
+
+export function refusal(risk: string): UsageError {
+  return new UsageError(
+    `Nothing was started. ${risk}\nTo run that code with all of your rights, pass --no-sandbox, or set "sandbox": { "measuredCode": false } in Pawl's config.`,
+  );
+}
+
+/** Gives the source's checkouts a confining executor. Where they can have none, it warns or, if one is `required`, throws. */
 export async function confine(
   source: CheckoutSource,
   criteria: Commands,
   workspace: Workspace,
+  { required }: { required: boolean },
 ): Promise<CheckoutSource> {
-  const config = loadConfig(workspace);
-  if (criteria.sandbox === false || config.sandbox?.measuredCode === false) return source;
-  const without = (cause: string) => {
-    source.providedFiles.warnings.push(`Builds, tests and metrics run with all of your rights, since ${cause}.`);
-    return source;
-  };
-  if (process.platform !== "linux") return without("Pawl can confine them only on Linux");
+  if (isTurnedOff(criteria, workspace)) return source;
+  const obstacle = await findObstacle(criteria, workspace.env);
+  const { risk } = (required && withRisk(obstacle, criteria, workspace)) || {};
+  if (risk) throw refusal(risk);
   const bwrap = which("bwrap", workspace.env);
-  if (!bwrap) return without("bubblewrap is not installed (apt install bubblewrap)");
-  const privileged = privilegedProgram(criteria, source.env);
-  if (privileged) return without(`${privileged} cannot run in a sandbox`);
-
-  const executor = confining(bwrap, mountsFor(source, workspace, writablePaths(config, workspace, source.runDir)));
-  const trial = await collect(executor.start(":", { cwd: source.runDir, env: {}, timeoutMs: 20_000 }));
-  return trial.code === 0 ? { ...source, executor } : without(`bubblewrap cannot work here (${oneLine(trial.output)})`);
+  if (obstacle || !bwrap) {
+    source.providedFiles.warnings.push(`Builds, tests and metrics run with all of your rights. ${obstacle?.cause}`);
+    return source;
+  }
+  const mounts = mountsFor(source, workspace);
+  const guards = mounts.links.flatMap((path) => ["--ro-bind-try", path, path]);
+  const exceptions = mounts.writable.filter((path) => mounts.links.some((link) => isInside(link, path)));
+  const launcher = [
+    bwrap,
+    "--dev-bind",
+    "/",
+    "/",
+    ...guards,
+    ...exceptions.flatMap((path) => ["--bind-try", path, path]),
+    "--",
+  ];
+  return { ...source, executor: confining(bwrap, mounts), agentLauncher: guards.length > 0 ? launcher : undefined };
 }
 
 interface Mounts {
   hidden: string[];
   readOnly: string[];
+  /** What `link` leads to. It is read-only too, and to agents as well. */
+  links: string[];
   writable: string[];
 }
 
-function mountsFor(
-  { repository, providedFiles, env }: CheckoutSource,
-  workspace: Workspace,
-  allowWrite: string[],
-): Mounts {
+function mountsFor({ repository, providedFiles, env, runDir }: CheckoutSource, workspace: Workspace): Mounts {
   const real = (...paths: string[]) => paths.map((path) => followLinks(path));
-  const [root = "", home = ""] = real(repository.root, pawlHome(workspace.env));
+  const [root = "", home = "", run = ""] = real(repository.root, pawlHome(workspace.env), runDir);
   // In a repository of dotfiles, the user's checkout is also where every cache is.
   const checkout = isInside(root, followLinks(userHome(env))) ? [] : [root];
+  const inRoot = (path: string) => join(providedFiles.root, path);
+  const { links, writableLinks } = providedFiles;
   const writable = real(
-    ...providedFiles.links.map((link) => join(providedFiles.root, link)),
+    ...writableLinks.map(inRoot),
     ...[tmpdir(), env.TMPDIR || tmpdir()].filter((folder) => isInside(root, followLinks(folder))),
     // Git's LFS filter works through it even to read.
     join(repository.commonDir, "lfs", "tmp"),
   );
+  const allowWrite = writablePaths(loadConfig(workspace), workspace, runDir).filter((path) => !isInside(home, path));
+  const gitDirs = [repository, workspace.repository ?? repository].map(({ commonDir }) => commonDir);
   return {
-    hidden: [home],
-    readOnly: [...checkout, ...real(repository.commonDir, join(home, "experiments"))],
-    writable: [...writable, ...allowWrite.filter((path) => !isInside(home, path))],
+    hidden: [...(existsSync(home) ? [home] : []), ...(isInside(home, run) ? [] : [run])],
+    readOnly: [...checkout, ...real(...new Set(gitDirs), join(home, "experiments"))],
+    links: real(...links.filter((path) => !writableLinks.includes(path)).flatMap((path) => withLinksIn(inRoot(path)))),
+    writable: [...writable, ...allowWrite],
   };
+}
+
+/** A folder of data often holds links to other disks. Their number is limited, as each is a mount. */
+function withLinksIn(path: string): string[] {
+  const entries = statSync(path).isDirectory() ? readdirSync(path, { withFileTypes: true }) : [];
+  const links = entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => join(path, name));
+  return [path, ...links.slice(0, 50)];
 }
 
 /**
  * Only the file system differs. With no process namespace, Pawl still finds, stops and ends every process, and with
  * no network namespace, servers and Docker work as they do outside.
  */
-function confining(bwrap: string, { hidden, readOnly, writable }: Mounts): Executor {
+function confining(bwrap: string, { hidden, readOnly, links, writable }: Mounts): Executor {
   return {
     start(command, options) {
       const checkout = followLinks(options.cwd);
       const mounts = [
         ...hidden.map((path) => ["--tmpfs", path]),
-        ...readOnly.filter((path) => existsSync(path)).map((path) => ["--ro-bind", path, path]),
+        ...[...readOnly, ...links].filter((path) => existsSync(path)).map((path) => ["--ro-bind", path, path]),
         ...[...writable, checkout].filter((path) => existsSync(path)).map((path) => ["--bind", path, path]),
       ];
       // A folder is mounted before whatever lies inside it.

@@ -30,6 +30,8 @@ export interface ProvidedFiles {
   /** A copy is made again when its stamp changes. */
   copies: { path: string; stamp: string }[];
   links: string[];
+  /** Those of `links` that may be written to. */
+  writableLinks: string[];
   environments: LocalEnvironment[];
   /** The copies that nobody had to ask for: agents' instructions, and task lists. */
   inputs: string[];
@@ -39,7 +41,7 @@ export interface ProvidedFiles {
 /** A fault in the setting `key`, which a caller that knows the doc can give a line. */
 export class ProvidedFilesError extends UsageError {
   constructor(
-    readonly key: "link",
+    readonly key: "link" | "link_writable",
     problem: string,
   ) {
     super(`${key}: ${problem}`);
@@ -53,7 +55,9 @@ export async function findProvidedFiles(
 ): Promise<ProvidedFiles> {
   const { root } = repository;
   const named: string[] = [];
-  for (const given of config.link) named.push(await checkLink(repository, given));
+  for (const given of config.linkWritable ?? []) named.push(await checkLink(repository, given, "link_writable"));
+  const writable = [...named];
+  for (const given of config.link) named.push(await checkLink(repository, given, "link"));
   const found = config.copy ? await matching(repository, config.copy, env) : await defaultCopies(repository, env);
   const environments: LocalEnvironment[] = [];
   for (const { findLocal } of ENVIRONMENTS)
@@ -63,13 +67,12 @@ export async function findProvidedFiles(
   const [links, warnings]: [string[], string[]] = [[], []];
   for (const path of named.filter((other) => !isInEnvironment(other))) {
     const own = ENVIRONMENTS.map(({ workspacePackageIn }) => workspacePackageIn?.(root, path)).find(Boolean);
-    (own ? found : links).push(path);
-    warnings.push(
-      own
-        ? `${path} is copied, not linked, since its ${own} would lead back to your own tree.`
-        : `${path} is shared by link, so writes to it reach your own copy.`,
-    );
+    if (own) warnings.push(`${path} is copied, not linked, since its ${own} would lead back to your own tree.`);
+    // One inside another is reached through that, and a link in its place would replace the user's own files.
+    const isReached = named.some((other) => other !== path && isInside(other, path));
+    if (!isReached && !links.includes(path)) (own ? found : links).push(path);
   }
+  const writableLinks = writable.filter((path) => links.some((link) => isInside(link, path)));
   for (const pattern of config.copy ?? []) {
     if (pattern.startsWith("!") || (await matching(repository, [pattern], env)).length > 0) continue;
     warnings.push(`copy: "${pattern}" matches no untracked file. Patterns are written as in .gitignore.`);
@@ -83,7 +86,15 @@ export async function findProvidedFiles(
   if (!config.setup && !config.build) warnings.push(...(await missingExtensions(repository, isProvided)));
   const inputs = await findIgnoredInputs(repository, config.mentions ?? [], isProvided, env);
   copies.push(...inputs.paths.map((path) => ({ path, stamp: stampOf(join(root, path)) })));
-  return { root, copies, links, environments, inputs: inputs.paths, warnings: [...warnings, ...inputs.warnings] };
+  return {
+    root,
+    copies,
+    links,
+    writableLinks,
+    environments,
+    inputs: inputs.paths,
+    warnings: [...warnings, ...inputs.warnings],
+  };
 }
 
 /** The untracked paths that gitignore-style patterns match. Git itself would match nothing to `./cache`. */
@@ -124,17 +135,17 @@ async function missingExtensions({ git }: Repository, isProvided: (path: string)
   });
 }
 
-async function checkLink({ root, git }: Repository, given: string): Promise<string> {
+async function checkLink({ root, git }: Repository, given: string, key: ProvidedFilesError["key"]): Promise<string> {
   const path = relative(root, resolve(root, given));
   if (!path || !isInside(root, resolve(root, given)) || !existsSync(join(root, path))) {
     throw new ProvidedFilesError(
-      "link",
+      key,
       `there is no ${given} in ${root}. Give the path of an untracked file or folder in it.`,
     );
   }
   if ((await git.run(["ls-files", "--", `:(literal)${path}`])) !== "") {
     throw new ProvidedFilesError(
-      "link",
+      key,
       `${given} holds committed files, which each checkout has already. Link only untracked paths.`,
     );
   }

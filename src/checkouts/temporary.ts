@@ -19,7 +19,7 @@ export async function withTemporaryCheckouts<T>(
   const dir = realpathSync(mkdtempSync(join(tmpdir(), "pawl-checkouts-")));
   try {
     const source = await checkoutSource(repository, criteria.checkout, withoutGitLocation(workspace.env), dir);
-    return await use(await confine(source, criteria, workspace));
+    return await use(await confine(source, criteria, workspace, { required: false }));
   } finally {
     unlockFolders(dir);
     rmSync(dir, { recursive: true, force: true });

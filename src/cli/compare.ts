@@ -26,6 +26,8 @@ interface Flags {
   build?: string;
   copy?: string[];
   link?: string[];
+  linkWritable?: string[];
+  sandbox: boolean;
   measure?: Measure;
   format?: Format;
   select?: string;
@@ -58,7 +60,9 @@ export function define(command: Command): void {
     .option("--setup <command>", "run once in each checkout", nonEmpty)
     .option("--build <command>", "run for each commit, and not measured", nonEmpty)
     .option("--copy <pattern>", "untracked files that the checkouts need (default: node_modules and .env)", collected)
-    .option("--link <path>", "an untracked path to share with the checkouts", collected)
+    .option("--link <path>", "an untracked path to share with the checkouts, read-only", collected)
+    .option("--link-writable <path>", "the same, but writes reach your own copy", collected)
+    .option("--no-sandbox", "run the commands with all of your rights")
     .addOption(oneOf("--measure <what>", "what Pawl measures (default: time)", MEASURES).conflicts(["format", "score"]))
     .addOption(oneOf("--format <tool>", "read this benchmark tool's report", REPORT_FORMATS).conflicts("score"))
     .option("--select <glob>", "with --format, the benchmarks that count (default: all)", nonEmpty)
@@ -85,7 +89,7 @@ async function compare(base: string, other: string | undefined, flags: Flags): P
   const env = withoutGitLocation(process.env);
   const repository = await requireRepository(process.cwd(), env);
   const limits = { maxTimeMs: flags.maxTime ?? MAX_TIME_MS, isGate: flags.failOn !== undefined };
-  const request = { ...(await subjectOf(flags, repository)), base, other, ...limits };
+  const request = { ...(await subjectOf(flags, repository)), base, other, ...limits, sandbox: flags.sandbox };
   const bar = progressBar(request.maxTimeMs);
   const report = { say: bar.say, warn: (text: string) => bar.say(`warning: ${text}`), activity: bar.show };
   const results = await untilInterrupted((signal) =>
@@ -99,12 +103,13 @@ async function compare(base: string, other: string | undefined, flags: Flags): P
 
 async function subjectOf(flags: Flags, repository: Repository): Promise<Subject> {
   const { run, doc, measure, format, select, score, direction, minGain } = flags;
-  const over = ({ setup, build, copy, link, ...rest }: Subject["checkout"]) => ({
+  const over = ({ setup, build, copy, link, linkWritable, ...rest }: Subject["checkout"]) => ({
     ...rest,
     setup: flags.setup ?? setup,
     build: flags.build ?? build,
     copy: flags.copy ?? copy,
     link: flags.link ?? link,
+    linkWritable: flags.linkWritable ?? linkWritable,
   });
   if (doc !== undefined) {
     const workspace = workspaceOf(repository, process.env);

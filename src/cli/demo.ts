@@ -51,7 +51,9 @@ async function demo({ agent: name, tui = false, json }: Flags): Promise<void> {
   const workspace = workspaceOf(repository, env);
   const { experiment } = loadExperiment(join(repository.root, DOC), workspace);
   const job = experimentJob(experiment, repository);
-  await executeRun({ job, repository, env, flags: { json, learn: name !== undefined }, agents: [agent], tui });
+  // The replayed edits are Pawl's own, so the demo needs no sandbox.
+  const isReal = name !== undefined;
+  await executeRun({ job, repository, env, flags: { json, learn: isReal, sandbox: isReal }, agents: [agent], tui });
   const report = join(base, "report.html");
   writeFileSync(report, (await renderReport(workspace, (store) => chooseRun(store, job.name), "html", warn)).text);
   note(`

@@ -19,7 +19,9 @@ import { alreadyRunning, RunStore } from "../runs/record/run-store.ts";
 import { DEFAULT_LIMITS } from "../runs/stop-rules.ts";
 import { listenForInterrupt } from "./interrupt.ts";
 import { note, print, printJson, warn } from "./print.ts";
+import { questions } from "./questions.ts";
 import type { RunFlags } from "./run-flags.ts";
+import { confirmConfinement } from "./unconfined.ts";
 
 interface RunRequest {
   job: Job;
@@ -37,6 +39,8 @@ interface RunRequest {
   tui: boolean;
   /** Arguments for what the user was asked, which a detached run cannot ask again. */
   answers?: string[];
+  /** Whoever reads the terminal already. */
+  user?: ReturnType<typeof questions>;
 }
 
 /** Runs a job as a command does: signals, progress, the closing lines and the exit code. Undefined if it detached. */
@@ -44,9 +48,17 @@ export async function executeRun(request: RunRequest): Promise<Summary | undefin
   const { job, repository, env, flags } = request;
   const { workspace = workspaceOf(repository, env) } = request;
   const agents = chooseAgents(request);
+  // Without a terminal, it is the run itself that refuses.
+  if (!request.cluster && process.stdin.isTTY && process.stderr.isTTY) {
+    const user = request.user ?? questions();
+    await confirmConfinement(job.criteria, workspace, flags, user).finally(() => request.user ?? user.close());
+  }
   const store = new RunStore(workspace.storeDir);
   if (flags.detach) {
-    await detach(store, job.name, flags.json ?? false, request.answers);
+    await detach(store, job.name, flags.json ?? false, [
+      ...(request.answers ?? []),
+      ...(flags.sandbox === false ? ["--no-sandbox"] : []),
+    ]);
     return undefined;
   }
 

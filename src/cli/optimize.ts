@@ -20,6 +20,7 @@ import { untilInterrupted } from "./interrupt.ts";
 import { note, print, printJson, warn } from "./print.ts";
 import { questions } from "./questions.ts";
 import { nonEmpty } from "./run-flags.ts";
+import { confirmConfinement } from "./unconfined.ts";
 import { chooseRun, withRunStore } from "./workspace-runs.ts";
 
 interface Flags extends ExperimentFlags {
@@ -61,7 +62,13 @@ async function optimize(typed: string | undefined, flags: Flags): Promise<void> 
   const repository = await requireRepository(cwd, env);
   const workspace = workspaceOf(repository, env);
   const file = join(planDirectory(workspace, loadConfig(workspace)), `${flags.name}.md`);
-  const user = process.stdin.isTTY && process.stderr.isTTY && !flags.yes && !flags.agreed ? questions() : undefined;
+  const onTerminal = process.stdin.isTTY && process.stderr.isTTY;
+  // Before the project is tried, which can take minutes.
+  if (flags.goal || (flags.run && !flags.temporal)) {
+    const asked = onTerminal ? questions() : undefined;
+    await confirmConfinement({ checkout: { link: [] }, metrics: [] }, workspace, flags, asked).finally(asked?.close);
+  }
+  const user = onTerminal && !flags.yes && !flags.agreed ? questions() : undefined;
   const place = { repository, workspace, cwd, env, file, shownPath: fromHere(file) };
   const options = {
     flags,

@@ -44,8 +44,9 @@ export interface ReviewSettings {
 export interface CheckoutConfig {
   /** Gitignore-style patterns of untracked files to copy. Undefined: every `node_modules` and `.env`. */
   copy?: string[];
-  /** Paths to share by symlink. */
+  /** Paths to share by symlink: read-only, and with writes passing through. */
   link: string[];
+  linkWritable?: string[];
   setup?: string;
   build?: string;
   /** The paths that the brief names. Those of ignored task lists are copied too. */

@@ -52,6 +52,7 @@ export const loopOptions = shared.extend({
   plan: text.optional(),
   copy: z.array(text).optional(),
   link: z.array(text).optional(),
+  linkWritable: z.array(text).optional(),
   checkTimeoutMs: milliseconds.optional(),
   protect: z.array(text).optional(),
   setup: text.optional(),

@@ -65,6 +65,7 @@ export interface LoopOptions extends RunOptions {
   plan?: string;
   copy?: string[];
   link?: string[];
+  linkWritable?: string[];
   checkTimeoutMs?: number;
   protect?: string[];
   setup?: string;

@@ -25,6 +25,7 @@ const VARIABLES: Record<string, string[]> = {
   PAWL_CONNECT_TIMEOUT: ["connectTimeout"],
   PAWL_MODEL_TIMEOUT: ["modelTimeout"],
   PAWL_PERMISSION_MODE: ["permissionMode"],
+  PAWL_SANDBOX_MEASURED_CODE: ["sandbox", "measuredCode"],
   PAWL_MODEL_RETRIES: ["modelRetries"],
 };
 

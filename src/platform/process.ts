@@ -15,7 +15,7 @@ export interface ProcessOptions {
   /** Time in which Pawl is suspended does not count. */
   timeoutMs?: number;
   signal?: AbortSignal;
-  /** For a shell command: a program and arguments that start the shell, such as a profiler. */
+  /** A program and arguments that start it, such as a profiler. */
   launcher?: string[];
 }
 
@@ -49,7 +49,8 @@ const GRACE_MS = 2000;
 export function startProcess(program: string, args: string[], options: ProcessOptions): Child {
   const { tag, env } = tagChild(options.env);
   const started = performance.now();
-  const child = spawnPiped(program, args, { cwd: options.cwd, env, detached: true });
+  const [first = program, ...rest] = [...(options.launcher ?? []), program, ...args];
+  const child = spawnPiped(first, rest, { cwd: options.cwd, env, detached: true });
   const groups = child.pid === undefined ? [] : [child.pid];
   const unwatch = groups.map(watchGroup);
 
@@ -94,13 +95,7 @@ function closeIfHeldOpen(stream: Readable): void {
 }
 
 export function startShell(command: string, options: ProcessOptions): Child {
-  const [program = "/bin/sh", ...args] = [
-    ...(options.launcher ?? []),
-    "/bin/sh",
-    "-c",
-    withLibraryPaths(command, options.env),
-  ];
-  return startProcess(program, args, options);
+  return startProcess("/bin/sh", ["-c", withLibraryPaths(command, options.env)], options);
 }
 
 /** macOS takes `DYLD_*` out of the environment of its own programs, such as the shell. So the script sets them again. */

@@ -154,7 +154,7 @@ async function openRun(options: RunOptions, journal: Journal, log: RunLog, contr
   const { signal } = controller;
   const env = withoutGitLocation(options.env);
   const files = await checkoutSource(repository, job.criteria.checkout, env, journal.dir);
-  const source = await confine(files, job.criteria, workspace);
+  const source = await confine(files, job.criteria, workspace, { required: openRunner === localRunner });
   const agents = await AgentPool.check(options.agents, { ...workspace, env }, store.lastNumber(job.name), log);
   const branch = new Branch(repository, journal, log);
   const head = await repository.git.run(["rev-parse", "HEAD"]);

@@ -53,7 +53,7 @@ export class RunHost {
   /** The slot's checkout must have been prepared for the agent. */
   takeTurn({ agent, billing }: ReadyAgent, request: TurnRequest, place: TurnPlace): Promise<TurnOutcome> {
     const { n, prompt, goal, withheld, timeoutMs, sandbox } = request;
-    const { dir, env } = this.checkout(place.slot);
+    const { dir, env, agentAccess } = this.checkout(place.slot);
     const turn = {
       prompt,
       goal,
@@ -61,6 +61,7 @@ export class RunHost {
       env: { ...env, PAWL_ATTEMPT: String(n), PAWL_BIN: packageFile("dist", "pawl.js"), ...withholding(withheld) },
       signal: place.signal,
       readable: [place.historyDir],
+      ...agentAccess,
       sandbox,
       workspace: { ...this.workspace, env },
     };

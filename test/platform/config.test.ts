@@ -34,6 +34,7 @@ test("a BOM, CRLF, tabs and poe-code's own keys change nothing", () => {
     '\uFEFF{\r\n\t"core": {"apiKey": 1},\r\n\t"experiment": {\r\n\t\t"tui": true,\r\n\t\t"other": 2\r\n\t}\r\n}';
   expect(loadConfig(workspace({ ".poe-code/config.json": text, ".pawl/config.json": "" }))).toEqual({
     experiment: { tui: true },
+    sandbox: { measuredCode: false },
   });
 });
 

@@ -1,15 +1,18 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { which } from "../../src/platform/paths.ts";
 import { project } from "../support/fixtures.ts";
-import { until } from "../support/project.ts";
+import { PAWL, until } from "../support/project.ts";
+import { tmuxFor } from "../tui/chat/tmux.ts";
 
 const LOWER = "echo 1 > value";
 
 /** An experiment whose metric runs `script` first. `$OUT` is a folder elsewhere. */
-function experiment(script, keys = "", config = {}) {
+function experiment(script, keys = "", config = {}, agent = LOWER) {
   const doc = `---\nmetric: { name: score, script: sh metric.sh, direction: minimize }\n${keys}\n---\nLower it.\n`;
   const repo = project({ value: "9", "exp.md": doc, "metric.sh": `${script}\ncat value\n`, ".gitignore": "data\n" });
   repo.allow("bwrap");
@@ -24,7 +27,7 @@ function experiment(script, keys = "", config = {}) {
     "1",
     "--json",
     "--agent-command",
-    LOWER,
+    agent,
   ];
   return { repo, env, args, run: (...flags) => repo.pawl([...args, ...flags], { env }) };
 }
@@ -54,7 +57,7 @@ test("it keeps the network, the user's sockets, devices, linked paths, git and f
     ${get(`"http://127.0.0.1:${servers[0].address().port}"`)}
     ${get('{ socketPath: process.env.OUT + "/docker.sock" }')}
     ls /dev > "$OUT/devices"; touch data/made "$REPO/out/made"; git describe --always --dirty > /dev/null`,
-    "link: [data]",
+    "link_writable: [data]",
     { sandbox: { allowWrite: ["out"] } },
   );
   repo.write({ "out/x": "" });
@@ -75,16 +78,96 @@ test("a command that confinement breaks is told the cure, and either switch turn
   expect((await experiment(script, "", { sandbox: { measuredCode: false } }).run()).code).toBe(0);
 });
 
-test("where there is no sandbox, or the doc needs sudo, the run says so once and goes on", async () => {
+test("neither an agent nor measured code can change what link shares, and both write through link_writable", async () => {
+  const write = (who) => `for f in data/x data/far/x data/out/${who}; do (echo ${who} >> $f) 2>/dev/null; done`;
+  const keys = "link: [data]\nlink_writable: [data/out]";
+  const { repo, run } = experiment(write("metric"), keys, {}, `${write("agent")}; ${LOWER}`);
+  repo.write({ "data/out/old": "", "../far/x": "" });
+  symlinkSync(join(repo.base, "far"), join(repo.dir, "data/far"));
+  const { stdout, stderr } = await run();
+  expect(JSON.parse(stdout).kept, stderr).toBe(1);
+  expect(repo.read("data/x") + repo.read("data/far/x")).toBe("");
+  expect(readdirSync(join(repo.dir, "data/out"))).toEqual(["agent", "metric", "old"]);
+});
+
+test("compare confines both revisions, and goes on where it cannot", async () => {
+  const { repo, env } = experiment('rm -f "$REPO/data/x" data/x 2>/dev/null', "link: [data]");
+  const compare = () => repo.pawl(["compare", "HEAD", "--doc", "exp.md"], { env });
+  expect((await compare()).code).toBe(0);
+  expect(existsSync(join(repo.dir, "data/x"))).toBe(true);
+  rmSync(join(repo.bin, "bwrap"));
+  expect(await compare()).toMatchObject({ code: 0, stderr: expect.stringContaining("all of your rights") });
+});
+
+test("where there is no sandbox, or the doc needs sudo, a run names the cure and does not start", async () => {
   const [bare, privileged] = [experiment(""), experiment("", "setup: true || sudo true")];
   rmSync(join(bare.repo.bin, "bwrap"));
-  for (const [{ run }, cause] of [
-    [bare, "bubblewrap is not installed"],
-    [privileged, "sudo cannot run"],
+  for (const [{ run, repo }, cause] of [
+    [bare, /apt install bubblewrap.*--no-sandbox/s],
+    [privileged, /sudo cannot run.*measuredCode/s],
   ]) {
-    const { code, stderr } = await run();
-    expect([code, stderr.split(`all of your rights, since ${cause}`).length]).toEqual([0, 2]);
+    expect(await run()).toMatchObject({ code: 2, stderr: expect.stringMatching(cause) });
+    expect(repo.git("branch", "--list", "pawl/*")).toBe("");
+    expect((await run("--no-sandbox")).code).toBe(0);
   }
+});
+
+test("on a terminal, it starts without a sandbox only if the user says yes", async () => {
+  const { repo, args } = experiment("");
+  rmSync(join(repo.bin, "bwrap"));
+  const tmux = tmuxFor(repo);
+  onTestFinished(tmux.close);
+  for (const [answer, ending] of [
+    [" ", "exit 2"],
+    ["y", "exit 0"],
+  ]) {
+    const window = tmux.open({ args, columns: 200 });
+    await window.sees("[y/N]");
+    window.say(answer);
+    await window.sees(ending);
+  }
+  expect(repo.git("show", "pawl/exp:value")).toBe("1");
+});
+
+test("on a Mac, a run that has link asks once", async () => {
+  const { repo, args, env } = experiment("", "link: [data]");
+  repo.write({ "../mac.cjs": 'Object.defineProperty(process, "platform", { value: "darwin" });' });
+  // Native modules are chosen by the platform.
+  const sqlite = createRequire(import.meta.url).resolve("@photostructure/sqlite");
+  env.NODE_OPTIONS = `--import ${sqlite.replace(/cjs$/, "mjs")} --import ${join(repo.base, "mac.cjs")}`;
+  expect(await repo.pawl(args, { env })).toMatchObject({ code: 2, stderr: expect.stringContaining("your own data") });
+  const tmux = tmuxFor(repo);
+  onTestFinished(tmux.close);
+  const window = tmux.open({ args, env, columns: 200 });
+  await window.sees("[y/N]");
+  window.say("y");
+  await window.sees("exit 0");
+  expect((await repo.pawl(args, { env })).code).toBe(0);
+});
+
+test("no state that an agent leaves its checkout in stops a run, for a user who is not root", async () => {
+  const states = [
+    "chmod a-w .",
+    "chmod 000 .git/objects .",
+    "mkdir -p a/b; touch a/b/c; chmod 000 a/b a",
+    'cd ..; mv agent-0 moved; ln -s "$REPO" agent-0',
+    "cd ..; rm -r agent-0; touch agent-0",
+    ":",
+  ];
+  const cases = states.map((state, n) => `${n + 1}) echo ${8 - n} > value; ${state};;`);
+  const { repo, env, args } = experiment("", "", {}, `case $PAWL_ATTEMPT in ${cases.join(" ")} esac`);
+  repo.write({ draft: "mine" });
+  // Without these rights, root is bound by permissions as anybody is.
+  const asUser =
+    process.getuid() === 0 ? [which("setpriv", process.env), "--bounding-set=-dac_override,-dac_read_search"] : [];
+  const [program, ...rest] = [...asUser, process.execPath, PAWL, ...args, "--max-experiments", "6", "--no-sandbox"];
+  const { status, stderr } = spawnSync(program, rest, {
+    cwd: repo.dir,
+    env: { ...repo.env, ...env },
+    encoding: "utf8",
+  });
+  expect(status, stderr).toBe(0);
+  expect([repo.git("show", "pawl/exp:value"), repo.read("draft"), repo.read("value")]).toEqual(["3", "mine", "9"]);
 });
 
 test("time-sliced pairs work inside it", async () => {

@@ -74,8 +74,7 @@ test("copies and links reach every checkout and no commit; what the agent leaves
     `test "$(readlink node_modules/b)" = a && ${RAISE}; echo '!.env' > .gitignore; echo cache >> .gitignore; echo x > mine.txt; rm -r node_modules`,
     "test -d node_modules && echo 99 > cache && echo x > more.txt",
   );
-  const { stderr } = await repo.pawl(runArgs(agent, 3));
-  expect(stderr).toContain("data is shared by link");
+  await repo.pawl(runArgs(agent, 3));
   expect(await statuses(repo)).toEqual(["kept", "kept", "discarded"]);
   expect(filesOn(repo, "refs/pawl/up/3").sort()).toEqual([".gitignore", "more.txt", "score.txt", "score.txt"]);
   expect(readlinkSync(join(repo.dir, "node_modules/b"))).toBe("a");

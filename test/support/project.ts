@@ -27,6 +27,8 @@ export class Project {
     this.env = { PATH: this.bin, HOME: this.home, PAWL_HOME: join(this.home, ".pawl"), TMPDIR: join(this.base, "tmp") };
     // A scripted model answers requests in order, and a reflection would take the next turn's reply.
     this.env.PAWL_CHAT_REFLECTION = "off";
+    // `npm test` needs no bubblewrap. A test that allows it gets confinement too.
+    this.env.PAWL_SANDBOX_MEASURED_CODE = "false";
     for (const dir of [this.dir, this.home, this.bin, this.env.TMPDIR]) mkdirSync(dir, { recursive: true });
     this.allow(...PROGRAMS);
     this.write(files);
@@ -40,6 +42,7 @@ export class Project {
     for (const name of programs) {
       const path = name === "node" ? process.execPath : which(name, process.env);
       if (path) symlinkSync(path, join(this.bin, name));
+      if (name === "bwrap") delete this.env.PAWL_SANDBOX_MEASURED_CODE;
     }
   }
 

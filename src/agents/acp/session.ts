@@ -81,6 +81,7 @@ async function supervise({ path, acp, model, turn: given, emit }: AcpSession): P
     cwd: turn.cwd,
     env: { ...turn.env, ...acp.env?.(turn), ...monitor.env },
     interactive: true,
+    launcher: turn.launcher,
   });
   const stderr = lastLines(lines(child.stderr));
   let cancelTimer: NodeJS.Timeout | undefined;

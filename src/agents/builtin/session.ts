@@ -50,6 +50,7 @@ export interface SessionOptions {
   mode: Mode;
   sandbox: boolean;
   readable?: string[];
+  writable?: string[];
   /** Without it, a question is a denial. */
   ask?: AskPermission;
   /** The caller closes it. */

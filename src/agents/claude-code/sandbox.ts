@@ -22,10 +22,19 @@ import type { CliTurn } from "../cli-agent.ts";
  * The `sandbox` section of Claude Code's settings. It ignores the project's own once unsandboxed commands are
  * forbidden, so what a project needs comes from Pawl's config.
  */
-export function sandboxSettings({ sandbox, mode = "auto-accept", cwd, env, config, workspace, scratch }: CliTurn) {
+export function sandboxSettings({
+  sandbox,
+  mode = "auto-accept",
+  cwd,
+  env,
+  config,
+  workspace,
+  scratch,
+  writable = [],
+}: CliTurn) {
   if (!sandbox) return { settings: { enabled: false }, env: {} };
   const { allowedDomains = [] } = config.sandbox ?? {};
-  const allowWrite = writablePaths(config, workspace, cwd);
+  const allowWrite = [...writablePaths(config, workspace, cwd), ...writable];
   const [temp, caches] = [privateDir(scratch, "tmp"), privateDir(scratch, "cache")];
   const ownSettings = readTextIfPresent(join(env.CLAUDE_CONFIG_DIR || join(userHome(env), ".claude"), "settings.json"));
   const offline = allowedDomains.length === 0 && !/allowedDomains|domain:/.test(ownSettings ?? "");

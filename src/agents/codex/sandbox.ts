@@ -25,8 +25,11 @@ export async function hasNetworkProxy(path: string, env: Env): Promise<boolean> 
 }
 
 /** What `workspace-write` needs beside the checkout for a project's tools to run. */
-export function sandboxArgs({ cwd, env, config, workspace, scratch }: CliTurn, proxyWorks: boolean): string[] {
-  const allowWrite = writablePaths(config, workspace, cwd);
+export function sandboxArgs(
+  { cwd, env, config, workspace, scratch, writable = [] }: CliTurn,
+  proxyWorks: boolean,
+): string[] {
+  const allowWrite = [...writablePaths(config, workspace, cwd), ...writable];
   const [temp, caches] = [privateDir(scratch, "tmp"), privateDir(scratch, "cache")];
   // Codex's rules have no ports, and an entry without its port would allow more than it says.
   const domains = (config.sandbox?.allowedDomains ?? []).filter((domain) => !domain.includes(":"));

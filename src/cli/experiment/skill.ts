@@ -68,7 +68,7 @@ Large inputs spend most of their time in src/tokenize.js. Keep the public API an
 | \`review\` | The agent that looks for shortcuts before a change is kept, or \`false\`. Default: one of the run's |
 | \`protect\` | Benchmarks, their data, and all that a metric script imports. Globs start at the root |
 | \`edit\` | The only paths that may change. Needed when a command names the file to improve (\`python train.py\`) |
-| \`copy\`, \`link\` | Ignored files to copy (default: \`node_modules\`, \`.env\`); large data to share by symlink |
+| \`copy\`, \`link\` | Ignored files to copy (default: \`node_modules\`, \`.env\`); large data to share by symlink, read-only. \`link_writable\` lets writes through |
 | \`setup\`, \`build\` | Install once per checkout (a Python virtualenv must be made here); build once per commit, untimed |
 
 The doc, the \`metric:*\` npm scripts and the files that a metric's command names are always protected. Folders

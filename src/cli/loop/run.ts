@@ -34,7 +34,12 @@ export function define(command: Command): void {
       "copy these ignored files into each checkout, in place of the default; repeatable",
       repeatable,
     )
-    .option("--link <path>", "share this untracked path with each checkout by symlink; repeatable", repeatable)
+    .option(
+      "--link <path>",
+      "share this untracked path with each checkout by symlink, read-only; repeatable",
+      repeatable,
+    )
+    .option("--link-writable <path>", "the same, but writes reach your own copy; repeatable", repeatable)
     .option("--step", "ask before each further iteration");
   addRunFlags(command).action(run);
 }
@@ -58,6 +63,7 @@ async function run(given: string | undefined, flags: Flags): Promise<void> {
     env,
     flags: step ? { ...flags, tui: false } : flags,
     proceed: user && ((signal) => user.confirm("Run another iteration?", signal)),
+    user,
     agents: [],
     tui: false,
   }).finally(() => user?.close());

@@ -64,7 +64,7 @@ export class WorkerHost {
     const known = this.runs.get(run.name);
     if (known?.invocation === invocation) return known.hosted;
     const hosted = checkoutSource(this.repository, run.criteria.checkout, this.envFor(run), this.dirOf(run))
-      .then((source) => confine(source, run.criteria, this.workspace))
+      .then((source) => confine(source, run.criteria, this.workspace, { required: true }))
       .then((source) => ({
         host: new RunHost(source, this.workspace, this.scheduler),
         remote: new Remote(this.access, run.id),

@@ -4,6 +4,7 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Checkout, checkoutSource } from "../../checkouts/checkout.ts";
+import { confine } from "../../checkouts/confinement.ts";
 import { PawlError, UsageError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { didYouMean } from "../../core/suggest.ts";
@@ -18,6 +19,7 @@ import {
 import type { Env } from "../../platform/paths.ts";
 import { unlockFolders } from "../../platform/paths.ts";
 import { type Repository, resolveCommit } from "../../platform/repository.ts";
+import { workspaceOf } from "../../platform/workspace.ts";
 import type { Experiment } from "../experiment/experiment.ts";
 import { type Compared, compareCommits, inOvertime, OutOfTime } from "./compare.ts";
 import { judgeUnfinished, type LoggedRun, loggingRuns } from "./out-of-time.ts";
@@ -38,6 +40,7 @@ export interface CompareRequest extends Subject {
   maxTimeMs: number;
   /** Set if `worse` fails a CI gate, which running out of time must not get a change past. */
   isGate?: boolean;
+  sandbox?: boolean;
 }
 
 interface CompareContext {
@@ -61,7 +64,8 @@ export async function compareRevisions(request: CompareRequest, context: Compare
   const dir = realpathSync(mkdtempSync(join(tmpdir(), "pawl-compare-")));
   try {
     const scratch = withScratchObjects(repository, join(dir, "git"), env);
-    const source = await checkoutSource(scratch, request.checkout, env, dir);
+    const files = await checkoutSource(scratch, request.checkout, env, dir);
+    const source = await confine(files, request, workspaceOf(repository, env), { required: false });
     const { copies, links, warnings } = source.providedFiles;
     for (const warning of warnings) report.warn(warning);
     const commit = other || (await commitWorkingTree(scratch, [...copies.map(({ path }) => path), ...links], env));

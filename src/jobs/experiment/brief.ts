@@ -108,7 +108,7 @@ function describe(metric: Metric, scores: Scores, standing: Standing | undefined
 
 /** The doc need not be in the agent's checkout, and may name holdouts, so each command is spelled out. */
 function howToCompare({ metrics, checkout }: Experiment): string {
-  const { setup, build, copy = [], link } = checkout;
+  const { setup, build, copy = [], link, linkWritable = [] } = checkout;
   const measured = metrics.filter(({ holdout, measure, format }) => !holdout && (measure || format));
   const commands = measured.map(({ command, measure, format, select, minGain, direction, directionFromTool }) => {
     const gain = minGain?.value ? formatAmount(minGain) : undefined;
@@ -117,6 +117,7 @@ function howToCompare({ metrics, checkout }: Experiment): string {
       ["direction", directionFromTool || (measure && direction === "minimize") ? undefined : direction],
       ...copy.map((pattern) => ["copy", pattern]),
       ...link.map((path) => ["link", path]),
+      ...linkWritable.map((path) => ["link-writable", path]),
     ];
     const words = flags.flatMap(([flag, value]) => (value ? `--${flag} ${shellQuote(value)}` : []));
     return `    node "$PAWL_BIN" compare HEAD ${words.join(" ")} --max-time 1m`;

@@ -72,6 +72,7 @@ export function loadExperiment(file: string, workspace: Workspace): ExperimentDo
     checkout: {
       copy: get("copy"),
       link: get("link") ?? [],
+      linkWritable: get("link_writable"),
       setup: get("setup"),
       build: get("build"),
       edit: get("edit"),
@@ -149,8 +150,12 @@ function refuseContradictions({ metrics, edit, checkout }: Experiment, at: Exper
   if (edit?.length === 0) {
     throw new UsageError(`${at("edit")}: edit is empty, so nothing could change. List some files, or remove the key.`);
   }
-  for (const [index, path] of checkout.link.entries()) {
-    if (!path.startsWith("/") && !path.split("/").includes("..")) continue;
-    throw new UsageError(`${at("link", index)}: link "${path}" leaves the repository. Give a path from its root.`);
+  for (const key of ["link", "link_writable"] as const) {
+    const paths = (key === "link" ? checkout.link : checkout.linkWritable) ?? [];
+    const index = paths.findIndex((path) => path.startsWith("/") || path.split("/").includes(".."));
+    if (index < 0) continue;
+    throw new UsageError(
+      `${at(key, index)}: ${key} "${paths[index]}" leaves the repository. Give a path from its root.`,
+    );
   }
 }

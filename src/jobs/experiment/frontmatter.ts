@@ -55,6 +55,7 @@ export const frontmatterSchema = section({
   edit: globs.optional(),
   copy: globs.optional(),
   link: globs.optional(),
+  link_writable: globs.optional(),
   setup: command.optional(),
   build: command.optional(),
   search: choice(SEARCHES).optional(),

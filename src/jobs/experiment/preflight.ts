@@ -80,8 +80,13 @@ async function fileProblems(
   { root, git }: Repository,
   from: string,
 ): Promise<Problem[]> {
-  const { copy = [], link, setup, build } = doc.experiment.checkout;
-  const provided = globMatcher([...link, ...copy, ...[...DEFAULT_COPY, ...copy].map((glob) => `**/${glob}`)]);
+  const { copy = [], link, linkWritable = [], setup, build } = doc.experiment.checkout;
+  const provided = globMatcher([
+    ...link,
+    ...linkWritable,
+    ...copy,
+    ...[...DEFAULT_COPY, ...copy].map((glob) => `**/${glob}`),
+  ]);
   const modified = new Set(await git.list(["diff", "-z", "--name-only", "--ignore-submodules", "HEAD", "--"]));
   const problems: Problem[] = [];
   for (const { paths, role, metric, first } of sources.mentions) {

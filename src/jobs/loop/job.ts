@@ -23,11 +23,12 @@ export interface LoopSettings {
   setup?: string;
   copy?: string[];
   link?: string[];
+  linkWritable?: string[];
 }
 
 export function loopJob(file: string, settings: LoopSettings, plan?: LoopPlan): Job {
   const { maxIterations = 100, stall = 4, checkTimeout = 10 * MINUTE, protect = [], link = [] } = settings;
-  const { check, until, tests, setup, copy } = settings;
+  const { check, until, tests, setup, copy, linkWritable } = settings;
   const task = promptReader(file, plan && "Work through the plan, one item at a time.");
 
   /** Every condition that was given must hold. */
@@ -57,7 +58,7 @@ export function loopJob(file: string, settings: LoopSettings, plan?: LoopPlan): 
     createJudge: loopJudge,
     limits: [count(maxIterations, "iteration"), ...(stall > 0 ? [`${stall} in a row without progress`] : [])],
     criteria: {
-      checkout: { copy, link, setup, protect, mentions: pathsMentioned([task(), ...planned].join("\n")) },
+      checkout: { copy, link, linkWritable, setup, protect, mentions: pathsMentioned([task(), ...planned].join("\n")) },
       metrics: [],
       protect,
       settingNames: { protect: "--protect" },

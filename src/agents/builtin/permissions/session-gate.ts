@@ -31,6 +31,7 @@ interface GateOptions {
   /** False lets commands and fetches that nobody approved go unconfined. */
   sandbox: boolean;
   readable: string[];
+  writable?: string[];
   /** Without it, a question is a denial. */
   ask?: AskPermission;
   /** Default: none, and none can be saved. */
@@ -61,7 +62,7 @@ export class SessionGate implements PermissionGate {
     this.allowList = config.sandbox?.allowedDomains ?? [];
     const settings = {
       allowList: this.allowList,
-      allowWrite: writablePaths(config, workspace, root),
+      allowWrite: [...writablePaths(config, workspace, root), ...(options.writable ?? [])],
       warn: options.warn,
     };
     this.sandbox = options.sandbox ? new Sandbox(this.places, settings, env) : undefined;
