@@ -20,6 +20,9 @@ export interface Agent {
   answer?(question: AnswerRequest): AsyncIterable<TraceEvent>;
 }
 
+/** The job of a turn, which its agent or command finds in `PAWL_ROLE`. */
+export type Role = "attempt" | "review" | "benchmark" | "generator" | "finish" | "plan";
+
 export interface AnswerRequest extends Pick<Turn, "prompt" | "env" | "signal"> {
   /** Takes the place of the agent's own instructions. */
   system: string;

@@ -43,7 +43,7 @@ function ending(exit: Exit, lastLine: string): Ending {
     (exit.code === 127 && /not found|no such file/i.test(lastLine)) ||
     (exit.code === 126 && /permission denied|cannot execute|not found|is a directory/i.test(lastLine));
   if (cannotStart) {
-    const cure = "--agent-command runs in a checkout of the last commit: name a program on PATH, or give a full path.";
+    const cure = "The command runs in a checkout of the last commit: name a program on PATH, or give a full path.";
     return { reason: "unavailable", message: `${lastLine}. ${cure}` };
   }
   return { reason: "failed", message: lastLine ? `${describeExit(exit)}: ${lastLine}` : describeExit(exit) };

@@ -13,7 +13,7 @@ export interface Turn {
   prompt: string;
   /** A private checkout of the last kept commit. */
   cwd: string;
-  /** The run's environment, plus `PAWL_ATTEMPT`. */
+  /** The run's environment, plus `PAWL_ATTEMPT` and `PAWL_ROLE`. */
   env: Record<string, string | undefined>;
   /** Aborts when a limit is reached or the run is stopped. The agent must then stop, and end what it started. */
   signal: AbortSignal;

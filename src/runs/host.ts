@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Role } from "../agents/agent.ts";
 import type { ReadyAgent } from "../agents/pool.ts";
 import type { TurnOutcome } from "../agents/take-turn.ts";
 import { type TurnOptions, takeTurn } from "../agents/take-turn.ts";
@@ -15,6 +16,8 @@ import type { Scheduler } from "./scheduler.ts";
 /** What an agent is to do in one attempt. It is plain JSON, so that it can be sent to a worker. */
 export interface TurnRequest {
   n: number;
+  /** Default: an attempt. */
+  role?: Role;
   prompt: string;
   goal?: string;
   /** The ids of the lessons that the agent must not be able to look up. */
@@ -58,7 +61,13 @@ export class RunHost {
       prompt,
       goal,
       cwd: dir,
-      env: { ...env, PAWL_ATTEMPT: String(n), PAWL_BIN: packageFile("dist", "pawl.js"), ...withholding(withheld) },
+      env: {
+        ...env,
+        PAWL_ATTEMPT: String(n),
+        PAWL_ROLE: request.role ?? "attempt",
+        PAWL_BIN: packageFile("dist", "pawl.js"),
+        ...withholding(withheld),
+      },
       signal: place.signal,
       readable: [place.historyDir],
       ...agentAccess,

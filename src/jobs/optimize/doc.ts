@@ -1,8 +1,8 @@
 // The doc of `pawl optimize`: whether the one that is there stays, and writing a new one.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, relative } from "node:path";
+import type { Agent } from "../../agents/agent.ts";
 import { commandAgent } from "../../agents/command.ts";
-import type { ReadyAgent } from "../../agents/pool.ts";
 import { AGENT_NAMES, createAgent, DEFAULT_AGENT } from "../../agents/registry.ts";
 import { PawlError, UsageError } from "../../core/errors.ts";
 import { clip, oneLine } from "../../core/text.ts";
@@ -10,22 +10,19 @@ import type { Repository } from "../../platform/repository.ts";
 import { startingPoint } from "../../runs/git/branch.ts";
 import { branchOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
-import { DEFAULT_LIMITS } from "../../runs/stop-rules.ts";
 import { detectProject, inFolder } from "../../toolchains/detect.ts";
+import type { AssistLimits } from "../assist.ts";
 import { loadExperiment } from "../experiment/doc.ts";
 import { docText } from "../experiment/write-doc.ts";
 import { describeKind, type PlanContext, planExperiment, problemWithBenchmark } from "./plan.ts";
 import { readStamp, withStamp } from "./stamp.ts";
 import { writeBenchmark } from "./write-benchmark.ts";
 
-export interface OptimizeOptions {
+export interface OptimizeOptions extends AssistLimits {
   name: string;
   goal?: string;
   agent?: string[];
   agentCommand?: string;
-  agentTimeout?: number;
-  /** Falls by what writing the doc has cost. */
-  maxCost?: number;
   review?: boolean | string;
   temporal?: string;
   sandbox?: boolean;
@@ -107,13 +104,13 @@ async function findAgents({
   flags,
   workspace,
   env,
-}: Setting): Promise<{ names: string[]; ready?: ReadyAgent; problem?: string }> {
+}: Setting): Promise<{ names: string[]; ready?: Agent; problem?: string }> {
   const named = flags.agentCommand ? [commandAgent(flags.agentCommand)] : flags.agent?.map(createAgent);
   const problems: string[] = [];
   for (const agent of named ?? AGENT_NAMES.map(createAgent)) {
     const readiness = await agent.check(env, workspace);
     const names = flags.agentCommand ? [] : (named ?? [agent]).map(({ name }) => name);
-    if (readiness.ready) return { names, ready: { agent, billing: readiness.billing } };
+    if (readiness.ready) return { names, ready: agent };
     problems.push(`  ${agent.name}: ${readiness.problem}`);
   }
   const names = named?.map(({ name }) => name) ?? [DEFAULT_AGENT];
@@ -123,7 +120,7 @@ async function findAgents({
 }
 
 /** One of the project's own or, for a goal, one that an agent writes. */
-async function findBenchmark(base: string, agent: ReadyAgent | undefined, setting: Setting) {
+async function findBenchmark(base: string, agent: Agent | undefined, setting: Setting) {
   const { repository, store, flags, interactive, report } = setting;
   const { goal, name } = flags;
   const project = await detectProject(repository, setting.cwd, setting.env);
@@ -142,18 +139,10 @@ async function findBenchmark(base: string, agent: ReadyAgent | undefined, settin
   if (!interactive && !flags.yes)
     throw new UsageError("An agent would first write a benchmark, and there is no terminal to show it on. Add --yes.");
 
-  const maxCostUsd = flags.maxCost ?? DEFAULT_LIMITS.maxCostUsd;
   const written = await writeBenchmark({
-    ...{ ...setting, goal, name, project, base, agent },
-    runDir: store.dirOf(name),
-    turn: {
-      timeoutMs: flags.agentTimeout ?? DEFAULT_LIMITS.agentTimeoutMs,
-      sandbox: flags.sandbox ?? true,
-      maxCostUsd,
-    },
+    ...{ ...setting, goal, name, project, base, agents: [agent], runDir: store.dirOf(name), limits: flags },
     problemWith: (proposed, commit) => problemWithBenchmark(proposed, commit, setting),
   });
-  flags.maxCost = Math.max(0, maxCostUsd - written.costUsd);
   const diff = await repository.git.run(["show", "--format=", "--no-ext-diff", "--no-color", written.commit]);
   report.say(
     `\nThe benchmark is \`${written.command}\`, committed on ${branchOf(name)}:\n\n${clip(diff, 20_000, 0.9)}\n`,

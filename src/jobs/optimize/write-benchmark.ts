@@ -1,51 +1,32 @@
 // For `pawl optimize --goal`: an agent writes the benchmark, which becomes the first commit of the run's branch.
 
-import { basename, join } from "node:path";
-import type { ReadyAgent } from "../../agents/pool.ts";
-import { readTranscript } from "../../agents/transcript.ts";
-import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
+import { basename } from "node:path";
 import { PawlError } from "../../core/errors.ts";
-import type { Reporter } from "../../core/reporter.ts";
 import { oneLine } from "../../core/text.ts";
-import { addCost, describeEnding } from "../../core/trace.ts";
 import { addedPaths, asUser } from "../../platform/commits.ts";
-import { privateDir } from "../../platform/paths.ts";
-import { isAncestor, type Repository, resolveCommit } from "../../platform/repository.ts";
-import type { Workspace } from "../../platform/workspace.ts";
+import { isAncestor, resolveCommit } from "../../platform/repository.ts";
 import { BENCHMARK_TRAILER, benchmarkCommandOf } from "../../runs/git/trailers.ts";
-import { RunHost } from "../../runs/host.ts";
 import { branchOf } from "../../runs/record/records.ts";
-import { Scheduler } from "../../runs/scheduler.ts";
 import { BUILD_FILES } from "../../toolchains/artifacts.ts";
 import type { Project } from "../../toolchains/detect.ts";
+import { type AssistRequest, commandIn, withAssistant } from "../assist.ts";
 import { trialCriteria } from "./trial.ts";
 
 const TURNS = 2;
 /** A compiled benchmark has to be declared in one of these. */
 
-export interface BenchmarkRequest {
+export interface BenchmarkRequest extends Omit<AssistRequest, "role" | "criteria"> {
   goal: string;
   name: string;
   project: Project;
-  repository: Repository;
-  workspace: Workspace;
-  /** The commit that the run would start from. */
-  base: string;
-  /** Where the transcripts are kept. */
-  runDir: string;
-  agent: ReadyAgent;
-  turn: { timeoutMs: number; sandbox: boolean; maxCostUsd: number };
+  sandbox?: boolean;
   /** Why the command cannot be measured at that commit, if it cannot. */
   problemWith(command: string, commit: string): Promise<string | undefined>;
-  report: Reporter;
-  signal: AbortSignal;
 }
 
 export interface WrittenBenchmark {
   command: string;
   commit: string;
-  /** What was billed for it. */
-  costUsd: number;
 }
 
 /** One that is on the branch already is not paid for again. */
@@ -56,72 +37,41 @@ export async function writeBenchmark(request: BenchmarkRequest): Promise<Written
   const tip = await resolveCommit(repository, `refs/heads/${branch}`);
   const earlier = tip && (await benchmarkCommandOf(repository, tip));
   if (earlier && (await repository.git.run(["log", "-1", "--no-show-signature", "--format=%s", tip])) === subject) {
-    return { command: earlier, commit: base, costUsd: 0 };
+    return { command: earlier, commit: base };
   }
   if (tip && !(await isAncestor(repository, tip, base))) {
     throw new PawlError(`${branch} is left from an earlier run. Delete that branch, or choose another --name.`);
   }
-  report.say(`${request.agent.agent.name} is writing a benchmark for the goal.`);
-  const { snapshot, command, costUsd } = await takeTurns(request);
+  report.say("An agent is writing a benchmark for the goal.");
+  const { snapshot, command } = await takeTurns(request);
   // An agent that names one of the project's own benchmarks gets an empty commit, which records its choice.
   const message = `${subject}\n\n${BENCHMARK_TRAILER}: ${command}\n`;
   const commitTree = [...(await asUser(repository)), "commit-tree", `${snapshot}^{tree}`, "-p", base];
   const commit = await repository.git.run(commitTree, message);
   await repository.git.run(["branch", "--force", "--no-track", branch, commit]);
-  return { command, commit, costUsd };
+  return { command, commit };
 }
 
 function takeTurns(request: BenchmarkRequest) {
-  const { repository, workspace, project, base, agent, turn, report, signal } = request;
-  return withTemporaryCheckouts(repository, workspace, trialCriteria(project, turn.sandbox), async (source) => {
-    const host = new RunHost(source, workspace, new Scheduler());
-    const checkout = host.checkout(0);
-    await checkout.prepareForAgent(base, [], signal);
-    let costUsd = 0;
+  const { repository, project, base, sandbox, report } = request;
+  const criteria = trialCriteria(project, sandbox);
+  return withAssistant({ ...request, role: "benchmark", criteria }, async (assistant) => {
     let problem: string | undefined;
-    for (let n = 1; n <= TURNS && costUsd < turn.maxCostUsd; n++) {
-      const transcript = join(privateDir(request.runDir, "transcripts"), `benchmark-${n}.jsonl`);
-      const { ending } = await host.takeTurn(
-        agent,
-        { n: 0, prompt: promptFor(request, problem), withheld: [], ...turn },
-        {
-          ...{ slot: 0, signal, transcript, historyDir: privateDir(source.runDir, "history") },
-          budgetLeft: () => turn.maxCostUsd - costUsd,
-          spend(account, usd) {
-            if (account === "billed") costUsd = addCost(costUsd, usd) ?? 0;
-          },
-          warn: (text) => report.warn(text),
-          activity() {},
-          says() {},
-        },
-      );
-      signal.throwIfAborted();
-      if (ending.reason !== "completed") {
-        throw new PawlError(`There is no benchmark: ${agent.agent.name} ${describeEnding(ending)}. See ${transcript}`);
-      }
-      const { commit, changed } = await checkout.snapshot(base, "Add a benchmark\n");
+    for (let n = 1; n <= TURNS; n++) {
+      const reply = await assistant.turn(promptFor(request, problem));
+      if (reply.problem) throw new PawlError(`There is no benchmark: ${reply.problem}`);
+      const { commit, changed } = await assistant.snapshot("Add a benchmark\n");
       const added = await addedPaths(repository, base, commit);
       const altered = changed.filter((path) => !added.includes(path) && !BUILD_FILES.includes(basename(path)));
-      const command = commandIn(transcript);
+      const command = commandIn(reply.text);
       if (!command) problem = 'The reply did not end with a line "COMMAND: …".';
       else if (altered.length > 0) problem = `It changed ${oneLine(altered.join(", "))}, and may only add files.`;
       else problem = await request.problemWith(command, commit);
-      if (command && !problem) return { snapshot: commit, command, costUsd };
+      if (command && !problem) return { snapshot: commit, command };
       report.warn(`That benchmark will not do. ${problem}`);
     }
-    throw new PawlError(
-      `${agent.agent.name} wrote no usable benchmark. Write and commit one, then: pawl optimize "COMMAND"`,
-    );
+    throw new PawlError('The agent wrote no usable benchmark. Write and commit one, then: pawl optimize "COMMAND"');
   });
-}
-
-function commandIn(transcript: string): string | undefined {
-  const said = readTranscript(transcript).flatMap((event) => (event.type === "text" ? event.text.split("\n") : []));
-  const commands = said.flatMap((line) => /^[\s*`]*COMMAND\**:\**\s*(.+)$/.exec(line)?.[1] ?? []);
-  return commands
-    .at(-1)
-    ?.replace(/^`|`\s*$/g, "")
-    .trim();
 }
 
 function promptFor({ goal, project }: BenchmarkRequest, problem: string | undefined): string {

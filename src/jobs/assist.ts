@@ -1,0 +1,125 @@
+// The turns of a job that are no attempts: writing a benchmark or a generator, finishing, drafting a plan.
+import { join } from "node:path";
+import type { Agent, Role } from "../agents/agent.ts";
+import { commandAgent } from "../agents/command.ts";
+import { AgentPool } from "../agents/pool.ts";
+import { isProgram } from "../agents/registry.ts";
+import type { Commands } from "../checkouts/confinement.ts";
+import type { Snapshot } from "../checkouts/snapshot.ts";
+import { withTemporaryCheckouts } from "../checkouts/temporary.ts";
+import type { Reporter } from "../core/reporter.ts";
+import { describeEnding } from "../core/trace.ts";
+import { privateDir } from "../platform/paths.ts";
+import type { Repository } from "../platform/repository.ts";
+import type { Workspace } from "../platform/workspace.ts";
+import { RunHost } from "../runs/host.ts";
+import { Scheduler } from "../runs/scheduler.ts";
+import { DEFAULT_LIMITS } from "../runs/stop-rules.ts";
+
+/** Who may take such a turn. Empty if nobody can: the job then does without, and says what it left out. */
+export function assistantsOf(runAgents: Agent[], assistCommand: string | undefined): Agent[] {
+  return assistCommand ? [commandAgent(assistCommand)] : runAgents.filter(isProgram);
+}
+
+/** As the flags of a run give them. Durations are in milliseconds. */
+export interface AssistLimits {
+  agentTimeout?: number;
+  /** How long to wait for an agent that is at its usage limit. */
+  maxTime?: number;
+  /** Falls by what each turn is billed. */
+  maxCost?: number;
+}
+
+export interface AssistRequest {
+  role: Role;
+  /** At least one. */
+  agents: Agent[];
+  repository: Repository;
+  workspace: Workspace;
+  /** How the checkout is set up, built and confined. */
+  criteria: Commands;
+  /** The commit that the checkout starts from. */
+  base: string;
+  /** Where the transcripts are kept. */
+  runDir: string;
+  limits: AssistLimits;
+  report: Reporter;
+  signal: AbortSignal;
+}
+
+export interface AssistReply {
+  /** All that the agent said, unmasked. */
+  text: string;
+  /** Why the turn did not end by itself, with the agent's name and the transcript's path. */
+  problem?: string;
+}
+
+export interface Assistant {
+  /** Its checkout. What one turn leaves there is there for the next. */
+  dir: string;
+  turn(prompt: string): Promise<AssistReply>;
+  /** What it has left, as a commit in the repository on top of `base`. */
+  snapshot(message: string): Promise<Snapshot>;
+}
+
+/** Lends an agent and a temporary checkout. Throws `RunStopped` if an agent cannot run, or none can before `maxTime`. */
+export async function withAssistant<T>(request: AssistRequest, use: (assistant: Assistant) => Promise<T>): Promise<T> {
+  const { role, repository, workspace, criteria, base, limits, report, signal } = request;
+  const pool = await AgentPool.check(request.agents, workspace, 0, report);
+  const deadline = Date.now() + (limits.maxTime ?? DEFAULT_LIMITS.maxTimeMs);
+  const budgetLeft = () => limits.maxCost ?? DEFAULT_LIMITS.maxCostUsd;
+  const settings = {
+    timeoutMs: limits.agentTimeout ?? DEFAULT_LIMITS.agentTimeoutMs,
+    sandbox: criteria.sandbox ?? true,
+  };
+
+  return withTemporaryCheckouts(repository, workspace, criteria, async (source) => {
+    const host = new RunHost(source, workspace, new Scheduler());
+    const checkout = host.checkout(0);
+    await checkout.prepareForAgent(base, [], signal);
+    let turns = 0;
+
+    async function turn(prompt: string): Promise<AssistReply> {
+      if (budgetLeft() <= 0) return { text: "", problem: "the budget is spent" };
+      const member = await pool.take(deadline, signal);
+      const { name } = member.agent;
+      const transcript = join(privateDir(request.runDir, "transcripts"), `${role}-${++turns}.jsonl`);
+      let text = "";
+      const { ending } = await host.takeTurn(
+        member,
+        { n: 0, role, prompt, withheld: [], ...settings },
+        {
+          ...{ slot: 0, signal, transcript, budgetLeft, historyDir: privateDir(source.runDir, "history") },
+          spend(account, usd) {
+            if (account === "billed" && usd) limits.maxCost = Math.max(0, budgetLeft() - usd);
+          },
+          onAnswer(said) {
+            text += `${said}\n`;
+          },
+          warn: (warning) => report.warn(warning),
+          activity: (doing) => report.activity(`${name}: ${doing}`),
+          says() {},
+        },
+      );
+      signal.throwIfAborted();
+      if (ending.reason === "completed") return { text };
+      const news = `${name} ${describeEnding(ending)}`;
+      if (!pool.backOff(member, ending)) return { text, problem: `${news}. See ${transcript}` };
+      report.say(news);
+      return turn(prompt);
+    }
+
+    return use({ dir: checkout.dir, turn, snapshot: (message) => checkout.snapshot(base, message) });
+  });
+}
+
+/** The command in a reply's last line of the form "COMMAND: …". */
+export function commandIn(reply: string): string | undefined {
+  const commands = reply
+    .split("\n")
+    .flatMap((line) => /^[\s*`]*COMMAND\**:\**\s*(.+)$/.exec(line.trimEnd())?.[1] ?? []);
+  return commands
+    .at(-1)
+    ?.replace(/^`|`\s*$/g, "")
+    .trim();
+}
