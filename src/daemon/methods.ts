@@ -5,6 +5,7 @@ import { findPromptFiles } from "../agents/builtin/customization/prompt-files.ts
 import { messageOf, PawlError, UsageError } from "../core/errors.ts";
 import { MODES } from "../core/permission.ts";
 import { oneLine } from "../core/text.ts";
+import { Secrets } from "../platform/secrets.ts";
 import type { ChatRegistry } from "./chat-registry.ts";
 import type { ClientConnection } from "./connection.ts";
 import type { Log } from "./log.ts";
@@ -123,9 +124,11 @@ function methods({ chats, health, stop }: MethodContext): { [M in Method]: Handl
     "chat.shell": command(inChat.extend({ command: withoutNul.min(1), title: z.string().optional() }), (params) =>
       chats.get(params.chat).runShell(params.command, params.title),
     ),
-    "chat.export": query(inChat.extend({ tools: flag }), ({ chat, tools = true }) =>
-      conversationAsMarkdown(chats.get(chat).assistant.conversation.messages, tools),
-    ),
+    "chat.export": query(inChat.extend({ tools: flag }), ({ chat, tools = true }) => {
+      const { conversation, workspace } = chats.get(chat).assistant;
+      // It is written to files in the project, which get committed and shared.
+      return new Secrets(workspace.env, [workspace.root]).mask(conversationAsMarkdown(conversation.messages, tools));
+    }),
     "chat.diff": query(inChat, ({ chat }) => chats.get(chat).checkpoints.diff()),
     "checkpoints.list": query(inChat, ({ chat }) => chats.get(chat).checkpoints.list()),
     "chat.rewind": query(rewind, ({ chat, ...request }) => chats.get(chat).rewind(request)),

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { type Env, isInside } from "../platform/paths.ts";
-import { type Confinement, followLinks, type Places } from "./places.ts";
+import { AGENT_SETTINGS, type Confinement, followLinks, type Places } from "./places.ts";
 
 export interface Bubblewrap {
   bwrap: string;
@@ -65,6 +65,7 @@ function mounts({ places, writes, temp, allowWrite }: Confinement, env: Env, com
   const git = hasGitFolder(places);
   const folders = inRoot(".pawl", ...(git ? [".git/hooks"] : []));
   const files = git ? inRoot(".git/config", ".git/config.worktree", ".git/modules", ".git/worktrees") : inRoot(".git");
+  files.push(...inRoot(...AGENT_SETTINGS));
   const hidden = [pawlHome, ...logins].filter((path) => existsSync(path));
   const empty = [...folders.filter((path) => !existsSync(path)), ...hidden.filter(isFolder)];
   const writable = writes ? allowWrite.filter((path) => !hidden.some((folder) => isInside(folder, path))) : [];

@@ -33,7 +33,7 @@ const DENIALS: Denial[] = [
     sign: process.platform === "darwin" ? /Operation not permitted/i : /Read-only file system/i,
     explain(context) {
       const path = context.match(/(?<=^|[\s'"`‘])\/(?!(?:usr\/)?bin\/)[^\s'"`’:]+/g)?.at(-1);
-      if (!path || /\/\.(git|pawl)(\/|$)/.test(path)) return undefined;
+      if (!path || /\/\.(git|pawl|claude)(\/|$)/.test(path)) return undefined;
       return `a write to ${oneLine(path)}. Add ${oneLine(dirname(path))} to sandbox.allowWrite in Pawl's config`;
     },
   },

@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Config } from "../platform/config.ts";
 import { type Env, isInside, pawlHome, userHome } from "../platform/paths.ts";
@@ -29,7 +29,34 @@ export interface Confinement {
 /** Below the user's home. */
 const LOGINS =
   `.ssh .gnupg .aws .netrc .git-credentials .config/gh .claude/.credentials.json .codex/auth.json .copilot/config.json
-  .config/gcloud .azure .config/github-copilot .gemini/oauth_creds.json .local/share/opencode/auth.json`.split(/\s+/);
+  .config/gcloud .azure .config/github-copilot .gemini/oauth_creds.json .local/share/opencode/auth.json
+  .config/git/credentials .docker/config.json .kube/config .pypirc .pgpass .cargo/credentials .cargo/credentials.toml
+  .gem/credentials .cache/huggingface/token .cache/huggingface/stored_tokens .terraform.d/credentials.tfrc.json
+  .vault-token`.split(/\s+/);
+
+/** The variables that move a login, each with the login's path from where it points. */
+const MOVED_LOGINS = {
+  CLAUDE_CONFIG_DIR: ".credentials.json",
+  CODEX_HOME: "auth.json",
+  XDG_CONFIG_HOME: "gh",
+  GH_CONFIG_DIR: "hosts.yml",
+  DOCKER_CONFIG: "config.json",
+  KUBECONFIG: "",
+  AWS_SHARED_CREDENTIALS_FILE: "",
+  GOOGLE_APPLICATION_CREDENTIALS: "",
+};
+
+/** An agent that could change these could lift its own deny rules, or have a hook run anything outside the sandbox. */
+export const AGENT_SETTINGS = [".claude/settings.json", ".claude/settings.local.json", ".claude/hooks"];
+
+function loginsOf(home: string, env: Env): string[] {
+  const moved = Object.entries(MOVED_LOGINS).flatMap(([name, file]) =>
+    (env[name]?.split(":") ?? []).filter(isAbsolute).map((path) => join(path, file)),
+  );
+  // Without a token it only names a registry, which commands need.
+  const npmrc = existsSync(join(home, ".npmrc")) && /_(auth|password)/.test(readFileSync(join(home, ".npmrc"), "utf8"));
+  return [...new Set([...LOGINS, ...moved, ...(npmrc ? [".npmrc"] : [])].map((name) => followLinks(name, home)))];
+}
 
 /** The same limit as Linux has. */
 const MAX_SYMLINKS = 40;
@@ -44,7 +71,7 @@ export function placesOf(root: string, cwd: string, env: Env, readable: string[]
     pawlHome: followLinks(pawlHome(env)),
     userHome: home,
     readable: readable.map((path) => followLinks(path)),
-    logins: LOGINS.map((name) => followLinks(name, home)).filter((login) => !isWork(login)),
+    logins: loginsOf(home, env).filter((login) => !isWork(login)),
   };
 }
 
@@ -100,6 +127,8 @@ export function writeDanger(path: string, places: Places): string | undefined {
   if (isLogin(path, places)) return `${path} holds the user's keys or tokens`;
   const steps = relative(root, path).toLowerCase().split(sep);
   const guarded = [".git", ".pawl"].find((name) => steps.includes(name) || within(followLinks(name, root), path));
+  if (AGENT_SETTINGS.some((name) => within(followLinks(name, root), path)))
+    return `${path} holds the agent's rules or hooks`;
   return guarded && `${path} is in ${guarded}, whose files decide what runs outside the sandbox`;
 }
 

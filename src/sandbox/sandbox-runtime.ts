@@ -4,7 +4,7 @@ import type { SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
 import { shellQuote } from "../core/text.ts";
 import { isInside } from "../platform/paths.ts";
 import { writeAtomically } from "../platform/text-file.ts";
-import type { Confinement } from "./places.ts";
+import { AGENT_SETTINGS, type Confinement } from "./places.ts";
 
 export const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 
@@ -31,7 +31,7 @@ export function inSandboxRuntime(command: string[], confinement: Confinement, al
       allowRead: [temp, root, ...readable].filter((path) => isInside(pawlHome, path) && path !== pawlHome),
       allowWrite: [temp, ...(writes ? [root, ...allowWrite] : [])],
       denyWrite: [
-        ...GUARDED.map((name) => join(root, name)),
+        ...[...GUARDED, ...AGENT_SETTINGS].map((name) => join(root, name)),
         ...logins,
         ...(isInside(pawlHome, root) ? [] : [pawlHome]),
       ],

@@ -24,6 +24,9 @@ export async function sandboxProblem(env: Env): Promise<string | undefined> {
   return problem && `The sandbox cannot start: ${problem}${OR_WITHOUT}`;
 }
 
+/** Without a network, all that a command could do with these is show them to the model. */
+const CLOUD_CREDENTIALS = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AZURE_CLIENT_SECRET"];
+
 /** One session's sandbox. It costs nothing until it is used. */
 export class Sandbox {
   private readonly env: Env;
@@ -77,7 +80,10 @@ export class Sandbox {
     }
     // sandbox-runtime sets TMPDIR from the second.
     const variables = { TMPDIR: temp, CLAUDE_CODE_TMPDIR: temp, ...this.caches, ...(bridge && this.proxyVariables()) };
-    return this.watched(startProcess(program, args, { ...options, env: { ...options.env, ...variables } }));
+    const withheld = allowList.length === 0 && Object.fromEntries(CLOUD_CREDENTIALS.map((name) => [name, undefined]));
+    return this.watched(
+      startProcess(program, args, { ...options, env: { ...options.env, ...withheld, ...variables } }),
+    );
   }
 
   private watched(child: Child): Child {

@@ -96,6 +96,17 @@ test("the user's command shows its output as it runs, can be cancelled, and is s
   expect(await window.call("chat.export")).toBe("## User\n\nwhy?\n\n## Agent\n\nSeen.\n");
 });
 
+test("an exported conversation holds no secret, though the agent read the file as it is", async () => {
+  const { repo, requests } = await daemonFor(
+    oneByOne(call("read_file", { path: "api/.env" }), "It is made-up-4-value."),
+  );
+  repo.write({ "api/.env": "DB_PASSWORD=made-up-4-value" });
+  const window = await windowOn(repo);
+  await window.say("Which password?");
+  expect(requests[1].results[0]).toContain("made-up-4-value");
+  expect(await window.call("chat.export")).toMatch(/DB_PASSWORD=\[secret\][\s\S]*It is \[secret\]/);
+});
+
 test("a background command outlives its turn, gives its log, and ends when stopped or with the chat", async () => {
   const start = call("bash", { command: "echo pid $$; exec sleep 600", background: true });
   const both = { calls: [...start.calls, ...start.calls] };

@@ -20,6 +20,17 @@ describe.each(Object.entries(ACP_AGENTS))("%s", (name, { spec, shell, write }) =
     expect(repo.git("diff", "--name-only", "main", "pawl/up")).toBe("score");
   });
 
+  test("in a run it cannot change the user's own tree, nor run what a rule denies", async () => {
+    const repo = project({ ...EXPERIMENT, ".claude/settings.json": '{"permissions": {"deny": ["Bash(touch *)"]}}' });
+    repo.allow("bwrap");
+    const script = `echo 2 > score; echo lost > ${repo.dir}/up.md`;
+    repo.write({ "../script.sh": script });
+    const calls = [shell(`sh ${repo.base}/script.sh`), ...(name === "opencode" ? [] : [shell("touch denied")])];
+    await withAcpAgent(repo, name, inOrder(...calls.map((call) => ({ calls: [call] })), "Done."));
+    await repo.pawl(["experiment", "run", "up.md", "--agent", spec, "--max-experiments", "1", "--no-review"]);
+    expect([repo.git("diff", "--name-only", "main", "pawl/up"), repo.git("status", "--short")]).toEqual(["score", ""]);
+  });
+
   test("in accept-edits mode it edits freely, asks about commands, and leaves .git alone", async () => {
     const repo = project({ "a.txt": "a" });
     const calls = [

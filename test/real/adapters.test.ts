@@ -33,6 +33,22 @@ test("claude-code keeps to the project's deny rules in a chat, where it loads no
   expect(turn.all("tool-result").flatMap(({ output }) => output.match(/shut|open/g) ?? [])).toEqual(["open"]);
 });
 
+test("claude-code reads the user's logins neither by its tool nor by a script", async () => {
+  const repo = project({
+    "../home/.ssh/id": "shut",
+    "../home/.netrc": "shut",
+    "../home/notes": "open",
+    "read.sh": "cd; cat .ssh/id .netrc notes",
+  });
+  const read = { name: "Read", input: { file_path: join(repo.home, ".ssh/id") } };
+  await withRealAgents(
+    repo,
+    inOrder({ calls: [read] }, { calls: [{ name: "Bash", input: { command: "sh read.sh" } }] }, "Done."),
+  );
+  const turn = await takeTurn(createAgent("claude-code"), repo);
+  expect(turn.all("tool-result").flatMap(({ output }) => output.match(/shut|open/g) ?? [])).toEqual(["open"]);
+});
+
 describe.each(["claude-code", "codex"])("%s", (name) => {
   test("edits and commits in a clone, reads beside it, and cannot write there", async () => {
     const repo = project({ "a.txt": "one\n" });

@@ -23,7 +23,7 @@ export function acpAgent(name: keyof typeof ACP_PROGRAMS, spec: string | undefin
       const path = which(acp.program, turn.env);
       if (!path) return yield { type: "end", ending: { reason: "unavailable", message: missing } };
       if (turn.sandbox && (turn.mode ?? "auto-accept") === "auto-accept") {
-        const text = `${acp.program} runs without a sandbox: its commands can do whatever you can.`;
+        const text = `${acp.program} runs without a sandbox: its commands can reach your home and the network.`;
         yield { type: "notice", text, warning: true };
       }
       const { runSession } = await import("./session.ts");

@@ -2,18 +2,28 @@ import { type Places, placesOf } from "../../sandbox/places.ts";
 import type { Turn } from "../agent.ts";
 import { assess, runsUnasked } from "../builtin/permissions/assess.ts";
 import type { Assessment } from "../builtin/permissions/gate.ts";
+import { PermissionRules } from "../builtin/permissions/rules.ts";
 import type { AcpToolCall } from "./updates.ts";
 
 /** Why the call may not run, if neither the mode nor the user allows it. */
 export async function refusal(call: AcpToolCall, turn: Turn): Promise<string | undefined> {
   const { mode = "auto-accept", ask, signal, cwd, env, readable } = turn;
-  const { level, reason } = assessCall(call, placesOf(cwd, cwd, env, readable));
-  if (runsUnasked(level, mode)) return undefined;
+  const places = placesOf(cwd, cwd, env, readable);
+  const rule = turn.workspace && ruleFor(call, new PermissionRules(turn.workspace, places));
+  if (rule?.effect === "deny") return `Denied by the rule ${rule.text} in ${rule.file}.`;
+  const { level, reason } = assessCall(call, places);
+  if (!rule && runsUnasked(level, mode)) return undefined;
   if (mode === "plan") return `Denied: ${reason}, and plan mode only reads.`;
   if (!ask) return `Denied: ${reason}, and there is nobody to ask.`;
   const subject = call.command ?? (call.paths.join(", ") || call.title);
   const answer = await ask({ callId: call.id, tool: call.kind, level, subject, reason, diff: call.diff }, signal);
   return answer.kind === "deny" ? `Denied by the user${answer.reason ? `: ${answer.reason}` : "."}` : undefined;
+}
+
+function ruleFor({ kind, paths, command, title }: AcpToolCall, rules: PermissionRules) {
+  if (kind === "execute") return rules.find("bash", { kind: "command", command: command ?? title });
+  const access = /^(edit|delete|move)$/.test(kind) ? "write" : "read";
+  return paths.map((path) => rules.find(`${access}_file`, { kind: access, path })).find(Boolean);
 }
 
 function assessCall({ kind, paths, command, title }: AcpToolCall, places: Places): Assessment {

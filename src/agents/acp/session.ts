@@ -17,6 +17,7 @@ import { lines } from "../../platform/output.ts";
 import { type Child, describeExit, startProcess } from "../../platform/process.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
 import { findWorkspace } from "../../platform/workspace.ts";
+import { readOnlyProject } from "../../sandbox/read-only-project.ts";
 import type { Turn } from "../agent.ts";
 import { lastLines } from "../cli-agent.ts";
 import { traceOf } from "../trace-of.ts";
@@ -72,12 +73,14 @@ async function supervise({ path, acp, model, turn: given, emit }: AcpSession): P
     },
     allows: (call) => serially(() => allows(call, updates, turn)),
   };
+  const launcher = turn.sandbox && !turn.mode && turn.workspace ? await readOnlyProject(turn.workspace, turn.cwd) : [];
   const monitor = await monitorFor(session);
   if (turn.signal.aborted) return { reason: "interrupted" };
 
   const undo = acp.prepare?.(turn);
   const args = [...acp.args(turn), ...(monitor.args ?? []), ...(model && acp.modelFlag ? [acp.modelFlag, model] : [])];
   const child = startProcess(path, args, {
+    launcher,
     cwd: turn.cwd,
     env: { ...turn.env, ...acp.env?.(turn), ...monitor.env },
     interactive: true,

@@ -39,7 +39,8 @@ export interface ReactBudget {
 }
 
 export type ReactOutcome =
-  { kind: "answered"; text: string } | { kind: "paused" } | { kind: "gave-up"; reason: string };
+  /** `unmet` says which of Pawl's own checks still fails. */
+  { kind: "answered"; text: string; unmet?: string } | { kind: "paused" } | { kind: "gave-up"; reason: string };
 
 /** Reason, act, observe, until the model answers without calling a tool. Throws a `ModelError` or the signal's reason. */
 export async function react(agent: AgentState, { iterations, signal, pause }: ReactBudget): Promise<ReactOutcome> {

@@ -139,7 +139,8 @@ export class Session {
     const warn = warnThrough(options);
     const config = loadConfig(workspace);
     const gate = new SessionGate({ ...options, warn, readable: [...readable, spillDirOf(options)] });
-    return new Session(options, config, gate, await openMcpTools(workspace, env, warn));
+    const checkout = options.sandbox ? options.root : undefined;
+    return new Session(options, config, gate, await openMcpTools(workspace, env, warn, { checkout }));
   }
 
   /** A new request. It sets aside a plan that was cut off. Only `goal`, the user's own part, can call for a plan. */
@@ -256,10 +257,7 @@ export class Session {
       const { block } = await this.hooks.atStop(outcome.text, blocks > 0, signal).finally(() => changes?.afterChange());
       if (!block) break;
       if (blocks === MOST_STOP_BLOCKS) {
-        warnThrough(this.options)(
-          `The turn ends though a Stop hook has objected ${blocks + 1} times: ${oneLine(block)}`,
-        );
-        break;
+        return { ...outcome, unmet: `a Stop hook has objected ${blocks + 1} times: ${oneLine(block)}` };
       }
       this.agent.emit({ type: "notice", text: `A Stop hook keeps the agent going: ${oneLine(block)}` });
       this.agent.conversation.say(pawlNote([`A hook of this project says that you are not done: ${block}`]));
@@ -309,7 +307,8 @@ function warnThrough({ emit }: SessionOptions): (text: string) => void {
 
 function resultOf(outcome: ReactOutcome): TurnResult {
   if (outcome.kind === "gave-up") return { ending: { reason: "failed", message: outcome.reason }, answer: "" };
-  return { ending: { reason: "completed" }, answer: outcome.kind === "answered" ? outcome.text : "" };
+  const { text: answer = "", unmet } = outcome.kind === "answered" ? outcome : {};
+  return { ending: unmet ? { reason: "failed", message: unmet } : { reason: "completed" }, answer };
 }
 
 function endingOf({ fault, message, retryAt }: ModelError): Ending {

@@ -1,8 +1,10 @@
+import { existsSync, statSync } from "node:fs";
 import { z } from "zod";
 import { parseJson } from "../../core/json.ts";
 import type { Mode } from "../../core/permission.ts";
 import type { Config } from "../../platform/config.ts";
 import { type Env, isInside } from "../../platform/paths.ts";
+import { placesOf } from "../../sandbox/places.ts";
 import type { Billing, Readiness, Turn } from "../agent.ts";
 import { permissionRules } from "../claude-settings.ts";
 import { type CliTurn, cliAgent, probe } from "../cli-agent.ts";
@@ -31,7 +33,7 @@ export function claudeCode(model: string | undefined) {
         ...(budget === undefined ? [] : ["--max-budget-usd", Math.max(budget, 0.0001).toFixed(4)]),
         ...thinking.args,
         ...permissions(turn),
-        ...["--settings", JSON.stringify({ sandbox: settings, ...projectRules(turn) })],
+        ...["--settings", JSON.stringify({ sandbox: settings, permissions: { deny: denyRules(turn) } })],
       ];
       return { args, env: { ...env, ...thinking.env } };
     },
@@ -69,14 +71,20 @@ function permissions({ mode }: Turn): string[] {
   return [...GRANTS[mode ?? "auto-accept"], ...sources];
 }
 
-/** The repository's rules that take rights away hold even where its settings are not loaded. Nobody can be asked. */
-function projectRules({ workspace, mode }: CliTurn) {
+/**
+ * Keeps its tools and its sandbox from the user's logins. In a chat it adds the repository's rules, whose settings are
+ * not loaded there. Nobody can be asked, so those that ask deny too.
+ */
+function denyRules({ workspace, mode, sandbox, cwd, env }: CliTurn): string[] {
+  const logins = sandbox ? placesOf(cwd, cwd, env, []).logins.filter((path) => existsSync(path)) : [];
   const rules = mode ? permissionRules(workspace).filter(({ file }) => isInside(workspace.root, file)) : [];
-  // A leading slash means the project's top only in the project's own file.
-  const deny = rules.map(({ text }) =>
-    text.replace(/^(Read|Edit|Write)\(\/(?!\/)/, (_, tool) => `${tool}(/${workspace.root}/`),
-  );
-  return deny.length > 0 && { permissions: { deny } };
+  return [
+    ...logins.map((path) => `Read(/${path}${statSync(path).isDirectory() ? "/**" : ""})`),
+    // A leading slash means the project's top only in the project's own file.
+    ...rules.map(({ text }) =>
+      text.replace(/^(Read|Edit|Write)\(\/(?!\/)/, (_, tool) => `${tool}(/${workspace.root}/`),
+    ),
+  ];
 }
 
 const GRANTS: Record<Mode, string[]> = {

@@ -163,7 +163,7 @@ test("hooks get Claude Code's names, can block a call or answer it, and can keep
   expect(requests[2].prompt).toContain("run the tests");
 });
 
-test("a hook that hangs, fails or never relents gets a line, and the turn ends", async () => {
+test("a hook that hangs or fails gets a line, and one that never relents fails the turn", async () => {
   const files = hooks({
     PreToolUse: [on("L.", "exit 1"), on("(", "true")],
     PostToolUse: [on("*", "sleep 600", { timeout: 0.05 })],
@@ -171,14 +171,11 @@ test("a hook that hangs, fails or never relents gets a line, and the turn ends",
     Notification: [on("", "true")],
   });
   const { warnings, say } = await team(files, oneByOne(call("list_directory", {}), "Done."));
-  expect((await say("go")).ending.reason).toBe("completed");
-  const causes = [
-    "not a regular expression",
-    "Notification",
-    "exited with code 1",
-    "was stopped after",
-    "objected 6 times",
-  ];
+  expect(await say("go")).toMatchObject({
+    answer: "Done.",
+    ending: { message: expect.stringContaining("objected 6 times") },
+  });
+  const causes = ["not a regular expression", "Notification", "exited with code 1", "was stopped after"];
   expect(warnings).toEqual(causes.map((cause) => expect.stringContaining(cause)));
 });
 

@@ -52,7 +52,8 @@ test("after three replans a failing step is skipped, and the answer admits it ev
   const script = (request) =>
     /`plan`/.test(lastSaid(request)) ? plan({ name: "Do the impossible", check: "false" }) : "All went well.";
   const { prompt, requests } = await assistantFor(script);
-  const { answer } = await prompt(TASK);
+  const { answer, ending } = await prompt(TASK);
+  expect(ending).toEqual({ reason: "failed", message: "a step of its plan is not done" });
   expect(requests.filter((request) => lastSaid(request).includes("has failed again"))).toHaveLength(3);
   expect(answer).toMatch(/^All went well\.\n\nNot done:\n- Do the impossible/);
 });

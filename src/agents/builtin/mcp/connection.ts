@@ -31,13 +31,18 @@ export interface McpTools {
 export async function connect(
   server: string,
   config: ServerConfig,
-  { cwd, env, startMs }: { cwd: string; env: Env; startMs: number },
+  { cwd, env, startMs, launcher }: { cwd: string; env: Env; startMs: number; launcher: string[] },
 ): Promise<McpTools> {
   const transport =
     "url" in config
       ? new StreamableHTTPClientTransport(new URL(config.url), { requestInit: { headers: config.headers } })
       : new ChildTransport(
-          startProcess(config.command, config.args, { cwd, env: { ...env, ...config.env }, interactive: true }),
+          startProcess(config.command, config.args, {
+            cwd,
+            env: { ...env, ...config.env },
+            launcher,
+            interactive: true,
+          }),
         );
   const client = new Client({ name: "pawl", version: VERSION });
   const close = () => transport.close();

@@ -6,6 +6,7 @@ import { oneLine } from "../../../core/text.ts";
 import type { Env } from "../../../platform/paths.ts";
 import { isTrusted } from "../../../platform/trust.ts";
 import type { Workspace } from "../../../platform/workspace.ts";
+import { readOnlyProject } from "../../../sandbox/read-only-project.ts";
 import { keyless } from "../tools/keyless.ts";
 import type { Tool } from "../tools/tool.ts";
 import { serverConfig, serverEntries } from "./config.ts";
@@ -33,10 +34,12 @@ export async function openMcpTools(
   workspace: Workspace,
   env: Env,
   warn: Warn,
-  startMs = 20 * SECOND,
+  { checkout, startMs = 20 * SECOND }: { checkout?: string; startMs?: number } = {},
 ): Promise<McpServers> {
-  const place = { cwd: workspace.root, env: keyless(env), startMs };
   const { entries, trusted } = readEntries(workspace, warn);
+  // Servers start in the user's tree, where a run's agent cannot have edited them.
+  const launcher = checkout && entries.length > 0 ? await readOnlyProject(workspace, checkout) : [];
+  const place = { cwd: workspace.root, env: keyless(env), startMs, launcher };
   const opening = entries.map(async ([name, entry]): Promise<Partial<McpTools> & Omit<McpServerStatus, "tools">> => {
     if (!trusted) return { name, problem: "this repository is not trusted. Run `pawl trust`." };
     try {

@@ -42,7 +42,7 @@ export class PlanExecutor {
     if (failures) agent.emit({ type: "text", text: failures });
     agent.conversation.savePlan(undefined);
     if (outcome.kind !== "answered" || !failures) return outcome;
-    return { kind: "answered", text: `${outcome.text}\n\n${failures}` };
+    return { kind: "answered", text: `${outcome.text}\n\n${failures}`, unmet: "a step of its plan is not done" };
   }
 
   announce(): void {

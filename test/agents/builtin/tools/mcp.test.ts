@@ -31,7 +31,7 @@ async function open(mcpServers, { trusted = true, startMs = undefined, text = JS
   const workspace = workspaceOf(repo.dir, env);
   if (trusted) trust(workspace, privilegesOf(workspace));
   const warnings = [];
-  const mcp = await openMcpTools(workspace, env, (warning) => warnings.push(warning), startMs);
+  const mcp = await openMcpTools(workspace, env, (warning) => warnings.push(warning), { startMs });
   onTestFinished(mcp.close);
   return { ...mcp, repo, warnings, call: workbench({}, mcp).call };
 }
