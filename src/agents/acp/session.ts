@@ -80,11 +80,10 @@ async function supervise({ path, acp, model, turn: given, emit }: AcpSession): P
   const undo = acp.prepare?.(turn);
   const args = [...acp.args(turn), ...(monitor.args ?? []), ...(model && acp.modelFlag ? [acp.modelFlag, model] : [])];
   const child = startProcess(path, args, {
-    launcher,
     cwd: turn.cwd,
     env: { ...turn.env, ...acp.env?.(turn), ...monitor.env },
     interactive: true,
-    launcher: turn.launcher,
+    launcher: turn.launcher ?? launcher,
   });
   const stderr = lastLines(lines(child.stderr));
   let cancelTimer: NodeJS.Timeout | undefined;
