@@ -41,6 +41,14 @@ export const PROJECTS = {
     npm: ["tape@5.9.0", "jest@29.7.0"],
     ignore: ["node_modules/"],
   },
+  // Only its test runners are used.
+  runners: { source: { npm: "minimist@1.2.8" }, npm: ["mocha@11.7.5", "ava@6.4.1", "turbo@2.11.18"] },
+  markdown: {
+    source: { pypi: "markdown==3.7" },
+    pip: ["PyYAML==6.0.2", "setuptools==80.9.0", "wheel==0.45.1"],
+    ignore: [".venv/", "__pycache__/", "*.egg-info/", "build/"],
+    setup: "python3 -m venv .venv && .venv/bin/pip install --quiet --editable . PyYAML",
+  },
   strsim: {
     source: { crate: "strsim-0.10.0" },
     ignore: ["target/", "Cargo.lock"],

@@ -58,6 +58,55 @@ test.each(["node --test", "node --test --test-reporter=tap", "tsx --test a.test.
   },
 );
 
+test.each(["mocha a.test.js", "mocha --parallel -R dot a.test.js"])("%s reports each test", async (script) => {
+  const repo = project({ ...npmTest(script), "a.test.js": SUITE });
+  symlinkSync(join(projectFolder("runners"), "node_modules"), join(repo.dir, "node_modules"));
+  expect(await resultsOf(repo, "npm test")).toEqual(SUITE_RESULTS);
+});
+
+test("AVA's logs name no test, and its results stand beside those of another runner", async () => {
+  const repo = project({
+    ...npmTest("ava a.mjs && node --test --test-reporter=tap b.js"),
+    "a.mjs": 'import test from "ava"; for (const n of "12") test.serial(n, (t) => { t.log(Date.now()); t.pass(); });',
+    "b.js": 'require("node:test")("3", () => {});',
+  });
+  symlinkSync(join(projectFolder("runners"), "node_modules"), join(repo.dir, "node_modules"));
+  expect((await resultsOf(repo, "npm test")).statuses).toEqual({ 1: "passed", 2: "passed", "b.js > 3": "passed" });
+});
+
+test("tests behind Turborepo are reported, also when it has them in its cache", async () => {
+  const repo = project({
+    "package.json": JSON.stringify({ name: "top", packageManager: "npm@10.0.0", workspaces: ["a"] }),
+    "package-lock.json": '{"lockfileVersion":3,"packages":{}}',
+    ".gitignore": ".turbo\n",
+    "turbo.json": '{"tasks":{"test":{}}}',
+    "a/package.json": '{"name":"a","scripts":{"test":"node --test"}}',
+    "a/a.test.js": 'require("node:test")("adds", () => {});',
+  });
+  const command = `TURBO_TELEMETRY_DISABLED=1 ${join(projectFolder("runners"), "node_modules/.bin/turbo")} test`;
+  for (let run = 0; run < 2; run++)
+    expect(await resultsOf(repo, command)).toMatchObject({ statuses: { "a/a.test.js > adds": "passed" } });
+});
+
+test("unittest reports each test, though a script sets PYTHONPATH, and not those of a runner that a test starts", async () => {
+  const repo = project({
+    "test_a.py": `import unittest
+class A(unittest.TestCase):
+    def test_carries(self):
+        for n in (1, 2):
+            with self.subTest(n): self.assertEqual(n, 1, "off by one")
+    def test_nests(self): unittest.TextTestRunner().run(unittest.FunctionTestCase(int))
+    @unittest.skip("")
+    def test_waits(self): pass
+`,
+  });
+  repo.allow("python3");
+  expect(await resultsOf(repo, "PYTHONPATH=. python3 -m unittest")).toEqual({
+    statuses: { "test_a.A.test_carries": "failed", "test_a.A.test_nests": "passed", "test_a.A.test_waits": "skipped" },
+    failures: expect.stringContaining("off by one"),
+  });
+});
+
 test("tape's assertions are named after their tests", async () => {
   const folder = projectFolder("minimist");
   const inPlace = { dir: join(folder, "source"), env: project().env };
@@ -80,6 +129,8 @@ test("pytest reports each test, also beside a file that cannot be imported, and 
     },
     failures: expect.stringContaining("off by one"),
   });
+  const withoutPlugin = await resultsOf(repo, ".venv/bin/pytest -p no:junitxml own/test_a.py");
+  expect(withoutPlugin.statuses["own.test_a > test_adds"]).toBe("passed");
   const twice = await resultsOf(repo, "for i in 1 2; do .venv/bin/pytest -q own/test_a.py; done");
   expect(twice.problem).toContain("starts pytest more than once");
 });
@@ -113,7 +164,7 @@ test("cargo reports each test of every target after one has failed, and doc-test
     "tests/more.rs": "#[test] #[should_panic] fn adds() { panic!() }\n",
   });
   allowRust(repo);
-  expect(await resultsOf(repo, "cargo test -q --offline")).toEqual({
+  expect(await resultsOf(repo, "cargo --offline test -q")).toEqual({
     statuses: {
       "sums src/lib.rs > carries": "failed",
       "sums src/lib.rs > waits": "skipped",

@@ -80,8 +80,17 @@ test("a Node workspace is installed and built at its top, and tested in the pack
   repo.write({ "node_modules/.bin/mocha": "" });
   expect(await detect(repo, undefined, { cwd: "packages/a" })).toMatchObject({
     setup: undefined,
-    tests: ["cd packages/a && ../../node_modules/.bin/mocha test --reporter tap", "cd packages/a && pnpm run test"],
+    tests: ["cd packages/a && pnpm run test", "cd packages/a && ../../node_modules/.bin/mocha test"],
   });
+});
+
+test("the whole test script comes first, then each of its steps whatever the others do, and then a part", async () => {
+  const scripts = { test: "npm run specs && npm run test:unit", specs: "a", "test:unit": "b" };
+  expect((await detect(project({ "package.json": JSON.stringify({ scripts }), "a.js": "" }))).tests).toEqual([
+    "npm run test",
+    "npm run specs; npm run test:unit",
+    "npm run test:unit",
+  ]);
 });
 
 test("a package that exports its own sources is not built, and npm's stand-in for tests is none", async () => {

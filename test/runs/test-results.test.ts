@@ -1,7 +1,10 @@
+import { chmodSync } from "node:fs";
 import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CommandRunner } from "../../src/checkouts/executor.ts";
 import { runTests } from "../../src/gates/tests/run-tests.ts";
+import { project } from "../support/fixtures.ts";
 
 async function read(command, text) {
   const runner = new CommandRunner(tmpdir(), { PATH: process.env.PATH, TEXT: text });
@@ -101,6 +104,32 @@ test dies ... [INFO] about to
     "a tests/a.rs > bad|failed|",
     "b tests/b.rs > dies|failed|",
   ]);
+});
+
+test("nextest's last line about a test counts", async () => {
+  const output = `        SKIP [         ] (───) s waits
+  TRY 1 FAIL [   0.004s] (───) s moody
+  TRY 2 PASS [   0.004s] (1/2) s moody
+     SIGSEGV [   0.009s] (2/2) s::more dies
+     Summary [   0.015s] 2 tests run: 1 passed (1 flaky), 1 failed, 1 skipped
+`;
+  expect(await printed(output)).toEqual([
+    "s > waits|skipped|",
+    "s > moody|passed|",
+    expect.stringMatching(/^s::more > dies\|failed/),
+  ]);
+});
+
+test.each([
+  ["go test -C sub ./...", "test -C sub -v ./..."],
+  ["go -C=sub test", "test -C sub -v"],
+  ["go build -C sub", "build -C sub"],
+])("%s keeps its first flag first", async (command, args) => {
+  const repo = project();
+  repo.write({ "../bin/go": '#!/bin/sh\necho "$@"' });
+  chmodSync(join(repo.bin, "go"), 0o755);
+  const { finished } = await runTests(new CommandRunner(repo.dir, repo.env), command, {});
+  expect(finished.output.trim()).toBe(args);
 });
 
 test.each([

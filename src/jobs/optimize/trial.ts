@@ -7,8 +7,8 @@ import type { Commands } from "../../checkouts/confinement.ts";
 import { failureOf } from "../../checkouts/executor.ts";
 import { formatDuration, MINUTE } from "../../core/duration.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import { clip, oneLine, shellQuote } from "../../core/text.ts";
-import { NONE_REPORTED, runTests } from "../../gates/tests/run-tests.ts";
+import { clip, count, oneLine, shellQuote } from "../../core/text.ts";
+import { NONE_REPORTED, named, runTests } from "../../gates/tests/run-tests.ts";
 import { withOutputFolder } from "../../measure/instruments/instrument.ts";
 import { takeProfile } from "../../measure/profile/profile.ts";
 import { describeExit } from "../../platform/process.ts";
@@ -105,36 +105,48 @@ export interface TestsTrial {
 }
 
 /**
- * The first command that reports passing tests one by one or, failing that, the first that passes as a whole.
- * If the user `named` it, broken results are theirs to mend.
+ * The first command, which is the project's whole suite, unless it fails and a later one does better. One that reports
+ * no single tests counts as one test, if no other does report them. If it was given `byUser`, broken results are theirs to mend.
  */
-export async function tryTests(candidates: string[], named: boolean, context: TrialContext): Promise<TestsTrial> {
+export async function tryTests(candidates: string[], byUser: boolean, context: TrialContext): Promise<TestsTrial> {
   const { checkout, commit, report, signal } = context;
   const timeoutMs = Math.min(TESTS_LIMIT_MS, context.maxTimeMs ?? TESTS_LIMIT_MS);
   const findings: string[] = [];
-  let whole: string | undefined;
+  let best: { tests: string; command: string; passing: number; tally: string; passedOver: string[] } | undefined;
   for (const command of candidates) {
     report.activity(`running ${oneLine(command)}`);
     checkout.invalidate();
     if (await checkout.prepare(commit, signal)) break;
-    const { tests, problem, finished } = await runTests(checkout, command, { signal, timeoutMs });
-    const passing = [...tests.values()].filter(({ status }) => status === "passed").length;
+    const run = await runTests(checkout, command, { signal, timeoutMs });
+    const { tests, problem, finished, succeeded } = run;
+    const passing = named(run, "passed").length;
     const tally = `${passing} of ${tests.size} pass, in ${formatDuration(finished.ms)}`;
-    if (passing > 0) return { tests: command, findings: [`${oneLine(command)} (${tally})`] };
-    const mayCountAsOne = named ? problem?.startsWith(NONE_REPORTED) : problem;
-    if (mayCountAsOne && finished.code === 0 && !finished.timedOut && !NO_TESTS.test(finished.output))
-      whole ??= command;
-    const lines = stripVTControlCharacters(finished.output).match(/^(?!\w+ notice\b).+/gm) ?? [];
+    const passedOver = [...findings];
+    const mayCountAsOne = byUser ? problem?.startsWith(NONE_REPORTED) : problem;
+    if (passing > 0) {
+      // The rest run less still.
+      if (best && passing <= best.passing) break;
+      const caveat = succeeded
+        ? ""
+        : `. It ${describeExit(finished)}, so a step that it then leaves out guards nothing`;
+      best = { tests: command, command, passing, tally: tally + caveat, passedOver };
+      if (succeeded) break;
+    } else if (!best && mayCountAsOne && succeeded && !NO_TESTS.test(finished.output)) {
+      const tally = "they pass, and count as one, since the runner does not report each";
+      best = { tests: asOneTest(command), command, passing, tally, passedOver };
+    }
+    const lines = stripVTControlCharacters(finished.output).match(/^(?!npm notice).+/gm) ?? [];
     const lastWords = oneLine(lines.slice(-3).join(" "));
-    findings.push(
-      `\`${command}\` ${problem ?? `passed no test, and ${describeExit(finished)}`}${lastWords && `: ${lastWords}`}`,
-    );
+    const outcome = problem ?? `passed ${count(passing, "test")}, and ${describeExit(finished)}`;
+    findings.push(`\`${command}\` ${outcome}${lastWords && `: ${lastWords}`}`);
     // The others run the same tests.
     if (finished.timedOut) break;
   }
-  if (!whole) return { findings };
-  const finding = `${oneLine(whole)} (they pass, and count as one, since the runner does not report each)`;
-  return { tests: asOneTest(whole), findings: [finding] };
+  if (!best) return { findings };
+  const instead = best.passedOver.map(
+    (finding) => `\n  It may be only part of the suite. It is used because ${finding}`,
+  );
+  return { tests: best.tests, findings: [`${oneLine(best.command)} (${best.tally})${instead[0] ?? ""}`] };
 }
 
 /** For a runner that Pawl cannot read: its exit code, as TAP. */

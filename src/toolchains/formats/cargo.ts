@@ -45,3 +45,22 @@ export function readCargo(lines: string[]): TestResult[] {
   // Tests run in threads and end in any order, so of those that share a name, only the numbers can be compared.
   return results.sort((a, b) => Number(b.status === "passed") - Number(a.status === "passed"));
 }
+
+const NEXTEST_LINE = /^ *(?:TRY \d+ )?([A-Z][A-Z +-]*?) \[[ \d.s]+\] (?:\(.*?\) )?(\S+) (\S+)$/;
+
+/** What `cargo nextest run` prints. The last line about a test counts, since it may be retried. */
+export function readNextest(lines: string[]): TestResult[] {
+  const tests = new Map<string, TestResult>();
+  let explaining: TestResult | undefined;
+  for (const line of lines) {
+    const [, word, binary, test] = NEXTEST_LINE.exec(line) ?? [];
+    if (word && !/^(START|RETRY|SETUP)/.test(word)) {
+      const name = testName(binary, test);
+      const status = /^(PASS|LEAK|SLOW|FLAKY)$/.test(word) ? "passed" : word === "SKIP" ? "skipped" : "failed";
+      const isRepeated = tests.get(name)?.status === status;
+      if (!isRepeated) tests.set(name, { name, status });
+      explaining = status === "failed" && !isRepeated ? tests.get(name) : undefined;
+    } else if (explaining) explaining.failure = `${explaining.failure ?? ""}${line}\n`;
+  }
+  return lines.some((line) => /^ +Summary \[.* run: /.test(line)) ? [...tests.values()] : [];
+}

@@ -34,18 +34,3 @@ export function readJest(json: string): TestResult[] {
     }));
   });
 }
-
-const nodeReport = z.array(
-  z.object({
-    path: z.array(z.string()),
-    status: z.enum(["passed", "failed", "skipped"]),
-    failure: z.string().optional(),
-  }),
-);
-
-/** What Pawl's reporter for `node --test` writes. */
-export function readNodeTest(json: string): TestResult[] {
-  const report = parseJson(nodeReport, json);
-  if (!report) throw new UnreadableResults("ended before node --test had written its results");
-  return report.map(({ path, ...result }) => ({ name: testName(...path), ...result }));
-}

@@ -1,8 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
+import { z } from "zod";
+import { parseJson } from "../../core/json.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
-import { readJest, readNodeTest } from "./javascript.ts";
+import { readJest } from "./javascript.ts";
 import { readJunit } from "./junit.ts";
-import { type TestResult, UnreadableResults } from "./results.ts";
+import { type TestResult, testName, UnreadableResults } from "./results.ts";
 import { readTap } from "./tap.ts";
 
 /** Of a report, and of what a test command prints. */
@@ -25,8 +27,23 @@ function textOf(file: string): string {
 
 export function readReport(file: string): TestResult[] {
   const text = textOf(file);
-  if (file.endsWith(".node")) return readNodeTest(text);
+  if (file.endsWith(".pawl")) return readOwnReport(text);
   if (text === "") throw new UnreadableResults("wrote an empty report");
   if (text.startsWith("<")) return readJunit(text);
   return text.startsWith("{") ? readJest(text) : readTap(text.split(/\r?\n/));
+}
+
+const ownReport = z.array(
+  z.object({
+    path: z.array(z.string()),
+    status: z.enum(["passed", "failed", "skipped"]),
+    failure: z.string().optional(),
+  }),
+);
+
+/** What the reporters write that Pawl gives to runners. */
+function readOwnReport(json: string): TestResult[] {
+  const report = parseJson(ownReport, json);
+  if (!report) throw new UnreadableResults("ended before its runner had written the results");
+  return report.map(({ path, ...result }) => ({ name: testName(...path), ...result }));
 }

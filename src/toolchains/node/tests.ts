@@ -4,48 +4,37 @@ import { shellQuote } from "../../core/text.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
 import { looksLikeTest, type ProjectFolder } from "../folder.ts";
 import { readReport } from "../formats/report.ts";
+import { type TestResult, UnreadableResults } from "../formats/results.ts";
 import { readTap } from "../formats/tap.ts";
 import type { TestRunner } from "../toolchain.ts";
 import type { Scripts } from "./scripts.ts";
 
-/** `test` often lints, audits and counts coverage too. */
-const TEST_SCRIPTS = ["test:unit", "tests-only", "test-only", "unit", "test"];
+/** Parts of `test`, for where that cannot pass, as when it audits over the network. */
+const NARROWER_SCRIPTS = ["tests-only", "test-only", "test:unit", "unit"];
 
-/** The arguments with which a runner reports each test. */
-const RUNNERS = new Map(
-  Object.entries({
-    vitest: ["--run"],
-    jest: [],
-    tape: [],
-    tap: ["-Rtap"],
-    mocha: ["--reporter", "tap"],
-    ava: ["--tap"],
-  }),
-);
+const RUNNERS = ["vitest", "jest", "tape", "tap", "mocha", "ava"];
 
+/** The whole `test` script comes first, and then ever less of it. */
 export function testCommands(folder: ProjectFolder, scripts: Scripts, run: (script: string) => string): string[] {
-  const named = TEST_SCRIPTS.filter((name) => scripts.has(name) && !scripts.get(name)?.includes("no test specified"));
+  const isUsable = (name: string) =>
+    !/no test specified|--watch(All)?(\s|$)/.test(scripts.get(name) ?? "no test specified");
+  const callsOf = (name: string) => simpleCommands(scripts.get(name) ?? "", ".").map(({ words }) => words);
+  const named = ["test", ...NARROWER_SCRIPTS].filter(isUsable);
+  // With `&&`, a step that fails already would keep all later ones from running.
+  const steps = callsOf("test").map((words) => /^(?:npm|pnpm|yarn) (?:run )?(\S+)$/.exec(words.join(" "))?.[1] ?? "");
+  const everyStep = steps.length > 1 && steps.every((step) => scripts.has(step)) ? steps.map(run).join("; ") : [];
   // A runner that is called directly needs neither the linter nor the coverage tool around it.
-  const direct = named.flatMap((name) =>
-    simpleCommands(scripts.get(name) ?? "", ".").flatMap(({ words }) => {
-      const at = words.findIndex((word) => RUNNERS.has(word));
-      const [runner = "", ...args] = at < 0 ? [] : words.slice(at);
-      const program = runner && installed(folder, runner);
-      const all = [...args, ...(RUNNERS.get(runner) ?? [])];
-      return program ? { runner, command: [program, ...all].map(shellQuote).join(" ") } : [];
-    }),
-  );
-  const needsFlags = direct.filter(({ runner }) => runner === "mocha" || runner === "ava");
+  const direct = ["test", ...NARROWER_SCRIPTS].flatMap(callsOf).flatMap((words) => {
+    const at = words.findIndex((word) => RUNNERS.includes(word));
+    const [runner, ...args] = at < 0 ? [] : words.slice(at).filter((word) => !/^--watch(All)?$/.test(word));
+    const program = runner && installed(folder, runner);
+    return program ? [program, ...args].map(shellQuote).join(" ") : [];
+  });
   const usesNodeTest = folder.files.some(
     (file) => looksLikeTest(file) && /\.[cm]?js$/.test(file) && folder.read(file).includes("node:test"),
   );
-  const commands = [
-    ...needsFlags.map(({ command }) => command),
-    ...named.map(run),
-    ...direct.map(({ command }) => command),
-    ...(usesNodeTest ? ["node --test"] : []),
-  ];
-  return [...new Set(commands)];
+  const whole = isUsable("test") ? [run("test"), everyStep].flat() : [];
+  return [...new Set([...whole, ...named.map(run), ...direct, ...(usesNodeTest ? ["node --test"] : [])])];
 }
 
 /** The path of a package's program, which in a workspace may lie at the top. */
@@ -54,19 +43,46 @@ export function installed(folder: ProjectFolder, name: string): string | undefin
   return paths.find((path) => folder.exists(path));
 }
 
-/** jest and vitest take reporters from their arguments only. Those that a test starts in turn are left alone. */
+/** These runners take reporters from their arguments only. Those that a test starts in turn are left alone. */
 const NODE_PRELOAD = String.raw`
-const results = process.env.PAWL_TEST_RESULTS;
-const runner = /\/(?:\.bin\/(jest|vitest)|(jest)(?:-cli)?\/bin\/jest(?:\.js)?|(vitest)\/vitest\.mjs)$/.exec(process.argv[1] ?? "");
-if (results && runner && !process.argv.some((word) => word === "--outputFile" || word.startsWith("--outputFile="))) {
+// Deno takes this file from NODE_OPTIONS too, and would refuse it the environment.
+const results = typeof Deno === "undefined" && process.env.PAWL_TEST_RESULTS;
+const program = /\/(?:\.bin\/_?(jest|vitest|mocha|ava)|(jest)(?:-cli)?\/bin\/jest(?:\.js)?|(vitest)\/vitest\.mjs|(mocha)\/bin\/_?mocha(?:\.js)?|(ava)\/entrypoints\/cli\.m?js)$/;
+const runner = results && program.exec(process.argv[1] ?? "")?.slice(1).find(Boolean);
+const hasOwnReport = {
+  jest: / --outputFile[ =]/,
+  vitest: / --outputFile[ =]/,
+  mocha: / (-R|--reporter)[ =](?!(spec|dot|list|min|nyan|progress)\b)/,
+  ava: / (-t|--tap|--watch|debug)( |$)/,
+};
+if (runner && !hasOwnReport[runner].test(process.argv.join(" "))) {
   delete process.env.PAWL_TEST_RESULTS;
-  const file = results + "/" + Date.now() + "-" + process.pid + ".jest";
-  const added = runner.includes("jest")
-    ? ["--json", "--outputFile=" + file]
-    : ["--reporter=default", "--reporter=json", "--outputFile.json=" + file];
+  const file = results + "/" + Date.now() + "-" + process.pid;
+  const added = {
+    jest: ["--json", "--outputFile=" + file + ".jest"],
+    vitest: ["--reporter=default", "--reporter=json", "--outputFile.json=" + file + ".jest"],
+    mocha: ["--reporter", __dirname + "/mocha.cjs"],
+    ava: ["--tap"],
+  }[runner];
+  if (runner === "mocha") process.env.PAWL_MOCHA_REPORT = file + ".node.pawl";
   const end = process.argv.indexOf("--");
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
 }
+`;
+
+const MOCHA_REPORTER = `
+const { writeFileSync } = require("node:fs");
+const file = process.env.PAWL_MOCHA_REPORT;
+module.exports = function (runner) {
+  const tests = [];
+  for (const [event, status] of Object.entries({ pass: "passed", fail: "failed", pending: "skipped" })) {
+    runner.on(event, (test, error) => {
+      const failure = error && String(error.stack ?? error);
+      tests.push({ path: [test.file ?? "", ...test.titlePath()], status, failure });
+    });
+  }
+  runner.once("end", () => writeFileSync(file, JSON.stringify(tests)));
+};
 `;
 
 /** Node's own reporters leave out the file that a test is in. */
@@ -99,21 +115,42 @@ case " $* $NODE_OPTIONS" in
   *" --test-reporter"*) set -- --test-reporter-destination=stdout "$@" ;;
   *) set -- --test-reporter=spec --test-reporter-destination=stdout "$@" ;;
 esac
-set -- \${script:+"$script"} --test-reporter="$hooks/reporter.mjs" --test-reporter-destination="$PAWL_TEST_RESULTS/$$.node" "$@"`;
+set -- \${script:+"$script"} --test-reporter="$hooks/reporter.mjs" --test-reporter-destination="$PAWL_TEST_RESULTS/$$.node.pawl" "$@"`;
+
+const DENO_WRAPPER = `
+case " $* " in *" --junit-path"*) exec "$real" "$@" ;; " test "*) shift ;; *) exec "$real" "$@" ;; esac
+set -- test --junit-path="$PAWL_TEST_RESULTS/$$.deno" "$@"`;
 
 export const testRunner: TestRunner = {
-  names: ["vitest", "jest", "node --test"],
+  names: ["vitest", "jest", "mocha", "AVA", "node --test", "deno test"],
   command: /\b(jest|vitest|npm test)\b|--test\b/,
-  wrappers: { node: NODE_WRAPPER },
+  wrappers: { node: NODE_WRAPPER, deno: DENO_WRAPPER },
   install(hooks, _results, env) {
     writeFileSync(join(hooks, "preload.cjs"), NODE_PRELOAD);
     writeFileSync(join(hooks, "reporter.mjs"), NODE_REPORTER);
-    return { NODE_OPTIONS: `${env.NODE_OPTIONS ?? ""} --require ${JSON.stringify(join(hooks, "preload.cjs"))}`.trim() };
+    writeFileSync(join(hooks, "mocha.cjs"), MOCHA_REPORTER);
+    return {
+      NODE_OPTIONS: `${env.NODE_OPTIONS ?? ""} --require ${JSON.stringify(join(hooks, "preload.cjs"))}`.trim(),
+      // Turborepo would keep these variables from its tasks, and replay a task's log in place of running it.
+      TURBO_ENV_MODE: "loose",
+      TURBO_FORCE: "true",
+    };
   },
   reportOption: /--outputFile/,
   read(stdout, reports) {
-    // Where there is a report, TAP on stdout tells of the same tests.
-    const own = reports.filter((file) => /\.(jest|node)$/.test(file));
-    return own.length > 0 ? own.flatMap(readReport) : readTap(stdout);
+    const reported = reports.filter((file) => /\.(jest|deno|node\.pawl)$/.test(file)).flatMap(readReport);
+    return reported.length > 0 ? [...reported, ...otherTap(stdout)] : readTap(stdout);
   },
 };
+
+/** The TAP of a runner such as tape, beside those that wrote reports. What is no whole TAP was then only a test's log. */
+function otherTap(stdout: string[]): TestResult[] {
+  // That of `node --test` ends with its duration, and tells of the same tests as its report.
+  const streams = stdout.join("\n").split(/^(?=TAP version )/m);
+  try {
+    return readTap(streams.flatMap((text) => (/^# duration_ms /m.test(text) ? [] : text.split("\n"))));
+  } catch (error) {
+    if (error instanceof UnreadableResults) return [];
+    throw error;
+  }
+}
