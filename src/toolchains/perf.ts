@@ -2,15 +2,17 @@ import { join, posix } from "node:path";
 import { shellQuote } from "../core/text.ts";
 import { gitAt } from "../platform/git.ts";
 import { isInside, which } from "../platform/paths.ts";
-import { type Frame, ProfileFailed, type Profiler } from "./profiler.ts";
+import { ProfileFailed, type Profiler, type Sample } from "./profiler.ts";
 
-const SOURCES = ["c", "h", "cc", "cpp", "cxx", "hpp", "rs", "go", "zig"].map((ending) => `*.${ending}`);
 const STANDARD_LIBRARY = /^<?&?(core|alloc|std|hashbrown|__gnu_cxx)::|^(runtime|syscall|internal\/\w+)\./;
+const MEMORY =
+  /^(_int_|__libc_|__r\w+_)?(malloc|[cr]e?alloc|dealloc|c?free)|^operator (new|delete)|^runtime\.(mallocgc|gc[A-Z]|scanobject|greyobject|findObject)/;
+const LOADER = /\/ld-[^/]*\.so/;
 const LOOKED_UP = 60;
 
 export const perf: Profiler = {
   name: "perf",
-  async sample(command, { dir, env, scratch, run }) {
+  async sample(command, { dir, env, scratch, extensions, run }) {
     if (!which("perf", env)) {
       throw new ProfileFailed(
         "native code is profiled with Linux's perf, which is not installed (apt install linux-perf)",
@@ -21,10 +23,16 @@ export const perf: Profiler = {
     await run(
       `perf record --quiet --no-buildid-cache -e cpu-clock:u -F 997 -o ${data} -- sh -c ${shellQuote(command)}`,
     );
+    // Each sample is a line with its symbol, and then one with `file:line` if the program has debug information.
     const counts = new Map<string, number>();
-    await run(`perf script -i ${data} -F ip,sym,dso`, {}, (line) => {
-      const symbol = line.replace(/^\s*\w+ /, "");
-      counts.set(symbol, (counts.get(symbol) ?? 0) + 1);
+    const places = new Map<string, Map<string, number>>();
+    let symbol = "";
+    await run(`perf script -i ${data} -F ip,sym,dso,srcline --full-source-path`, {}, (line) => {
+      const found = /^\s*[\da-f]+ (.*\))$/.exec(line)?.[1];
+      symbol = found ?? symbol;
+      const tally = found ? counts : (places.get(symbol) ?? new Map<string, number>());
+      if (!found) places.set(symbol, tally);
+      tally.set(found ?? line.trim(), (tally.get(found ?? line.trim()) ?? 0) + 1);
     });
 
     const symbols = [...counts]
@@ -34,15 +42,36 @@ export const perf: Profiler = {
         const name = symbol === "[unknown]" ? posix.basename(program) : plainName(symbol);
         // `go run` builds outside the checkout.
         const built = isInside(dir, program) || program.includes("/go-build");
-        return { name, weight, program, own: built && symbol !== "[unknown]" && !STANDARD_LIBRARY.test(name) };
+        return {
+          name,
+          weight,
+          program,
+          places: places.get(line) ?? [],
+          own: built && symbol !== "[unknown]" && !STANDARD_LIBRARY.test(name),
+        };
       });
     const wanted = symbols.filter(({ own }) => own).slice(0, LOOKED_UP);
     const words = wanted.flatMap(({ name }) => ["-e", partsOf(name).at(-1) ?? name]);
-    const grep = ["grep", "-n", "-z", "-w", "-F", ...words, "--", ...SOURCES];
+    const grep = ["grep", "-n", "-z", "-w", "-F", ...words, "--", ...extensions.map((extension) => `*.${extension}`)];
     const lines = (wanted.length > 0 && (await gitAt(dir, env).ask(grep))) || "";
-    return symbols.map((symbol) => {
-      const place = wanted.includes(symbol) ? definitionOf(symbol.name, lines, symbol.program) : undefined;
-      return { weight: symbol.weight, stack: [{ name: symbol.name, ...place, file: place && join(dir, place.file) }] };
+    return symbols.flatMap((symbol): Sample[] => {
+      const { name, weight, program } = symbol;
+      const place = wanted.includes(symbol) ? definitionOf(name, lines, program) : undefined;
+      if (!place)
+        return [
+          {
+            weight,
+            stack: [{ name }],
+            kind: MEMORY.test(name) ? "memory" : undefined,
+            isStartup: LOADER.test(program),
+          },
+        ];
+      const frame = { name: name.replace(/^[\w./-]*\//, ""), file: join(dir, place.file), line: place.line };
+      const known = [...symbol.places].flatMap(([where, count]) => {
+        const [, file = "", at] = /^(.*):(\d+)/.exec(where) ?? [];
+        return posix.normalize(file) === frame.file ? { weight: count, stack: [{ ...frame, at: Number(at) }] } : [];
+      });
+      return [...known, { weight: known.reduce((rest, part) => rest - part.weight, weight), stack: [frame] }];
     });
   },
 };
@@ -61,7 +90,7 @@ function partsOf(name: string): string[] {
  * Where a function is defined, among the `file\0line\0text` lines of `git grep`. Release builds carry no line numbers,
  * and building with them would profile another program than the one that is measured.
  */
-export function definitionOf(name: string, lines: string, program = ""): Required<Omit<Frame, "name">> | undefined {
+export function definitionOf(name: string, lines: string, program = ""): { file: string; line: number } | undefined {
   const parts = partsOf(name);
   const own = parts.at(-1);
   const defines = new RegExp(

@@ -4,7 +4,10 @@ export interface Frame {
   name: string;
   /** Its full path, if it is known. */
   file?: string;
+  /** Where it starts. */
   line?: number;
+  /** The line that was running. */
+  at?: number;
 }
 
 export interface Sample {
@@ -12,6 +15,10 @@ export interface Sample {
   weight: number;
   /** The function that ran, and then its callers, as far as they are known. */
   stack: Frame[];
+  /** `native` is code in another language, and `memory` is allocation and garbage collection. */
+  kind?: "native" | "memory";
+  /** Whether the program was still starting, or loading its modules. */
+  isStartup?: boolean;
 }
 
 export interface ProfilerContext {
@@ -20,6 +27,8 @@ export interface ProfilerContext {
   env: Record<string, string | undefined>;
   /** An empty folder outside the checkout. */
   scratch: string;
+  /** Of the sources of the languages that this profiler serves. */
+  extensions: string[];
   isProjectFile(file: string): boolean;
   /** Runs a command in the checkout, and throws `ProfileFailed` if it fails. */
   run(command: string, env?: Record<string, string>, onLine?: (line: string) => void): Promise<Finished>;
@@ -30,6 +39,8 @@ export interface Profiler {
   /** The only commands that it can profile, if there are others. */
   command?: RegExp;
   sample(command: string, context: ProfilerContext): Promise<Sample[]>;
+  /** Where memory is allocated. It is asked after `sample`, in the same folder, and only if memory takes much time. */
+  allocations?(command: string, context: ProfilerContext): Promise<Sample[]>;
 }
 
 /** Its message says why, and continues "There is no profile: …". */

@@ -1,42 +1,39 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { describeHotFunctions, hotFunctions } from "../../src/measure/profile/summary.ts";
+import { describeSummary, summarize } from "../../src/measure/profile/summary.ts";
 import { readPprof } from "../../src/toolchains/go/profiler.ts";
 import { definitionOf } from "../../src/toolchains/perf.ts";
-import { readCallGraph } from "../../src/toolchains/python/profiler.ts";
 import { project } from "../support/fixtures.ts";
 
 const isOwn = (file) => file.startsWith("/p/");
-const describe = (samples, budget = 2000) => describeHotFunctions(hotFunctions(samples, "/p", isOwn), budget);
+const describe = (samples, budget = 2000) => describeSummary(summarize(samples, "/p", isOwn), budget);
 
-test("time in a library is charged to the project's functions that called it, by their calls", () => {
-  const graph = [
-    { frame: { name: "parse", file: "/p/a.py", line: 3 }, own: 1, calls: [[2, 6]] },
-    {
-      frame: { name: "render", file: "/p/b.py", line: 9 },
-      own: 0.5,
-      calls: [
-        [2, 2],
-        [0, 7],
-      ],
-    },
-    {
-      frame: { name: "sub", file: "/lib/re.py", line: 1 },
-      own: 0,
-      calls: [
-        [3, 8],
-        [2, 1],
-      ],
-    },
-    { frame: { name: "<method 'sub' of 're.Pattern' objects>" }, own: 8, calls: [] },
-    { frame: { name: "<built-in method builtins.exec>" }, own: 0.5, calls: [] },
+test("time in a library is charged to the project's function that called it, and start-up is set apart", () => {
+  const [parse, render] = [
+    { name: "parse", file: "/p/a.py", line: 3, at: 5 },
+    { name: "render", file: "/p/b.py", line: 9 },
   ];
-  expect(describe(readCallGraph(JSON.stringify(graph), isOwn)).split("\n")).toEqual([
-    " 70.0%  parse  a.py:3  (re.Pattern.sub 60.0%)  mainly from render",
-    " 25.0%  render  b.py:9  (re.Pattern.sub 20.0%)",
+  const samples = [
+    { weight: 6, stack: [{ name: "Pattern.sub" }, { name: "sub", file: "/lib/re.py" }, parse, render], kind: "native" },
+    { weight: 1.5, stack: [render] },
+    { weight: 2, stack: [parse], isStartup: true },
+    { weight: 0.5, stack: [{ name: "exec" }] },
+  ];
+  expect(describe(samples).split("\n")).toEqual([
+    " 60.0%  parse  a.py:3  (Pattern.sub 60.0%)  mainly from render",
+    " 15.0%  render  b.py:9",
     "  5.0%  outside the project's code  (exec 5.0%)",
+    " 20.0%  start-up and imports  (a.py 20.0%)",
+    "Of the whole run, the work spends 60.0% in native code.",
+    "Hottest lines:",
+    " 60.0%  a.py:5",
   ]);
+});
+
+test("where start-up is most of a run, its functions are listed too", () => {
+  const samples = [{ weight: 1, stack: [{ name: "tables", file: "/p/a.py", line: 3 }], isStartup: true }];
+  expect(describe(samples)).toMatch(/^100\.0% +tables +a\.py:3\n100\.0% +start-up and imports, with those above/);
 });
 
 test("pprof's samples keep their inlined calls", () => {
@@ -49,7 +46,10 @@ Locations
      2: 0x4f0000 M=1 example.com/m/text.(*Reader).Peek /p/text/reader.go:12:0 s=10
              example.com/m.Parse /p/parse.go:40:0 s=30`;
   expect(describe(readPprof(raw.split("\n")))).toBe(
-    "100.0%  text.(*Reader).Peek  text/reader.go:10  (runtime.mallocgc 75.0%)  mainly from m.Parse",
+    `100.0%  text.(*Reader).Peek  text/reader.go:10  (runtime.mallocgc 75.0%)  mainly from m.Parse
+Of the whole run, the work spends 75.0% in allocation and garbage collection.
+Hottest lines:
+100.0%  text/reader.go:12`,
   );
 });
 

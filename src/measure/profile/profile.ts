@@ -1,4 +1,4 @@
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
 import { stripVTControlCharacters } from "node:util";
@@ -10,14 +10,17 @@ import { gitAt } from "../../platform/git.ts";
 import { isInside, privateDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
+import { TOOLCHAINS } from "../../toolchains/all.ts";
 import { isInPackages } from "../../toolchains/artifacts.ts";
 import { profilersFor } from "../../toolchains/detect.ts";
 import { ProjectFolder } from "../../toolchains/folder.ts";
-import { ProfileFailed, type ProfilerContext } from "../../toolchains/profiler.ts";
-import { describeHotFunctions, type HotFunction, hotFunctions } from "./summary.ts";
+import { ProfileFailed, type Profiler, type ProfilerContext } from "../../toolchains/profiler.ts";
+import { describeSummary, type HotFunction, summarize } from "./summary.ts";
 
 /** Bytes of a prompt. */
 const PROFILE_BUDGET = 2400;
+/** The share of the time from which it pays to see who allocates. */
+const HOT_MEMORY = 0.08;
 
 export interface ProfileSettings {
   /** With `auto`, the command to profile. Otherwise one whose stdout is the profile. */
@@ -94,21 +97,20 @@ export async function takeProfile(
   try {
     const dir = realpathSync(checkout.dir);
     if (!auto) return await printedProfile(command, dir, runAs("the profile command"));
-    const isProjectFile = (file: string) =>
-      isAbsolute(file) && isInside(dir, file) && !isInPackages(relative(dir, file));
-
     const files = await gitAt(dir, checkout.env).list(["ls-files", "-z"]);
     const profilers = profilersFor(new ProjectFolder(dir, ".", files, checkout.env, command));
     const problems: string[] = [];
     for (const [index, profiler] of profilers.entries()) {
-      const place = { dir, env: checkout.env, scratch: privateDir(folder, String(index)), isProjectFile };
+      const served = TOOLCHAINS.filter((toolchain) => toolchain.profilers?.includes(profiler));
       try {
-        const samples = await profiler.sample(command, { ...place, run: runAs(`under ${profiler.name}, the command`) });
-        const hot = hotFunctions(samples, dir, isProjectFile);
-        const [hottest] = hot.functions;
-        if (!hottest) throw new ProfileFailed(`${profiler.name} saw no function of the project`);
-        const heading = `Shares of one run of \`${oneLine(command)}\`, by ${profiler.name}. A function's share is its own time${samples.some(({ stack }) => stack.length > 1) ? " and that of the library code it calls, which is in brackets" : ""}.`;
-        return { heading, text: describeHotFunctions(hot, PROFILE_BUDGET), hottest };
+        return await sampledProfile(profiler, command, {
+          dir,
+          env: checkout.env,
+          scratch: privateDir(folder, String(index)),
+          extensions: served.flatMap(({ extensions }) => extensions),
+          isProjectFile: projectFileTest(dir),
+          run: runAs(`under ${profiler.name}, the command`),
+        });
       } catch (error) {
         if (!(error instanceof ProfileFailed)) throw error;
         problems.push(error.message);
@@ -118,6 +120,46 @@ export async function takeProfile(
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
+}
+
+/** It is asked of every frame of every sample. */
+function projectFileTest(dir: string): (file: string) => boolean {
+  const known = new Map<string, boolean>();
+  return (file) => {
+    if (!known.has(file))
+      known.set(file, isAbsolute(file) && isInside(dir, file) && !isInPackages(relative(dir, file)));
+    return known.get(file) === true;
+  };
+}
+
+async function sampledProfile(profiler: Profiler, command: string, context: ProfilerContext): Promise<Profile> {
+  const { dir, isProjectFile } = context;
+  const samples = await profiler.sample(command, context);
+  const summary = summarize(samples, dir, isProjectFile);
+  const [hottest] = summary.functions;
+  if (!hottest) throw new ProfileFailed(`${profiler.name} saw no function of the project`);
+  const isMemoryHot = (summary.kinds.get("memory") ?? 0) >= HOT_MEMORY;
+  const allocated =
+    isMemoryHot &&
+    (await profiler.allocations?.(command, context).catch((error) => {
+      if (!(error instanceof ProfileFailed)) throw error;
+    }));
+  const text = describeSummary(summary, PROFILE_BUDGET, {
+    sourceAt: (file, line) => sourceLine(dir, file, line),
+    allocations: allocated ? summarize(allocated, dir, isProjectFile) : undefined,
+  });
+  const library = samples.some(({ stack }) => stack.length > 1)
+    ? " and that of the library code it calls, which is in brackets"
+    : "";
+  const heading = `Shares of one run of \`${oneLine(command)}\`, by ${profiler.name}. A function's share is its own time${library}.`;
+  return { heading, text, hottest };
+}
+
+/** The profiled code wrote the samples, so a link must not lead the prompt to a file outside the checkout. */
+function sourceLine(dir: string, file: string, line: number): string | undefined {
+  const path = join(dir, file);
+  if (!existsSync(path) || !isInside(dir, realpathSync(path)) || !statSync(path).isFile()) return undefined;
+  return readFileSync(path, "utf8").split("\n")[line - 1];
 }
 
 /** Profilers print the hottest first, so the end is what is cut. */

@@ -4,6 +4,8 @@ import type { Sample } from "../../toolchains/profiler.ts";
 
 const SMALLEST_SHARE = 0.005;
 const MOST_FUNCTIONS = 20;
+const MOST_LINES = 6;
+const MOST_ALLOCATORS = 4;
 
 export interface HotFunction {
   name: string;
@@ -13,77 +15,123 @@ export interface HotFunction {
   /** Of the whole profile: its own time, and that of the library code which it calls. */
   share: number;
   /** The shares of that library code, by name. */
-  library: Map<string, number>;
+  library: Shares;
   /** The shares that it owes to each of the project's functions that call it, as far as the profiler knows them. */
-  callers: Map<string, number>;
+  callers: Shares;
 }
 
-export interface HotFunctions {
+export interface Summary {
   /** The project's, hottest first. */
   functions: HotFunction[];
-  /** The shares of what ran with none of them on the stack, by name. */
-  outside: Map<string, number>;
+  /** The shares of the project's lines, by `file:line`. */
+  lines: Shares;
+  /** The shares of what ran with none of its functions on the stack, by name. */
+  outside: Shares;
+  /** The shares of start-up and imports, by the project's file or else by name. */
+  startup: Shares;
+  /** Whether those are counted in the rest too, since they are most of what the command does. */
+  isStartupTheWork: boolean;
+  kinds: Shares;
 }
 
+type Shares = Map<string, number>;
+
+const sum = (parts: Iterable<number>) => [...parts].reduce((a, b) => a + b, 0);
+const largestFirst = (shares: Shares) => [...shares].toSorted((a, b) => b[1] - a[1]);
+
 /** Charges each sample to the innermost function of the project, since that is the one which an agent can change. */
-export function hotFunctions(samples: Sample[], dir: string, isProjectFile: (file: string) => boolean): HotFunctions {
-  const total = samples.reduce((sum, { weight }) => sum + weight, 0);
+export function summarize(samples: Sample[], dir: string, isProjectFile: (file: string) => boolean): Summary {
+  const total = sum(samples.map(({ weight }) => weight));
+  const isStartupTheWork = sum(samples.map(({ weight, isStartup }) => (isStartup ? weight : 0))) > total / 2;
   const functions = new Map<string, HotFunction>();
-  const outside = new Map<string, number>();
-  for (const { weight, stack } of samples.toSorted((a, b) => b.weight - a.weight)) {
+  const [lines, outside, startup, kinds] = [new Map(), new Map(), new Map(), new Map()];
+  for (const { weight, stack, kind, isStartup } of samples) {
     const [leaf] = stack;
-    if (!leaf || weight <= 0) continue;
-    const add = (shares: Map<string, number>, to = leaf.name) => shares.set(to, (shares.get(to) ?? 0) + weight / total);
+    if (!leaf || !(weight > 0)) continue;
+    const add = (shares: Shares, to = leaf.name) => shares.set(to, (shares.get(to) ?? 0) + weight / total);
     const owner = stack.find(({ file }) => file && isProjectFile(file));
-    if (!owner?.file) {
+    const file = owner?.file && relative(dir, owner.file);
+    if (isStartup) add(startup, file);
+    if (isStartup && !(isStartupTheWork && file)) continue;
+    if (kind) add(kinds, kind);
+    if (!owner || !file) {
       add(outside);
       continue;
     }
-    const { name, line = 1 } = owner;
-    const key = [owner.file, name, line].join("\0");
-    const hot = functions.get(key) ?? {
-      name,
-      file: relative(dir, owner.file),
-      line,
-      share: 0,
-      library: new Map(),
-      callers: new Map(),
-    };
+    const { name, line = 1, at } = owner;
+    const key = [file, name, line].join("\0");
+    const hot = functions.get(key) ?? { name, file, line, share: 0, library: new Map(), callers: new Map() };
     functions.set(key, hot);
     hot.share += weight / total;
+    if (at) add(lines, `${file}:${at}`);
     if (owner !== leaf) add(hot.library);
     const caller = stack.find((frame) => frame.name !== name && frame.file && isProjectFile(frame.file));
     if (caller) add(hot.callers, caller.name);
   }
-  return { functions: [...functions.values()].toSorted((a, b) => b.share - a.share), outside };
+  const hottestFirst = [...functions.values()].toSorted((a, b) => b.share - a.share);
+  return { functions: hottestFirst, lines, outside, startup, isStartupTheWork, kinds };
 }
 
-/** A line for each function, and a last one for the rest, within `budget` bytes. */
-export function describeHotFunctions({ functions, outside }: HotFunctions, budget: number): string {
-  const elsewhere = [...outside.values()].reduce((sum, share) => sum + share, 0);
-  const last = elsewhere >= SMALLEST_SHARE ? [row(elsewhere, "outside the project's code", outside)] : [];
-  let used = Buffer.byteLength(last.join());
+export interface Details {
+  /** The text of a line of the project. */
+  sourceAt?(file: string, line: number): string | undefined;
+  allocations?: Summary;
+}
+
+/** Within `budget` bytes. The list of functions gets what the shorter parts leave. */
+export function describeSummary(summary: Summary, budget: number, { sourceAt, allocations }: Details = {}): string {
+  const { functions, lines, outside, startup, isStartupTheWork, kinds } = summary;
+  const rest = (what: string, shares: Shares) =>
+    sum(shares.values()) >= SMALLEST_SHARE ? row(sum(shares.values()), what, shares) : [];
+  const part = (what: string, share = 0) => (share >= 0.03 ? `${percent(share)} ${what}` : []);
+  const parts = [
+    part("in native code", kinds.get("native")),
+    part("in allocation and garbage collection", kinds.get("memory")),
+  ].flat();
+  const hotLines = largestFirst(lines)
+    .filter(([, share], index) => share >= 0.01 && index < MOST_LINES)
+    .map(([place, share]) => {
+      const [, file = "", line] = /^(.*):(\d+)$/s.exec(place) ?? [];
+      return row(share, `${oneLine(place)}  ${oneLine(sourceAt?.(file, Number(line)) ?? "", 70)}`.trim());
+    });
+  const allocators = (allocations?.functions ?? []).filter(
+    ({ share }, index) => share >= 0.03 && index < MOST_ALLOCATORS,
+  );
+  const section = (title: string, rows: string[]) => (rows.length > 0 ? [title, ...rows] : []);
+
+  const tail = [
+    rest("outside the project's code", outside),
+    rest(isStartupTheWork ? "start-up and imports, with those above" : "start-up and imports", startup),
+    parts.length > 0 ? `Of the whole run, the work spends ${parts.join(" and ")}.` : [],
+    section("Hottest lines:", hotLines),
+    section(
+      "Shares of all that is allocated:",
+      allocators.map((hot) => row(hot.share, placeOf(hot))),
+    ),
+  ].flat();
+  let used = Buffer.byteLength(tail.join());
   const rows = functions
     .filter(({ share }, index) => index === 0 || (share >= SMALLEST_SHARE && index < MOST_FUNCTIONS))
-    .map(
-      (hot) =>
-        row(hot.share, `${oneLine(hot.name, 80)}  ${oneLine(hot.file)}:${hot.line}`, hot.library) + mainCaller(hot),
-    )
+    .map((hot) => row(hot.share, placeOf(hot), hot.library) + mainCaller(hot))
     .filter((line) => {
       used += Buffer.byteLength(line) + 1;
       return used <= budget;
     });
-  return [...rows, ...last].join("\n");
+  return [...rows, ...tail].join("\n");
 }
 
-function row(share: number, what: string, parts: Map<string, number>): string {
-  const large = [...parts].filter(([, part]) => part >= Math.max(0.01, share / 10)).toSorted((a, b) => b[1] - a[1]);
+function placeOf({ name, file, line }: HotFunction): string {
+  return `${oneLine(name, 80)}  ${oneLine(file)}:${line}`;
+}
+
+function row(share: number, what: string, parts: Shares = new Map()): string {
+  const large = largestFirst(parts).filter(([, part]) => part >= Math.max(0.01, share / 10));
   const listed = large.slice(0, 3).map(([name, part]) => `${oneLine(name, 50)} ${percent(part)}`);
   return `${percent(share).padStart(6)}  ${what}${listed.length > 0 ? `  (${listed.join(", ")})` : ""}`;
 }
 
 function mainCaller({ share, callers }: HotFunction): string {
-  const [[name, part] = ["", 0]] = [...callers].toSorted((a, b) => b[1] - a[1]);
+  const [[name, part] = ["", 0]] = largestFirst(callers);
   return share >= 0.03 && part >= share / 3 ? `  mainly from ${oneLine(name, 60)}` : "";
 }
 

@@ -1,5 +1,5 @@
 import type { Toolchain } from "../toolchain.ts";
-import { cProfile } from "./profiler.ts";
+import { sampler } from "./profiler.ts";
 import { project } from "./project.ts";
 import { dependencies, protection } from "./protection.ts";
 import { TEST_FILES, testRunner } from "./tests.ts";
@@ -44,5 +44,5 @@ export const python: Toolchain = {
       variable: 'PYTEST_ADDOPTS="--benchmark-json=$PAWL_REPORT"',
     },
   ],
-  profilers: [cProfile],
+  profilers: [sampler],
 };
