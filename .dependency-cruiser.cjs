@@ -21,7 +21,16 @@ const parts = {
     ["optimize", "compare"],
     ["experiment", "loop"],
   ],
-  runs: [["turn"], ["learning.ts"], ["stop-rules.ts", "scheduler.ts"], ["job.ts"], ["search"], ["git"], ["record"]],
+  runs: [
+    ["turn"],
+    ["learning.ts"],
+    ["stop-rules.ts", "scheduler.ts"],
+    ["job.ts"],
+    ["search"],
+    ["git"],
+    ["series"],
+    ["record"],
+  ],
   gates: [
     ["review", "tests", "protection"],
     ["behaviour.ts", "excerpt.ts", "gate.ts"],

@@ -21,7 +21,7 @@ export interface Agent {
 }
 
 /** The job of a turn, which its agent or command finds in `PAWL_ROLE`. */
-export type Role = "attempt" | "review" | "benchmark" | "generator" | "finish" | "plan";
+export type Role = "attempt" | "mend" | "review" | "benchmark" | "generator" | "finish" | "plan";
 
 export interface AnswerRequest extends Pick<Turn, "prompt" | "env" | "signal"> {
   /** Takes the place of the agent's own instructions. */
@@ -32,6 +32,11 @@ export interface Turn {
   prompt: string;
   /** What the user asked for, where the prompt adds rules, history and lessons to it. */
   goal?: string;
+  /**
+   * Set if the conversation may be taken up again, by a later turn with the same `id` and `cwd`. That turn has a
+   * `followUp`, which an agent that still has the conversation sends in place of `prompt`.
+   */
+  conversation?: { id: string; followUp?: string };
   cwd: string;
   env: Env;
   /** Ends the turn as `interrupted`. The caller keeps the time limit, and aborts when it is up. */

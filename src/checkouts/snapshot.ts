@@ -50,13 +50,16 @@ interface Change {
 export async function snapshot(clone: Clone, base: string, message: string, rules: SnapshotRules): Promise<Snapshot> {
   const { git } = clone;
   mkdirSync(clone.dir, { recursive: true });
-  if (!clone.isAt(base)) await clone.resumeFrom(base);
+  const startedAtBase = clone.isAt(base);
+  if (!startedAtBase) await clone.resumeFrom(base);
   const warnings = await restoreSubmodules(clone);
   const { filtered, undone, warnings: bypasses } = await undoFilterBypasses(clone);
   warnings.push(...bypasses);
 
   const excluded = (change: Change) => change.gitlink || (change.added && rules.isPrivate(change.path));
-  const adopted = await adoptCommits(clone, base, (change) => excluded(change) || undone.has(change.path));
+  const hasCommits = !startedAtBase || hasOwnObjects(join(clone.dir, ".git"));
+  const isRefused = (change: Change) => excluded(change) || undone.has(change.path);
+  const adopted = hasCommits ? await adoptCommits(clone, base, isRefused) : undefined;
   const refused = await stageAll(clone, filtered);
   const nested = refused.filter((path) => path.endsWith("/")).map((path) => path.slice(0, -1));
   const files = refused.filter((path) => !path.endsWith("/"));
@@ -152,7 +155,6 @@ async function wasDeclared({ git }: Clone, path: string): Promise<boolean> {
  */
 async function adoptCommits(clone: Clone, base: string, excluded: (change: Change) => boolean) {
   const theirs = join(clone.dir, ".git");
-  if (!hasOwnObjects(theirs)) return undefined;
   const head = await clone
     .gitWith({ GIT_DIR: theirs, GIT_OBJECT_DIRECTORY: undefined })
     .ask(["rev-parse", "--verify", "HEAD"]);

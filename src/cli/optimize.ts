@@ -85,7 +85,7 @@ async function optimize(typed: string | undefined, flags: Flags): Promise<void> 
   const agreed = flags.agreed || (await untilInterrupted(ready).finally(() => user?.close()));
   if (!agreed) return;
 
-  const summary = await runExperiment(file, flags, ["--agreed"]);
+  const summary = await runExperiment(file, { ...flags, untilExhausted: true }, ["--agreed"]);
   if (!summary?.kept) return;
   const { text, runDir } = await renderReport(workspace, (store) => chooseRun(store, flags.name), "md", warn);
   writeFileSync(join(runDir, "report.md"), text);

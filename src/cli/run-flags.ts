@@ -53,9 +53,11 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
-/** Also as the journal shows it: `#3`. */
-export function attemptNumber(text: string): number {
-  return wholeNumber(text.trim().replace(/^#/, ""));
+/** An attempt, or with `3.2` one of its commits. Also as the journal shows it: `#3`. */
+export function attemptNumber(text: string): { n: number; k?: number } {
+  const [, n, k] = /^#?(\d{1,15})(?:\.([1-9]\d{0,5}))?$/.exec(text.trim()) ?? [];
+  if (!n) throw new InvalidArgumentError("Give an attempt's number, such as 3, or 3.2 for its second commit.");
+  return { n: Number(n), k: k ? Number(k) : undefined };
 }
 
 export function nonEmpty(text: string): string {

@@ -8,7 +8,7 @@ import { gitAt } from "../platform/git.ts";
 import { findWorkspace, type Workspace } from "../platform/workspace.ts";
 import { flagLines } from "../runs/announce.ts";
 import { viewBranch } from "../runs/git/overrules.ts";
-import { branchOf, journalRows, type RunRecord } from "../runs/record/records.ts";
+import { branchOf, commitLines, journalRows, type RunRecord } from "../runs/record/records.ts";
 import { RunStore } from "../runs/record/run-store.ts";
 import { print, printJson } from "./print.ts";
 
@@ -59,10 +59,10 @@ export async function printJournal(store: RunStore, name: string, { json }: { js
 
 /** The reason goes under the summary, since the two side by side fit no terminal. */
 function attemptLines(rows: JournalRow[]): string[] {
-  const entries = rows.flatMap(({ n, status, agent, commit, seconds, costUsd, summary, reason, dropped }) => {
+  const entries = rows.flatMap(({ n, status, agent, commit, seconds, costUsd, summary, reason, dropped, commits }) => {
     const spent = [formatDuration(seconds * SECOND), formatCost(costUsd)];
     const cells = [`${n}`, dropped ? "dropped" : status, oneLine(agent, 40), commit.slice(0, 7), ...spent];
-    const [first = "", ...rest] = [oneLine(summary), oneLine(reason, 500)].filter(Boolean);
+    const [first = "", ...rest] = [oneLine(summary), oneLine(reason, 500), ...commitLines(n, commits)].filter(Boolean);
     return [[...cells, first], ...rest.map((text) => [...cells.map(() => ""), text])];
   });
   return table([["n", "status", "agent", "commit", "time", "cost", "change and verdict"], ...entries]);

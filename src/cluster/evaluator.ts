@@ -89,15 +89,13 @@ export function remoteEvaluator(
       return checks;
     },
 
-    async evaluate({ base, commit, commits, goal, author, probes, twice }, agentMs) {
-      const { verdict, state } = await send(
-        base,
-        { kind: "judge", commit, commits, agentMs, goal, author, probes, twice },
-        [commit],
-      );
+    async evaluate({ base, changed: _, ...candidate }, agentMs) {
+      const own = [candidate.commit, ...(candidate.series?.slice(-1).map(({ commit }) => commit) ?? [])];
+      const { verdict, state } = await send(base, { kind: "judge", agentMs, ...candidate }, own);
       if (!verdict) throw new Error("a worker judged without a verdict");
+      if (verdict.tip) await remote.receive([verdict.tip], signal);
       if (state?.proposed && position?.commit === base) {
-        proposals.set(commit, state.proposed);
+        proposals.set(state.proposed.commit, state.proposed);
         store.saveJudgeState(journal.name, { incumbent: position, proposed: adopted(state.proposed) });
       }
       return verdict;

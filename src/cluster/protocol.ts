@@ -74,7 +74,7 @@ export interface RemoteRun {
   reasoning?: Reasoning;
 }
 
-export interface RemoteTurn extends Omit<TurnRequest, "prompt" | "goal"> {
+export interface RemoteTurn extends Omit<TurnRequest, "prompt" | "goal" | "conversation"> {
   run: RemoteRun;
   agent: AgentSpec;
   base: string;
@@ -85,7 +85,7 @@ export interface RemoteTurn extends Omit<TurnRequest, "prompt" | "goal"> {
   budgetUsd: number;
 }
 
-export interface TurnInput extends Pick<TurnRequest, "prompt" | "goal"> {
+export interface TurnInput extends Pick<TurnRequest, "prompt" | "goal" | "conversation"> {
   /** The folder that the prompt names, on the coordinator, and its files by name. */
   historyDir: string;
   history: Record<string, string>;

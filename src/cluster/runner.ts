@@ -49,6 +49,7 @@ export function clusterRunner(context: RunnerContext, transport: Transport): Att
   async function follow(
     attempt: Started,
     wait: (key: string, observer: ActivityObserver) => Promise<ActivityReply<"turn"> | undefined>,
+    isMend = false,
   ): Promise<RemoteOutcome> {
     const { n, base, startedAt } = attempt;
     const overBudget = new AbortController();
@@ -76,7 +77,7 @@ export function clusterRunner(context: RunnerContext, transport: Transport): Att
 
     const { delivery, ...outcome } = reply.result;
     const { trace, snapshot, ending } = await remote.unpack<TurnOutput>(delivery);
-    writeTranscript(journal.store.transcriptOf(journal.name, n), trace);
+    writeTranscript(journal.store.transcriptOf(journal.name, n, isMend), trace);
     for (const event of trace) if (event.type === "notice" && event.warning) log.warnOnce(event.text);
     const outOfBudget = overBudget.signal.aborted && ending.reason === "interrupted";
     return { outcome: { ...outcome, ending: outOfBudget ? { reason: "out-of-budget" } : ending }, snapshot };
@@ -89,12 +90,20 @@ export function clusterRunner(context: RunnerContext, transport: Transport): Att
     return turn;
   }
 
-  async function takeTurn(attempt: WorkingAttempt, { agent }: PooledAgent, { prompt, goal, ...turn }: TurnRequest) {
+  async function takeTurn(
+    attempt: WorkingAttempt,
+    { agent }: PooledAgent,
+    { prompt, goal, conversation, ...turn }: TurnRequest,
+  ) {
     const { n, base } = attempt;
-    const input = await sendInput({ prompt, goal }, base);
+    const input = await sendInput({ prompt, goal, conversation }, turn.mends ?? base);
     const limits = { deadline: deadlineOf(invocation), budgetUsd: budgetLeft(journal) };
     const request = { ...turn, ...limits, run, agent: specOf(agent), base, input };
-    const outcome = follow(attempt, (key, observer) => dispatcher.run("turn", "agent", request, { key, ...observer }));
+    const outcome = follow(
+      attempt,
+      (key, observer) => dispatcher.run("turn", "agent", request, { key, ...observer }),
+      turn.mends !== undefined,
+    );
     turns.set(n, outcome);
     return (await turnOf(attempt)).outcome;
   }
@@ -134,7 +143,7 @@ export function clusterRunner(context: RunnerContext, transport: Transport): Att
 function inputSender(
   { history, signal, source }: RunnerContext,
   remote: Remote,
-): (text: Pick<TurnInput, "prompt" | "goal">, base: string) => Promise<string> {
+): (text: Pick<TurnInput, "prompt" | "goal" | "conversation">, base: string) => Promise<string> {
   const inOrder = serialQueue();
   let last: string[] = [];
   let carried = 0;

@@ -23,6 +23,8 @@ export interface Criteria {
   sameOutput?: string[];
   /** For one run of `tests` or of one of `sameOutput`. */
   timeoutMs?: number;
+  /** The gain that each added line must earn: 0.001 is 0.1%. */
+  lineCost?: number;
   review?: ReviewSettings;
   /** False under `--no-sandbox`. */
   sandbox?: boolean;

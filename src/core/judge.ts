@@ -6,6 +6,8 @@ export interface Candidate {
   commit: string;
   /** The commits from `base` to `commit`, oldest first, when there are several. */
   commits?: string[];
+  /** The agent's own commits, if each is to be judged. They may start from an earlier incumbent, and the evaluator may leave some out. */
+  series?: SeriesCommit[];
   /** The paths that differ from `base`, from the repository's root. A rename lists both. */
   changed: string[];
   /** The item of a loop's plan that it works on. */
@@ -15,10 +17,41 @@ export interface Candidate {
   author?: string;
   /** Those that earlier reviews have proven. They come from the record, so every worker has them. */
   probes?: Probe[];
+  /** What the user has taken off the branch. It comes from the record too. */
+  dropped?: DroppedChange[];
   /** Set on a stack. It is one more chance for a false keep, so a noisy gain must be found twice, in separate runs. */
   twice?: boolean;
   /** Set on a step of a side line. Others may build on it even if it is discarded, so its `stable` metrics always run. */
   sideStep?: boolean;
+}
+
+/** A keep, or one commit of it, that the user has dropped. */
+export interface DroppedChange extends Pick<Candidate, "base" | "commit" | "changed"> {
+  /** "3", or "3.2" for the second commit of attempt 3. */
+  number: string;
+  summary: string;
+  reason: string;
+}
+
+/** One of the commits that a turn left. */
+export interface SeriesCommit {
+  commit: string;
+  parent: string;
+  subject: string;
+  /** The lines that it adds and the first files that it changes, both without tests and docs. */
+  lines: number;
+  paths: string[];
+}
+
+/** What one commit gains over another. */
+export interface Contribution {
+  /** The first metric to improve, and how it moved: −0.05 is 5% less. */
+  metric: string;
+  change: number;
+  /** Over all metrics to improve, as a logarithm. A loss is negative. */
+  gain: number;
+  /** Half of the gain's 95% interval. */
+  margin: number;
 }
 
 /** One piece of work in a plan. */
@@ -42,6 +75,14 @@ export interface Judge {
   judge(candidate: Candidate, agentMs: number, checks: CheckResult[]): Promise<Verdict>;
   /** As `Gate.unaffectedBy`, for the metrics. */
   unaffectedBy?(broken: string): Promise<string[]>;
+  /** Measures until `isClear`, or for a few pairs at most. Undefined if either commit cannot be measured. */
+  contribution?(
+    before: string,
+    after: string,
+    isClear: (found: Contribution) => boolean,
+  ): Promise<Contribution | undefined>;
+  /** How long `judge` usually takes. Without it, the judge needs the results of all gates. */
+  costMs?(): number;
   /** Told of each keep once it is on record, and so is the incumbent. */
   kept(commit: string): void;
   /** Where things stand, for the prompt and the dashboard. */

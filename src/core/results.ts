@@ -1,6 +1,6 @@
 // What a run hands to scripts and programs. They rely on these fields: add to them, rename none.
 import type { StopReason } from "./stop.ts";
-import type { Review, Scores, Status, Verdict } from "./verdict.ts";
+import type { JudgedCommit, Review, Scores, Status, Verdict } from "./verdict.ts";
 
 /** What a run prints under `--json`. */
 export interface RunSummary {
@@ -52,4 +52,6 @@ export interface JournalRow {
   sideStep: number | null;
   /** True if it has the verdict of an equal change, and was not judged itself. */
   reused: boolean;
+  /** The agent's, oldest first. The row is kept if any of them is. */
+  commits: Omit<JudgedCommit, "landed" | "stop" | "overruled">[];
 }

@@ -31,6 +31,8 @@ export interface Standing {
   start: number;
   current: number;
   unit?: string;
+  /** Set if a run takes over a minute or reports a cost. A turn is then one idea, and is judged as a whole. */
+  expensive?: boolean;
   /** For the agent: its noise, the gain that can be seen, the time that takes, and its flakes. */
   note?: string;
 }
@@ -82,6 +84,24 @@ export interface Review {
   answered?: { flag: string; answer: string }[];
 }
 
+/** What became of one of the agent's commits. Agents see it, so it holds no holdout score. */
+export interface JudgedCommit {
+  commit: string;
+  subject: string;
+  /** Added, outside tests and docs. */
+  lines: number;
+  /** What it does to the first metric to improve: −0.05 is 5% less. Null if it was not measured. */
+  change: number | null;
+  kept: boolean;
+  reason: string;
+  /** Its id on the branch, if it was judged by itself. */
+  landed?: string;
+  /** Why `kept` is the opposite of what Pawl decided. */
+  overruled?: string;
+  /** Set if it failed, or a gate stopped it. */
+  stop?: { gate?: Decided["gate"]; output?: string };
+}
+
 interface Decided {
   reason: string;
   feedback: Feedback;
@@ -102,6 +122,10 @@ interface Decided {
   unreviewed?: true;
   /** The probe that stopped it. */
   probe?: Probe;
+  /** The agent's commits, oldest first. */
+  commits?: JudgedCommit[];
+  /** The commit that it speaks of, if that is not the candidate: the series without what was left out. */
+  tip?: string;
   /** Set on a copy of the verdict on an equal change. */
   reused?: true;
 }
@@ -120,6 +144,11 @@ export type Verdict =
 export type KeptVerdict = Extract<Verdict, { status: "kept" }>;
 
 export type Status = Verdict["status"];
+
+/** Whether a gate stopped it, or it failed. */
+export function isStopped({ status }: Verdict): boolean {
+  return status === "rejected" || status === "failed";
+}
 
 /** A verdict without scores, which has nothing to hide from the agent. */
 export function unmeasured(status: Exclude<Status, "kept" | "discarded">, reason: string, output?: string): Verdict {

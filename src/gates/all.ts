@@ -1,4 +1,5 @@
 import { checksGate } from "./checks.ts";
+import { droppedGate } from "./dropped.ts";
 import { flagsGate } from "./flags.ts";
 import type { CreateGate } from "./gate.ts";
 import { protectionGate } from "./protection/gate.ts";
@@ -12,6 +13,7 @@ import { testsGate } from "./tests/gate.ts";
 export const GATES: CreateGate[] = [
   secretsGate,
   protectionGate,
+  droppedGate,
   testsGate,
   sameOutputGate,
   probesGate,

@@ -5,6 +5,8 @@ import type { CheckResult, KeptVerdict, Review, Verdict } from "../core/verdict.
 
 /** Passes a candidate, flags it, or stops it with a reason. */
 export interface Gate {
+  /** Set if `check` runs the project's commands. Where that takes longer than measuring, only a would-be keep pays for it. */
+  runsCommands?: true;
   /** Looks at the incumbent before any candidate is checked against it. A worker calls it before each. */
   baseline?(incumbent: string): Promise<CheckResult[]>;
   /** Runs before the candidate is measured. */

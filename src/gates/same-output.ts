@@ -30,6 +30,7 @@ export const sameOutputGate: CreateGate = ({ sameOutput: commands = [], timeoutM
     );
 
   return {
+    runsCommands: true,
     async baseline(incumbent) {
       const { guard } = withFreshSeed();
       for (const command of checked ? [] : commands) {

@@ -1,10 +1,11 @@
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { CheckoutConfig, Criteria } from "../core/criteria.ts";
-import type { Candidate, Judge } from "../core/judge.ts";
+import type { Candidate, Contribution, Judge } from "../core/judge.ts";
 import type { Metric } from "../core/metric.ts";
 import { RunStopped } from "../core/stop.ts";
 import { type Comparison, FRESH_TOTAL, type Standing, type Verdict } from "../core/verdict.ts";
 import { calibrate, catchUp, requireLongEnough } from "./baseline.ts";
+import { measureContribution } from "./contribution.ts";
 import { decide, withStableMetrics } from "./decision.ts";
 import { CandidateFailed, checkoutHost, type MetricHost, MetricRunner, type RuleContext } from "./metric-runner.ts";
 import {
@@ -17,7 +18,14 @@ import {
   withScore,
   withStates,
 } from "./metric-state.ts";
-import { describeBaseline, describeComparison, failedVerdict, measuredVerdict, standingOf } from "./verdict.ts";
+import {
+  describeBaseline,
+  describeComparison,
+  failedVerdict,
+  measuredVerdict,
+  measuringMs,
+  standingOf,
+} from "./verdict.ts";
 
 type Preparation = Pick<CheckoutConfig, "setup" | "build">;
 
@@ -33,6 +41,8 @@ export function experimentJudge(
 export class KeepRule implements Judge {
   private readonly metrics: Metric[];
   private saved: State | undefined;
+  /** A would-be keep may wait for its agent to mend a commit, while other candidates are judged. */
+  private proposals: State["incumbent"][] = [];
 
   constructor(
     metrics: Metric[],
@@ -106,6 +116,7 @@ export class KeepRule implements Judge {
         return withScore(next, after, scores, newBest ? { commit, score: after } : state.best);
       });
       if (decision.keep) proposed = { commit, tracks };
+      if (proposed) this.proposals = [proposed, ...this.proposals].slice(0, 50);
       return measuredVerdict(decision, runner.flakes);
     } catch (error) {
       if (error instanceof CandidateFailed) return failedVerdict(error.failure);
@@ -129,8 +140,20 @@ export class KeepRule implements Judge {
     return names;
   }
 
+  contribution(before: string, after: string, isClear: (found: Contribution) => boolean) {
+    const runner = this.runner({ base: after, commit: before, changed: [] });
+    return measureContribution(runner, this.chain(), [before, after], isClear);
+  }
+
+  costMs(): number {
+    return measuringMs(this.chain(), "usual");
+  }
+
   kept(commit: string): void {
-    if (this.saved?.proposed?.commit === commit) this.save({ incumbent: this.saved.proposed });
+    const proposed = [this.saved?.proposed, ...this.proposals].find((each) => each?.commit === commit);
+    if (!proposed) return;
+    this.save({ incumbent: proposed });
+    this.proposals = [];
   }
 
   standing(): Standing[] {

@@ -89,6 +89,6 @@ export function withScore(state: MetricState, current: number, recent: number[],
 }
 
 /** 1 if the metric should go up, −1 if down. */
-export function signOf(metric: Metric): number {
+export function signOf(metric: Pick<Metric, "direction">): number {
   return metric.direction === "minimize" ? -1 : 1;
 }

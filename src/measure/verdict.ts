@@ -148,13 +148,24 @@ export function describeBaseline(chain: CalibratedMetric[]): string[] {
 export function standingOf(chain: CalibratedMetric[]): Standing[] {
   return chain.flatMap((calibrated) => {
     const { name, direction, holdout, vetoOnly } = calibrated.metric;
-    const { start, current, unit, noise, flaky } = calibrated.state;
+    const { start, current, unit, noise, flaky, costly, ms } = calibrated.state;
     const notes = [
       noise && `${describeSensitivity(calibrated)}; a verdict on it takes ${describeCost([calibrated])}`,
       flaky && `flaky (${flaky}), so Pawl repeats its bad runs`,
     ];
     const note = (!holdout && notes.filter(Boolean).join("; ")) || undefined;
-    return vetoOnly ? [] : { metric: name, direction, holdout, start, current, unit, note };
+    return vetoOnly
+      ? []
+      : {
+          metric: name,
+          direction,
+          holdout,
+          start,
+          current,
+          unit,
+          note,
+          ...((costly || ms > SLOW_MS) && { expensive: true }),
+        };
   });
 }
 

@@ -5,9 +5,9 @@ import type { Stop } from "../core/stop.ts";
 import { count, formatCost, formatScore, oneLine, shellQuote } from "../core/text.ts";
 import type { Standing } from "../core/verdict.ts";
 import { isInside } from "../platform/paths.ts";
-import type { Run } from "./attempt.ts";
 import type { Job } from "./job.ts";
 import { type FinishedAttempt, isOnBranch, type RunRecord } from "./record/records.ts";
+import type { Run } from "./run.ts";
 
 type RunStart = Pick<Run, "job" | "journal" | "log" | "agents" | "parallel" | "learning" | "protectionAt">;
 

@@ -1,61 +1,64 @@
-import type { AgentPool, PooledAgent } from "../agents/pool.ts";
+import { randomUUID } from "node:crypto";
+import type { PooledAgent } from "../agents/pool.ts";
 import type { Snapshot } from "../checkouts/snapshot.ts";
 import type { Candidate } from "../core/judge.ts";
 import { RunStopped } from "../core/stop.ts";
 import { oneLine } from "../core/text.ts";
 import { describeEnding } from "../core/trace.ts";
 import { unmeasured, unscoredDiscard, type Verdict } from "../core/verdict.ts";
-import type { Protection } from "../gates/protection/paths.ts";
+import { contributionOf } from "../measure/contribution.ts";
 import { changedPaths, rebase } from "../platform/commits.ts";
-import type { Repository } from "../platform/repository.ts";
-import type { Branch } from "./git/branch.ts";
+import { droppedChanges, MOVED_OFF } from "./git/overrules.ts";
 import { commitMessage } from "./git/trailers.ts";
-import type { Job } from "./job.ts";
-import type { RunLearning } from "./learning.ts";
-import type { Journal } from "./record/journal.ts";
+import type { TurnRequest } from "./host.ts";
+import { mayMend, mend } from "./mend.ts";
 import {
+  commitLines,
+  commitRows,
   type FinishedAttempt,
   type JudgingAttempt,
   type WorkedAttempt,
   type WorkingAttempt,
   withheldFrom,
 } from "./record/records.ts";
-import type { RunLog } from "./record/run-log.ts";
-import type { AttemptRunner } from "./runner.ts";
-import type { Search } from "./search/search.ts";
+import type { Run } from "./run.ts";
+import { foldRepairs, listSeries, Replayer } from "./series/commits.ts";
+import { withReviewCost } from "./series/judge-series.ts";
+import { judgedAsOne } from "./series/series.ts";
 import { budgetLeft, deadlineOf } from "./stop-rules.ts";
-import type { HistoryFiles } from "./turn/history-files.ts";
 import { promptFor } from "./turn/prompt.ts";
 import { outsideScratchpad } from "./turn/scratchpad.ts";
-
-/** What the steps of an attempt share. Only this file and the engine see all of it. */
-export interface Run {
-  job: Job;
-  repository: Repository;
-  journal: Journal;
-  log: RunLog;
-  branch: Branch;
-  agents: AgentPool;
-  history: HistoryFiles;
-  search: Search;
-  runner: AttemptRunner;
-  learning: RunLearning | undefined;
-  protectionAt(base: string): Promise<Protection>;
-  parallel: number;
-  sandbox: boolean;
-  signal: AbortSignal;
-  proceed?(signal: AbortSignal): Promise<boolean>;
-}
 
 /** One attempt, from its agent to its verdict. Undefined if it came to nothing through no fault of the agent's. */
 export async function makeAttempt(run: Run, slot: number): Promise<FinishedAttempt | undefined> {
   const agent = await run.agents.take(deadlineOf(run.journal.record.invocation), run.signal);
-  const attempt = await run.runner.working(() => work(run, agent, slot));
-  return attempt && finish(run, attempt);
+  const turn = await run.runner.working(() => work(run, agent, slot));
+  if (!turn) return undefined;
+  const { attempt, request } = turn;
+  const first = await run.runner.evaluating(async () => {
+    const evaluation = await evaluate(run, attempt);
+    return mayMend(run, agent, evaluation.verdict) ? evaluation : settle(run, evaluation);
+  });
+  if ("phase" in first) return first;
+
+  const mended = await run.runner.working(() => mend(run, attempt, first.verdict, agent, request));
+  return run.runner.evaluating(async () => {
+    const unmended = { ...first, attempt: { ...first.attempt, ...totalsOf(mended) } };
+    if (mended.commit === attempt.commit) return settle(run, unmended);
+    const second = await evaluate(run, mended);
+    // A mend that loses everything does not take along what had passed.
+    const [chosen, other] =
+      first.verdict.status === "kept" && second.verdict.status !== "kept" ? [unmended, second] : [second, first];
+    return settle(run, { ...chosen, verdict: withReviewCost(chosen.verdict, other.verdict) });
+  });
+}
+
+function totalsOf({ costUsd, agentMs, mended }: JudgingAttempt) {
+  return { costUsd, agentMs, mended };
 }
 
 /** The agent's turn, and a snapshot of what it left. */
-async function work(run: Run, agent: PooledAgent, slot: number): Promise<JudgingAttempt | undefined> {
+async function work(run: Run, agent: PooledAgent, slot: number) {
   const { journal, log, runner, history, parallel, sandbox } = run;
   const { invocation } = journal.record;
   const deadline = deadlineOf(invocation);
@@ -72,7 +75,8 @@ async function work(run: Run, agent: PooledAgent, slot: number): Promise<Judging
   run.signal.throwIfAborted();
 
   const n = run.branch.nextNumber();
-  const { prompt, ...recalled } = promptFor({ ...run, protection, profile, next, n, slot });
+  const timeoutMs = Math.min(invocation.limits.agentTimeoutMs, deadline - Date.now());
+  const { prompt, ...recalled } = promptFor({ ...run, protection, profile, next, n, slot, timeoutMs });
   // The row is written only now, so that a `working` row always means a checkout that started from its base.
   const place = { base, parent, side, slot, onWorker: runner.onWorkers };
   const begun = journal.save<WorkingAttempt>({ phase: "working", n, agent: name, ...place, startedAt, ...recalled });
@@ -81,8 +85,10 @@ async function work(run: Run, agent: PooledAgent, slot: number): Promise<Judging
   const subject = begun.item?.title ?? assignment;
   log.say(`#${n} ${name} is working${subject ? ` on: ${oneLine(subject)}` : ""}`);
   log.activity(`#${n} ${name} is starting`);
-  const timeoutMs = Math.min(invocation.limits.agentTimeoutMs, deadline - Date.now());
-  const request = { n, prompt, goal: run.job.goal(begun.item), withheld: withheldFrom(begun), timeoutMs, sandbox };
+  const request: TurnRequest = {
+    ...{ n, prompt, timeoutMs, sandbox, goal: run.job.goal(begun.item), withheld: withheldFrom(begun) },
+    conversation: run.job.judgesCommits ? { id: randomUUID() } : undefined,
+  };
   const outcome = await runner.takeTurn(begun, agent, request);
   const worked = journal.save<WorkedAttempt>({ ...begun, ...outcome, phase: "worked" });
 
@@ -95,7 +101,7 @@ async function work(run: Run, agent: PooledAgent, slot: number): Promise<Judging
     if (!run.agents.drop(agent)) throw new RunStopped("agent-failed", news);
     log.say(`The run goes on without ${name}.`);
   }
-  return attempt;
+  return attempt && { attempt, request };
 }
 
 /** Gives what the agent left a ref, unless it already has one at `saved`. A turn that was refused is withdrawn. */
@@ -113,30 +119,32 @@ async function snapshot(run: Run, attempt: WorkedAttempt, saved?: string): Promi
     run.history.drop(n);
     return undefined;
   }
-  if (!saved) await branch.addAttempt(n, commit);
-  return journal.save({ ...attempt, phase: "judging", ...taken, commit, changed });
+  const listed = changed.length > 0 ? await listSeries(run.repository, base, commit) : [];
+  const series = saved || !job.judgesCommits ? listed : await foldRepairs(run.repository, listed);
+  const tip = series.at(-1)?.commit ?? commit;
+  if (!saved) await branch.addAttempt(n, tip);
+  return journal.save({ ...attempt, phase: "judging", ...taken, commit: tip, changed, series });
 }
 
 /** Pawl's half of an attempt: evaluate, record, promote. */
 export function finish(run: Run, attempt: JudgingAttempt): Promise<FinishedAttempt> {
-  return run.runner.evaluating(async () => {
-    const early = verdictOnTurn(attempt);
-    if (early && early.status !== "interrupted") await followBranch(run);
-    if (early) return record(run, attempt, early);
-    const whole = await withEarlierSteps(run, attempt);
-    for (;;) {
-      const { verdict, candidate, fingerprint } = await evaluate(run, whole);
-      if (verdict.status !== "kept") return record(run, { ...whole, fingerprint }, verdict);
-      // A keep holds only against the incumbent that it was measured with.
-      await followBranch(run);
-      if (candidate.base !== run.journal.record.incumbent) continue;
-      const { base, commit } = candidate;
-      const parent = whole === attempt ? run.journal.lastKeep() : attempt.parent;
-      const finished = record(run, { ...whole, base, commit, parent, fingerprint }, verdict);
-      await promote(run, commit);
-      return finished;
-    }
-  });
+  return run.runner.evaluating(async () => settle(run, await evaluate(run, attempt)));
+}
+
+/** Records a verdict, and promotes a keep. */
+async function settle(run: Run, evaluation: Evaluation): Promise<FinishedAttempt> {
+  const { attempt, verdict, candidate, fingerprint } = evaluation;
+  if (verdict.status !== "kept") return record(run, { ...attempt, fingerprint }, verdict);
+  // A keep holds only against the incumbent that it was measured with.
+  await followBranch(run);
+  if (candidate.base !== run.journal.record.incumbent) return settle(run, await evaluate(run, attempt));
+  const { base } = candidate;
+  const commit = verdict.tip ?? candidate.commit;
+  const changed = commit === candidate.commit ? attempt.changed : await changedPaths(run.repository, base, commit);
+  const parent = isWholeLine(attempt) ? attempt.parent : run.journal.lastKeep();
+  const finished = await record(run, { ...attempt, base, commit, changed, parent, fingerprint }, verdict);
+  await promote(run, commit);
+  return finished;
 }
 
 /** What needs no evaluation. Work from a turn that crashed, or ran out of time or quota, is evaluated like any other. */
@@ -158,60 +166,89 @@ async function withEarlierSteps({ repository }: Run, attempt: JudgingAttempt): P
   return { ...attempt, base: root, changed: await changedPaths(repository, root, attempt.commit) };
 }
 
+function isWholeLine({ side, base }: JudgingAttempt): boolean {
+  return side !== undefined && side.from !== base;
+}
+
 interface Evaluation {
+  attempt: JudgingAttempt;
   verdict: Verdict;
   candidate: Candidate;
   fingerprint?: string;
 }
 
 /** Evaluates the attempt's change on top of the incumbent, which may have moved since the agent started. */
-async function evaluate(run: Run, attempt: JudgingAttempt): Promise<Evaluation> {
+async function evaluate(run: Run, given: JudgingAttempt): Promise<Evaluation> {
+  const early = verdictOnTurn(given);
+  if (early && early.status !== "interrupted") await followBranch(run);
+  if (early) return { attempt: given, verdict: early, candidate: given };
   run.signal.throwIfAborted();
   await followBranch(run);
+  const attempt = await withEarlierSteps(run, given);
   const candidate = await onIncumbent(run, attempt);
-  if (!candidate) {
-    const reason = "it conflicts with what was kept while it was being made";
-    return { verdict: unscoredDiscard(reason, { promising: true }), candidate: attempt };
-  }
+  const { verdict, fingerprint } = await judge(run, attempt, candidate);
+  const gain = contributionOf(run.journal.record.standing, "comparisons" in verdict ? verdict.comparisons : []);
+  const commits = verdict.commits ?? judgedAsOne(attempt.series ?? [], verdict);
+  // A commit that stands alone is measured by the verdict itself.
+  const [only, other] = verdict.commits ? commits.filter(({ kept }) => kept) : commits;
+  if (only && !other && gain) only.change = gain.change;
+  return { attempt, verdict: { ...verdict, commits }, candidate: candidate ?? attempt, fingerprint };
+}
+
+async function judge(run: Run, attempt: JudgingAttempt, candidate: Candidate | undefined) {
+  if (!candidate)
+    return { verdict: unscoredDiscard("it conflicts with what was kept while it was being made", { promising: true }) };
   if (candidate.changed.length === 0 && !attempt.item?.check)
-    return { verdict: unmeasured("unchanged", "the branch has this change already"), candidate };
+    return { verdict: unmeasured("unchanged", "the branch has this change already") };
   const { job, journal } = run;
   const { agentMs, ...terms } = run.search.termsOf(attempt);
   const tree = candidate.commit === attempt.commit ? attempt.tree : undefined;
   const { verdict, fingerprint } =
     (await job.precedent?.(job.criteria, journal, { ...candidate, ...terms, tree })) ?? {};
-  if (verdict) return { verdict, candidate, fingerprint };
+  if (verdict) return { verdict, fingerprint };
 
   run.log.activity(`#${attempt.n} is being judged`);
   const fromRecord = {
     goal: job.criteria.review && job.goal(attempt.item),
     item: attempt.item,
     probes: journal.store.probes(journal.name),
+    dropped: job.judgesCommits ? droppedChanges(journal).filter(({ reason }) => reason !== MOVED_OFF) : undefined,
   };
   const request = { ...candidate, ...terms, ...fromRecord };
-  return { verdict: await run.runner.evaluator.evaluate(request, agentMs), candidate, fingerprint };
+  return { verdict: await run.runner.evaluator.evaluate(request, agentMs), fingerprint };
 }
+
+/** More commits than this are judged as one. */
+const LONGEST_SERIES = 50;
 
 async function onIncumbent({ journal, repository, job }: Run, attempt: JudgingAttempt): Promise<Candidate | undefined> {
-  const base = journal.record.incumbent;
+  const { incumbent: base, standing } = journal.record;
+  const { series: own = [], side } = attempt;
+  // A step of a side line may score worse, and an expensive metric cannot be run for each commit.
+  const inParts = job.judgesCommits && !side && !standing.some(({ expensive }) => expensive);
+  const series = inParts && own.length > 1 && own.length <= LONGEST_SERIES ? own : undefined;
+  if (attempt.base === base && !isWholeLine(attempt))
+    return { base, commit: attempt.commit, changed: attempt.changed, series };
   // A side line becomes one commit, so that its worse steps never reach the branch.
-  const isLine = attempt.side && attempt.side.from !== attempt.base;
-  if (attempt.base === base && !isLine) return { base, commit: attempt.commit, changed: attempt.changed };
-  const commit = await rebase(repository, attempt, base, commitMessage(journal.name, attempt));
-  if (!commit) return undefined;
-  return { base, commit, changed: outsideScratchpad(job.scratchpad, await changedPaths(repository, base, commit)) };
+  const commit = series
+    ? (await new Replayer(repository).replay(series, base)).tip
+    : await rebase(repository, attempt, base, commitMessage(journal.name, attempt));
+  if (!commit || commit === base) return undefined;
+  const changed = outsideScratchpad(job.scratchpad, await changedPaths(repository, base, commit));
+  return { base, commit, changed, series };
 }
 
-function record({ journal, log, history }: Run, attempt: JudgingAttempt, evaluated: Verdict): FinishedAttempt {
+async function record({ journal, log, history }: Run, attempt: JudgingAttempt, evaluated: Verdict) {
   const verdict = withFactsOfTurn(evaluated, attempt);
   // The time between two invocations is not the attempt's.
   const sinceTurnMs = Date.now() - Math.max(journal.record.invocation.startedAt, attempt.startedAt + attempt.agentMs);
   const seconds = Math.round((attempt.agentMs + sinceTurnMs) / 100) / 10;
-  const finished: FinishedAttempt = { ...attempt, phase: "finished", verdict, seconds };
+  const finished: FinishedAttempt = { ...attempt, phase: "finished", series: undefined, verdict, seconds };
   journal.finish(finished);
-  history.add(finished);
   log.say(`#${attempt.n} ${verdict.status}: ${verdict.reason}${attempt.summary && ` | ${attempt.summary}`}`);
+  for (const line of commitLines(attempt.n, commitRows(finished))) log.say(`  ${line}`);
   for (const flag of verdict.flags ?? []) log.warn(`#${attempt.n} is flagged. ${flag}`);
+  await history.add(finished);
   return finished;
 }
 

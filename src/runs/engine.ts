@@ -13,7 +13,7 @@ import { keepAwake } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { announce, closingLines, flagLines } from "./announce.ts";
-import { composeAttempt, finish, followBranch, makeAttempt, measureBaseline, type Run, recover } from "./attempt.ts";
+import { composeAttempt, finish, followBranch, makeAttempt, measureBaseline, recover } from "./attempt.ts";
 import { Branch } from "./git/branch.ts";
 import type { Job } from "./job.ts";
 import { RunLearning } from "./learning.ts";
@@ -30,6 +30,7 @@ import {
 import { RunLog } from "./record/run-log.ts";
 import type { RunStore } from "./record/run-store.ts";
 import { type ReviewChoice, withReview } from "./review-choice.ts";
+import type { Run } from "./run.ts";
 import { type AttemptRunner, localRunner, type RunnerContext } from "./runner.ts";
 import { Search } from "./search/search.ts";
 import { AttemptCounts, budgetLeft, deadlineOf, stopController, stopRule } from "./stop-rules.ts";
@@ -159,7 +160,7 @@ async function openRun(options: RunOptions, journal: Journal, log: RunLog, contr
   const branch = new Branch(repository, journal, log);
   const head = await repository.git.run(["rev-parse", "HEAD"]);
   await branch.open(head, { mayRestart: !options.onlyMeasure });
-  const history = new HistoryFiles(journal, parallel > 1, await job.otherAttempts?.(store));
+  const history = new HistoryFiles(journal, repository.git, parallel > 1, await job.otherAttempts?.(store));
   const reflectors = { workspace, agents: agents.members, agentEnv: env, report: log };
   const learning =
     options.learning && (await RunLearning.open(job, repository, journal, { ...options.learning, ...reflectors }));
@@ -193,7 +194,7 @@ async function attemptInSlot(run: Run, counts: AttemptCounts, slot: number): Pro
   for (;;) {
     run.signal.throwIfAborted();
     await judgeComposed(run, counts);
-    const stop = stopRule(run.job, run.journal, counts);
+    const stop = stopRule(run.job, run.journal, counts) ?? run.search.exhausted();
     if (stop) return { reason: stop.reason, message: stop.message };
     if (finished && run.proceed && !(await run.proceed(run.signal))) {
       return { reason: "interrupted", message: "you chose not to go on" };

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Role } from "../agents/agent.ts";
+import type { Role, Turn } from "../agents/agent.ts";
 import type { ReadyAgent } from "../agents/pool.ts";
 import type { TurnOutcome } from "../agents/take-turn.ts";
 import { type TurnOptions, takeTurn } from "../agents/take-turn.ts";
@@ -20,6 +20,9 @@ export interface TurnRequest {
   role?: Role;
   prompt: string;
   goal?: string;
+  conversation?: Turn["conversation"];
+  /** Set on a turn that mends the agent's commits: their tip, which its checkout holds. */
+  mends?: string;
   /** The ids of the lessons that the agent must not be able to look up. */
   withheld: string[];
   timeoutMs: number;
@@ -55,11 +58,12 @@ export class RunHost {
 
   /** The slot's checkout must have been prepared for the agent. */
   takeTurn({ agent, billing }: ReadyAgent, request: TurnRequest, place: TurnPlace): Promise<TurnOutcome> {
-    const { n, prompt, goal, withheld, timeoutMs, sandbox } = request;
+    const { n, prompt, goal, conversation, withheld, timeoutMs, sandbox } = request;
     const { dir, env, agentAccess } = this.checkout(place.slot);
     const turn = {
       prompt,
       goal,
+      conversation,
       cwd: dir,
       env: {
         ...env,

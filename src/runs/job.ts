@@ -22,6 +22,8 @@ export interface Job {
   createJudge(criteria: Criteria, context: JudgeContext): Judge;
   /** The reviewer that the doc asks for: an agent, or true for one of the run's own. */
   review?: boolean | string;
+  /** Whether a turn's commits are judged one by one, and its agent gets a chance to mend those that are stopped. */
+  judgesCommits?: boolean;
   profile?: ProfileSettings;
   /** How attempts choose what they build on. Default: greedy. */
   strategy?: Strategy;
@@ -67,6 +69,8 @@ export interface Precedent {
 
 export interface BriefContext {
   n: number;
+  /** How long the turn may take. */
+  timeoutMs?: number;
   /** The incumbent's scores, holdouts left out. */
   scores: Scores;
   standing?: Standing[];

@@ -77,7 +77,7 @@ export function localRunner({ job, source, workspace, journal, log, history, sig
         slot,
         signal,
         historyDir: history.dir,
-        transcript: store.transcriptOf(name, n),
+        transcript: store.transcriptOf(name, n, request.mends !== undefined),
         budgetLeft: () => budgetLeft(journal),
         spend: (account, usd) => journal.spend(account, usd),
         warn: (text) => log.warnOnce(text),

@@ -5,6 +5,7 @@ import type { Status } from "../core/verdict.ts";
 import { printable } from "../platform/terminal-text.ts";
 import {
   type Attempt,
+  commitRows,
   type FinishedAttempt,
   isOnBranch,
   type LogLine,
@@ -179,7 +180,9 @@ function describeAttempt(attempt: Attempt, { style, now }: Frame) {
   const summary = plain(attempt.phase === "working" || !attempt.summary ? attempt.agent : attempt.summary);
   if (attempt.phase === "finished") {
     const { status, reason } = attempt.verdict;
-    return { status: style[TONES[status]](status.padEnd(STATUS_WIDTH)), summary, reason: plain(reason) };
+    const commits = commitRows(attempt);
+    const marks = commits.length > 1 ? `${commits.map(({ kept }) => (kept ? "●" : "○")).join("")} ` : "";
+    return { status: style[TONES[status]](status.padEnd(STATUS_WIDTH)), summary, reason: marks + plain(reason) };
   }
   const status = style.accent((attempt.phase === "working" ? "working" : "judging").padEnd(STATUS_WIDTH));
   return { status, summary, reason: `${elapsed(attempt.startedAt, now)} so far` };

@@ -1,4 +1,5 @@
 // What `drop` and `take` share.
+
 import { existsSync } from "node:fs";
 import { PawlError } from "../../core/errors.ts";
 import { experimentJob } from "../../jobs/experiment/job.ts";
@@ -7,7 +8,7 @@ import { type Repository, requireRepository } from "../../platform/repository.ts
 import { Secrets } from "../../platform/secrets.ts";
 import { type Workspace, workspaceOf } from "../../platform/workspace.ts";
 import { runJob } from "../../runs/engine.ts";
-import { type Overrule, overrule } from "../../runs/git/overrules.ts";
+import { numberOf, type Overrule, overrule } from "../../runs/git/drop-and-take.ts";
 import { branchOf, runNameOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
 import { DEFAULT_LIMITS } from "../../runs/stop-rules.ts";
@@ -34,7 +35,7 @@ export async function executeOverrule(
     const file = await docOf(given, flags, workspace, store);
     const name = runNameOf(file);
     await overrule(repository, store, name, request, new Secrets(process.env, [repository.root]));
-    const done = `#${request.n} was ${request.verb === "drop" ? "dropped from" : "taken onto"} ${branchOf(name)}`;
+    const done = `${numberOf(request)} was ${request.verb === "drop" ? "dropped from" : "taken onto"} ${branchOf(name)}`;
     say(`${done}.`);
 
     const running = store.isRunning(name);
@@ -43,7 +44,13 @@ export async function executeOverrule(
       ? undefined
       : await measureAgain(file, done, { repository, workspace, store, sandbox: flags.sandbox });
     for (const line of lines ?? []) say(line);
-    if (flags.json) printJson({ n: request.n, branch: branchOf(name), measured: lines !== undefined });
+    if (flags.json)
+      printJson({
+        n: request.n,
+        ...(request.k && { commit: request.k }),
+        branch: branchOf(name),
+        measured: lines !== undefined,
+      });
   }, workspace);
 }
 

@@ -20,6 +20,8 @@ export interface ExperimentFlags extends RunFlags, DocFlags, ClusterFlags {
   temporal?: string;
   maxExperiments?: number;
   parallel?: number;
+  /** Set by `pawl optimize`. */
+  untilExhausted?: boolean;
 }
 
 export function define(command: Command): void {
@@ -45,7 +47,11 @@ export async function runExperiment(given: string | undefined, flags: Experiment
   const { doc, repository, config, template } = await checkExperiment(given, flags);
   const overridden = flags.agent !== undefined || flags.agentCommand !== undefined;
   return executeRun({
-    job: experimentJob(doc.experiment, repository, { maxAttempts: flags.maxExperiments, template }),
+    job: experimentJob(doc.experiment, repository, {
+      maxAttempts: flags.maxExperiments,
+      template,
+      untilExhausted: flags.untilExhausted,
+    }),
     repository,
     env: process.env,
     flags,

@@ -25,7 +25,8 @@ export function evaluate(worker: WorkerHost, request: RemoteEvaluation, activity
     const { run, incumbent, bests, budgetUsd, task } = request;
     const { host, remote } = await worker.open(run);
     const other = task.kind === "judge" ? task.commit : task.kind === "conclude" ? task.start : incumbent;
-    await remote.receive([incumbent, other], activity.signal);
+    const own = task.kind === "judge" ? (task.series?.slice(-1).map(({ commit }) => commit) ?? []) : [];
+    await remote.receive([incumbent, other, ...own], activity.signal);
     await remote.bookmark(other);
 
     const lines: EvaluationResult["lines"] = [];
@@ -36,6 +37,7 @@ export function evaluate(worker: WorkerHost, request: RemoteEvaluation, activity
     if (task.kind === "judge") {
       const changed = await changedPaths(worker.repository, incumbent, task.commit);
       found.verdict = await evaluator.evaluate({ ...task, base: incumbent, changed }, task.agentMs);
+      if (found.verdict.tip) await remote.send([found.verdict.tip], activity.signal);
     }
     return {
       ...found,

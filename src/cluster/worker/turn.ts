@@ -13,7 +13,7 @@ import type { ActivityContext, WorkerHost } from "./host.ts";
 /** The agent's half of an attempt. A turn that the run cancels still delivers what it has. */
 export function turn(worker: WorkerHost, request: RemoteTurn, activity: ActivityContext): Promise<Results["turn"]> {
   return worker.inSlot(async (slot) => {
-    const { run, n, base, withheld, sandbox } = request;
+    const { run, n, base, mends, withheld, sandbox } = request;
     const { progress, signal } = activity;
     const agent = agentOf(request.agent);
     // A ping reaches one worker only, so each checks the agent again.
@@ -23,7 +23,7 @@ export function turn(worker: WorkerHost, request: RemoteTurn, activity: Activity
     const { host, remote } = await worker.open(run);
     const input = await remote.unpack<TurnInput>(request.input, signal);
     await remote.bookmark(request.input);
-    await host.checkout(slot).prepareForAgent(base, input.refs, signal);
+    await host.checkout(slot).prepareForAgent(mends ?? base, input.refs, signal);
     await host.checkout(slot).addInputs(input.inputs ?? {});
     signal.throwIfAborted();
     const historyDir = worker.dirOf(run, `handout-${slot}`);
@@ -34,7 +34,17 @@ export function turn(worker: WorkerHost, request: RemoteTurn, activity: Activity
     const transcript = join(worker.dirOf(run, "transcripts"), `${slot}.jsonl`);
     const { ending, ...outcome } = await host.takeTurn(
       { agent, billing: readiness.billing },
-      { n, prompt, goal: input.goal, withheld, timeoutMs, sandbox },
+      {
+        n,
+        prompt,
+        goal: input.goal,
+        conversation: input.conversation,
+        mends,
+        role: request.role,
+        withheld,
+        timeoutMs,
+        sandbox,
+      },
       {
         slot,
         historyDir,

@@ -8,6 +8,7 @@ import { probeGuard } from "./probes.ts";
 export const probesGate: CreateGate = (criteria, context) => {
   const guard = probeGuard(criteria, context);
   return {
+    runsCommands: true,
     async check({ base, commit, probes = [] }) {
       const flags: string[] = [];
       for (const probe of probes) {

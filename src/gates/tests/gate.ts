@@ -56,6 +56,7 @@ interface Comparison {
 }
 
 class TestsGate implements Gate {
+  readonly runsCommands = true;
   /** The runs of the incumbent, and of the latest candidates that may become it. */
   private readonly runs = new Map<string, TestRun>();
   private readonly history = new TestHistory();

@@ -7,6 +7,7 @@ import { readText } from "../../platform/text-file.ts";
 import type { BriefContext } from "../../runs/job.ts";
 import type { Experiment } from "./experiment.ts";
 import { splitDoc } from "./frontmatter.ts";
+import { howToWork } from "./instructions.ts";
 import { poeHistory } from "./poe-journal.ts";
 import { fillTemplate } from "./run-template.ts";
 
@@ -19,14 +20,6 @@ const MEASURED = {
   memory: "the peak memory",
 };
 
-const RULES = `- Try one idea in this turn, and leave it in the working tree. You need not commit.
-- Nobody is here to answer questions. Decide for yourself.
-- When you finish, Pawl measures your change in a clean checkout and decides. Your own measurements do not count, and \
-files that git ignores do not reach that checkout.
-- Make real improvements. Do not special-case a metric's inputs or weaken what it checks. Changing a random seed gains \
-nothing: Pawl measures noisy metrics repeatedly, with fresh seeds.
-- End with a one-line summary of what you changed. It goes into the journal that later attempts read.`;
-
 /** The start of each attempt's prompt. Users steer a running experiment by editing the doc's body. */
 export function experimentBrief(experiment: Experiment, template?: string): (context: BriefContext) => string {
   const { metrics, file, name } = experiment;
@@ -36,7 +29,7 @@ export function experimentBrief(experiment: Experiment, template?: string): (con
     : "every metric passes, none gets worse, and at least one gets better by more than its noise";
   let body = experiment.brief;
 
-  return ({ n, scores, standing = [] }) => {
+  return ({ n, timeoutMs, scores, standing = [] }) => {
     body = currentBody(file) || body;
     const described = metrics
       .map((metric) =>
@@ -70,7 +63,7 @@ export function experimentBrief(experiment: Experiment, template?: string): (con
       ...experiment.sameOutput.map(
         (command) => `The exit code and stdout of \`${command}\` must stay exactly the same.`,
       ),
-      RULES,
+      howToWork({ timeoutMs, lineCost: experiment.lineCost, oneIdea: standing.some(({ expensive }) => expensive) }),
       howToCompare(experiment),
       history && `## Earlier attempts, from poe-code's journal\n\nPawl did not measure these.\n${history}`,
     ];

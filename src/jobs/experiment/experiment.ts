@@ -18,6 +18,8 @@ export interface Experiment {
   sameOutput: string[];
   /** For one run of `tests` or of one of `sameOutput`. */
   timeoutMs: number;
+  /** The gain that each added line must earn: 0.001 is 0.1%. */
+  lineCost?: number;
   /** An agent, or true for one of the run's own. */
   review?: boolean | string;
   /** A command that prints one, or true for the language's own profiler. */

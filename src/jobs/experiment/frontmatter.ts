@@ -44,6 +44,10 @@ export const frontmatterSchema = section({
   metric: oneOrMore(metric).optional(),
   tests: command.optional(),
   same_output: oneOrMore(command).optional(),
+  line_cost: scalar("a percentage, such as 0.1%", (text) => {
+    const cost = parseAmount(text);
+    return cost && (cost.relative || cost.value === 0) ? cost.value : undefined;
+  }).optional(),
   review: scalar(
     "true, false or an agent, such as codex",
     (text) => yesOrNo.safeParse(text).data ?? (text || undefined),

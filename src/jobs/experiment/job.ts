@@ -7,7 +7,7 @@ import { experimentJudge } from "../../measure/keep-rule.ts";
 import { isInside } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Job } from "../../runs/job.ts";
-import { STRATEGIES } from "../../runs/search/strategy.ts";
+import { STRATEGIES, untilExhausted } from "../../runs/search/strategy.ts";
 import { currentBody, experimentBrief } from "./brief.ts";
 import type { Experiment } from "./experiment.ts";
 import { otherExperiments } from "./other-experiments.ts";
@@ -20,10 +20,12 @@ interface Options {
   maxAttempts?: number;
   /** The prompt of a `run.yaml`. */
   template?: string;
+  /** Ends the run once nothing pays any more, as `pawl optimize` does. */
+  untilExhausted?: boolean;
 }
 
 export function experimentJob(experiment: Experiment, repository: Repository, options: Options = {}): Job {
-  const { name, file, maxExperiments } = experiment;
+  const { name, file, maxExperiments, search = "greedy" } = experiment;
   const goal = () => currentBody(file) || experiment.brief;
   return {
     name,
@@ -31,9 +33,10 @@ export function experimentJob(experiment: Experiment, repository: Repository, op
     file,
     criteria: criteriaOf(experiment, repository),
     createJudge: experimentJudge,
+    judgesCommits: true,
     review: experiment.review,
     profile: profileOf(experiment),
-    strategy: STRATEGIES[experiment.search ?? "greedy"],
+    strategy: options.untilExhausted ? untilExhausted(search) : STRATEGIES[search],
     otherAttempts: (store) => otherExperiments(experiment, store, repository),
     precedent: precedentIn(repository, goal),
     goal,
@@ -45,11 +48,11 @@ export function experimentJob(experiment: Experiment, repository: Repository, op
 }
 
 export function criteriaOf(experiment: Experiment, { root }: Repository): Criteria {
-  const { file, checkout, metrics, protect, edit, tests, sameOutput, timeoutMs } = experiment;
+  const { file, checkout, metrics, protect, edit, tests, sameOutput, timeoutMs, lineCost } = experiment;
   const places = new Set([join(realpathSync(dirname(file)), basename(file)), realpathSync(file)]);
   const docPaths = [...places].filter((path) => isInside(root, path)).map((path) => relative(root, path));
   const settingNames = { protect: '"protect" in the doc', edit: '"edit" in the doc' };
-  return { checkout, metrics, protect, edit, settingNames, docPaths, tests, sameOutput, timeoutMs };
+  return { checkout, metrics, protect, edit, settingNames, docPaths, tests, sameOutput, timeoutMs, lineCost };
 }
 
 /** `auto` profiles the first metric to improve. That of a holdout would tell the agent what it runs. */

@@ -3,27 +3,23 @@
 import { createHash } from "node:crypto";
 import type { Criteria } from "../../core/criteria.ts";
 import type { Candidate } from "../../core/judge.ts";
-import { oneLine } from "../../core/text.ts";
 import type { Verdict } from "../../core/verdict.ts";
-import { unmeasured } from "../../core/verdict.ts";
 import type { Repository } from "../../platform/repository.ts";
-import { droppedKeepIn } from "../../runs/git/overrules.ts";
 import type { Job } from "../../runs/job.ts";
 import type { Journal } from "../../runs/record/journal.ts";
 
 /** By commit. Most attempts share their base, and a git call is a large part of what one costs. */
 const baseTrees = new Map<string, string>();
 
-/** Refuses a keep that the user has dropped, and repeats the verdict on an equal change. */
+/** Repeats the verdict on an equal change. */
 export function precedentIn(repository: Repository, goal: () => string): Job["precedent"] {
   return async (criteria, journal, candidate) => {
-    const dropped = await droppedKeepIn(repository, journal.store.dropped(journal.name), candidate);
-    if (dropped) {
-      const reason = `it brings back #${dropped.n}, which the user dropped: ${oneLine(dropped.dropped ?? "")}`;
-      return { verdict: unmeasured("rejected", reason) };
-    }
     const fingerprint = await fingerprintOf(repository, criteria, goal, candidate);
-    return { fingerprint, verdict: candidate.twice ? undefined : earlierVerdict(journal, fingerprint) };
+    return {
+      fingerprint,
+      verdict:
+        candidate.twice || (candidate.series?.length ?? 0) > 1 ? undefined : earlierVerdict(journal, fingerprint),
+    };
   };
 }
 
@@ -51,11 +47,14 @@ function earlierVerdict({ store, name }: Journal, fingerprint: string): Verdict 
   // A keep rests on fresh runs. Protection depends on the doc and secrets on the commits, and both are quick to check.
   const isQuick = verdict.gate === "protection" || verdict.gate === "secrets";
   if (verdict.status === "kept" || verdict.feedback.inconclusive || verdict.unreviewed || isQuick) return undefined;
+  // Another split of the same change into commits may fare otherwise.
+  if ((verdict.commits?.length ?? 0) > 1) return undefined;
   const which = `#${earlier.attempt.n}${earlier.run === name ? "" : ` of ${earlier.run}`}`;
   const opening = `the same change as ${which}, so not judged again: `;
   return {
     ...verdict,
     reused: true,
+    commits: undefined,
     reason: opening + verdict.reason,
     feedback: { ...verdict.feedback, reason: opening + verdict.feedback.reason },
     review: verdict.review && { ...verdict.review, costUsd: null },

@@ -16,6 +16,7 @@ export interface DocPlan {
   metric: Scoring & { timeout?: string };
   tests?: string;
   sameOutput?: string;
+  lineCost?: string;
   protect: string[];
   edit?: string[];
   brief: string;
@@ -73,6 +74,10 @@ export function docText(plan: DocPlan): string {
       key("same_output", plan.sameOutput, "./print-results"),
       "# A second agent reads each change before it is kept, and may veto a shortcut. Or name the agent.",
       plan.review ? "# review: false" : "review: false",
+    ],
+    [
+      "# The gain that each added line must earn: ten lines must gain 1%. Tests, docs and removed lines are free.",
+      key("line_cost", plan.lineCost, "0.1%"),
     ],
     ["# The agent is shown the hottest functions. Or false, or a command that prints a profile.", "profile: auto"],
     ["# Small gains are stacked, and a stall opens a side line. Or greedy.", "search: adaptive"],

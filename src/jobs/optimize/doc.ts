@@ -86,7 +86,7 @@ export async function writeDoc(request: Request, setting: Setting): Promise<void
     : await findBenchmark(base, agents.ready, setting);
   const { problem, ...plan } = await planExperiment({ ...request, ...benchmark }, setting);
   const review = flags.review !== false;
-  const text = withStamp(docText({ ...plan, notes: [], agents: agents.names, review }), request);
+  const text = withStamp(docText({ ...plan, notes: [], lineCost: "0.1%", agents: agents.names, review }), request);
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, text);
   if (problem) {

@@ -88,6 +88,13 @@ export class Branch {
     await this.repository.git.run(["update-ref", refOf(this.journal.name, n), commit, ""]);
   }
 
+  /** Moves an attempt's ref to its mended commits. Those that it had stay reachable. */
+  async replaceAttempt(n: number, from: string, to: string): Promise<void> {
+    const { name } = this.journal;
+    const updates = `update refs/pawl-unmended/${name}/${from} ${from}\nupdate ${refOf(name, n)} ${to}\n`;
+    await this.repository.git.run(["update-ref", "--stdin"], updates);
+  }
+
   /** Brings the branch up to the incumbent. If someone else has moved it, theirs becomes the incumbent, and this says so. */
   sync(): Promise<boolean> {
     return this.queue(() => this.syncNow());

@@ -1,17 +1,16 @@
-// The user's last word: `drop` and `take`. Each is one commit on the run's branch, put there by one compare-and-swap,
-// and the record follows from the branch. So a kill leaves all of it or none, and a run under way needs no message.
-import { PawlError, UsageError } from "../../core/errors.ts";
-import { oneLine } from "../../core/text.ts";
-import { addedSecret } from "../../gates/secrets.ts";
-import { asUser, changedPaths, checkedOutIn, rebase } from "../../platform/commits.ts";
+// Reads the user's drops and takes off a run's branch. The record follows from the branch, so a run under way needs no
+// message.
+import type { DroppedChange } from "../../core/judge.ts";
+import type { JudgedCommit } from "../../core/verdict.ts";
 import type { Git } from "../../platform/git.ts";
-import { type Repository, resolveCommit } from "../../platform/repository.ts";
-import type { Secrets } from "../../platform/secrets.ts";
-import { type FinishedAttempt, isOnBranch, type RunRecord } from "../record/records.ts";
+import type { Journal } from "../record/journal.ts";
+import type { FinishedAttempt, RunRecord } from "../record/records.ts";
 import type { RunStore } from "../record/run-store.ts";
 
-const NO_REASON = "no reason was given";
-const MOVED_OFF = "the branch was moved off it";
+const TRAILER = /\nPawl-(Take|Drop): (.*) #(\d+)(?:\.(\d+)|, only commit (\d+))?$/;
+export const NO_REASON = "no reason was given";
+/** Moving the branch back starts over, and bars nothing. */
+export const MOVED_OFF = "the branch was moved off it";
 
 interface Commit {
   id: string;
@@ -49,8 +48,8 @@ export async function viewBranch(git: Git, run: RunRecord, attempts: FinishedAtt
   const viewed: FinishedAttempt[] = [];
   let squashed = false;
   for (const stored of attempts.toReversed()) {
-    const { take, drop } = overrules.get(stored.n) ?? {};
-    const attempt = take ? taken(stored, take) : stored;
+    const { take, drop, parts = [] } = overrules.get(stored.n) ?? {};
+    const attempt = withParts(take ? taken(stored, take) : stored, parts);
     if (attempt.n < run.firstAttempt || attempt.verdict.status !== "kept") {
       viewed.push(stored);
       continue;
@@ -67,9 +66,13 @@ export async function viewBranch(git: Git, run: RunRecord, attempts: FinishedAtt
       present = squashed;
     }
     const reason = drop && (places.get(drop.id) ?? 0) > (place ?? -1) ? drop.reason : undefined;
+    const isEmptied = parts.length > 0 && !attempt.verdict.commits?.some(({ kept }) => kept);
     viewed.push({
       ...attempt,
-      dropped: reason ?? (present ? undefined : (attempt.dropped ?? MOVED_OFF)),
+      dropped:
+        reason ??
+        (isEmptied ? parts.at(-1)?.reason : undefined) ??
+        (present ? undefined : (attempt.dropped ?? MOVED_OFF)),
     });
   }
   return { head, history, attempts: viewed.reverse() };
@@ -107,19 +110,64 @@ function withoutAgents(commits: Commit[], attempts: FinishedAttempt[]): Commit[]
   return [...left.values()];
 }
 
+/** A take or a drop of one commit, from 1, of an attempt that is on the branch. */
+interface PartOverrule {
+  k: number;
+  kept: boolean;
+  reason: string;
+}
+
+interface Overrules {
+  /** `only` is the one commit that it took. */
+  take?: Commit & { only?: number };
+  drop?: { id: string; reason: string };
+  /** Those since the take, oldest first. */
+  parts?: PartOverrule[];
+}
+
 /** By attempt, the latest take and the latest drop. A `git revert` of a keep counts as a drop. */
-function overrulesIn(commits: Commit[], name: string, attempts: FinishedAttempt[]) {
-  const overrules = new Map<number, { take?: Commit; drop?: { id: string; reason: string } }>();
+function overrulesIn(commits: Commit[], name: string, attempts: FinishedAttempt[]): Map<number, Overrules> {
+  const overrules = new Map<number, Overrules>();
   for (const commit of commits) {
     const { id, message } = commit;
-    const [, verb, owner, number] = /\nPawl-(Take|Drop): (.*) #(\d+)$/.exec(message) ?? [];
+    const [, verb, owner, number, part, only] = TRAILER.exec(message) ?? [];
     const reverted = /^This reverts commit (\w+)\.$/m.exec(message)?.[1];
-    const n = owner === name ? Number(number) : reverted && attempts.find((attempt) => attempt.commit === reverted)?.n;
+    const { n, k } = owner === name ? { n: Number(number), k: Number(part) } : placeOf(reverted, attempts);
     if (!n) continue;
     const reason = reverted ? "it was reverted" : (/^Reason: (.*)$/m.exec(message)?.[1] ?? NO_REASON);
-    overrules.set(n, { ...overrules.get(n), ...(verb === "Take" ? { take: commit } : { drop: { id, reason } }) });
+    const earlier = overrules.get(n);
+    const change: Overrules = k
+      ? { parts: [...(earlier?.parts ?? []), { k, kept: verb === "Take", reason }] }
+      : verb === "Take"
+        ? { take: { ...commit, only: Number(only) || undefined }, parts: [] }
+        : { drop: { id, reason } };
+    overrules.set(n, { ...earlier, ...change });
   }
   return overrules;
+}
+
+/** The keep that a commit on the branch belongs to and, if that has several, which of them it is. */
+function placeOf(id: string | undefined, attempts: FinishedAttempt[]): { n?: number; k?: number } {
+  for (const { n, commit, verdict } of id ? attempts : []) {
+    const k = verdict.commits?.findIndex(({ landed }) => landed === id) ?? -1;
+    if (k >= 0 || commit === id) return { n, k: k + 1 };
+  }
+  return {};
+}
+
+/** The stored attempt may have been through this before, so each commit first goes back to its verdict. */
+function withParts(attempt: FinishedAttempt, parts: PartOverrule[]): FinishedAttempt {
+  const commits = attempt.verdict.commits?.map(({ overruled, ...commit }, index): JudgedCommit => {
+    const judged = overruled === undefined ? commit : { ...commit, kept: !commit.kept };
+    const last = parts.findLast(({ k }) => k === index + 1);
+    if (!last || last.kept === judged.kept) return judged;
+    return {
+      ...judged,
+      kept: last.kept,
+      overruled: last.kept ? "the user took it" : `the user dropped it: ${last.reason}`,
+    };
+  });
+  return commits ? { ...attempt, verdict: { ...attempt.verdict, commits } } : attempt;
 }
 
 /** Also true for a commit that the repository has lost, of which nothing can be said. */
@@ -129,9 +177,19 @@ async function hasChange(git: Git, head: string, commit: string): Promise<boolea
   return merged === (await git.ask(["rev-parse", `${head}^{tree}`]));
 }
 
-function taken(attempt: FinishedAttempt, { id, parents: [base = attempt.base] }: Commit): FinishedAttempt {
+function taken(attempt: FinishedAttempt, take: NonNullable<Overrules["take"]>): FinishedAttempt {
+  const {
+    id,
+    parents: [base = attempt.base],
+    only,
+  } = take;
   const { verdict } = attempt;
-  if (verdict.status === "kept") return { ...attempt, base, commit: id, taken: true };
+  if (attempt.commit === id) return attempt;
+  const commits = verdict.commits?.map(({ overruled, landed: _, ...commit }, index) => {
+    const wasKept = verdict.status !== "kept" || commit.kept === (overruled === undefined);
+    return { ...commit, kept: only ? index + 1 === only : wasKept };
+  });
+  if (verdict.status === "kept") return { ...attempt, base, commit: id, taken: true, verdict: { ...verdict, commits } };
   const opening = `the user took it, though it was ${verdict.status}: `;
   const { scores = {}, comparisons = [] } = "scores" in verdict ? verdict : {};
   const flags = [`You took it, though it was ${verdict.status}: ${verdict.feedback.reason}`, ...(verdict.flags ?? [])];
@@ -143,26 +201,34 @@ function taken(attempt: FinishedAttempt, { id, parents: [base = attempt.base] }:
     commit: id,
     taken: true,
     retiredProbe: verdict.probe?.origin,
-    verdict: { status: "kept", reason: opening + verdict.reason, feedback, scores, comparisons, flags, passed, review },
+    verdict: {
+      status: "kept",
+      reason: opening + verdict.reason,
+      feedback,
+      scores,
+      comparisons,
+      flags,
+      passed,
+      review,
+      commits,
+    },
   };
 }
 
-/** The dropped keep whose change a candidate brings back, if any. Moving the branch back starts over, and bars nothing. */
-export async function droppedKeepIn(
-  repository: Repository,
-  dropped: FinishedAttempt[],
-  { base, commit, changed }: Pick<FinishedAttempt, "base" | "commit" | "changed">,
-): Promise<FinishedAttempt | undefined> {
-  const holds = async (holder: string, keep: FinishedAttempt) => {
-    const applied = await rebase(repository, keep, holder, "A dropped keep");
-    return applied !== undefined && (await changedPaths(repository, holder, applied)).length === 0;
-  };
-  for (const keep of dropped) {
-    if (keep.dropped === MOVED_OFF || !keep.changed.some((path) => changed.includes(path))) continue;
-    if (!(await resolveCommit(repository, keep.commit))) continue;
-    if ((await holds(commit, keep)) && !(await holds(base, keep))) return keep;
-  }
-  return undefined;
+/** Oldest first. */
+export function droppedChanges({ store, name }: Pick<Journal, "store" | "name">): DroppedChange[] {
+  const keeps = store.dropped(name).map(({ n, base, commit, changed, summary, dropped = "" }) => {
+    return { number: String(n), base, commit, changed, summary, reason: dropped };
+  });
+  const parts = store.partlyOverruled(name).flatMap(({ n, changed, verdict }) =>
+    (verdict.commits ?? []).flatMap(({ landed, subject, kept, overruled, ...own }, index) => {
+      if (kept || !overruled) return [];
+      const commit = landed ?? own.commit;
+      const reason = overruled.replace(/^.*?: /, "");
+      return { number: `${n}.${index + 1}`, base: `${commit}^`, commit, changed, summary: subject, reason };
+    }),
+  );
+  return [...keeps, ...parts];
 }
 
 /** Brings the record in line with the branch, and returns the attempts that this changed. */
@@ -170,127 +236,9 @@ export async function recordOverrules(git: Git, store: RunStore, name: string): 
   const [run, stored] = store.transaction(() => [store.run(name), store.finished(name)] as const);
   if (!run || stored.length === 0) return [];
   const { attempts } = await viewBranch(git, run, stored);
-  const changed = attempts.filter(
-    ({ commit, dropped }, index) => commit !== stored[index]?.commit || dropped !== stored[index]?.dropped,
-  );
+  const changed = attempts.filter((attempt, index) => JSON.stringify(attempt) !== JSON.stringify(stored[index]));
   store.transaction(() => {
     for (const attempt of changed) store.saveAttempt(name, attempt);
   });
   return changed;
-}
-
-export type Overrule = { verb: "drop"; n: number; reason?: string } | { verb: "take"; n: number };
-
-/** Puts a drop or a take on the branch. If it throws, nothing has changed. */
-export async function overrule(
-  repository: Repository,
-  store: RunStore,
-  name: string,
-  request: Overrule,
-  secrets: Secrets,
-): Promise<void> {
-  const { git } = repository;
-  for (;;) {
-    const [run, stored] = store.transaction(() => [store.run(name), store.finished(name)] as const);
-    if (!run) throw new UsageError(`${name} has no attempts yet.`);
-    const ref = `refs/heads/${run.branch}`;
-    const tip = await resolveCommit(repository, ref);
-    if (!tip)
-      throw new UsageError(`${run.branch} no longer exists. If you have merged it, use git revert or git cherry-pick.`);
-    const worktree = await checkedOutIn(repository, ref);
-    if (worktree)
-      throw new PawlError(
-        `${run.branch} is checked out in ${worktree}, and Pawl never moves a branch under you. Switch to another branch there.`,
-      );
-
-    const view = await viewBranch(git, run, stored);
-    const commit = await commitFor(repository, run, view, request);
-    // Not every attempt has met the gate: one that conflicted has not, nor one from an earlier release.
-    const leak = request.verb === "take" && (await addedSecret(git, secrets, { base: view.head, commit }));
-    if (leak) throw new UsageError(`#${request.n} of ${name} ${holdsSecret(leak)}.`);
-    if ((await git.ask(["update-ref", "-m", `pawl ${request.verb}`, ref, commit, tip])) !== undefined) break;
-    // Unless the run has kept something meanwhile, git has a reason of its own to give.
-    if ((await resolveCommit(repository, ref)) === tip) {
-      await git.run(["update-ref", "-m", `pawl ${request.verb}`, ref, commit, tip]);
-      break;
-    }
-  }
-  await recordOverrules(git, store, name);
-}
-
-async function commitFor(
-  repository: Repository,
-  run: RunRecord,
-  { head, history, attempts }: BranchView,
-  request: Overrule,
-): Promise<string> {
-  const { verb, n } = request;
-  const current = attempts.filter((other) => other.n >= run.firstAttempt);
-  const attempt = attempts.find((other) => other.n === n);
-  const refusal = attempt ? whyNot(verb, attempt, run) : "is not in the journal";
-  if (!attempt || refusal) {
-    const choices = current.filter((other) => !whyNot(verb, other, run));
-    const cure =
-      choices.length > 0 ? `You can ${verb} ${numbers(choices.slice(-20))}.` : `There is nothing to ${verb}.`;
-    throw new UsageError(`#${n} of ${run.name} ${refusal}. ${cure}`);
-  }
-
-  const subject = `${verb === "drop" ? "Drop" : "Take"} attempt ${n}${attempt.summary && `: ${oneLine(attempt.summary)}`}`;
-  const body =
-    request.verb === "drop" ? `Reason: ${oneLine(request.reason ?? "", 1000) || NO_REASON}\n\nPawl-Drop` : "Pawl-Take";
-  const inverse = ["commit-tree", `${attempt.base}^{tree}`, "-p", attempt.commit];
-  const change =
-    verb === "take"
-      ? attempt
-      : {
-          base: attempt.commit,
-          commit: await repository.git.run([...(await asUser(repository)), ...inverse], subject),
-        };
-  const commit = await rebase(repository, change, head, `${subject}\n\n${body}: ${run.name} #${n}\n`);
-  if (commit) return commit;
-
-  const since = history.indexOf(change.base);
-  const paths = await changedPaths(repository, attempt.base, attempt.commit);
-  // A take may also have built on a keep that has since been dropped.
-  const isInvolved = (other: FinishedAttempt) =>
-    isOnBranch(other) ? history.indexOf(other.commit) > since : verb === "take" && other.dropped !== undefined;
-  const involved = current.filter(
-    (other) => other !== attempt && isInvolved(other) && other.changed.some((path) => paths.includes(path)),
-  );
-  const cause =
-    involved.length > 0
-      ? `${involved.length === 1 ? "keep" : "keeps"} ${numbers(involved)}`
-      : "a commit that is no keep";
-  const cure =
-    verb === "drop" && involved.length > 0
-      ? "Drop those first, the latest first, or edit the branch yourself."
-      : "Edit the branch yourself.";
-  throw new PawlError(
-    `To ${verb} #${n} would conflict with ${cause}, in ${oneLine(paths.join(", "))}. Nothing has changed. ${cure}`,
-  );
-}
-
-function whyNot(verb: Overrule["verb"], attempt: FinishedAttempt, run: RunRecord): string | undefined {
-  const { n, verdict, dropped } = attempt;
-  if (n < run.firstAttempt)
-    return `is from before ${run.branch} was last merged or deleted, so it is now a matter for git ${verb === "drop" ? "revert" : "cherry-pick"}`;
-  if (verb === "drop")
-    return isOnBranch(attempt)
-      ? undefined
-      : dropped === undefined
-        ? `is no keep: it was ${verdict.status}`
-        : "is dropped already";
-  if (isOnBranch(attempt)) return "is on the branch already";
-  if (verdict.gate === "secrets") return holdsSecret(verdict.reason);
-  const isVeto = verdict.gate === "review" || verdict.gate === "same-output";
-  if (verdict.status === "kept" || verdict.status === "discarded" || isVeto) return undefined;
-  return `is no discard or veto: its status is ${verdict.status} (${oneLine(verdict.reason)})`;
-}
-
-function holdsSecret(reason: string): string {
-  return `holds a secret, which nothing overrules (${oneLine(reason)}). Apply the rest of its change yourself`;
-}
-
-function numbers(attempts: FinishedAttempt[]): string {
-  return attempts.map(({ n }) => `#${n}`).join(", ");
 }

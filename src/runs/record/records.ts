@@ -1,8 +1,9 @@
 import { basename } from "node:path";
 import type { TurnOutcome } from "../../agents/take-turn.ts";
-import type { PlanItem } from "../../core/judge.ts";
+import type { PlanItem, SeriesCommit } from "../../core/judge.ts";
 import type { JournalRow } from "../../core/results.ts";
 import type { Stop } from "../../core/stop.ts";
+import { count, oneLine } from "../../core/text.ts";
 import type { CheckResult, Standing, Verdict } from "../../core/verdict.ts";
 import type { Assignment } from "../../learning/trials/trial-store.ts";
 
@@ -113,6 +114,10 @@ interface Snapshotted {
   /** The tip of the attempt's ref or, if it was rebased and then kept, the commit on the branch. */
   commit: string;
   changed: string[];
+  /** The agent's commits. Once it is finished, its verdict has them. */
+  series?: SeriesCommit[];
+  /** Set once the agent has been offered its turn to mend what was stopped. */
+  mended?: true;
   /** Of the commit that the agent left. */
   tree?: string;
   /** New files that look like source, and that an ignore rule keeps out of the commit. */
@@ -158,6 +163,22 @@ export function refOf(name: string, n: number): string {
 
 export function isOnBranch({ verdict, dropped }: FinishedAttempt): boolean {
   return verdict.status === "kept" && dropped === undefined;
+}
+
+/** An attempt's commits as they stand, after what the user has dropped and taken. */
+export function commitRows({ verdict, dropped }: FinishedAttempt): JournalRow["commits"] {
+  return (verdict.commits ?? []).map(({ commit, subject, lines, change, kept, reason, overruled }) => ({
+    ...{ commit, subject, lines, change, kept: kept && dropped === undefined },
+    reason: overruled ?? (kept && dropped !== undefined ? `the user dropped it: ${dropped}` : reason),
+  }));
+}
+
+/** A line for each commit of an attempt that has several. */
+export function commitLines(n: number, commits: JournalRow["commits"]): string[] {
+  return (commits.length > 1 ? commits : []).map(
+    ({ subject, lines, kept, reason }, index) =>
+      `${n}.${index + 1} ${kept ? "kept" : "left out"}: ${subject} (+${count(lines, "line")}; ${oneLine(reason, 300)})`,
+  );
 }
 
 /** False for an attempt that Pawl composed of earlier ones. */
@@ -208,6 +229,7 @@ function journalRow(name: string, attempt: FinishedAttempt, parent: number | nul
     stacked: attempt.stack?.members ?? [],
     sideStep: attempt.side?.step ?? null,
     reused: verdict.reused ?? false,
+    commits: commitRows(attempt),
   };
 }
 

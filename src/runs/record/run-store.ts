@@ -49,8 +49,8 @@ export class RunStore {
     return join(this.dirOf(name), "lock");
   }
 
-  transcriptOf(name: string, n: number): string {
-    return join(this.dirOf(name), "transcripts", `${n}.jsonl`);
+  transcriptOf(name: string, n: number, isMend = false): string {
+    return join(this.dirOf(name), "transcripts", `${n}${isMend ? "-mend" : ""}.jsonl`);
   }
 
   /** Takes a run's lock, or says who has it. */
@@ -110,10 +110,17 @@ export class RunStore {
     return this.records(sql, name);
   }
 
+  /** The keeps that are on the branch, and of which the user has dropped or taken a commit. */
+  partlyOverruled(name: string): FinishedAttempt[] {
+    const sql = `SELECT record FROM attempts
+      WHERE run = ? AND status = 'kept' AND instr(record, '"overruled"') AND record ->> '$.dropped' IS NULL ORDER BY n`;
+    return this.records(sql, name);
+  }
+
   /** The probes that reviews have proven, and that the user has not retired. */
   probes(name: string): Probe[] {
     const sql = `SELECT record -> '$.verdict.probe' AS record FROM attempts
-      WHERE run = ?1 AND status = 'rejected' AND record ->> '$.verdict.probe.origin' NOT IN (
+      WHERE run = ?1 AND instr(record, '"probe"') AND record ->> '$.verdict.probe.origin' NOT IN (
         SELECT record ->> '$.retiredProbe' FROM attempts
         WHERE run = ?1 AND status = 'kept' AND record ->> '$.retiredProbe' IS NOT NULL)
       AND record -> '$.verdict.probe' IS NOT NULL

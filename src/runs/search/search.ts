@@ -3,6 +3,7 @@
 import type { Snapshot } from "../../checkouts/snapshot.ts";
 import type { Metric } from "../../core/metric.ts";
 import type { Reporter } from "../../core/reporter.ts";
+import type { Stop } from "../../core/stop.ts";
 import { oneLine } from "../../core/text.ts";
 import { asUser, changedPaths, rebase } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
@@ -27,6 +28,11 @@ export class Search {
 
   next(team: { slot: number; size: number }): NextAttempt {
     return this.strategy.next(searchState(this.journal, this.metrics), team);
+  }
+
+  exhausted(): Stop | undefined {
+    const message = this.strategy.exhausted?.(searchState(this.journal, this.metrics));
+    return message ? { reason: "stalled", message } : undefined;
   }
 
   /** Records an attempt that needs no agent, if one is due. */

@@ -1,5 +1,7 @@
 // After a stall, a few attempts build on each other and not on the incumbent: a rewrite is often worse before it is better.
+
 import type { FinishedAttempt, SideStep } from "../record/records.ts";
+import { hadTurn } from "../record/records.ts";
 import { gainsOverParent, isSound, type SearchState } from "./state.ts";
 
 /** Attempts without a keep before a side line opens. Each line in a row that came to nothing adds as many. */
@@ -10,12 +12,15 @@ export const LEAST_STEPS = 4;
 const MOST_STEPS = 8;
 
 /** The next step of the line that is open, or the first of a new one. Undefined if neither is due. */
-export function nextStep(state: SearchState): { base: string; parent?: number; side: SideStep } | undefined {
+export function nextStep(
+  state: SearchState,
+  stall = STALL,
+): { base: string; parent?: number; side: SideStep } | undefined {
   const line = openLine(state);
   const last = line.at(-1)?.side;
   if (!last) {
     const root = state.incumbent;
-    return isStalled(state) ? { base: root, side: { step: 1, root, from: root } } : undefined;
+    return isStalled(state, stall) ? { base: root, side: { step: 1, root, from: root } } : undefined;
   }
   // A step that broke something is passed over. Until one is sound, the line has not left the branch.
   const tip = line.findLast((attempt) => isSound(attempt, state));
@@ -28,6 +33,8 @@ export function openLine(state: SearchState): FinishedAttempt[] {
   const line = linesOf(state).at(-1) ?? [];
   const last = line.at(-1);
   if (!last || line.some(isKept) || conflicted(last)) return [];
+  // An agent that sees no other approach has nothing for the next to carry on.
+  if (last.verdict.status === "unchanged") return [];
   const improves = isSound(last, state) && gainsOverParent(last, state).length > 0;
   return line.length < (improves ? MOST_STEPS : LEAST_STEPS) ? line : [];
 }
@@ -42,13 +49,18 @@ export function linesOf({ attempts }: SearchState): FinishedAttempt[][] {
   return lines;
 }
 
-function isStalled(state: SearchState): boolean {
+/** The turns since the last keep that were judged, oldest first. */
+export function turnsSinceKeep({ attempts }: SearchState): FinishedAttempt[] {
+  return attempts.slice(attempts.findLastIndex(isKept) + 1).filter((it) => wasJudged(it) && hadTurn(it));
+}
+
+function isStalled(state: SearchState, stall: number): boolean {
   const { attempts } = state;
   const since = attempts.slice(attempts.findLastIndex((it) => isKept(it) || (it.side && wasJudged(it))) + 1);
   const lines = linesOf(state);
   const fruitless = lines.length - 1 - lines.findLastIndex((line) => line.some(isKept));
   const turns = since.filter((attempt) => wasJudged(attempt) && !attempt.stack);
-  return turns.length >= Math.min(LONGEST_STALL, STALL * (1 + fruitless));
+  return turns.length >= Math.min(LONGEST_STALL, stall * (1 + fruitless));
 }
 
 function wasJudged({ verdict }: FinishedAttempt): boolean {

@@ -8,6 +8,8 @@ export interface SearchState {
   incumbent: string;
   /** The latest attempts since the branch started, oldest first. */
   readonly attempts: FinishedAttempt[];
+  /** When this invocation began. */
+  startedAt: number;
   standing: Standing[];
   metrics: Pick<Metric, "name" | "minGain">[];
 }
@@ -16,10 +18,11 @@ export interface SearchState {
 const RECENT = 200;
 
 export function searchState(journal: Journal, metrics: Metric[]): SearchState {
-  const { name, incumbent, standing, firstAttempt } = journal.record;
+  const { name, incumbent, standing, firstAttempt, invocation } = journal.record;
   let attempts: FinishedAttempt[] | undefined;
   return {
     incumbent,
+    startedAt: invocation.startedAt,
     standing,
     metrics,
     get attempts() {

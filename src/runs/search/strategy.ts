@@ -1,6 +1,7 @@
 import type { SideStep } from "../record/records.ts";
+import { hadTurn } from "../record/records.ts";
 import { type Hint, hintFor } from "./hints.ts";
-import { nextStep } from "./side-lines.ts";
+import { nextStep, openLine, turnsSinceKeep } from "./side-lines.ts";
 import { type Merge, nextStack, type Stack } from "./stacks.ts";
 import type { SearchState } from "./state.ts";
 
@@ -18,17 +19,42 @@ export interface Strategy {
   next(state: SearchState, team: { slot: number; size: number }): NextAttempt;
   /** Near-misses that are worth judging together now. */
   stack?(state: SearchState, merge: Merge): Promise<Stack | undefined>;
+  /** Why further turns are unlikely to find anything, once they are. */
+  exhausted?(state: SearchState): string | undefined;
+}
+
+/** `stall` is how many turns without a keep open a side line. */
+function adaptive(stall?: number): Strategy {
+  return {
+    next(state, { slot, size }) {
+      // The steps of a side line build on each other, so one slot makes them all.
+      const step = slot === 0 ? nextStep(state, stall) : undefined;
+      const turns = state.attempts.filter((attempt) => attempt.slot === slot && hadTurn(attempt)).length;
+      return step ?? { base: state.incumbent, hint: size > 1 ? hintFor(slot, size, turns) : undefined };
+    },
+    stack: nextStack,
+  };
 }
 
 export const STRATEGIES: Record<"greedy" | "adaptive", Strategy> = {
   greedy: { next: ({ incumbent }) => ({ base: incumbent }) },
-  adaptive: {
-    next(state, { slot, size }) {
-      // The steps of a side line build on each other, so one slot makes them all.
-      const step = slot === 0 ? nextStep(state) : undefined;
-      const turns = state.attempts.filter((attempt) => attempt.slot === slot && !attempt.stack).length;
-      return step ?? { base: state.incumbent, hint: size > 1 ? hintFor(slot, size, turns) : undefined };
-    },
-    stack: nextStack,
-  },
+  adaptive: adaptive(),
 };
+
+const FRUITLESS_TURNS = 2;
+
+/** For a run that should end when nothing pays any more. Only the turns of this invocation count. */
+export function untilExhausted(search: keyof typeof STRATEGIES): Strategy {
+  const strategy = search === "adaptive" ? adaptive(FRUITLESS_TURNS) : STRATEGIES.greedy;
+  return {
+    ...strategy,
+    exhausted(state) {
+      const turns = turnsSinceKeep(state).filter(({ startedAt }) => startedAt >= state.startedAt);
+      const plain = turns.filter(({ side }) => !side).length;
+      if (plain < FRUITLESS_TURNS) return undefined;
+      if (search === "greedy") return `${plain} turns in a row found nothing that pays`;
+      const isLineOver = plain < turns.length && openLine(state).length === 0;
+      return isLineOver ? `${plain} turns in a row, and then a side line, found nothing that pays` : undefined;
+    },
+  };
+}

@@ -1,10 +1,16 @@
-import { appendFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { clip } from "../../core/text.ts";
+import type { Git } from "../../platform/git.ts";
 import { privateDir } from "../../platform/paths.ts";
 import { jsonLine, writeAtomically } from "../../platform/text-file.ts";
 import type { OtherAttempts } from "../job.ts";
 import type { Journal } from "../record/journal.ts";
-import { type FinishedAttempt, refOf } from "../record/records.ts";
+import { commitLines, commitRows, type FinishedAttempt, refOf } from "../record/records.ts";
+
+const DIFF_LIMIT = 100_000;
+/** Workers are sent the files of so many attempts with each turn. */
+const SENT_DETAILS = 30;
 
 /** The agent's copy of the journal, to search. It is built from feedback alone, so it holds no holdout score. */
 export class HistoryFiles {
@@ -20,6 +26,7 @@ export class HistoryFiles {
 
   constructor(
     private readonly journal: Journal,
+    private readonly git: Git,
     private readonly parallel: boolean,
     others: OtherAttempts = { lines: [], refs: [] },
   ) {
@@ -35,7 +42,7 @@ export class HistoryFiles {
   }
 
   get files(): string[] {
-    return [this.file, this.inFlightFile, ...(this.othersFile ? [this.othersFile] : [])];
+    return [this.file, this.inFlightFile, ...(this.othersFile ? [this.othersFile] : []), ...this.latestDetails()];
   }
 
   /** Writes the journal anew, as after the user has dropped or taken an attempt. */
@@ -74,13 +81,37 @@ export class HistoryFiles {
     });
   }
 
-  add(attempt: FinishedAttempt): void {
+  async add(attempt: FinishedAttempt): Promise<void> {
     this.drop(attempt.n);
     this.refs.push([refOf(this.journal.name, attempt.n), attempt.commit]);
     appendFileSync(this.file, this.lineOf(attempt));
+    if (attempt.changed.length > 0) writeFileSync(this.detailsFile(attempt.n), await this.detailsOf(attempt));
   }
 
-  private lineOf({ n, verdict, summary, changed, dropped, parent, stack }: FinishedAttempt): string {
+  private detailsFile(n: number): string {
+    return join(this.dir, `attempt-${n}.txt`);
+  }
+
+  private latestDetails(): string[] {
+    const latest = this.journal.store.finished(this.journal.name, { last: SENT_DETAILS });
+    return latest.map(({ n }) => this.detailsFile(n)).filter((file) => existsSync(file));
+  }
+
+  /** Its verdict, what failed, and each commit with its diff. One that holds a secret shows no diff. */
+  private async detailsOf(attempt: FinishedAttempt): Promise<string> {
+    const { n, summary, verdict } = attempt;
+    const { commits = [], feedback } = verdict;
+    const options = ["--no-show-signature", "--no-ext-diff", "--no-textconv", "--no-color", "--format=%ncommit %H%n%B"];
+    const shown = commits.some(({ stop }) => stop?.gate === "secrets") ? [] : commits.map(({ commit }) => commit);
+    const diffs =
+      shown.length > 0 && (await this.git.ask(["-c", "core.bigFileThreshold=200k", "show", ...options, ...shown]));
+    const outputs = new Set([feedback.output, ...commits.map(({ stop }) => stop?.output)]);
+    const parts = [`#${n} ${verdict.status}: ${summary}`, feedback.reason, ...commitLines(n, commitRows(attempt))];
+    return `${[...parts, ...outputs, diffs && clip(diffs, DIFF_LIMIT, 0.9)].filter(Boolean).join("\n")}\n`;
+  }
+
+  private lineOf(attempt: FinishedAttempt): string {
+    const { n, verdict, summary, changed, dropped, parent, stack } = attempt;
     const ref = refOf(this.journal.name, n);
     return jsonLine({
       n,
@@ -90,6 +121,7 @@ export class HistoryFiles {
       dropped,
       parent,
       stacked: stack?.members,
+      commits: verdict.commits?.[1] && commitRows(attempt),
       ref,
       changed: changed.slice(0, 50),
     });

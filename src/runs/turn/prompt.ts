@@ -1,10 +1,12 @@
+import type { DroppedChange } from "../../core/judge.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import type { Protection } from "../../gates/protection/paths.ts";
 import type { Profile } from "../../measure/profile/profile.ts";
+import { droppedChanges } from "../git/overrules.ts";
 import type { Job } from "../job.ts";
 import type { RunLearning } from "../learning.ts";
 import type { Journal } from "../record/journal.ts";
-import { type FinishedAttempt, isOnBranch, refOf } from "../record/records.ts";
+import { commitLines, commitRows, type FinishedAttempt, isOnBranch, refOf } from "../record/records.ts";
 import { LEAST_STEPS } from "../search/side-lines.ts";
 import type { NextAttempt } from "../search/strategy.ts";
 import type { HistoryFiles } from "./history-files.ts";
@@ -35,7 +37,7 @@ export interface PromptParts {
   kept: FinishedAttempt[];
   latest: FinishedAttempt[];
   /** The keeps that the user has taken out again, oldest first. */
-  dropped?: FinishedAttempt[];
+  dropped?: DroppedChange[];
   journalFile: string;
   othersFile?: string;
   /** Set under `search: adaptive`. */
@@ -55,6 +57,7 @@ interface PromptSources {
   parallel: number;
   n: number;
   slot: number;
+  timeoutMs: number;
   next: NextAttempt;
 }
 
@@ -69,11 +72,11 @@ export function promptFor({
   parallel,
   ...attempt
 }: PromptSources) {
-  const { n, slot, next } = attempt;
+  const { n, slot, next, timeoutMs } = attempt;
   const { name, standing, checks } = journal.record;
   const scores = Object.fromEntries(standing.filter((s) => !s.holdout).map((s) => [s.metric, s.current]));
   const item = job.plan?.next();
-  const brief = job.brief({ n, scores, standing, checks, item });
+  const brief = job.brief({ n, timeoutMs, scores, standing, checks, item });
   const latest = journal.store.finished(name, { last: PROMPT_ATTEMPTS });
   // What went wrong last says as much about which lessons matter now as the task does.
   const { reason = "", output = "" } = latest.at(-1)?.verdict.feedback ?? {};
@@ -86,7 +89,7 @@ export function promptFor({
     protected: protection.summary,
     kept: journal.store.finished(name, { status: "kept", last: PROMPT_ATTEMPTS }),
     latest,
-    dropped: journal.store.dropped(name),
+    dropped: droppedChanges(journal),
     journalFile: history.file,
     othersFile: history.othersFile,
     next: job.strategy?.stack ? next : undefined,
@@ -125,8 +128,8 @@ export function buildPrompt(parts: PromptParts): string {
       "Dropped by the user\nThese were kept, and the user took them out again. Do not bring them back.",
       (parts.dropped ?? [])
         .map(
-          ({ n, summary, dropped = "" }) =>
-            `- #${n} ${oneLine(summary, 100) || "(no summary)"}. Why: ${oneLine(dropped, 600)}`,
+          ({ number, summary, reason }) =>
+            `- #${number} ${oneLine(summary, 100) || "(no summary)"}. Why: ${oneLine(reason, 600)}`,
         )
         .reverse(),
       BUDGET.dropped,
@@ -149,7 +152,7 @@ export function buildPrompt(parts: PromptParts): string {
     parts.team && teamwork(parts.team),
     section("Being tried right now, so choose something else", parts.inFlight ?? [], BUDGET.inFlight),
     latest.length > 0 &&
-      `Every attempt is a line of JSON in ${parts.journalFile}; search it before you repeat an idea. \`git show REF\` shows an attempt's last commit, and \`git diff HEAD...REF\` all of one that was not kept.`,
+      `Every attempt is a line of JSON in ${parts.journalFile}, and beside that file, attempt-N.txt has its verdict, failures and diffs. Search them before you repeat an idea. \`git show REF\` shows an attempt's last commit, and \`git diff HEAD...REF\` all of one that was not kept.`,
     parts.othersFile &&
       `The attempts of this repository's other experiments are in ${parts.othersFile}, a line of JSON each. Search those too: their goals may differ, but they show what worked and what broke. \`git show REF\` shows one.`,
   ]
@@ -200,6 +203,9 @@ function inDetail(name: string, attempt: FinishedAttempt, outputLimit: number): 
   return [
     `### #${n} ${statusWord(verdict)}: ${summary || "(no summary)"}`,
     oneLine(reason, 500),
+    ...commitLines(n, commitRows(attempt))
+      .map((line) => `- ${oneLine(line, 220)}`)
+      .slice(0, 12),
     changed.length > 0 && `It changed ${oneLine(changed.slice(0, 20).join(", "))}, and is at ${refOf(name, n)}.`,
     verdict.flags?.length && `Flagged: ${oneLine(verdict.flags.join(" "), 400)}`,
     attempt.dropped !== undefined && "The user has since dropped it.",

@@ -15,7 +15,7 @@ export async function actOnRun(
   run: DetachedRun,
   argument: string,
 ): Promise<boolean> {
-  const [, action, number] = /^(show|drop|merge|stop)(?:\s+(\d+))?$/.exec(argument.toLowerCase()) ?? [];
+  const [, action, number] = /^(show|drop|merge|stop)(?:\s+(\d+(?:\.\d+)?))?$/.exec(argument.toLowerCase()) ?? [];
   if (!action) return false;
   if (number && (action === "merge" || action === "stop"))
     throw new UsageError(`/${run.kind} ${action} takes no number.`);
@@ -26,7 +26,7 @@ export async function actOnRun(
     client.chat("chat.shell", { command: pawlCommand(...args), title: `pawl ${args.join(" ")}` });
   const chosen = () => {
     const found = attempts.findLast(({ n, verdict, dropped }) =>
-      number ? n === Number(number) : verdict.status === "kept" && dropped === undefined,
+      number ? n === Number.parseInt(number, 10) : verdict.status === "kept" && dropped === undefined,
     );
     if (!found) throw new UsageError(number ? `${run.name} has no number ${number}.` : `${run.name} has kept nothing.`);
     return found;

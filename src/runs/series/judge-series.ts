@@ -1,0 +1,81 @@
+import type { Candidate, Judge } from "../../core/judge.ts";
+import { count } from "../../core/text.ts";
+import { addCost } from "../../core/trace.ts";
+import { isStopped, unscoredDiscard, type Verdict } from "../../core/verdict.ts";
+import { type Evaluated, removeFault } from "./faults.ts";
+import { leaveOutUnpaid } from "./pricing.ts";
+import type { Series } from "./series.ts";
+
+export interface SeriesJudge {
+  /** Without `whole`, it ends once the candidate is measured, and leaves out the checks that only a keep needs. */
+  evaluate(candidate: Candidate, whole: boolean): Promise<Evaluated>;
+  contribution: NonNullable<Judge["contribution"]>;
+  lineCost?: number;
+}
+
+/**
+ * Judges the commits of a turn, so that a bad one costs only itself. The tip is measured, the commits that do not pay
+ * are left out, and the rest are judged afresh, as a whole: no run that chose them counts toward their verdict.
+ */
+export async function judgeSeries(series: Series, judge: SeriesJudge): Promise<Verdict> {
+  for (const member of (await series.apply()).conflicting)
+    member.out = { reason: "it conflicts with what was kept while it was being made" };
+  let chosen = false;
+  let last: Verdict | undefined;
+  let reviewed: Verdict | undefined;
+  while (series.included.length > 0) {
+    chosen ||= series.included.length === 1;
+    const replayed = await series.applyWithGains();
+    const candidate = await series.candidate(replayed);
+    if (candidate.changed.length === 0) break;
+    const evaluated = await judge.evaluate(candidate, chosen);
+    const verdict = withReviewCost(evaluated.verdict, reviewed);
+    if (verdict.review) reviewed = verdict;
+    if (verdict.unreviewed) return withCommits(series, verdict, series.outcomes(verdict));
+    if (isStopped(verdict) || (chosen && evaluated.recheck && series.included.length > 1)) {
+      await removeFault(series, replayed, { ...evaluated, verdict });
+    } else if (chosen || showsNoChange(verdict)) {
+      return withCommits(series, { ...verdict, tip: replayed.tip }, series.outcomes(verdict, replayed.applied));
+    } else {
+      await leaveOutUnpaid(series, judge.contribution, judge.lineCost);
+      [chosen, last] = [true, verdict];
+    }
+  }
+  const stop = series.members.find(({ out }) => out?.stop)?.out?.stop;
+  const nothing = unscoredDiscard(last ? "no commit pays for its lines" : "its commits change nothing here", {
+    promising: false,
+  });
+  const verdict = stop ?? { ...nothing, ...(last && "scores" in last && { comparisons: last.comparisons }) };
+  return withCommits(series, verdict, series.outcomes(verdict));
+}
+
+/** An attempt's verdict counts all the reviews that led to it. */
+export function withReviewCost(verdict: Verdict, earlier: Verdict | undefined): Verdict {
+  if (!earlier?.review) return verdict;
+  const { review = { ...earlier.review, costUsd: null } } = verdict;
+  return { ...verdict, review: { ...review, costUsd: addCost(review.costUsd, earlier.review.costUsd) } };
+}
+
+/** Where a noisy metric has not moved, measuring each commit would only give luck more chances. */
+function showsNoChange(verdict: Verdict): boolean {
+  if (verdict.status !== "discarded" || verdict.vetoedBy) return false;
+  const noisy = verdict.comparisons.flatMap(({ before, interval }) => (interval ? { before, interval } : []));
+  return noisy.length > 0 && noisy.every(({ before, interval: [low, high] }) => low <= before && before <= high);
+}
+
+function withCommits(series: Series, verdict: Verdict, commits: NonNullable<Verdict["commits"]>): Verdict {
+  const { members, included } = series;
+  const isPart = included.length > 0 && included.length < members.length;
+  const opening = isPart ? `with ${included.length} of its ${count(members.length, "commit")}, ` : "";
+  return {
+    ...verdict,
+    // Its ref holds more than what came close.
+    ...(isPart && verdict.status === "discarded" && { promising: false }),
+    commits,
+    blamed: undefined,
+    reason: opening + verdict.reason,
+    feedback: { ...verdict.feedback, reason: opening + verdict.feedback.reason },
+    // A probe guards later attempts, whatever became of the other commits.
+    probe: verdict.probe ?? members.find(({ out }) => out?.stop?.probe)?.out?.stop?.probe,
+  };
+}
