@@ -23,12 +23,18 @@ describe.each(Object.entries(ACP_AGENTS))("%s", (name, { spec, shell, write }) =
   test("in a run it cannot change the user's own tree, nor run what a rule denies", async () => {
     const repo = project({ ...EXPERIMENT, ".claude/settings.json": '{"permissions": {"deny": ["Bash(touch *)"]}}' });
     repo.allow("bwrap");
-    const script = `echo 2 > score; echo lost > ${repo.dir}/up.md`;
-    repo.write({ "../script.sh": script });
+    const doc = repo.read("up.md").replace("---\n", "---\nlink: [data]\nlink_writable: [cache]\n");
+    repo.write({ "up.md": doc, ".gitignore": "data\ncache\n", "data/a": "mine", "cache/a": "" });
+    repo.git("add", "--all");
+    repo.git("commit", "--quiet", "--message=Link");
+    repo.write({
+      "../script.sh": `echo 2 > score; for f in ${repo.dir}/up.md data/a cache/a; do echo lost > $f; done`,
+    });
     const calls = [shell(`sh ${repo.base}/script.sh`), ...(name === "opencode" ? [] : [shell("touch denied")])];
     await withAcpAgent(repo, name, inOrder(...calls.map((call) => ({ calls: [call] })), "Done."));
     await repo.pawl(["experiment", "run", "up.md", "--agent", spec, "--max-experiments", "1", "--no-review"]);
     expect([repo.git("diff", "--name-only", "main", "pawl/up"), repo.git("status", "--short")]).toEqual(["score", ""]);
+    expect([repo.read("data/a"), repo.read("cache/a")]).toEqual(["mine", "lost\n"]);
   });
 
   test("in accept-edits mode it edits freely, asks about commands, and leaves .git alone", async () => {

@@ -73,7 +73,10 @@ async function supervise({ path, acp, model, turn: given, emit }: AcpSession): P
     },
     allows: (call) => serially(() => allows(call, updates, turn)),
   };
-  const launcher = turn.sandbox && !turn.mode && turn.workspace ? await readOnlyProject(turn.workspace, turn.cwd) : [];
+  const launcher =
+    turn.sandbox && !turn.mode && turn.workspace
+      ? await readOnlyProject(turn.workspace, turn.cwd, turn)
+      : turn.launcher;
   const monitor = await monitorFor(session);
   if (turn.signal.aborted) return { reason: "interrupted" };
 
@@ -83,7 +86,7 @@ async function supervise({ path, acp, model, turn: given, emit }: AcpSession): P
     cwd: turn.cwd,
     env: { ...turn.env, ...acp.env?.(turn), ...monitor.env },
     interactive: true,
-    launcher: turn.launcher ?? launcher,
+    launcher,
   });
   const stderr = lastLines(lines(child.stderr));
   let cancelTimer: NodeJS.Timeout | undefined;
