@@ -3,6 +3,9 @@ import type { Criteria } from "../core/criteria.ts";
 import type { Candidate } from "../core/judge.ts";
 import type { CheckResult, KeptVerdict, Review, Verdict } from "../core/verdict.ts";
 
+/** What `unaffectedBy` calls it. */
+export const TEST_COMMAND = "the test command";
+
 /** Passes a candidate, flags it, or stops it with a reason. */
 export interface Gate {
   /** Set if `check` runs the project's commands. Where that takes longer than measuring, only a would-be keep pays for it. */
@@ -11,7 +14,7 @@ export interface Gate {
   baseline?(incumbent: string): Promise<CheckResult[]>;
   /** Runs before the candidate is measured. */
   check?(candidate: Candidate): Promise<GateResult>;
-  /** The names of its commands that give on `broken`, whose sources are destroyed, what they gave on the incumbent. */
+  /** The names of its commands that give what they gave on the incumbent on `broken`, which `checkouts[1]` holds, built. */
   unaffectedBy?(broken: string, incumbent: string): Promise<string[]>;
   /** Runs only on a would-be keep, so a discard never pays for it. */
   confirm?(candidate: Candidate, verdict: KeptVerdict): Promise<GateResult>;

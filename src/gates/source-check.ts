@@ -1,3 +1,5 @@
+// A command may run some other copy of the code than its checkout's: an installed one, or the user's own by an absolute
+// path. Then every candidate scores the same, and every broken one passes. It shows when the sources are destroyed.
 import { randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -5,16 +7,13 @@ import { basename, join } from "node:path";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import { isManifest } from "../checkouts/setup.ts";
 import type { Criteria } from "../core/criteria.ts";
+import { isBenchmark } from "../core/metric.ts";
+import { RunStopped } from "../core/stop.ts";
 import { asUser } from "../platform/commits.ts";
 import { gitAt } from "../platform/git.ts";
-import type { Env } from "../platform/paths.ts";
-import type { Repository } from "../platform/repository.ts";
-import { toolchainOf } from "../toolchains/file-kinds.ts";
-import type { Gate } from "./gate.ts";
+import { configuresRunner, toolchainOf } from "../toolchains/file-kinds.ts";
+import { type Gate, TEST_COMMAND } from "./gate.ts";
 import { protectionOf } from "./protection/protection.ts";
-
-// A command may run some other copy of the code than its checkout's: an installed one, or the user's own by an absolute
-// path. Then every candidate scores the same, and every broken one passes. It shows when the sources are destroyed.
 
 /** A command that fails without its own tests or settings may still run the wrong code. */
 const HARNESS = /(^|[/._-])(tests?|specs?|bench\w*|conftest|setup|config|scripts?|examples?)([/._-]|$)/i;
@@ -22,82 +21,153 @@ const REGULAR_FILE = /^(100\d+) blob \w+\t(.*)$/s;
 /** Valid in no language. */
 const GARBAGE = ")( Pawl checks that the code of this checkout is what runs.\n";
 
-/** Warns of each command that does not notice when the incumbent's sources are destroyed, and returns their names. */
+export interface SourceCheck extends Pick<JudgeContext, "repository" | "checkouts" | "signal" | "report"> {
+  criteria: Criteria;
+  commit: string;
+  /** The files that a comparison is about. They count as editable, and are destroyed first. */
+  changed?: string[];
+}
+
+interface Findings {
+  /** The commands that do not notice when the sources are destroyed. */
+  unaffected: string[];
+  /** The test command, or all of the metrics, if they do not notice even when every editable file is. */
+  cannotFail: string[];
+}
+
+/** Stops an experiment whose checks cannot fail. Warns of the other commands that miss the sources, and returns their names. */
 export async function checkSourcesAreUsed(
   criteria: Criteria,
   context: JudgeContext,
   incumbent: string,
   users: Pick<Gate, "unaffectedBy">[],
 ): Promise<string[] | undefined> {
-  const { repository, checkouts, report } = context;
   if (criteria.metrics.length === 0 && !criteria.checks?.check && !criteria.tests) return undefined;
-  const protection = await protectionOf(criteria, repository)(incumbent);
-  const isEditable = async (path: string) =>
-    !(await protection.violation({ base: incumbent, commit: incumbent, changed: [path] }));
-  const broken = await withoutSources(repository, checkouts[0].env, incumbent, isEditable);
-  if (!broken) return undefined;
-  report.activity("checking that the checkout's code is what runs");
-  async function findUnaffected(broken: string): Promise<string[]> {
+  const findings = await findUnaffected({ ...context, criteria, commit: incumbent }, async (broken) => {
     const names: string[] = [];
-    for (const checkout of checkouts) if (checkout.commit === broken) checkout.invalidate();
-    for (const user of users) names.push(...((await user.unaffectedBy?.(broken, incumbent)) ?? []));
+    // The metrics come first, since tests may leave files in the checkout.
+    for (const user of users.toReversed()) names.push(...((await user.unaffectedBy?.(broken, incumbent)) ?? []));
     return names;
+  });
+  if (!findings) return undefined;
+  if (findings.cannotFail.length > 0) {
+    const cure = `If no editable file is meant to matter to it, take it out of the doc or change "edit". Then run the same command again.`;
+    throw new RunStopped("metric-failed", `${describeCannotFail(findings.cannotFail)} ${cure}`);
   }
-
-  // A set-up that first ran on the broken commit would install that, and so hide that it installs anything.
-  if (criteria.checkout.setup) for (const checkout of checkouts) await checkout.prepare(incumbent, context.signal);
-  let unaffected = await findUnaffected(broken);
-  if (unaffected.length > 0 && criteria.checkout.setup && !checkouts[0].setupEachCommit) {
-    // Set-up may have installed or built a copy of the sources, as `pip install .` does.
-    checkouts[0].setupEachCommit = `${unaffected[0]} runs the code as it was at set-up`;
-    const still = await findUnaffected(broken);
-    if (still.length === unaffected.length) checkouts[0].setupEachCommit = undefined;
-    unaffected = still;
-  }
-  // The broken build may have written outside its checkout.
-  if (criteria.checkout.build) for (const checkout of checkouts) checkout.invalidate();
-  if (checkouts[0].setupEachCommit)
-    report.say(`Set-up runs again for every commit, since ${checkouts[0].setupEachCommit}.`);
-  for (const name of unaffected) {
-    report.warn(
-      `${name} gives the same result when the checkout's sources are destroyed, so it may not run them, and no change would show. ` +
-        "Look for an absolute path or an installed copy of the project, and use paths from the repository's root.",
+  for (const name of findings.unaffected)
+    context.report.warn(
+      `${name} gives the same result when the checkout's sources are destroyed, so it may not run them, and no change would show. ${CURE}`,
     );
-  }
-  return unaffected;
+  return findings.unaffected;
 }
 
-/** A commit on no branch, in which the sources among the editable files hold garbage. Undefined if there are none. */
-export async function withoutSources(
-  repository: Repository,
-  env: Env,
-  base: string,
-  isEditable: (path: string) => boolean | Promise<boolean>,
-) {
-  const editable: { mode: string; path: string }[] = [];
-  for (const entry of await repository.git.list(["ls-tree", "-r", "-z", base])) {
-    const [, mode, path] = REGULAR_FILE.exec(entry) ?? [];
-    if (!mode || !path || isManifest(path) || basename(path).startsWith(".git")) continue;
-    if (await isEditable(path)) editable.push({ mode, path });
-  }
-  const sources = editable.filter(({ path }) => toolchainOf(path) && !HARNESS.test(path));
-  const files = sources.length > 0 ? sources : editable;
-  if (files.length === 0) return undefined;
+export const CURE =
+  "Look for an absolute path, an installed copy of the project or a missing build, and use paths from the repository's root.";
 
+export function describeCannotFail(names: string[]): string {
+  return `Even with every editable file destroyed, the result of ${names.join(" and ")} stays the same, so no change could show. ${CURE}`;
+}
+
+/**
+ * `unaffectedBy` is called when `checkouts[1]` holds a destroyed commit, built, and names the commands that behave as before.
+ * Usually that takes one build. Undefined if there is nothing to destroy.
+ */
+export async function findUnaffected(
+  check: SourceCheck,
+  unaffectedBy: (broken: string) => Promise<string[]>,
+): Promise<Findings | undefined> {
+  const { criteria, checkouts, signal, report } = check;
+  const [, checkout] = checkouts;
+  const metrics = criteria.metrics.map(({ name }) => `metric ${name}`);
+  // Any runner fails on a destroyed manifest, which shows nothing. But a printed score may be about just such a file.
+  const printed = metrics.filter((_, index) => criteria.metrics[index] && !isBenchmark(criteria.metrics[index]));
+  const settingsMatterTo = (name: string) => criteria.edit !== undefined || printed.includes(name);
+
+  async function tryOn(broken: string): Promise<string[]> {
+    checkout.invalidate();
+    return (await checkout.prepare(broken, signal)) ? [] : unaffectedBy(broken);
+  }
+
+  let findings: Findings | undefined;
+  for await (const { broken, withSettings } of destroyedCommits(check)) {
+    if (withSettings && findings && !findings.cannotFail.some(settingsMatterTo)) break;
+    report.activity("checking that the checkout's code is what runs");
+    // A set-up that first ran on the broken commit would install that, and so hide that it installs anything.
+    if (criteria.checkout.setup) await checkout.prepare(check.commit, signal);
+    let names = await tryOn(broken);
+    if (names.length > 0 && criteria.checkout.setup && !checkout.setupEachCommit) {
+      // Set-up may have installed or built a copy of the sources.
+      checkout.setupEachCommit = `${names[0]} runs the code as it was at set-up`;
+      const still = await tryOn(broken);
+      if (still.length === names.length) checkout.setupEachCommit = undefined;
+      names = still;
+    }
+    const earlier = findings?.cannotFail;
+    const missed = (name: string) =>
+      (earlier?.includes(name) ?? true) &&
+      (names.includes(name) || (earlier && withSettings && !settingsMatterTo(name)));
+    // A loop has no metric, and its code may not exist yet.
+    const groups = metrics.length > 0 ? [[TEST_COMMAND], metrics] : [];
+    findings = {
+      unaffected: findings?.unaffected ?? names,
+      cannotFail: groups.filter((all) => all.every(missed)).flat(),
+    };
+    if (findings.cannotFail.length === 0) break;
+  }
+  checkout.invalidate();
+  // The broken build may have written outside its checkout.
+  if (findings && criteria.checkout.build) checkouts[0].invalidate();
+  if (checkout.setupEachCommit) report.say(`Set-up runs again for every commit, since ${checkout.setupEachCommit}.`);
+  return findings;
+}
+
+/** Commits on no branch, in which ever more of the editable files hold garbage: the sources, the rest, and the settings. */
+export async function* destroyedCommits(check: SourceCheck) {
+  const { criteria, repository, commit } = check;
+  const changed = new Set(check.changed);
+  const modes = new Map<string, string>();
+  for (const entry of await repository.git.list(["ls-tree", "-r", "-z", commit])) {
+    const [, mode, path] = REGULAR_FILE.exec(entry) ?? [];
+    if (mode && path && !basename(path).startsWith(".git")) modes.set(path, mode);
+  }
+  const isSettings = (path: string) => isManifest(path) || configuresRunner(path);
+  const isSource = (path: string) => toolchainOf(path) && !HARNESS.test(path) && !isSettings(path);
+  const destroy = (paths: string[]) =>
+    withGarbage(
+      check,
+      paths.map((path) => [path, modes.get(path)]),
+    );
+
+  let destroyed = [...changed].filter((path) => modes.has(path) && isSource(path));
+  if (destroyed.length > 0) yield { broken: await destroy(destroyed), withSettings: false };
+
+  const protection = await protectionOf(criteria, repository)(commit);
+  const editable: string[] = [];
+  for (const path of modes.keys())
+    if (changed.has(path) || !(await protection.violation({ base: commit, commit, changed: [path] })))
+      editable.push(path);
+  for (const paths of [editable.filter(isSource), editable.filter((path) => !isSettings(path)), editable]) {
+    if (paths.length === destroyed.length) continue;
+    destroyed = paths;
+    yield { broken: await destroy(paths), withSettings: paths === editable };
+  }
+}
+
+async function withGarbage({ repository, checkouts, commit }: SourceCheck, files: [path: string, mode?: string][]) {
   const index = join(tmpdir(), `pawl-index-${randomUUID()}`);
-  const git = gitAt(repository.root, env, {
+  const git = gitAt(repository.root, checkouts[0].env, {
     GIT_INDEX_FILE: index,
     GIT_OBJECT_DIRECTORY: join(repository.commonDir, "objects"),
   });
   try {
     const blob = await git.run(["hash-object", "-w", "--stdin"], GARBAGE);
-    await git.run(["read-tree", base]);
+    await git.run(["read-tree", commit]);
     await git.run(
       ["update-index", "-z", "--index-info"],
-      files.map(({ mode, path }) => `${mode} ${blob}\t${path}\0`).join(""),
+      files.map(([path, mode]) => `${mode} ${blob}\t${path}\0`).join(""),
     );
     const tree = await git.run(["write-tree", "--missing-ok"]);
-    return await git.run([...(await asUser(repository)), "commit-tree", tree, "-p", base], "Destroy the sources\n");
+    return await git.run([...(await asUser(repository)), "commit-tree", tree, "-p", commit], "Destroy the sources\n");
   } finally {
     rmSync(index, { force: true });
   }

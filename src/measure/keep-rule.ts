@@ -26,6 +26,7 @@ import {
   measuringMs,
   standingOf,
 } from "./verdict.ts";
+import { isUnaffected } from "./unaffected.ts";
 
 type Preparation = Pick<CheckoutConfig, "setup" | "build">;
 
@@ -129,13 +130,10 @@ export class KeepRule implements Judge {
 
   async unaffectedBy(broken: string): Promise<string[]> {
     const runner = this.runner();
-    const [, side] = runner.assign(this.saved?.incumbent.commit ?? broken, broken);
     const names: string[] = [];
     for (const { metric, state } of this.chain()) {
       if (state.costly || metric.vetoOnly) continue;
-      const run = await runner.runOnce(metric, side);
-      if ("scores" in run && (state.noise || run.scores[metric.name] === state.current))
-        names.push(`metric ${metric.name}`);
+      if (await isUnaffected(runner, metric, broken, state)) names.push(`metric ${metric.name}`);
     }
     return names;
   }

@@ -50,3 +50,8 @@ export function isManifest(path: string): boolean {
 export function declaredDependencies(path: string, text: string): string[] {
   return MANIFESTS.flatMap(([name, read]) => (name.test(path) ? read(text) : [])).map((name) => name.toLowerCase());
 }
+
+/** Whether a part of this file may configure a test runner. */
+export function configuresRunner(path: string): boolean {
+  return RUNNER_SETTINGS.some(([file]) => file.test(path));
+}

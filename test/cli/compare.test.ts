@@ -55,14 +55,15 @@ test("bad input gets its cause and cure", async () => {
   }
 });
 
-test("a command that runs another copy of the changed files is flagged", async () => {
+test("a command that runs another copy of the changed files gets no verdict", async () => {
   const repo = project({ "score.js": "console.log(10)" });
   repo.write({ "score.js": "console.log(10) // A note" });
   const compare = (run) => repo.json(["compare", "main", "--run", run, ...SIZE.slice(2)]);
   const before = everything(repo.dir);
-  expect(await compare(`node ${repo.dir}/score.js`)).toMatchObject({
-    verdict: "same",
-    flags: [expect.stringContaining("may not run them")],
+  expect(await repo.pawl(["compare", "main", "--run", `node ${repo.dir}/score.js`, ...SIZE.slice(2)])).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/No verdict.*metric size stays the same.*absolute path/),
   });
   for (const run of ["node score.js", "node score.js | tail -1; echo 10"])
     expect(await compare(run)).toMatchObject({ verdict: "same", flags: [] });
@@ -122,5 +123,14 @@ test("a gate that runs out of time goes on with a change that looks plainly slow
   expect(await repo.pawl(["compare", "main", "--run", "sh run.sh", ...SIZE.slice(2), ...limit])).toMatchObject({
     code: 1,
     stdout: expect.stringMatching(/^worse/),
+  });
+});
+
+test("a change to files that the command does not use is the same", async () => {
+  const repo = project({ "score.js": "console.log(10)", "lib.js": "", "run.sh": "node score.js", "README.md": "" });
+  repo.write({ "README.md": "Hello", "lib.js": "// A note" });
+  expect(await repo.json(["compare", "main", "--run", "sh run.sh", ...SIZE.slice(2)])).toMatchObject({
+    verdict: "same",
+    flags: [expect.stringContaining("may not run them")],
   });
 });

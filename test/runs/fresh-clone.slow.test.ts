@@ -100,7 +100,7 @@ test("links and search paths that lead to the user's tree lead to the checkout",
 test("a command that does not run the checkout's code is named at the start, and a set-up that copies it runs each time", async () => {
   const lost = project(scoredFiles("", 'cat "$ELSEWHERE"'));
   const { stderr } = await lost.pawl(runArgs(RAISE, 0), { env: { ELSEWHERE: join(lost.dir, "score.txt") } });
-  expect(stderr).toContain("metric score gives the same result when the checkout's sources are destroyed");
+  expect(stderr).toContain("the result of metric score stays the same");
 
   const installed = project(scoredFiles("setup: mkdir -p site; cp *.txt site/", "cat site/score.txt"));
   const run = await installed.pawl(runArgs(RAISE, 2));

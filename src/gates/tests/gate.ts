@@ -1,5 +1,6 @@
 import type { JudgeContext } from "../../checkouts/judge-context.ts";
 import type { Criteria } from "../../core/criteria.ts";
+import { SECOND } from "../../core/duration.ts";
 import type { Candidate } from "../../core/judge.ts";
 import { RunStopped } from "../../core/stop.ts";
 import { clip, count, oneLine } from "../../core/text.ts";
@@ -7,11 +8,10 @@ import { type CheckResult, type CommandFailure, unmeasured } from "../../core/ve
 import { addedPaths, withFiles } from "../../platform/commits.ts";
 import { describeExit } from "../../platform/process.ts";
 import { printable } from "../../platform/terminal-text.ts";
-
 import { isTestFile, sharesTestProcess } from "../../toolchains/file-kinds.ts";
 import { TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
-
 import type { CreateGate, Gate, GateResult } from "../gate.ts";
+import { TEST_COMMAND } from "../gate.ts";
 import { type Outcome, SUITE, TestHistory } from "./history.ts";
 import { describeLoss, listed } from "./messages.ts";
 import { named, passes, runTests, type TestRun } from "./run-tests.ts";
@@ -108,11 +108,15 @@ class TestsGate implements Gate {
     };
   }
 
-  async unaffectedBy(broken: string, incumbent: string): Promise<string[]> {
-    const required = named(await this.incumbentRun(incumbent), "passed");
+  async unaffectedBy(_broken: string, incumbent: string): Promise<string[]> {
+    const before = await this.incumbentRun(incumbent);
+    const required = named(before, "passed");
     if (required.length === 0) return [];
-    const run = await this.run(broken);
-    return required.every((name) => passes(run, name)) ? ["the test command"] : [];
+    const { checkouts, signal } = this.context;
+    // A hang counts as affected, and is not worth waiting for.
+    const timeoutMs = 5 * before.finished.ms + 20 * SECOND;
+    const run = await runTests(checkouts[1], this.command, { signal, timeoutMs });
+    return run.succeeded === before.succeeded && required.every((name) => passes(run, name)) ? [TEST_COMMAND] : [];
   }
 
   /** For a loop: how many tests pass, and the failures that its next agent is to mend. */

@@ -16,6 +16,7 @@ import {
   describeFailure,
   MetricRunner,
 } from "../../measure/metric-runner.ts";
+import { changedPaths } from "../../platform/commits.ts";
 import type { Env } from "../../platform/paths.ts";
 import { unlockFolders } from "../../platform/paths.ts";
 import { type Repository, resolveCommit } from "../../platform/repository.ts";
@@ -24,7 +25,7 @@ import type { Experiment } from "../experiment/experiment.ts";
 import { type Compared, compareCommits, inOvertime, OutOfTime } from "./compare.ts";
 import { judgeUnfinished, type LoggedRun, loggingRuns } from "./out-of-time.ts";
 import { withOutputChecked } from "./output.ts";
-import { flagUnusedChanges, scoreWhenBroken, withChangesDestroyed } from "./unused-changes.ts";
+import { failsWithoutSources, requireSourcesUsed } from "./unused-changes.ts";
 import { commitWorkingTree, editedSubmodules, withScratchObjects } from "./working-tree.ts";
 
 const FLAGS_CURE =
@@ -74,8 +75,7 @@ export async function compareRevisions(request: CompareRequest, context: Compare
     report.say(`Comparing ${names.other} with ${names.base}.`);
 
     const checkouts: [Checkout, Checkout] = [new Checkout(source, "a"), new Checkout(source, "b")];
-    const sides = { base, commit, broken: await withChangesDestroyed(scratch, env, base, commit) };
-    return await measure(request, checkouts, sides, context);
+    return await measure(request, checkouts, { base, commit }, { ...context, repository: scratch });
   } catch (error) {
     if (error instanceof CandidateFailed) throw failed(names.other, error.failure);
     throw error instanceof CannotMeasure ? failed(names.base, error.failure) : error;
@@ -101,8 +101,8 @@ async function commitOf(repository: Repository, revision: string): Promise<strin
 async function measure(
   { metrics, checkout, maxTimeMs, isGate }: CompareRequest,
   checkouts: [Checkout, Checkout],
-  sides: { base: string; commit: string; broken?: string },
-  { report, signal: interrupted, startClock }: CompareContext,
+  sides: { base: string; commit: string },
+  { repository, report, signal: interrupted, startClock }: CompareContext,
 ): Promise<Compared[]> {
   const context = { checkouts, signal: interrupted, spend() {}, requireBudget() {} };
   const log: LoggedRun[] = [];
@@ -123,15 +123,10 @@ async function measure(
       const withCure = { ...failure, cure: CHECKOUT_CURE };
       throw index === 0 ? new CannotMeasure(commit, withCure) : new CandidateFailed(withCure);
     }
-    const { broken } = sides;
-    if (broken && checkout.setup) {
-      // The commits swap checkouts, and must not meet a copy of each other that set-up installed.
-      for (const metric of metrics) {
-        if (checkouts[0].setupEachCommit || (await scoreWhenBroken(context, metric, broken)) === undefined) continue;
-        checkouts[0].setupEachCommit = `${metric.name} runs the code as it was at set-up`;
-      }
-      await checkouts[1].prepare(sides.commit, interrupted);
-    }
+    const changed = await changedPaths(repository, sides.base, sides.commit);
+    const criteria = { metrics, checkout, protect: [], docPaths: [], settingNames: { protect: "" } };
+    const check = { criteria, repository, checkouts, report, signal: interrupted, commit: sides.commit, changed };
+    const isChecked = changed.length === 0 || (checkout.setup && (await failsWithoutSources(check, runner)));
     const deadline = startClock() + maxTimeMs;
     for (const [index, metric] of metrics.entries()) {
       const timeUp = new AbortController();
@@ -150,8 +145,11 @@ async function measure(
       const flakes = runner.flakes.splice(0).map(({ what }) => `A flake that did not count: ${what}.`);
       results.push({ ...result, flags: [...new Set([...result.flags, ...flakes])] });
     }
-    if (broken && results.every(({ verdict }) => verdict === "same" || verdict === "inconclusive"))
-      for (const result of results) await flagUnusedChanges(context, result, broken);
+    const foundNone = results.every(
+      ({ verdict, outputDiffers }) => /same|inconclusive/.test(verdict) && !outputDiffers,
+    );
+    if (!isChecked && foundNone && results.some(({ comparison }) => comparison))
+      await requireSourcesUsed(check, runner, sides.base, results);
     return results;
   } finally {
     clearTimeout(timer);

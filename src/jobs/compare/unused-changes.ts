@@ -1,32 +1,53 @@
 // A command that runs an installed copy of the code, or the user's own by an absolute path, finds any two commits the same.
-
-import type { Metric } from "../../core/metric.ts";
-import { withoutSources } from "../../gates/source-check.ts";
-import { scoreOf } from "../../measure/instruments/instrument.ts";
-import { checkoutHost, type HostContext } from "../../measure/metric-runner.ts";
-import type { Env } from "../../platform/paths.ts";
-import type { Repository } from "../../platform/repository.ts";
+import jStat from "jstat";
+import { PawlError } from "../../core/errors.ts";
+import {
+  CURE,
+  describeCannotFail,
+  destroyedCommits,
+  findUnaffected,
+  type SourceCheck,
+} from "../../gates/source-check.ts";
+import type { MetricRunner } from "../../measure/metric-runner.ts";
+import { isUnaffected } from "../../measure/unaffected.ts";
 import type { Compared } from "./compare.ts";
 
-/** `commit` with garbage in the source files that differ from `base`. Undefined if there are none. */
-export async function withChangesDestroyed(repository: Repository, env: Env, base: string, commit: string) {
-  const changed = new Set(await repository.git.list(["diff-tree", "-r", "-z", "--name-only", base, commit]));
-  return withoutSources(repository, env, commit, (path) => changed.has(path));
+/**
+ * The commits swap checkouts, and must not meet a copy of each other that set-up installed. So set-up runs for every commit,
+ * unless each command fails on destroyed sources. Says whether they all did.
+ */
+export async function failsWithoutSources(check: SourceCheck, runner: MetricRunner): Promise<boolean> {
+  const { criteria, checkouts, commit, signal } = check;
+  const { value } = await destroyedCommits(check).next();
+  if (!value) return false;
+  for (const metric of criteria.metrics) {
+    if (checkouts[1].setupEachCommit) break;
+    const run = await runner.host.run([metric], { commit: value.broken, checkout: 1 }, 1);
+    if ("scores" in run && !run.failedStages?.length)
+      checkouts[1].setupEachCommit = `${metric.name} runs the code as it was at set-up`;
+  }
+  await checkouts[1].prepare(commit, signal);
+  return !checkouts[1].setupEachCommit;
 }
 
-/** Undefined if the command fails on that commit, as it should. */
-export async function scoreWhenBroken(context: HostContext, metric: Metric, broken: string) {
-  const run = await checkoutHost(context).run([metric], { commit: broken, checkout: 1 }, 1);
-  return "scores" in run && !run.failedStages?.length ? scoreOf(metric, run) : undefined;
-}
-
-/** Flags a result that would have been the same with any change to those files. */
-export async function flagUnusedChanges(context: HostContext, { metric, comparison, flags }: Compared, broken: string) {
-  if (!comparison) return;
-  const score = await scoreWhenBroken(context, metric, broken);
-  if (score === undefined || (!comparison.interval && score !== comparison.after)) return;
-  flags.push(
-    `${metric.name} gives the same result when the changed files are destroyed, so its command may not run them. ` +
-      "Look for an absolute path, an installed copy of the project, or a missing --build.",
-  );
+/** For a comparison that found no change. Throws if none could have shown, and flags a metric that misses the changed files. */
+export async function requireSourcesUsed(check: SourceCheck, runner: MetricRunner, base: string, results: Compared[]) {
+  const findings = await findUnaffected(check, async (broken) => {
+    const names: string[] = [];
+    for (const { metric, comparison } of results) {
+      if (!comparison) continue;
+      const paired = runner.pairedRuns(metric, base, check.commit);
+      const ms = jStat.median(paired.runs.map(([, after]) => after.ms));
+      const noise = comparison.interval && paired.noise(metric);
+      if (await isUnaffected(runner, metric, broken, { current: comparison.after, noise, ms }))
+        names.push(`metric ${metric.name}`);
+    }
+    return names;
+  });
+  if (findings?.cannotFail.length) throw new PawlError(`No verdict. ${describeCannotFail(findings.cannotFail)}`);
+  for (const { metric, flags } of results)
+    if (findings?.unaffected.includes(`metric ${metric.name}`))
+      flags.push(
+        `${metric.name} gives the same result when the changed sources are destroyed, so it may not run them. ${CURE}`,
+      );
 }
