@@ -17,7 +17,12 @@ const bundled = /^(commander|unbash|zod|yaml|picomatch|smol-toml|vscode-jsonrpc|
 
 const { outputFiles, metafile } = await build({
   absWorkingDir: root,
-  entryPoints: { cli: "src/cli/main.ts", index: "src/library/index.ts", reaper: "src/platform/reaper.ts" },
+  entryPoints: {
+    cli: "src/cli/main.ts",
+    index: "src/library/index.ts",
+    reaper: "src/platform/reaper.ts",
+    recipe: "src/shell/recipe.ts",
+  },
   outdir: dist,
   bundle: true,
   splitting: true,

@@ -7,6 +7,7 @@ import { collect, type Finished } from "../platform/output.ts";
 import type { Env } from "../platform/paths.ts";
 import { type Child, describeExit, type ProcessOptions, startShell } from "../platform/process.ts";
 import { Secrets } from "../platform/secrets.ts";
+import { reportingRecipes } from "../shell/make.ts";
 import { BROKEN_PIPE, type FailedStage, reportingStages, STAGES_FILE, takeStages } from "../shell/pipelines.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
 
@@ -56,9 +57,10 @@ export class CommandRunner {
   start(command: string, options: CommandOptions): RunningCommand {
     const stages = join(tmpdir(), `pawl-stages-${randomUUID()}`);
     const own = { ...this.env, ...options.env };
-    const env: Env = { ...own, [STAGES_FILE]: stages };
+    const script = reportingStages(command, { root: this.dir, folders: [this.dir] });
+    const env: Env = { ...own, ...reportingRecipes(script, this.dir, own), [STAGES_FILE]: stages };
     for (const { forCommand } of ENVIRONMENTS) Object.assign(env, forCommand?.(command, this.dir, own));
-    const child = this.executor.start(reportingStages(command), { ...options, cwd: this.dir, env });
+    const child = this.executor.start(script, { ...options, cwd: this.dir, env });
     const failedStages = child.exited.then(
       () => takeStages(stages),
       () => [],
@@ -73,7 +75,9 @@ export class CommandRunner {
         return {
           ...finished,
           output,
-          failedStages: (await failedStages).filter(({ filtered }) => filtered || !wasCutOff),
+          failedStages: (await failedStages)
+            .filter(({ filtered }) => filtered || !wasCutOff)
+            .map((stage) => ({ ...stage, command: this.relative(stage.command) })),
         };
       },
     };

@@ -14,8 +14,9 @@ type RunPair = [before: Measurement, after: Measurement];
 /** With fewer, the noise cannot be estimated from the pairs themselves. */
 const FEWEST_PAIRS = 3;
 const ONE_CORE = 1.15;
-/** A little over half. */
-const PACED = 0.62;
+/** For a command that runs for a fixed time: its share of that in slices, a little over half, and how far its plain runs differ. */
+const PACED = 0.65;
+const STEADY = 1.2;
 
 const REASONS: Record<Method, string> = {
   "sliced-one-core": "it uses one core and hardly waits",
@@ -174,16 +175,17 @@ export class PairedRuns {
 
   /** A command that works until a clock says stop gets only half of its time in slices. Fixed work takes the same. */
   async runsForFixedTime(): Promise<boolean> {
-    const isHalved = () =>
+    const [plain, sliced] = [[this.plainPair?.[0].ms ?? 0], () => this.runs.map(([before]) => before.ms)];
+    const seemsSo = () =>
       this.method !== "plain" &&
-      this.runs.every(([sliced]) => {
-        const [plain] = this.plainPair ?? [];
-        if (!plain?.usage || !sliced.usage) return false;
-        return sliced.ms < PACED * plain.ms && sliced.usage.netMs < PACED * plain.usage.netMs;
-      });
-    // A cold or unlucky plain run can fake it.
-    for (let again = 0; again < 2 && this.sides && isHalved(); again++) await this.runPlain(this.sides);
-    return isHalved();
+      Math.max(...sliced()) < PACED * Math.min(...plain) &&
+      Math.max(...plain) < STEADY * Math.min(...plain);
+    // A cold run or a busy moment can fake it, but not in turn after turn.
+    for (let again = 0; again < 2 && seemsSo(); again++) {
+      plain.push((await this.runPlain(this.places))[0].ms);
+      if (seemsSo()) await this.measure();
+    }
+    return seemsSo();
   }
 
   /** Where the two commits are now. */

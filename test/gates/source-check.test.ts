@@ -12,7 +12,7 @@ function experiment(script, settings = "", files = {}) {
 }
 
 test("tests that run an installed copy stop a run and validate, though they would miss their manifest", async () => {
-  const repo = experiment("wc -c < lib.js", "tests: node t.js");
+  const repo = experiment("cat l*.js | wc -c", "tests: node t.js");
   const env = { LIB: join(project({ "lib.js": "" }).dir, "lib.js") };
   for (const args of [runArgs("echo > lib.js"), ["experiment", "validate", "up", "--measure"]]) {
     const { code, stderr } = await repo.pawl(args, { env });
@@ -22,15 +22,15 @@ test("tests that run an installed copy stop a run and validate, though they woul
 });
 
 test.each([
-  ["a data file", "wc -c < data.txt"],
-  ["a manifest", "wc -c < package.json"],
+  ["a data file", "cat *.txt | wc -c"],
+  ["a manifest", "cat *.json | wc -c"],
 ])("a metric that only %s affects is a check", async (_, script) => {
   const { code, stderr } = await experiment(script, "", { "data.txt": "abc" }).pawl(runArgs("true"));
   expect([code, stderr]).toEqual([0, expect.stringContaining("#1 unchanged")]);
 });
 
 test("the sources are destroyed and built once, for the tests and the metric together", async () => {
-  const repo = experiment("wc -c < lib.js", 'tests: node t.js\nbuild: cat lib.js >> "$BUILDS"');
+  const repo = experiment("cat l*.js | wc -c", 'tests: node t.js\nbuild: cat lib.js >> "$BUILDS"');
   const env = { BUILDS: join(repo.base, "builds") };
   await repo.json(runArgs("true", 1, "--no-sandbox"), { env });
   expect(readFileSync(env.BUILDS, "utf8").match(/Pawl checks/g)).toHaveLength(1);

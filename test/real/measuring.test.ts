@@ -100,7 +100,7 @@ test.each([
 ])("a command that runs for a fixed time is not judged by the clock: %s", async (run, message) => {
   const repo = project({ a: "" });
   repo.allow("hyperfine");
-  expect(await repo.pawl(["compare", "main", "--run", run])).toMatchObject({
+  expect(await repo.pawl(["compare", "main", "--run", run, "--max-time", "30s"])).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(message),
   });

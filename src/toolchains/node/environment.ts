@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { shellQuote } from "../../core/text.ts";
 import { type Env, isInside, userHome } from "../../platform/paths.ts";
@@ -17,13 +17,14 @@ export const environment: Environment = {
 function scriptShell(command: string, dir: string, env: Env): Env {
   if (!/\bp?npm\b/.test(command) || !existsSync(join(dir, ".git"))) return {};
   const scripts = [...parseScripts(readTextIfPresent(join(dir, "package.json"))).values()];
-  const piped = scripts.filter((script) => reportingStages(script) !== script);
+  const rewrite = (script: string) => reportingStages(script, { root: dir, folders: [dir] });
+  const piped = scripts.filter((script) => rewrite(script) !== script);
   const settings = [dir, userHome(env)].map((folder) => readTextIfPresent(join(folder, ".npmrc")));
   if (piped.length === 0 || env.npm_config_script_shell || settings.join().includes("script-shell")) return {};
-  const cases = piped.map(
-    (script) => `${shellQuote(script)}) exec /bin/sh -c ${shellQuote(reportingStages(script))};;`,
-  );
+  const cases = piped.map((script) => `${shellQuote(script)}) exec /bin/sh -c ${shellQuote(rewrite(script))};;`);
   const shell = join(dir, ".git", "pawl-script-shell");
+  // An earlier command may have left a link there.
+  rmSync(shell, { force: true, recursive: true });
   writeFileSync(shell, `#!/bin/sh\ncase "$2" in\n${cases.join("\n")}\nesac\nexec /bin/sh "$@"\n`, { mode: 0o755 });
   return { npm_config_script_shell: shell };
 }
