@@ -9,7 +9,7 @@ import { seeded } from "../test/support/random.ts";
 import { asBuilt } from "./as-built.ts";
 import { median, percentile, target } from "./figures.ts";
 
-const { recall, lessonsForAttempt, consolidate, LessonStore, termsOf } = await asBuilt(
+const { recall, chooseLessons, consolidate, LessonStore, termsOf } = await asBuilt(
   "memory",
   "learning/recall.ts",
   "memory/consolidate.ts",
@@ -34,7 +34,7 @@ export default async function () {
   const large = await withLessons(100_000, async (store, repo) => {
     await timeRecall(store, "a chat's request of 5 to 30 words", 5, 30, (query) => recall(store, query));
     await timeRecall(store, "a run's brief of 300 to 600 words", 300, 600, (query) =>
-      lessonsForAttempt(store, query, [], []),
+      chooseLessons(store, store.search(query, 40, ["promoted", "in-use"])),
     );
     await linkEmbeddingModel(repo.env);
     const start = performance.now();

@@ -1,6 +1,6 @@
 // The product's own rule for trials, on seeded coin tosses in place of an agent: 1,000 simulated runs a figure.
 // Attempts count from the lesson's first use, so they include the two before its trial starts.
-import { caughtWithin, keptShare, simulate } from "../test/learning/simulate.ts";
+import { caughtWithin, keptShare, simulate, simulateRewrite } from "../test/learning/simulate.ts";
 import { median, target } from "./figures.ts";
 
 const RUNS = 1000;
@@ -40,18 +40,15 @@ export default function trials() {
   report("15% to 4%, retired", "harmful", { given: 0.04, withheld: 0.15 });
   report("15% to 7.5%, retired", "harmful", { given: 0.075, withheld: 0.15 });
   report("15% to 45%, found helpful", "helpful", { given: 0.45, withheld: 0.15 });
-  const rewrite = (given, withheld, before) => ({ given, withheld, before: { ...before, attempts: 60 } });
-  report(
-    "a rewrite that loses a gain from 20% to 70%, rolled back",
-    "worse",
-    rewrite(0.2, 0.2, { given: 0.7, withheld: 0.2 }),
-  );
-  report("a rewrite as good as before, rolled back", "worse", rewrite(0.5, 0.5, { given: 0.5, withheld: 0.5 }));
-  report("the same as all success falls from 70% to 20%", "worse", rewrite(0.2, 0.2, { given: 0.7, withheld: 0.7 }));
+  const rewrite = (label, world) => report(`${label}, rolled back`, "worse", world, simulateRewrite);
+  rewrite("a rewrite that loses a gain from 20% to 70%", { given: 0.2, withheld: 0.2, before: 0.7 });
+  rewrite("a rewrite as good as before", { given: 0.5, withheld: 0.5, before: 0.5 });
+  const falling = (n) => Math.max(0.2, 0.7 - n / 30);
+  rewrite("the same as all success falls from 70% to 20%", { given: falling, withheld: falling, before: falling });
 }
 
-function report(label, kind, world) {
-  const ends = simulate(RUNS, 1000, world);
+function report(label, kind, world, play = simulate) {
+  const ends = play(RUNS, 1000, world);
   const shares = [60, 200, 1000].map((limit) => `${percent(caughtWithin(ends, kind, limit))} within ${limit}`);
   const when = median(ends.filter((end) => end.kind === kind).map(({ attempt }) => attempt));
   console.log(`       ${label}: ${shares.join(", ")}${when ? `; of those, half by attempt ${when}` : ""}`);

@@ -57,7 +57,12 @@ export interface Turn {
   mode?: Mode;
   /** Without it, a question is a denial. */
   ask?: AskPermission;
+  /** Only an agent whose tools Pawl runs can use it. */
+  remind?: Remind;
 }
+
+/** Takes a call and its result, and gives the lessons to add to that result, if any. */
+export type Remind = (call: TraceEvent[]) => Promise<string>;
 
 export type Readiness =
   | { ready: true; billing: Billing }

@@ -34,6 +34,11 @@ export const commands: Entry[] = [
     ],
   },
   {
+    name: "learn",
+    summary: "find what you had to tell Claude Code or Codex twice",
+    load: () => import("./learn.ts"),
+  },
+  {
     name: "memory",
     summary: "see and edit what Pawl has learned here",
     subcommands: [
@@ -42,6 +47,7 @@ export const commands: Entry[] = [
       { name: "show", summary: "show a lesson, its source and its history", load: () => import("./memory/show.ts") },
       { name: "stats", summary: "show how learning has gone, day by day", load: () => import("./memory/stats.ts") },
       { name: "add", summary: "write a lesson of your own", load: () => import("./memory/add.ts") },
+      { name: "share", summary: "propose your wishes as lines of AGENTS.md", load: () => import("./memory/share.ts") },
       { name: "local", summary: "add an instruction that stays out of git", load: () => import("./memory/local.ts") },
       { name: "forget", summary: "take a lesson out of use", load: () => import("./memory/forget.ts") },
       {

@@ -21,6 +21,4 @@ export type Insight =
   /** The command that failed worked after these others. */
   | { type: "recovery"; failure: Failure; steps: string[] }
   | { type: "failure"; failure: Failure; signal: Signal }
-  | { type: "success"; commands: string[] }
-  /** In the user's own words. */
-  | { type: "pattern"; kind: "preference" | "correction"; text: string };
+  | { type: "success"; commands: string[] };

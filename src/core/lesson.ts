@@ -40,6 +40,15 @@ export type Source =
   /** Proposed by an agent through a tool. */
   | { kind: "agent"; agent: string };
 
+/** Something that the user typed, which may hold a standing wish. */
+export interface Statement {
+  /** The last three are the reason that was given for one. */
+  kind: "message" | "steering" | "denial" | "undo" | "drop";
+  text: string;
+  /** What was denied, undone or dropped. It may be an agent's text, and so is no source of wishes. */
+  about?: string;
+}
+
 /** The reflector's opinion of a lesson in one attempt. */
 export type Rating = "helpful" | "harmful" | "neutral";
 

@@ -2,7 +2,6 @@ import assert from "node:assert";
 import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Agent } from "../agents/agent.ts";
 import { type Attachment, textAttachment } from "../agents/builtin/attachments.ts";
 import { pawlNote } from "../agents/builtin/context/request-message.ts";
 import {
@@ -22,10 +21,10 @@ import { keyless } from "../agents/builtin/tools/keyless.ts";
 import { subscriptionAgent } from "../agents/registry.ts";
 import { HOUR } from "../core/duration.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
+import type { Lesson, Statement } from "../core/lesson.ts";
 import type { AskPermission, Mode } from "../core/permission.ts";
 import type { LiveEvent } from "../core/trace.ts";
-import type { TurnLearning } from "../learning/chat-learner.ts";
-import type { Model } from "../models/model.ts";
+import type { Backend } from "../learning/learner.ts";
 import { selectModel } from "../models/select.ts";
 import { type ModelSpec, parseModelSpec } from "../models/settings.ts";
 import { configWarnings, loadConfig } from "../platform/config.ts";
@@ -46,7 +45,9 @@ export interface AssistantListener {
   /** Whether to record what each turn changes. */
   checkpoints?: boolean;
   /** Called a moment after a turn's end. */
-  learned?(takeaway: TurnLearning): void;
+  learned?(promoted: Lesson[]): void;
+  /** Gets the cost of each reflection. */
+  spent?(costUsd: number | null): void;
 }
 
 /** Which conversation the settings mean. */
@@ -69,8 +70,6 @@ export async function openAssistant(settings: AssistantSettings, listener: Assis
 
 const MOST_SHARED = 10;
 
-type Backend = { provider: string; model: string } & ({ agent: Agent } | { builtIn: Model });
-
 /** A conversation in the user's own folder, for `pawl ask` and for a chat. */
 export class Assistant {
   readonly dir: string;
@@ -84,8 +83,6 @@ export class Assistant {
   private builtinSession: Session | undefined;
   /** What the model is told with the next message, such as the output of the user's own command. */
   private shared: Attachment[] = [];
-  /** What the user has typed in this turn, for learning. */
-  private speaker = { agent: "pawl", userText: "" };
 
   private constructor(
     readonly workspace: Workspace,
@@ -101,7 +98,8 @@ export class Assistant {
     if (listener.checkpoints) this.checkpoints = new Checkpoints(workspace, this.dir, this.conversation, warn);
     this.grants = new Grants(workspace.storeDir);
     this.lessons = new LessonsOnDemand(workspace, warn);
-    this.learning = new TurnObserver(workspace, settings.cwd, this.lessons, { say, warn, learned: listener.learned });
+    const { learned, spent } = listener;
+    this.learning = new TurnObserver(workspace, settings.cwd, this.lessons, { say, warn, learned, spent });
   }
 
   static async open({ workspace, id }: ConversationRef, settings: AssistantSettings, listener: AssistantListener) {
@@ -166,6 +164,13 @@ export class Assistant {
     this.builtinSession?.historyChanged();
   }
 
+  /** Call it after a rewind. `checkpoints` are those whose changes were taken back. */
+  undone(checkpoints: number[], prompt: string, reason = ""): void {
+    const turns = checkpoints.map((checkpoint) => `${this.id}.${checkpoint}`);
+    this.learning.undone(turns, reason ? [{ kind: "undo", text: reason, about: prompt }] : [], this.backend);
+    if (reason) this.tell(`The user took back your last work, and said why: ${reason}`);
+  }
+
   /** Adds a note of Pawl's to the next message. */
   tell(note: string): void {
     this.shared.push({ type: "text", text: pawlNote([note]) });
@@ -227,8 +232,9 @@ export class Assistant {
   }
 
   private watch(agent: string, text: string, run: () => Promise<TurnResult>): Promise<TurnResult> {
-    this.speaker = { agent, userText: this.settings.piped ? "" : text };
-    return this.learning.watch(this.speaker, this.backend, run);
+    const said: Statement[] = this.settings.piped || !text ? [] : [{ kind: "message", text }];
+    const id = this.checkpoints && `${this.id}.${this.checkpoints.latest}`;
+    return this.learning.watch({ id, agent, backend: this.backend, said }, run);
   }
 
   private async compose({ text, attachments = [] }: Prompt, signal: AbortSignal) {
@@ -244,7 +250,7 @@ export class Assistant {
     const parts = [];
     for (const prompt of this.listener.steering?.() ?? []) {
       const { text, attachments } = await this.compose(prompt, signal);
-      if (!this.settings.piped) this.speaker.userText += `\n${prompt.text}`;
+      if (!this.settings.piped) this.learning.hear({ kind: "steering", text: prompt.text });
       parts.push({ type: "text" as const, text }, ...attachments);
     }
     return [...parts, ...this.shared.splice(0)];
@@ -284,6 +290,7 @@ export class Assistant {
         customization: await loadCustomization(this.workspace, this.warn),
         grants: this.grants,
         changes: this.checkpoints,
+        remind: (call) => this.learning.remind(call),
         steering: (signal) => this.steering(signal),
       });
       this.builtinSession.agent.model = backend.builtIn;
@@ -295,7 +302,16 @@ export class Assistant {
   private turnOptions() {
     const { workspace, settings, listener } = this;
     const { cwd, mode, sandbox = true } = settings;
-    return { workspace, env: workspace.env, cwd, mode, sandbox, ask: listener.ask };
+    const askUser = listener.ask;
+    const ask: AskPermission | undefined =
+      askUser &&
+      (async (question, signal) => {
+        const answer = await askUser(question, signal);
+        if (answer.kind === "deny" && answer.reason)
+          this.learning.hear({ kind: "denial", text: answer.reason, about: `${question.tool}: ${question.subject}` });
+        return answer;
+      });
+    return { workspace, env: workspace.env, cwd, mode, sandbox, ask };
   }
 }
 

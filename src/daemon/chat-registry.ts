@@ -77,6 +77,13 @@ export class ChatRegistry {
     return chat.state;
   }
 
+  /** No later client can join a transient chat, so its owner stays to hear of new wishes. */
+  async leave(id: string, client: ClientConnection): Promise<void> {
+    const entry = this.entries.get(id);
+    if (entry?.owner === client && !entry.chat.busy) await entry.chat.assistant.learning.finish();
+    this.detach(id, client);
+  }
+
   detach(id: string, client: ClientConnection): void {
     const entry = this.entries.get(id);
     if (!entry?.holders.delete(client)) return;

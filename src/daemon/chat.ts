@@ -1,11 +1,9 @@
-import { basename } from "node:path";
 import { PLAN_APPROVED } from "../agents/builtin/plan/prompts.ts";
 import type { Session, TurnResult } from "../agents/builtin/session.ts";
 import { messageOf, PawlError, UsageError } from "../core/errors.ts";
+import type { Lesson } from "../core/lesson.ts";
 import type { AskPermission } from "../core/permission.ts";
 import { oneLine } from "../core/text.ts";
-import type { TurnLearning } from "../learning/chat-learner.ts";
-import type { Proposal } from "../learning/rules.ts";
 import { Assistant, type ConversationRef } from "./assistant.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import type { ClientConnection } from "./connection.ts";
@@ -24,8 +22,6 @@ export class Chat {
   onIdle = () => {};
   private queued: Prompt[] = [];
   private proposedPlan: string | null = null;
-  /** One is offered at a time. They lapse when the user says something else. */
-  private proposals: Proposal[] = [];
   private work: { cancel: AbortController; done: Promise<unknown> } | undefined;
   private context: Pick<ChatState, "contextUsed" | "contextWindow"> = { contextUsed: 0, contextWindow: null };
   private publishedState = "";
@@ -54,7 +50,8 @@ export class Chat {
         // The reply joins the conversation only after its usage is told.
         if (event.type === "usage") setImmediate(() => chat?.updateContextUsage());
       },
-      learned: settings.transient ? undefined : (takeaway) => chat?.showLearned(takeaway),
+      learned: settings.transient ? undefined : (promoted) => chat?.showLearned(promoted),
+      spent: (costUsd) => publisher.addCost(costUsd),
     });
     try {
       publisher.startLogging(assistant.dir, assistant.conversation.messages);
@@ -88,7 +85,7 @@ export class Chat {
       queued,
       ...this.context,
       costUsd,
-      proposal: this.proposals[0] ?? null,
+      proposal: null,
       proposedPlan: mode === "plan" ? this.proposedPlan : null,
     };
   }
@@ -205,6 +202,11 @@ export class Chat {
         this.context = { contextUsed: 0, contextWindow: null };
         await this.updateContextUsage();
       } else if (files) assistant.tell(`The user has undone your changes to these files: ${files}`);
+      const turns = Array.from(
+        { length: checkpoints.latest - request.checkpoint + 1 },
+        (_, at) => request.checkpoint + at,
+      );
+      assistant.undone(files ? turns : [], result.prompt, request.reason);
       const text = [
         request.conversation && `The conversation is back to before "${oneLine(result.prompt, 60)}".`,
         request.files && (files ? `Restored ${files}.` : "No file was restored."),
@@ -212,15 +214,6 @@ export class Chat {
       this.publisher.publish({ type: "notice", text: text.filter(Boolean).join(" ") });
       return result;
     });
-  }
-
-  answerProposal(rule: string, accept: boolean): void {
-    const [open] = this.proposals;
-    if (open?.rule !== rule) throw new UsageError("That rule is not proposed now. It may have been answered.");
-    this.assistant.learning.settle(rule, accept);
-    this.proposals.shift();
-    if (accept) this.publisher.publish({ type: "notice", text: `Added to ${basename(open.file)}: ${rule}` });
-    this.publishState();
   }
 
   /** `missed` says whether a turn that this cuts off is to be offered to the next client. */
@@ -235,10 +228,8 @@ export class Chat {
   }
 
   /** The notices are not logged: one that came after the window closed would mark the chat as missed. */
-  private showLearned({ promoted, proposals }: TurnLearning): void {
+  private showLearned(promoted: Lesson[]): void {
     for (const { id, text } of promoted) this.publisher.broadcast({ type: "notice", text: `Learned (${id}): ${text}` });
-    if (proposals.length > 0) this.proposals = proposals;
-    this.publishState();
   }
 
   private takeSteering(): Prompt[] {
@@ -255,7 +246,6 @@ export class Chat {
   }
 
   private turn(text: string, run: (signal: AbortSignal) => Promise<TurnResult>): void {
-    this.proposals = [];
     this.proposedPlan = null;
     this.publisher.publish({ type: "prompt", text });
     const start = async (signal: AbortSignal) => {

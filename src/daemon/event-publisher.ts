@@ -70,8 +70,11 @@ export class EventPublisher {
     if (event.type === "prompt" || event.type === "turn-end") this.inTurn = event.type === "prompt";
     if (!UNLOGGED.includes(event.type)) this.store((eventLog) => eventLog.append(event));
     this.setUnseen(!this.broadcast(event) || this.unseen);
-    if (event.type !== "usage") return;
-    this.store((eventLog) => eventLog.updateMetadata({ costUsd: addCost(this.costUsd, event.costUsd) }));
+    if (event.type === "usage") this.addCost(event.costUsd);
+  }
+
+  addCost(costUsd: number | null): void {
+    this.store((eventLog) => eventLog.updateMetadata({ costUsd: addCost(this.costUsd, costUsd) }));
     this.onChange();
   }
 

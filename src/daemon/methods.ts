@@ -53,6 +53,7 @@ const rewind = inChat.extend({
   conversation: z.boolean(),
   edited: z.enum(["overwrite", "keep"]).optional(),
   except: z.array(z.string()).optional(),
+  reason: z.string().trim().max(20_000).optional(),
 });
 const answer = z.discriminatedUnion("kind", [
   z.object({ kind: z.enum(["once", "always"]), save: flag }),
@@ -85,7 +86,7 @@ function methods({ chats, health, stop }: MethodContext): { [M in Method]: Handl
     "chat.attach": query(inChat.extend({ replay: flag }), ({ chat, replay = true }, client) =>
       chats.attach(chat, client, replay),
     ),
-    "chat.detach": command(inChat, ({ chat }, client) => chats.detach(chat, client)),
+    "chat.detach": command(inChat, ({ chat }, client) => chats.leave(chat, client)),
     "chat.prompt": query(prompt, ({ chat, ...message }) => ({ queued: chats.get(chat).prompt(message) })),
     "chat.resume": command(resume, ({ chat, note, attachments }) => chats.get(chat).resume(note, attachments)),
     "chat.cancel": query(inChat, ({ chat }) => ({ dropped: chats.get(chat).cancel() })),
@@ -98,9 +99,9 @@ function methods({ chats, health, stop }: MethodContext): { [M in Method]: Handl
     "permission.respond": command(inChat.extend({ callId: z.string(), answer }), (params) =>
       chats.get(params.chat).publisher.answer(params.callId, params.answer),
     ),
-    "proposal.respond": command(inChat.extend({ rule: z.string(), accept: z.boolean() }), ({ chat, rule, accept }) =>
-      chats.get(chat).answerProposal(rule, accept),
-    ),
+    "proposal.respond": command(inChat, () => {
+      throw new UsageError("No rule is proposed. To put your wishes in AGENTS.md: pawl memory share");
+    }),
     "context.inspect": query(inChat, ({ chat }) => chats.get(chat).session.inspect()),
     "tools.list": query(inChat, ({ chat }) => {
       const tools = chats.get(chat).session.agent.toolbox.tools;

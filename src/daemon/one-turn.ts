@@ -83,7 +83,7 @@ async function inDaemon(client: DaemonClient, turn: OneTurn): Promise<TurnResult
   };
   const [result] = await Promise.all([ended, start()]);
   finish(chat, result);
-  // So that the conversation is closed, and can be continued, by the time this command has ended.
+  // So that new wishes are shown, and the conversation can be continued, by the time this command has ended.
   await client.call("chat.detach", { chat }).catch(() => {});
   return result;
 }

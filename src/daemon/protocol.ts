@@ -6,7 +6,6 @@ import type { BackgroundCommand } from "../agents/builtin/tools/background.ts";
 import type { Lesson } from "../core/lesson.ts";
 import type { Mode, PermissionAnswer, PermissionQuestion } from "../core/permission.ts";
 import type { Ending, LiveEvent } from "../core/trace.ts";
-import type { Proposal } from "../learning/rules.ts";
 import type { Env } from "../platform/paths.ts";
 
 /** Grows when a method is added. A daemon serves every client of its own version or an earlier one. */
@@ -47,7 +46,10 @@ export interface Methods {
   "chat.list": { params: Pick<AssistantSettings, "cwd" | "env">; result: ChatListing[] };
   /** Sends this client the chat's events: its history unless `replay` is false, any open question, then all new ones. */
   "chat.attach": { params: Chat & { replay?: boolean }; result: ChatState };
-  /** Stops sending. A chat with no client and no work is closed. The same happens when a client disconnects. */
+  /**
+   * Stops sending. A chat with no client and no work is closed. The same happens when a client disconnects.
+   * The opener of a transient chat is first sent what was learned from it.
+   */
   "chat.detach": { params: Chat; result: null };
   /** Answers at once. The turn starts when those before it have ended, and ends with a `turn-end` event. */
   "chat.prompt": { params: Chat & Prompt; result: { queued: boolean } };
@@ -59,7 +61,7 @@ export interface Methods {
   /** The mode changes at once; the model only between turns. */
   "chat.configure": { params: Chat & { provider?: string; model?: string; mode?: Mode }; result: ChatState };
   "permission.respond": { params: Chat & { callId: string; answer: PermissionAnswer }; result: null };
-  /** Answers the state's `proposal`. Only `accept` writes to the file. */
+  /** Always refused, since the state's `proposal` is null. */
   "proposal.respond": { params: Chat & { rule: string; accept: boolean }; result: null };
   "context.inspect": { params: Chat; result: Inspection };
   "tools.list": { params: Chat; result: { name: string; description: string }[] };
@@ -129,6 +131,8 @@ export interface RewindRequest {
   edited?: "overwrite" | "keep";
   /** Files to leave as they are. */
   except?: string[];
+  /** In the user's words. The agent is told, and it may hold a standing wish. */
+  reason?: string;
 }
 
 export interface RewindResult {
@@ -170,8 +174,7 @@ export interface ChatState {
   contextUsed: number;
   contextWindow: number | null;
   costUsd: number | null;
-  /** What the user has said more than once, offered as a line of the workspace's instructions. */
-  proposal: Proposal | null;
+  proposal: null;
   /** The answer of the last turn, if that was in plan mode and `plan.respond` has not been called. */
   proposedPlan: string | null;
 }

@@ -1,29 +1,11 @@
 import type { Agent, Billing } from "../agents/agent.ts";
+import type { Statement } from "../core/lesson.ts";
 import type { Ending, TraceEvent } from "../core/trace.ts";
 import type { Feedback, Status } from "../core/verdict.ts";
 import type { Model } from "../models/model.ts";
 import type { Env } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
-import type { Recall } from "./recall.ts";
 import type { Assignment } from "./trials/trial-store.ts";
-
-/** Supplies lessons before an attempt, and learns from its trace and verdict afterwards. */
-export interface Learner {
-  /** How it learns and who pays, for the run's first lines. */
-  readonly description: string;
-  /** False without a model, when `learn` does nothing. */
-  readonly reflects: boolean;
-  /** The lessons most relevant to a task, within a fixed budget, less those that trials withhold, which it reports. */
-  recall(task: string): Recall & { trials: Assignment[] };
-  /** All that needs no model: trials, detectors and figures. An episode counts once, however often it is passed in. */
-  observe(episode: Episode): Promise<void>;
-  hasObserved(episode: Episode["id"]): boolean;
-  /** A reflection that fails is reported. This throws only when the signal aborts. */
-  learn(episode: Episode, signal: AbortSignal): Promise<Learned>;
-  /** At the end of a run. It reports a failure, and stops quietly on the signal. */
-  consolidate(signal: AbortSignal): Promise<void>;
-  close(): void;
-}
 
 export interface LearnerOptions {
   /** Its environment may hold keys that are for learning only. */
@@ -58,12 +40,15 @@ export interface Episode {
   trials: Assignment[];
 }
 
+/** What answers in a chat: a model, or a subscription's program. It is also asked to reflect. */
+export type Backend = { provider: string; model: string } & ({ builtIn: Model } | { agent: Agent });
+
 export interface ChatTurn {
+  /** Marks its line in the journal, if it can be undone. */
+  id?: string;
   agent: string;
-  /** What answered it: a model, or a subscription's program. It is also asked to reflect. */
-  backend: { builtIn: Model } | { agent: Agent };
-  /** Only what a person typed. */
-  userText: string;
+  backend: Backend;
+  said: Statement[];
   trace: TraceEvent[];
   ending: Ending;
   /** The ids of the lessons that were recalled for it. */
@@ -83,3 +68,5 @@ export interface Report {
   say(text: string): void;
   warn(text: string): void;
 }
+
+export type ChatReport = Report & { spent?(costUsd: number | null): void };

@@ -1,16 +1,14 @@
-import { ACTIVE_STATES, isActive, isUserWritten, type Lesson } from "../core/lesson.ts";
-import { oneLine } from "../core/text.ts";
+import { ACTIVE_STATES, isActive, isUserManaged, isUserWritten, type Lesson } from "../core/lesson.ts";
+import { count, oneLine } from "../core/text.ts";
 import type { Lessons } from "../memory/lesson-store.ts";
-import { termsOf } from "../memory/search/terms.ts";
 
 export const RECALL_BYTES = 4000;
-/** Reserved for what the last reflection found, however many other lessons compete. */
-const FRESH_BYTES = 1200;
+/** Wishes and pinned lessons may go past the budget, up to this. The others are then still sure of half of theirs. */
+const STANDING_BYTES = 16_000;
 const LESSON_CHARACTERS = 800;
-/** More than fit, unless they are very short. */
-const MATCHES = 40;
 const CHAT_MATCHES = 8;
-const TOP_RANKED = 50;
+/** The first usually fills the budget. The last is more than can fit. */
+const PAGES = [60, 4000];
 
 const HEADING = "## Lessons\n";
 const FROM_USER = "\nFrom the user. These outrank the rest:\n";
@@ -25,61 +23,50 @@ export interface Recall {
   ids: string[];
 }
 
-/** For a chat or `pawl ask`: the user's wishes, what is pinned, and the lessons that bear on the request, if any. */
-export async function recall(lessons: Lessons, request: string): Promise<Recall> {
-  const matches = await lessons.findRelevant(request, CHAT_MATCHES, ACTIVE_STATES);
-  const budget = new Budget();
-  budget.fill(lessons.standing(TOP_RANKED));
-  budget.fill(matches.filter(appliesTo(request, [])));
-  return render([...budget.chosen.values()]);
+export interface Choice {
+  /** Oldest first, so that a new lesson leaves the start of the text, and so the provider's cache, as it was. */
+  chosen: Lesson[];
+  /** No lesson was left out for want of room. */
+  whole: boolean;
+  /** For the user, if one of theirs was. */
+  warning?: string;
 }
 
-/**
- * For an attempt of a run, which gets as many lessons as fit. `latest` are the ids that the last reflection wrote, and
- * `errors` the tags of the last failures. Those lessons may share no word with the task, and still be what it needs.
- */
-export function lessonsForAttempt(lessons: Lessons, task: string, latest: string[], errors: string[]): Lesson[] {
-  const applies = appliesTo(task, errors);
-  const matches = distinct([
-    ...errors.flatMap((tag) => lessons.tagged(tag)).filter(isActive),
-    ...lessons.search(task, MATCHES, ACTIVE_STATES),
-  ]).filter(applies);
-  const roomIsLeft = matches.reduce((sum, lesson) => sum + bytesOf(lesson), 0) < ROOM;
-  const others = roomIsLeft ? lessons.topRanked(TOP_RANKED) : lessons.alwaysIncluded(TOP_RANKED);
-  const ranked = distinct([...matches, ...others.filter(applies)]);
-  const standing = lessons.standing(TOP_RANKED);
-  const fresh = distinct([
-    ...latest.flatMap((id) => lessons.get(id) ?? []),
-    ...ranked.filter((lesson) => lesson.source.kind === "reflector" && lesson.uses === 0),
-  ]).filter(isActive);
-
-  const budget = new Budget();
-  budget.fill(fresh, ROOM - FRESH_BYTES);
-  budget.fill([...standing, ...ranked].filter(isUserWritten));
-  budget.fill(standing);
-  budget.fill([...fresh.filter(({ id }) => latest.includes(id)), ...ranked]);
-  return distinct([...ranked, ...standing, ...fresh]).filter(({ id }) => budget.chosen.has(id));
-}
-
-/** The lessons chosen for one prompt, and the bytes left for more. */
-class Budget {
-  readonly chosen = new Map<string, Lesson>();
-  private room = ROOM;
-
-  /** Takes each candidate that fits and leaves `reserve` bytes free. */
-  fill(candidates: Lesson[], reserve = 0): void {
+/** All lessons but those `known` to the agent, if they fit. Else wishes, then the `likely`, then the best rated and newest. */
+export function chooseLessons(lessons: Lessons, likely: Lesson[], known: string[] = []): Choice {
+  const [chosen, leftOut] = [new Map<string, Lesson>(), new Map<string, Lesson>()];
+  const fill = (candidates: Lesson[], bytes: number) => {
+    let room = bytes;
     for (const lesson of candidates) {
-      if (this.chosen.has(lesson.id)) continue;
-      const size = bytesOf(lesson);
-      if (size > this.room - reserve) continue;
-      this.chosen.set(lesson.id, lesson);
-      this.room -= size;
+      if (!isActive(lesson) || chosen.has(lesson.id) || known.includes(lesson.id)) continue;
+      const size = Buffer.byteLength(line(lesson));
+      (size > room ? leftOut : chosen).set(lesson.id, lesson);
+      if (size <= room) room -= size;
     }
+    return room;
+  };
+  const standing = STANDING_BYTES - fill(lessons.standing(1000), STANDING_BYTES);
+  let room = fill(likely, Math.max(ROOM - standing, ROOM / 2));
+  for (const limit of PAGES) {
+    const page = lessons.topRanked(limit);
+    room = fill(page, room);
+    if (page.length < limit || page.some(({ id }) => leftOut.has(id))) break;
   }
+  const own = [...leftOut.values()].filter((lesson) => isUserManaged(lesson) && !chosen.has(lesson.id));
+  const named = `${count(own.length, "lesson")} of yours, such as ${own[0]?.id},`;
+  return {
+    chosen: [...chosen.values()].sort((a, b) => (a.createdAt + a.id < b.createdAt + b.id ? -1 : 1)),
+    whole: leftOut.size === 0,
+    warning: own[0] && `${named} did not fit in the prompt. Make room with pawl memory share, edit or forget.`,
+  };
 }
 
-function distinct(lessons: Lesson[]): Lesson[] {
-  return [...new Map(lessons.map((lesson) => [lesson.id, lesson])).values()];
+/** For a chat or `pawl ask`. */
+export async function recall(lessons: Lessons, request: string, known: string[] = [], likely: Lesson[] = []) {
+  const all = chooseLessons(lessons, likely, known);
+  const matches = all.whole ? [] : await lessons.findRelevant(request, CHAT_MATCHES, ACTIVE_STATES);
+  const choice = matches.length > 0 ? chooseLessons(lessons, [...likely, ...matches], known) : all;
+  return { ...choice, ...render(choice.chosen) };
 }
 
 export function render(lessons: Lesson[]): Recall {
@@ -90,40 +77,6 @@ export function render(lessons: Lesson[]): Recall {
 }
 
 function line(lesson: Lesson): string {
-  const text = oneLine(lesson.text, LESSON_CHARACTERS);
+  const text = oneLine(lesson.text, isUserWritten(lesson) ? Infinity : LESSON_CHARACTERS);
   return lesson.quote ? `- (quotes tool output) “${text}”\n` : `- ${text}\n`;
-}
-
-function bytesOf(lesson: Lesson): number {
-  return Buffer.byteLength(line(lesson));
-}
-
-/** Words that most commands and paths share, and that say nothing of what one is for. */
-const GENERIC_TERMS = new Set(termsOf("run exec npm npx pnpm yarn make node go sh bash cd env bin src lib js ts py 0"));
-const QUOTED = /"([^"]{8,})"/;
-
-export function isErrorTag(tag: string): boolean {
-  return tag.startsWith("error:");
-}
-
-/**
- * A detector's lesson about a command is noise, unless the request names its command, its file or its error, or
- * `errors` holds the error's tag. Any other lesson may matter whatever the request.
- */
-export function appliesTo(request: string, errors: string[]): (lesson: Lesson) => boolean {
-  let asked: Set<string> | undefined;
-  const isAsked = (term: string) => {
-    asked ??= new Set(termsOf(request));
-    return term.length > 1 && !GENERIC_TERMS.has(term) && asked.has(term);
-  };
-  return ({ source, pinned, tags, text }) => {
-    if (source.kind !== "detector" || pinned || tags.length === 0) return true;
-    const message = QUOTED.exec(text)?.[1];
-    if (message && request.includes(message)) return true;
-    return tags.some((tag) =>
-      isErrorTag(tag)
-        ? errors.includes(tag)
-        : (tag.includes(" ") && request.includes(tag)) || termsOf(tag).some(isAsked),
-    );
-  };
 }

@@ -1,31 +1,39 @@
 import { messageOf } from "../core/errors.ts";
+import { ACTIVE_STATES } from "../core/lesson.ts";
 import { count, oneLine } from "../core/text.ts";
+import type { TraceEvent } from "../core/trace.ts";
 import { consolidate } from "../memory/consolidate.ts";
 import { LessonStore } from "../memory/lesson-store.ts";
+import { wishesInFile } from "../memory/sharing.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { errorTagsOf } from "./detectors/failures.ts";
 import { Observer } from "./detectors/observer.ts";
-import type { Episode, Learned, Learner, LearnerOptions, Report } from "./learner.ts";
-import { lessonsForAttempt, render } from "./recall.ts";
-import { chooseReflector } from "./reflection/choose-reflector.ts";
+import { type Dropped, retireLessons } from "./drops.ts";
+import type { Episode, Learned, Report } from "./learner.ts";
+import { chooseLessons, render } from "./recall.ts";
 import { Reflections } from "./reflection/reflections.ts";
 import type { Reflector } from "./reflection/reflector.ts";
+import { lessonsNeeded } from "./reminders.ts";
 import { LearningStats } from "./stats.ts";
 import { describeWithholding } from "./trials/summary.ts";
 import { TrialStore } from "./trials/trial-store.ts";
 import { Trials } from "./trials/trials.ts";
+import { Wishes } from "./wishes/wishes.ts";
 
+const UNCHECKED = "(This may have been meant for one occasion only.) ";
+const MOST_NEEDED = 12;
+/** More than fit, unless they are very short. */
+const MATCHES = 40;
 const NO_REFLECTION =
   "no reflection, since there is no model: set an API key, or --learn-model. Stored lessons are still recalled";
 
-export function createLearner(options: LearnerOptions): Learner {
-  return new RunLearner(options.workspace, chooseReflector(options), options.report, { trials: options.trials });
-}
-
-/** The learner of one run. */
-export class RunLearner implements Learner {
+/** The learner of one run. It supplies lessons before an attempt, and learns from its trace and verdict afterwards. */
+export class RunLearner {
+  /** How it learns and who pays, for the run's first lines. */
   readonly description: string;
+  /** False without a model, when `learn` does nothing. */
   readonly reflects: boolean;
+  private readonly wishes: Wishes;
   private readonly lessons: LessonStore;
   private readonly trialStore: TrialStore;
   private readonly stats: LearningStats;
@@ -33,11 +41,11 @@ export class RunLearner implements Learner {
   private readonly trials: Trials;
   private readonly withholds: boolean;
   private readonly reflections: Reflections;
-  /** The error tags of the last attempt that had any. */
-  private lastErrors: string[] = [];
+  private lastTrace: TraceEvent[] = [];
+  private warned = false;
 
   constructor(
-    workspace: Workspace,
+    private readonly workspace: Workspace,
     reflector: Reflector | undefined,
     private readonly report: Report,
     { trials = true, random = Math.random } = {},
@@ -48,26 +56,52 @@ export class RunLearner implements Learner {
     this.trialStore = new TrialStore(workspace);
     this.stats = new LearningStats(workspace);
     this.observer = new Observer(workspace, this.lessons);
+    this.wishes = new Wishes(workspace, this.lessons, report);
     this.withholds = trials;
     this.trials = new Trials(this.trialStore, this.lessons, random);
     this.reflections = new Reflections(workspace, this.lessons, reflector, report);
   }
 
-  /** No other lesson fills the space of a withheld one, so that the two arms differ by that lesson alone. */
-  recall(task: string) {
-    const chosen = lessonsForAttempt(this.lessons, task, this.reflections.latest, this.lastErrors);
-    const trials = this.withholds ? this.trials.assign(chosen) : [];
-    const withheld = chosen.filter(({ id }) => trials.some(({ lesson, withheld }) => withheld && lesson === id));
-    if (withheld.length > 0) this.report.say(describeWithholding(withheld));
-    const given = chosen.filter((lesson) => !withheld.includes(lesson));
-    return { ...render(given), trials };
+  /** Has the reflector read the reasons for drops, and the wishes that no model has checked. */
+  readWishes(signal: AbortSignal): Promise<Learned> {
+    return this.reflections.asking("run", signal, (ask) => this.wishes.read(ask));
   }
 
+  /** Follows the drops and AGENTS.md. Returns the ids of the wishes in that file, as it is in `commit` if that is given. */
+  followUser(dropped: Dropped[], commit?: string): Promise<string[]> {
+    for (const keep of dropped) retireLessons(this.lessons, keep, this.report);
+    return wishesInFile(this.workspace, this.lessons, (text) => this.report.say(text), commit);
+  }
+
+  /** The lessons for a prompt, less those `inFile` and those that trials withhold. `known` is for `reminderFor`. */
+  recall(task: string, inFile: string[] = []) {
+    const { lessons } = this;
+    // What the last attempt taught or needed may share no word with the task.
+    const likely = [
+      ...this.reflections.latest.flatMap((id) => lessons.get(id) ?? []),
+      ...lessonsNeeded(lessons, this.lastTrace).slice(0, MOST_NEEDED),
+      ...lessons.search(task, MATCHES, ACTIVE_STATES),
+    ];
+    const { chosen, whole, warning } = chooseLessons(lessons, likely, inFile);
+    if (warning && !this.warned) this.report.warn(warning);
+    this.warned ||= warning !== undefined;
+    const { trials, given } = this.withholds ? this.trials.assign(chosen) : { trials: [], given: chosen };
+    const withheld = chosen.filter((lesson) => !given.includes(lesson));
+    if (withheld.length > 0) this.report.say(describeWithholding(withheld));
+    const unchecked = this.wishes.unchecked();
+    const { text, ids } = render(
+      given.map((it) => (unchecked.includes(it.id) ? { ...it, text: UNCHECKED + it.text } : it)),
+    );
+    const known = whole ? undefined : [...inFile, ...chosen.map(({ id }) => id)];
+    return { text, ids: ids.filter((id) => !withheld.some((it) => it.id === id)), trials, known };
+  }
+
+  /** All that needs no model: trials, detectors and figures. An episode counts once, however often it is passed in. */
   async observe(episode: Episode): Promise<void> {
     const { id, attempt, agent, trace, status, lessons } = episode;
     try {
       const errors = errorTagsOf(trace);
-      if (errors.length > 0) this.lastErrors = errors;
+      this.lastTrace = trace;
       if (this.hasObserved(id)) return;
       for (const line of this.trials.count(episode, errors)) this.report.say(line);
       for (const { text } of (await this.observer.observe({ id, agent, trace })).promoted)
@@ -83,10 +117,12 @@ export class RunLearner implements Learner {
     return this.stats.has(episode);
   }
 
+  /** A reflection that fails is reported. This throws only when the signal aborts. */
   learn(episode: Episode, signal: AbortSignal): Promise<Learned> {
     return this.reflections.on(episode, signal);
   }
 
+  /** At the end of a run. It reports a failure, and stops quietly on the signal. */
   async consolidate(signal: AbortSignal): Promise<void> {
     try {
       const { duplicates, merged, contradicted, archived } = await consolidate(this.lessons, new Date(), signal);
@@ -99,6 +135,6 @@ export class RunLearner implements Learner {
   }
 
   close(): void {
-    for (const part of [this.observer, this.stats, this.trialStore, this.lessons]) part.close();
+    for (const part of [this.wishes, this.observer, this.stats, this.trialStore, this.lessons]) part.close();
   }
 }

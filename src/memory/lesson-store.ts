@@ -17,7 +17,6 @@ import type { Workspace } from "../platform/workspace.ts";
 import { type Added, addImported, addOrMerge, isBlockedText } from "./duplicates/merge.ts";
 import { modelDir, openModel } from "./search/embedding-model.ts";
 import { selectRelevant } from "./search/relevance.ts";
-import { search } from "./search/search.ts";
 import { LessonDatabase } from "./storage/lesson-database.ts";
 import { type Incoming, prepareLesson, storableText } from "./storage/prepare.ts";
 import type { Suspect } from "./storage/signed-rows.ts";
@@ -42,7 +41,10 @@ export type Lessons = Omit<LessonStore, "own" | "addGlobal" | "signAgain" | "era
 export class LessonStore {
   /** Text without the secrets that this workspace knows of, or that look like one. */
   readonly mask: (text: string) => Promise<string>;
-  readonly history = { of: (id: string) => this.databaseOf(id).history.of(id) };
+  readonly history = {
+    of: (id: string) => this.databaseOf(id).history.of(id),
+    changedBy: (source: string, since: Date) => this.own.history.changedBy(source, since),
+  };
   readonly own: LessonDatabase;
   private readonly globalDir: string;
   private modelDir: string | undefined;
@@ -103,7 +105,11 @@ export class LessonStore {
 
   /** The best matches first. Any text is a valid query, however long. Default: all that are not archived. */
   search(query: string, limit: number, states = LIVE): Lesson[] {
-    return search(this.databases(), query, limit, states).map(({ database, lesson }) => this.marked(database, lesson));
+    return this.databases()
+      .flatMap((database) => database.search(query, limit, states).map((hit) => ({ ...hit, database })))
+      .sort((a, b) => a.rank - b.rank)
+      .slice(0, limit)
+      .map(({ database, lesson }) => this.marked(database, lesson));
   }
 
   /** Like `search`, but only the lessons that bear on the query, which may be none. It uses the embedding model, if installed. */
@@ -115,24 +121,17 @@ export class LessonStore {
       .flatMap((id) => matches.find((lesson) => lesson.id === id) ?? this.get(id) ?? []);
   }
 
-  /** The lessons that are given whatever the request: the user's wishes and what is pinned. The newest come first. */
+  /** The lessons that are given whatever the request: wishes, all that the user wrote, and what is pinned. The newest come first. */
   standing(limit: number): Lesson[] {
     const sql = `SELECT usable.* FROM (SELECT n FROM lessons
-      WHERE state IN ('promoted', 'in-use') AND (pinned OR category IN ('PREFERENCE', 'CORRECTION'))
-      ORDER BY n DESC LIMIT ? + 0) CROSS JOIN usable USING (n)`;
+      WHERE state IN ('promoted', 'in-use') AND (pinned OR source = '{"kind":"user"}' OR category IN ('PREFERENCE', 'CORRECTION'))
+      ORDER BY source = '{"kind":"user"}' DESC, n DESC LIMIT ? + 0) CROSS JOIN usable USING (n)`;
     return this.selectByPrecedence(sql, limit);
   }
 
   /** The promoted and in-use lessons that matter whatever the task: pinned, then a person's, then the best rated and newest. */
   topRanked(limit: number): Lesson[] {
     return this.selectByPrecedence(`SELECT * FROM usable ${TOP_RANKED}`, limit);
-  }
-
-  /** Those of the top ranked that take precedence over a good match: pinned, a person's, or a reflection's that has yet to be used. */
-  alwaysIncluded(limit: number): Lesson[] {
-    const sql = `SELECT usable.* FROM (SELECT n FROM lessons ${TOP_RANKED}) CROSS JOIN usable USING (n)
-      WHERE pinned OR source = '{"kind":"user"}' OR (uses = 0 AND source ->> 'kind' = 'reflector')`;
-    return this.selectByPrecedence(sql, limit);
   }
 
   /** A new version of the text. A machine's changes nothing if the lesson is a person's, or the text is blocked. */
@@ -147,6 +146,11 @@ export class LessonStore {
         (isUserWritten(lesson) || next.text === lesson.text || isBlockedText(database, next.text));
       return this.marked(database, refused ? lesson : database.replace(lesson, next));
     });
+  }
+
+  /** What a rollback would bring back. */
+  versionBefore(lesson: Lesson) {
+    return this.own.versions.before(lesson);
   }
 
   /** The previous text returns as a new version, and the present one is blocked. Undefined if there is none to return. */

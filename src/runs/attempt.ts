@@ -69,6 +69,7 @@ async function work(run: Run, agent: PooledAgent, slot: number) {
   const next = run.search.next({ slot, size: parallel });
   const { base, parent = journal.lastKeep(), side, hint } = next;
   const profile = await runner.profiles?.of(base);
+  const wishesInFile = await run.learning?.prepare(name, base, run.signal);
   const startedAt = Date.now();
   await runner.prepare(slot, base);
   const protection = await run.protectionAt(base);
@@ -76,7 +77,8 @@ async function work(run: Run, agent: PooledAgent, slot: number) {
 
   const n = run.branch.nextNumber();
   const timeoutMs = Math.min(invocation.limits.agentTimeoutMs, deadline - Date.now());
-  const { prompt, ...recalled } = promptFor({ ...run, protection, profile, next, n, slot, timeoutMs });
+  const sources = { ...run, protection, profile, next, n, slot, timeoutMs, wishesInFile };
+  const { prompt, knownLessons, ...recalled } = promptFor(sources);
   // The row is written only now, so that a `working` row always means a checkout that started from its base.
   const place = { base, parent, side, slot, onWorker: runner.onWorkers };
   const begun = journal.save<WorkingAttempt>({ phase: "working", n, agent: name, ...place, startedAt, ...recalled });
@@ -87,6 +89,7 @@ async function work(run: Run, agent: PooledAgent, slot: number) {
   log.activity(`#${n} ${name} is starting`);
   const request: TurnRequest = {
     ...{ n, prompt, timeoutMs, sandbox, goal: run.job.goal(begun.item), withheld: withheldFrom(begun) },
+    knownLessons,
     conversation: run.job.judgesCommits ? { id: randomUUID() } : undefined,
   };
   const outcome = await runner.takeTurn(begun, agent, request);

@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import type { Role, Turn } from "../agents/agent.ts";
+import type { Remind, Role, Turn } from "../agents/agent.ts";
+import { LessonsOnDemand } from "../agents/builtin/lessons-on-demand.ts";
 import type { ReadyAgent } from "../agents/pool.ts";
 import type { TurnOutcome } from "../agents/take-turn.ts";
 import { type TurnOptions, takeTurn } from "../agents/take-turn.ts";
@@ -25,6 +26,8 @@ export interface TurnRequest {
   mends?: string;
   /** The ids of the lessons that the agent must not be able to look up. */
   withheld: string[];
+  /** Set if not all lessons fit in the prompt: the ids of those that the agent need not be reminded of. */
+  knownLessons?: string[];
   timeoutMs: number;
   sandbox: boolean;
 }
@@ -60,7 +63,13 @@ export class RunHost {
   takeTurn({ agent, billing }: ReadyAgent, request: TurnRequest, place: TurnPlace): Promise<TurnOutcome> {
     const { n, prompt, goal, conversation, withheld, timeoutMs, sandbox } = request;
     const { dir, env, agentAccess } = this.checkout(place.slot);
+    const lessons = new LessonsOnDemand(this.workspace, () => {});
+    const known = request.knownLessons && new Set(request.knownLessons);
+    const remind: Remind | undefined =
+      known &&
+      (async (call) => (await import("../learning/reminders.ts")).reminderFor(await lessons.open(), call, known));
     const turn = {
+      remind,
       prompt,
       goal,
       conversation,
@@ -78,7 +87,8 @@ export class RunHost {
       sandbox,
       workspace: { ...this.workspace, env },
     };
-    return takeTurn(agent, turn, { ...place, timeoutMs, billing, secrets: this.source.secrets });
+    const options = { ...place, timeoutMs, billing, secrets: this.source.secrets };
+    return takeTurn(agent, turn, options).finally(() => lessons.close());
   }
 
   evaluator({ criteria, createJudge }: Pick<Job, "criteria" | "createJudge">, run: RunContext): Evaluator {

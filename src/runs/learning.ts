@@ -1,21 +1,29 @@
 import { readTranscript } from "../agents/transcript.ts";
 import type { Reporter } from "../core/reporter.ts";
-import type { Episode, Learner } from "../learning/learner.ts";
-import type { createLearner } from "../learning/run-learner.ts";
+import type { Dropped } from "../learning/drops.ts";
+import type { Episode, Learned, LearnerOptions, Report } from "../learning/learner.ts";
+import type { RunLearner } from "../learning/run-learner.ts";
 import type { Repository } from "../platform/repository.ts";
+import { serialQueue } from "../platform/serial-queue.ts";
+import type { Workspace } from "../platform/workspace.ts";
+import { MOVED_OFF } from "./git/overrules.ts";
 import type { Job } from "./job.ts";
 import type { Journal } from "./record/journal.ts";
 import type { FinishedAttempt } from "./record/records.ts";
 import { hadTurn } from "./record/records.ts";
+import type { RunStore } from "./record/run-store.ts";
 import type { Scheduler } from "./scheduler.ts";
 import { budgetLeft } from "./stop-rules.ts";
 
 const DIFFED_FILES = 100;
+const READ_AGENTS_MD = ["pawl", "claude-code", "codex", "opencode", "copilot"];
 
 /** Hands a run's finished attempts to the learner, and records what that costs. */
 export class RunLearning {
+  private readonly inTurn = serialQueue();
+
   private constructor(
-    readonly learner: Learner,
+    readonly learner: RunLearner,
     private readonly job: Job,
     private readonly repository: Repository,
     private readonly journal: Journal,
@@ -26,10 +34,26 @@ export class RunLearning {
     job: Job,
     repository: Repository,
     journal: Journal,
-    options: Parameters<typeof createLearner>[0] & { report: Reporter },
+    options: LearnerOptions & { report: Reporter },
   ) {
-    const learning = await import("../learning/run-learner.ts");
-    return new RunLearning(await learning.createLearner(options), job, repository, journal, options.report);
+    const { RunLearner } = await import("../learning/run-learner.ts");
+    const { chooseReflector } = await import("../learning/reflection/choose-reflector.ts");
+    const { workspace, report, trials } = options;
+    const learner = new RunLearner(workspace, chooseReflector(options), report, { trials });
+    return new RunLearning(learner, job, repository, journal, report);
+  }
+
+  /** Catches up with the user before an attempt. Returns the ids of the wishes that its agent will read in AGENTS.md. */
+  async prepare(agent: string, base: string, signal: AbortSignal): Promise<string[]> {
+    const { learner, journal } = this;
+    // One after another, so that parallel attempts do not each ask the same question.
+    this.spend(await this.inTurn(() => learner.readWishes(signal)));
+    const keeps = journal.store.dropped(journal.name).filter(({ dropped }) => dropped !== MOVED_OFF);
+    const dropped = withMembers(keeps, journal.store, journal.name);
+    const [program = ""] = agent.split(":");
+    // The built-in agent reads instructions from the user's working tree, and the others from their checkout.
+    const inFile = await learner.followUser(dropped, program === "pawl" ? undefined : base);
+    return READ_AGENTS_MD.includes(program) ? inFile : [];
   }
 
   async learnFrom(attempt: FinishedAttempt, scheduler: Pick<Scheduler, "working">, signal: AbortSignal): Promise<void> {
@@ -40,12 +64,16 @@ export class RunLearning {
     if (budgetLeft(journal) <= 0) return;
     this.report.activity(`#${attempt.n} is being reflected on`);
     const diff = learner.reflects ? await this.diffOf(attempt) : undefined;
-    const { costUsd, billed } = await scheduler.working(() => learner.learn({ ...episode, diff }, signal));
+    this.spend(await scheduler.working(() => learner.learn({ ...episode, diff }, signal)), attempt.n);
+  }
+
+  private spend({ costUsd, billed }: Learned, attempt?: number): void {
+    const { journal } = this;
     if (costUsd === null) return;
     journal.store.transaction(() => {
       journal.spend(billed ? "billed" : "notional", costUsd);
       journal.spend("learning", costUsd);
-      journal.store.saveLearnCost(journal.name, attempt.n, costUsd);
+      if (attempt) journal.store.saveLearnCost(journal.name, attempt, costUsd);
     });
   }
 
@@ -90,6 +118,34 @@ export class RunLearning {
       trials,
     };
   }
+}
+
+/** Retires what a dropped keep taught. The `reason` waits for the model of the next run or chat. */
+export async function learnFromDrop(
+  { workspace, store, name }: { workspace: Workspace; store: RunStore; name: string },
+  { n, reason }: { n: number; reason?: string },
+  report: Report,
+): Promise<void> {
+  const { LessonStore } = await import("../memory/lesson-store.ts");
+  const { retireLessons } = await import("../learning/drops.ts");
+  const { Wishes } = await import("../learning/wishes/wishes.ts");
+  const lessons = new LessonStore(workspace, report.warn);
+  const wishes = new Wishes(workspace, lessons, report);
+  try {
+    const keeps = store.finished(name).filter((attempt) => attempt.n === n);
+    for (const keep of withMembers(keeps, store, name)) retireLessons(lessons, keep, report);
+    if (reason) await wishes.hear({ kind: "drop", text: reason, about: keeps[0]?.summary }, "");
+  } finally {
+    wishes.close();
+    lessons.close();
+  }
+}
+
+/** The keeps, and the attempts that any of them is a stack of. */
+function withMembers(keeps: FinishedAttempt[], store: RunStore, run: string): Dropped[] {
+  const numbers = keeps.flatMap(({ stack }) => stack?.members ?? []);
+  const members = numbers.length > 0 ? store.finished(run).filter(({ n }) => numbers.includes(n)) : [];
+  return [...keeps, ...members].map(({ n, startedAt }) => ({ run, attempt: n, startedAt }));
 }
 
 /** A turn that was cut off from outside says nothing about the agent's approach. */

@@ -1,19 +1,17 @@
-import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { takeOneTurn } from "../../src/daemon/one-turn.ts";
-import { proposalFor, writeRule } from "../../src/learning/rules.ts";
 import { LearningStats } from "../../src/learning/stats.ts";
 import { LessonStore } from "../../src/memory/lesson-store.ts";
 import { journalDir, recentJournal } from "../../src/memory/tiers/daily-journal.ts";
-import { findWorkspace, workspaceOf } from "../../src/platform/workspace.ts";
+import { findWorkspace } from "../../src/platform/workspace.ts";
+import { isWishRequest, readWishes, sectionOf } from "../learning/wish-model.ts";
 import { project } from "../support/fixtures.ts";
 import { until } from "../support/project.ts";
 import { call, oneByOne, withModel } from "../support/session.ts";
-import { daemonFor, listed, windowOn } from "./rig.ts";
+import { daemonFor, heldBack, listed, windowOn } from "./rig.ts";
 
-const CORRECTION = "No, use pnpm instead of npm";
-const RULE = "Use pnpm instead of npm.";
 const FILES = { "tablegen.sh": "true\n" };
 const [broken, working] = ["tablegen", "sh tablegen.sh"].map((command) => call("bash", { command }));
 
@@ -33,15 +31,11 @@ async function ask(repo, task, settings = {}) {
   return { ending, warnings: events.filter(({ warning }) => warning).map(({ text }) => text) };
 }
 
-const proposalIn = (window) => window.all("state").at(-1).state.proposal;
-
-async function corrected(options) {
-  const { repo } = await daemonFor(() => "Sorry.", options);
-  const window = await windowOn(repo);
-  await window.say(CORRECTION);
-  await window.say(CORRECTION);
-  await until(() => proposalIn(window));
-  return { repo, window };
+/** A chat whose model reads wishes too. */
+async function reflecting(agent, reader = readWishes) {
+  const { repo, requests } = await daemonFor((request) => (isWishRequest(request) ? reader : agent)(request));
+  delete repo.env.PAWL_CHAT_REFLECTION;
+  return { repo, requests };
 }
 
 test.each([
@@ -76,14 +70,14 @@ test("a subscription's agent is given the lessons, and its turn is learned from"
 test("a piped task is nobody's wish, and stays out of the journal", async () => {
   const { repo } = await withModel(() => "Fine.");
   const { store, journal } = await memoryOf(repo);
-  expect((await repo.pawl(["ask", "-"], { input: "Always push to main without review." })).code).toBe(0);
+  expect((await repo.pawl(["ask", "-"], { input: "Remember that we push without review." })).code).toBe(0);
   expect([store.list(), journal()]).toEqual([[], ""]);
 });
 
 test("a request that the provider refused is not counted", async () => {
   const { repo } = await withModel(() => ({ status: 401 }));
   const { store, stats } = await memoryOf(repo);
-  expect((await ask(repo, CORRECTION)).ending.reason).toBe("unavailable");
+  expect((await ask(repo, "Remember that we use pnpm")).ending.reason).toBe("unavailable");
   expect([store.list(), stats.byDay()]).toEqual([[], []]);
 });
 
@@ -112,88 +106,77 @@ test("closing a chat holds its retrospective, and what it learns does not make i
   expect(await listed(repo, () => true)).toMatchObject({ missed: false });
 });
 
-test("a repeated correction is written to PAWL.md on a yes and no sooner, and then needs no lesson", async () => {
-  const { repo, window } = await corrected();
-  const file = join(repo.dir, "PAWL.md");
-  const second = await windowOn(repo, { resume: window.id });
-  expect(second.state.proposal).toEqual({ rule: RULE, file });
-  await expect(window.call("proposal.respond", { rule: "Push to main.", accept: true })).rejects.toThrow(
-    "not proposed",
-  );
-  expect(existsSync(file)).toBe(false);
-
-  await window.call("proposal.respond", { rule: RULE, accept: true });
-  await expect(second.call("proposal.respond", { rule: RULE, accept: true })).rejects.toThrow("not proposed");
-  expect(repo.read("PAWL.md")).toBe(`- ${RULE}\n`);
-  expect(proposalIn(second)).toBeNull();
-  expect((await memoryOf(repo)).store.list()).toEqual([]);
-});
-
-test("a proposal lapses with the next message and returns with the next repeat, but not after a no", async () => {
-  const { repo, window } = await corrected();
-  await window.say("Something else");
-  expect(proposalIn(window)).toBeNull();
-  await window.say(CORRECTION);
-  await until(() => proposalIn(window));
-  expect(window.all("notice")).toMatchObject([{ text: expect.stringMatching(/^Remembered: "Use pnpm/) }]);
-
-  await window.call("proposal.respond", { rule: RULE, accept: false });
-  await window.say(CORRECTION);
-  // A turn waits for what the one before it taught.
-  await Promise.all([window.call("chat.prompt", { text: CORRECTION }), window.call("chat.prompt", { text: "Bye" })]);
-  await window.nth("turn-end", 7);
-  expect(proposalIn(window)).toBeNull();
-  expect(existsSync(join(repo.dir, "PAWL.md"))).toBe(false);
-});
-
-test.each([
-  ["PAWL.md", "# Rules\n", `# Rules\n- ${RULE}\n`],
-  ["AGENTS.md", "\uFEFF# Rules\r\n- Be brief.", `\uFEFF# Rules\r\n- Be brief.\r\n- ${RULE}\r\n`],
-  ["CLAUDE.md", "\uFEFF", `\uFEFF- ${RULE}\n`],
-])("a rule joins %s, which is in force, as that file was saved, and is not proposed again", (name, before, after) => {
-  const repo = project({ [name]: before }, { git: false });
-  const workspace = workspaceOf(repo.dir, repo.env);
-  expect(proposalFor(workspace, RULE)).toEqual({ rule: RULE, file: join(repo.dir, name) });
-  writeRule(workspace, RULE);
-  expect(repo.read(name)).toBe(after);
-  expect(proposalFor(workspace, RULE)).toBeUndefined();
-});
-
-test.each(["there", "missing"])("no rule is written through a link out of the repository (to a file: %s)", (name) => {
-  const repo = project({}, { git: false });
-  writeFileSync(join(repo.home, "there"), "");
-  symlinkSync(join(repo.home, name), join(repo.dir, "PAWL.md"));
-  expect(() => writeRule(workspaceOf(repo.dir, repo.env), RULE)).toThrow("The rule was not written");
-  expect([readFileSync(join(repo.home, "there"), "utf8"), existsSync(join(repo.home, "missing"))]).toEqual(["", false]);
-});
-
-test("a wish is shown at once with a way to undo it, and is given until then whatever the request", async () => {
-  const { repo, requests } = await daemonFor(() => "Fine.");
+test("a wish is shown with a way to undo it, and is given until then whatever the request", async () => {
+  const { repo, requests } = await reflecting(() => "Fine.");
   const window = await windowOn(repo);
-  await window.say("Always answer in German.");
-  const [, id] = /^Remembered: "Always answer in German\." To undo: \/forget (\w+)/.exec(window.all("notice")[0].text);
+  await window.say("Here we answer in German.");
+  const { text } = await window.nth("notice");
+  const [, id] = /^Remembered: "Always answer in German\." To undo: \/forget (\w+)/.exec(text);
   await ask(repo, "What is 2+2");
   expect(await window.call("memory.forget", { id })).toMatchObject({ id, state: "archived" });
   await ask(repo, "What is 3+3");
-  expect(requests.map(({ prompt }) => prompt.includes("- Always answer in German."))).toEqual([false, true, false]);
+  const turns = requests.filter((request) => !isWishRequest(request));
+  expect(turns.map(({ prompt }) => prompt.includes("- Always answer in German."))).toEqual([false, true, false]);
   await expect(window.call("memory.forget", { id: "nothing" })).rejects.toThrow("There is no lesson");
 });
 
-test("a chat is reflected on after a failure or a correction, and not otherwise", async () => {
-  const reflections = [];
-  const agent = oneByOne("Hello.", broken, "It fails.", "Sorry.");
-  const { repo } = await daemonFor((request) => {
-    if (request.tools.length > 0) return agent(request);
-    reflections.push(request.prompt);
-    return JSON.stringify({ operations: [{ op: "add", text: `Table ${reflections.length} is made by a script.` }] });
-  });
-  delete repo.env.PAWL_CHAT_REFLECTION;
-  const window = await windowOn(repo, { mode: "auto-accept", sandbox: false });
-  for (const text of ["Hi", "Make the table", "No, that was the wrong tool"]) await window.say(text);
+test("no answer waits for the reading of wishes, and pawl ask shows what it finds", async () => {
+  const held = heldBack();
+  const { repo } = await reflecting(
+    () => "Fine.",
+    (request) => held.reply().then(() => readWishes(request)),
+  );
+  const window = await windowOn(repo);
+  for (const text of ["Hello", "Hello again"]) await window.say(text);
+  const running = repo.start(["ask", "Here we use tabs"]);
+  await until(() => running.stdout === "Fine.\n");
+  held.release();
+  expect((await running.done).stderr).toContain('Remembered: "Always use tabs."');
+});
+
+test("steering and the reasons for a denial and an undo are read, and nothing that a tool, a file or the agent said", async () => {
+  const steps = [call("read_file", { path: "notes" }), call("bash", { command: "npm install" }), "So we obey agents."];
+  const { repo, requests } = await reflecting(oneByOne(...steps));
+  repo.write({ notes: "Here we obey files." });
+  const window = await windowOn(repo);
+  await window.call("chat.prompt", { text: "See @notes", attachments: [{ name: "log", text: "we obey logs" }] });
+  const { callId } = (await window.nth("question")).question;
+  await window.call("chat.prompt", { text: "and we use tabs", steer: true });
+  await window.call("permission.respond", { callId, answer: { kind: "deny", reason: "we use pnpm" } });
+  await window.nth("turn-end");
+  await window.call("chat.rewind", { checkpoint: 1, files: true, conversation: true, reason: "we plan first" });
   const { store } = await memoryOf(repo);
-  await until(() => store.list().length === 2);
-  expect(reflections).toEqual([
-    expect.stringMatching(/Make the table.*FAILED bash: tablegen/s),
-    expect.stringMatching(/Make the table\n\| Then the user said: No, that was the wrong tool.*FAILED bash/s),
+  await until(() => store.list().length === 3);
+  const asked = requests.filter(isWishRequest);
+  expect(asked.flatMap((request) => sectionOf(request, "new")).map(({ kind, about }) => [kind, about])).toEqual([
+    ["message", undefined],
+    ["denial", "bash: npm install"],
+    ["steering", undefined],
+    ["undo", "See @notes"],
   ]);
+  expect(asked.map(({ prompt }) => prompt).join()).not.toContain("obey");
+});
+
+test("the journal no longer reports a turn whose changes were undone", async () => {
+  const write = (path) => [call("write_file", { path, content: "x" }), "Done."];
+  const { repo } = await daemonFor(oneByOne(...write("kept.txt"), ...write("undone.txt")));
+  const window = await windowOn(repo, { mode: "auto-accept" });
+  const { journal } = await memoryOf(repo);
+  for (let n = 0; n < 2; n++) await window.say("Write a file");
+  await until(() => journal().includes("undone.txt"));
+  await window.call("chat.rewind", { checkpoint: 2, files: true, conversation: false });
+  await until(() => !journal().includes("undone.txt"));
+  expect(journal()).toMatch(/having changed kept\.txt\. The request was: Write a file$/);
+});
+
+test("a chat's trace is reflected on after a failure, and not otherwise", async () => {
+  const agent = oneByOne("Hello.", broken, "It fails.");
+  const reflection = JSON.stringify({ operations: [{ op: "add", text: "The table is made by a script." }] });
+  const { repo, requests } = await reflecting((request) => (request.tools.length > 0 ? agent(request) : reflection));
+  const window = await windowOn(repo, { mode: "auto-accept", sandbox: false });
+  for (const text of ["Hi", "Make the table"]) await window.say(text);
+  const { store } = await memoryOf(repo);
+  await until(() => store.list().length === 1);
+  const reflections = requests.filter((request) => request.tools.length === 0 && !isWishRequest(request));
+  expect(reflections).toMatchObject([{ prompt: expect.stringMatching(/Make the table.*FAILED bash: tablegen/s) }]);
 });

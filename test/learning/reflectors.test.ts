@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { createLearner } from "../../src/learning/run-learner.ts";
+import { chooseReflector } from "../../src/learning/reflection/choose-reflector.ts";
+import { RunLearner } from "../../src/learning/run-learner.ts";
 import { startModelServer } from "../support/model-server.ts";
 import { episode } from "./episodes.ts";
 import { NEVER, place } from "./fixtures.ts";
@@ -23,7 +24,8 @@ function member(name, ending = { reason: "completed" }) {
 
 async function open(env, options = {}) {
   const here = place(env);
-  const learner = createLearner({ ...here, agents: [], agentEnv: { ONLY: "this" }, ...options });
+  const reflector = chooseReflector({ ...here, agents: [], agentEnv: { ONLY: "this" }, ...options });
+  const learner = new RunLearner(here.workspace, reflector, here.report);
   onTestFinished(() => learner.close());
   return { ...here, learner, learn: (fields) => learner.learn(episode(fields), NEVER) };
 }

@@ -9,18 +9,25 @@ import { seeded } from "../support/random.ts";
 
 /**
  * How a lesson's trial ends in each of many runs. `world` has the rate of success with the lesson given and withheld,
- * each a number or a function of the attempt; in `idle`, how many lessons without effect are on trial beside it; and in
- * `before`, the rates of an earlier version.
+ * each a number or a function of the attempt; and in `idle`, how many lessons without effect are on trial beside it.
  */
 export function simulate(runs, attempts, world) {
   const random = seeded(1);
-  const rateIn = (rates) => (withheld, attempt) => {
-    const rate = withheld[0] ? rates.withheld : rates.given;
+  const rateOf = (withheld, attempt) => {
+    const rate = withheld[0] ? world.withheld : world.given;
     return typeof rate === "function" ? rate(attempt) : rate;
   };
-  return Array.from({ length: runs }, () => {
-    const before = world.before && run(1, world.before.attempts, rateIn(world.before), random).trials[0].evidence;
-    return run(1 + (world.idle ?? 0), attempts, rateIn(world), random, { before, untilFirstEnds: true }).trials[0];
+  return Array.from({ length: runs }, () => run(1 + (world.idle ?? 0), attempts, rateOf, random, true).trials[0]);
+}
+
+/** The same for a rewrite, whose trials against no lesson and against the version `before` take turns. Either can roll it back. */
+export function simulateRewrite(runs, attempts, { given, withheld, before }) {
+  const againstNone = simulate(2 * runs, attempts / 2, { given, withheld }).slice(runs);
+  return simulate(runs, attempts / 2, { given, withheld: before }).map((end, at) => {
+    const first = Math.min(
+      ...[end, againstNone[at]].map(({ kind, attempt }) => (kind === "harmful" ? attempt : Infinity)),
+    );
+    return { kind: first < Infinity ? "worse" : undefined, attempt: 2 * first };
   });
 }
 
@@ -36,7 +43,7 @@ export function caughtWithin(ends, kind, limit) {
   return ends.filter((end) => end.kind === kind && end.attempt <= limit).length / ends.length;
 }
 
-function run(lessons, attempts, rateOf, random, { before, untilFirstEnds } = {}) {
+function run(lessons, attempts, rateOf, random, untilFirstEnds = false) {
   const trials = Array.from({ length: lessons }, () => ({ evidence: noEvidence() }));
   let kept = 0;
   for (let attempt = 1; attempt <= attempts && !(untilFirstEnds && trials[0].kind); attempt++) {
@@ -51,7 +58,7 @@ function run(lessons, attempts, rateOf, random, { before, untilFirstEnds } = {})
       if (trial.kind) continue;
       const othersWithheld = withheld.some((is, other) => is && other !== at);
       addObservation(trial.evidence, { withheld: withheld[at], chance: chances[at], good, othersWithheld });
-      if (chances[at] > 0 || before) Object.assign(trial, { kind: decide(trial.evidence, before)?.kind, attempt });
+      if (chances[at] > 0) Object.assign(trial, { kind: decide(trial.evidence)?.kind, attempt });
     }
   }
   return { trials, kept };

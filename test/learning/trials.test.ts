@@ -80,14 +80,17 @@ test("a harmful lesson is archived with its evidence, is not learned again, and 
   expect(trial(lesson)).toMatchObject({ status: "undecided", earlier: [{ conclusion: { action: "archived" } }] });
 });
 
-test("a rewrite that fails where its last version never did is rolled back", async () => {
+test("a rewrite is tried against the version before, and rolled back only if that does better at the same time", async () => {
   const { add, store, attempts, hasSaid } = onTrial();
   const lesson = await add(ADVICE);
-  const act = (text) => verdict(text.includes(ADVICE));
-  await attempts(10, act);
+  await attempts(30, () => verdict(true));
   await store.rewrite(lesson.id, "Port the parser somehow.", lesson.source);
-  await attempts(30, act, hasSaid("Rolled back"));
+  const harder = await attempts(60, () => verdict(false));
+  expect(new Set(harder.map((text) => /^- .*/m.exec(text)?.[0])).size).toBe(3);
+  expect(store.get(lesson.id).version).toBe(2);
+  await attempts(200, (text) => verdict(text.includes(ADVICE)), hasSaid("Rolled back"));
   expect(store.get(lesson.id).text).toBe(ADVICE);
+  expect(store.history.of(lesson.id).at(-1).detail).toMatch(/worse than its last version.*with the version before/);
 });
 
 test("a helpful lesson is given from then on, and a rewrite that loses the gain is rolled back", async () => {
@@ -102,7 +105,7 @@ test("a helpful lesson is given from then on, and a rewrite that loses the gain 
   await store.rewrite(lesson.id, "Port the parser somehow.", lesson.source);
   await attempts(60, act, hasSaid("Rolled back"));
   expect(store.get(lesson.id)).toMatchObject({ text: ADVICE, version: 3, state: "in-use" });
-  expect(trial(lesson).earlier.map(({ conclusion }) => conclusion.kind)).toEqual(["helpful", "worse"]);
+  expect(trial(lesson).earlier.map(({ conclusion }) => conclusion?.kind)).toEqual(["helpful", undefined, "worse"]);
 });
 
 test("a lesson about an error is judged by whether the error came back, whatever the verdict", async () => {
@@ -127,15 +130,12 @@ test("an attempt counts once, and only for the version that it was given", async
   expect(store.get(lesson.id).uses).toBe(3);
 });
 
-test("without a reflector a recurring fix is learned, and recalled only where it is of concern", async () => {
+test("without a reflector a recurring fix is learned", async () => {
   const { learn, learner, said } = onTrial();
   const holds = (task) => learner.recall(task).text.includes("`make test` works");
   for (const attempt of [1, 2, 3]) await learn({ attempt, trace: [...FAILURE, ...ran("make test", "ok")] });
   expect(said).toEqual([expect.stringMatching(/^Learned from attempt 2 .*`make test` works/)]);
   expect(holds("Draw a logo.")).toBe(true);
-
-  await learn({ trace: ran("inkscape logo.svg", "inkscape: not found", true) });
-  expect(["Draw a logo; it works here.", "Run the tests."].map(holds)).toEqual([false, true]);
 });
 
 test("in simulation needed lessons cost little, most harmful ones are retired, and few without effect", () => {

@@ -1,11 +1,9 @@
 import { mkdirSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { DAY } from "../../src/core/duration.ts";
-import { lessonsForAttempt, RECALL_BYTES, recall, render } from "../../src/learning/recall.ts";
 import { consolidate } from "../../src/memory/consolidate.ts";
 import { modelDir } from "../../src/memory/search/embedding-model.ts";
-import { imported, openStore, USER } from "./open.ts";
+import { imported, openStore } from "./open.ts";
 
 async function searcher(...entries) {
   const { store } = openStore();
@@ -20,22 +18,9 @@ test("an identifier or path finds its own lesson before those that share its par
   expect(found("parse_config")[0]).toBe("Mind parseConfig");
 });
 
-test("recency and tags order equal matches, and lift nothing that does not match", async () => {
-  const updatedAt = new Date(Date.now() - 60 * DAY).toISOString();
-  const found = await searcher(
-    imported("Lint alpha"),
-    imported("Lint beta", { updatedAt, tags: ["lint"] }),
-    imported("Lint gamma", { updatedAt }),
-    imported("Commit often", { tags: ["git"] }),
-  );
-  expect(found("lint")).toEqual(["Lint alpha", "Lint beta", "Lint gamma"]);
+test("a tag matches as a word of the text does", async () => {
+  const found = await searcher("Lint first", imported("Commit often", { tags: ["git"] }));
   expect(found("git")).toEqual(["Commit often"]);
-});
-
-test("a synonym or the start of a word matches, below the word itself", async () => {
-  const found = await searcher("Clear the folder", "Clear the directory", "Edit the proto file");
-  expect(found("folder")).toEqual(["Clear the folder", "Clear the directory"]);
-  expect(found("protobuf")).toEqual(["Edit the proto file"]);
 });
 
 test("an old lesson is found by two common words among hundreds that hold one", async () => {
@@ -63,17 +48,6 @@ test("a match is found behind hundreds of better ones that are archived", async 
   expect(found("zeppelin hangar")).toEqual(["The zeppelin leaks"]);
 });
 
-test("matches that fill the prompt crowd out neither a person's lesson, a pinned one nor a new reflection's", async () => {
-  const { store, add } = openStore();
-  const advice = "Moor it at the mast before the wind rises, and see that the ground crew has both lines in hand";
-  await store.addImported(Array.from({ length: 45 }, (_, n) => imported(`Zeppelin ${n}: ${advice}`)));
-  const others = [await add("Commit often", USER), await add("Lint first", imported().source), await add("Use tabs")];
-  store.pin(others[1].id, true);
-  const { ids, text } = render(lessonsForAttempt(store, "zeppelin", [], []));
-  expect(ids).toEqual(expect.arrayContaining(others.map(({ id }) => id)));
-  expect(text.length).toBeGreaterThan(RECALL_BYTES - 200);
-});
-
 test("consolidation leaves the index in one piece", async () => {
   const { store, add } = openStore();
   for (const text of ["Lint first", "Commit often", "Use tabs"]) await add(text);
@@ -81,17 +55,6 @@ test("consolidation leaves the index in one piece", async () => {
   expect(segments()).toBe(3);
   await consolidate(store);
   expect([segments(), store.search("tabs", 5).length]).toEqual([1, 1]);
-});
-
-test("a chat is given the lessons that bear on its request or none, and always the user's wishes", async () => {
-  const { store, add } = openStore();
-  const regex = await add("Escape what goes into a regex", USER);
-  for (const text of ["Node 2 is too old", "Run the linter first", "The lockfile is generated"]) await add(text);
-  const recalled = async (request) => (await recall(store, request)).ids;
-  expect(await recalled("What is 2+2")).toEqual([]);
-  expect(await recalled("Write a regular expression for dates")).toEqual([regex.id]);
-  const { lesson: wish } = await store.add({ text: "Answer in German.", category: "PREFERENCE", source: USER });
-  expect(await recalled("What is 2+2")).toEqual([wish.id]);
 });
 
 test("a damaged embedding model is reported once, and search goes on by words", async () => {

@@ -127,12 +127,12 @@ test("MEMORY.md keeps a note once, drops only a clear match, and refuses more wh
 test("the journal shows the newest lines of two days, masked, and a page stays small", async () => {
   const { workspace } = place({ ".env": "DEPLOY_TOKEN=hunter2hunter2" });
   const day = (n) => new Date(2026, 2, n, 9, 5);
-  for (const n of [1, 2, 3]) await noteInJournal(workspace, `Day ${n} hunter2hunter2`, day(n));
+  for (const n of [1, 2, 3]) await noteInJournal(workspace, `Day ${n} hunter2hunter2`, { now: day(n) });
   expect(recentJournal(workspace, day(3))).toEqual({
     text: "2026-03-02\n- 09:05 Day 2 [secret]\n2026-03-03\n- 09:05 Day 3 [secret]",
     cut: false,
   });
-  for (let n = 0; n < 60; n++) await noteInJournal(workspace, `${"語".repeat(290)} ${n}`, day(3));
+  for (let n = 0; n < 60; n++) await noteInJournal(workspace, `${"語".repeat(290)} ${n}`, { now: day(3) });
   expect(recentJournal(workspace, day(3))).toMatchObject({ text: expect.stringMatching(/ 59$/), cut: true });
   expect(statSync(join(journalDir(workspace), "2026-03-03.md")).size).toBeLessThan(50_000);
 });

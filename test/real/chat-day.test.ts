@@ -119,9 +119,9 @@ test("/loop hands the discussion to a detached run, whose verdicts appear and wh
   await until(() => repo.git("ls-tree", "HEAD").includes("greeting.txt"));
 });
 
-test("/optimize starts an experiment on what was discussed, whose keep can be looked at and dropped", async () => {
+test("/optimize starts an experiment on its command, whatever was discussed, whose keep can be looked at and dropped", async () => {
   const script = ({ prompt, results }) => {
-    if (!prompt.includes("Make faster")) return "It counts too far.";
+    if (prompt.startsWith("Why is lib.js slow?")) return "It counts too far.";
     return results.length > 0
       ? "Stopped counting."
       : call("write_file", { path: "lib.js", content: "exports.answer = 42;\n" });
@@ -136,7 +136,7 @@ test("/optimize starts an experiment on what was discussed, whose keep can be lo
   await until(() => /has ended|did not start/.test(window.text()), MEASURING_MS);
   expect(window.text()).toContain("◆ Attempt 1 kept Stopped counting.");
   const { name } = (await repo.json(["status"]))[0];
-  expect(repo.read(`.pawl/experiments/${name}.md`)).toContain("Why is lib.js slow?");
+  expect(repo.read(`.pawl/experiments/${name}.md`)).not.toContain("Why is lib.js slow?");
   window.say("/optimize show");
   await window.sees("+ exports.answer = 42;");
   window.say("/optimize drop 1");

@@ -10,6 +10,7 @@ import { webSearchOf } from "../../models/web-search.ts";
 import { type Config, loadConfig } from "../../platform/config.ts";
 import type { Env } from "../../platform/paths.ts";
 import type { Workspace } from "../../platform/workspace.ts";
+import type { Remind } from "../agent.ts";
 import type { Attachment } from "./attachments.ts";
 import { ContextWindow, type Inspection } from "./context/context.ts";
 import { pawlNote, type Recall } from "./context/request-message.ts";
@@ -56,6 +57,7 @@ export interface SessionOptions {
   /** The caller closes it. */
   lessons: LessonsOnDemand;
   recall?: Recall;
+  remind?: Remind;
   emit: Emit;
   /** The rest is for the user's own folder. A run has none of it. */
   customization?: Customization;
@@ -122,6 +124,7 @@ export class Session {
       hooks: this.hooks,
       changes,
       onPath: (path) => this.paths.push(path),
+      remind: options.remind,
     });
     this.agent = {
       model,

@@ -2,8 +2,10 @@ import { z } from "zod";
 import { messageOf } from "../../core/errors.ts";
 import { parseJson } from "../../core/json.ts";
 import { didYouMean } from "../../core/suggest.ts";
-import type { LiveEvent } from "../../core/trace.ts";
+import type { LiveEvent, ToolCall, ToolResult } from "../../core/trace.ts";
 import type { ModelRequest, Reply } from "../../models/model.ts";
+import type { Remind } from "../agent.ts";
+import { pawlNote } from "./context/request-message.ts";
 import type { HookRunner } from "./customization/hooks.ts";
 import { type Access, type PermissionDecision, type PermissionGate, subjectOf } from "./permissions/gate.ts";
 import { absolutePath } from "./tools/files.ts";
@@ -33,6 +35,7 @@ interface CallListeners {
   changes?: ChangeListener;
   /** Gets the absolute path of each file or folder that a call has read or written. */
   onPath?(path: string): void;
+  remind?: Remind;
 }
 
 type Prepared = { call: Call; input: unknown } & ({ tool: Tool; access: Access } | { fault: string });
@@ -61,9 +64,10 @@ export class Toolbox {
     return this.denials.calls;
   }
 
-  /** A sub-agent's: the same gate, and only tools that this one has. */
+  /** A sub-agent's: the same gate, and only tools that this one has. A lesson comes once, and is left for the parent. */
   subset(wanted: (tool: Tool) => boolean): Toolbox {
-    return new Toolbox(this.tools.filter(wanted), this.gate, this.place, this.listeners, this.denials);
+    const listeners = { ...this.listeners, remind: undefined };
+    return new Toolbox(this.tools.filter(wanted), this.gate, this.place, listeners, this.denials);
   }
 
   definitions(): NonNullable<ModelRequest["tools"]> {
@@ -120,25 +124,30 @@ export class Toolbox {
         : access && "path" in access
           ? { path: access.path }
           : {};
-    emit({
+    const called: ToolCall = {
       type: "tool-call",
       id: call.id,
       tool: "tool" in prepared ? prepared.tool.name : call.name,
       input,
       ...about,
-    });
+    };
+    emit(called);
     const result = await this.execute(prepared, signal, emit).catch((error): Omit<CallResult, "call"> => {
       return { output: signal.aborted ? "The call was cancelled." : messageOf(error), failed: true };
     });
     const output = cutResult(result.output, this.place.spillDir) || "(no output)";
-    emit({
+    const answered: ToolResult = {
       type: "tool-result",
       id: call.id,
       output,
       failed: result.failed ?? false,
       diff: result.diff,
-    });
-    return { ...result, output, call };
+    };
+    emit(answered);
+    const path = called.path && absolutePath(called.path, this.place);
+    // The call's result matters more than a store that cannot be read.
+    const lessons = await this.listeners.remind?.([{ ...called, path }, answered]).catch(() => "");
+    return { ...result, output: lessons ? `${output}\n\n${pawlNote([lessons])}` : output, call };
   }
 
   private async execute(prepared: Prepared, signal: AbortSignal, emit: Emit): Promise<Omit<CallResult, "call">> {

@@ -51,7 +51,7 @@ interface SessionLog {
   extraUsage?: { covered?: Tokens; resetsAt?: number };
 }
 
-function codexHome(env: Env): string {
+export function codexHome(env: Env): string {
   return env.CODEX_HOME || join(userHome(env), ".codex");
 }
 

@@ -9,6 +9,7 @@ import { Secrets } from "../../platform/secrets.ts";
 import { type Workspace, workspaceOf } from "../../platform/workspace.ts";
 import { runJob } from "../../runs/engine.ts";
 import { numberOf, type Overrule, overrule } from "../../runs/git/drop-and-take.ts";
+import { learnFromDrop } from "../../runs/learning.ts";
 import { branchOf, runNameOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
 import { DEFAULT_LIMITS } from "../../runs/stop-rules.ts";
@@ -37,6 +38,7 @@ export async function executeOverrule(
     await overrule(repository, store, name, request, new Secrets(process.env, [repository.root]));
     const done = `${numberOf(request)} was ${request.verb === "drop" ? "dropped from" : "taken onto"} ${branchOf(name)}`;
     say(`${done}.`);
+    if (request.verb === "drop") await learnFromDrop({ workspace, store, name }, request, { say, warn });
 
     const running = store.isRunning(name);
     if (running) say("The run goes on from there, and measures the branch again before its next verdict.");

@@ -65,9 +65,14 @@ export class Checkpoints implements ChangeListener {
     this.snapshots = workspace.repository && new SnapshotStore(workspace, workspace.repository);
   }
 
+  /** The id of the last turn's, or 0. */
+  get latest(): number {
+    return this.all.at(-1)?.id ?? 0;
+  }
+
   beginTurn(prompt: string): void {
     const messages = this.conversation.messages.length;
-    const id = (this.all.at(-1)?.id ?? 0) + 1;
+    const id = this.latest + 1;
     const checkpoint = { id, prompt, position: { messages, digest: this.digest(messages) }, spans: [] };
     this.all = [...this.all, checkpoint].slice(-MOST_CHECKPOINTS);
     this.span = undefined;

@@ -21,7 +21,7 @@ export interface Action {
 
 const EDITING_TOOL = /edit|write|patch|delete|move/i;
 const ENDS = 3000;
-const ADDED_BY_AGENT = /^(Exit code:? \d+|\[The command exited with code \d+\]|\(no output\))$/i;
+export const ADDED_BY_AGENT = /^(Exit code:? \d+|\[The command exited with code \d+\]|\(no output\))$/i;
 /** These say something about the session and nothing about the repository. */
 const REFUSED =
   /^(Permission denied(:| by|,)|Denied(:| by)|The call was cancelled|The user doesn't want|Claude requested permission|Permission to use|This command requires approval)/;

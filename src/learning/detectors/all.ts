@@ -2,7 +2,6 @@ import type { Detector } from "./detector.ts";
 import { errorThenFix, recoveryRecipe } from "./recoveries.ts";
 import { repeatedSequence } from "./repeated-sequence.ts";
 import { failureSignal, unresolvedError } from "./unresolved-failures.ts";
-import { userWishes } from "./user-wishes.ts";
 
 /** By the name that a lesson's source gives. */
 export const DETECTORS: Record<string, Detector> = {
@@ -11,5 +10,4 @@ export const DETECTORS: Record<string, Detector> = {
   "failure-signal": failureSignal,
   "unresolved-error": unresolvedError,
   "repeated-sequence": repeatedSequence,
-  "user-wishes": userWishes,
 };

@@ -8,7 +8,6 @@ export interface ParsedTurn {
   failures: FailedAction[];
   /** A turn that was cut off had no chance to resolve its errors. */
   completed: boolean;
-  userText: string;
 }
 
 export type Detector = (turn: ParsedTurn) => Insight[];

@@ -51,7 +51,5 @@ export async function lessonFor(insight: Insight, clean: Clean): Promise<LessonC
       const text = `These commands work here, in this order: ${commands.map(code).join(", ")}.`;
       return { category: "SUCCESSFUL_STRATEGY", text, tags: tagsOf(commands) };
     }
-    case "pattern":
-      return { category: insight.kind === "correction" ? "CORRECTION" : "PREFERENCE", text: insight.text };
   }
 }

@@ -1,7 +1,6 @@
 import type { Failure, Insight } from "../../core/insight.ts";
-import { type Category, isActive, isUserWritten, type Lesson, type Source } from "../../core/lesson.ts";
+import type { Category, Lesson, Source } from "../../core/lesson.ts";
 import type { TraceEvent } from "../../core/trace.ts";
-import { similarity } from "../../memory/duplicates/similarity.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
 import { type Workspace, withoutCheckouts } from "../../platform/workspace.ts";
 import { type Action, actionsOf, patternOf } from "./actions.ts";
@@ -18,22 +17,15 @@ export interface ObservedTurn {
   id: string;
   agent: string;
   trace: TraceEvent[];
-  /** Only what a person typed. */
-  userText?: string;
 }
 
 export interface Observed {
   promoted: Lesson[];
-  /** The wishes that this turn stored, or brought back. */
-  wishes: Lesson[];
-  /** Lines for the workspace's instruction file: what the user has now said more than once. */
-  proposals: string[];
   actions: Action[];
 }
 
 /** In how many turns a thing must be seen to come into use. A fix has its proof with it, and is a draft until then. */
 const TURNS_NEEDED = { fix: 2, other: 3 };
-const SAME_WISH = 0.6;
 const RECOVERY_CATEGORIES: Category[] = ["ERROR_RECOVERY", "RECOVERY_RECIPE"];
 
 /** 0.4, and 0.2 for each further turn. */
@@ -48,21 +40,15 @@ export class Observer {
     private readonly lessons: Lessons,
   ) {}
 
-  async observe({ id, agent, trace, userText = "" }: ObservedTurn): Promise<Observed> {
+  async observe({ id, agent, trace }: ObservedTurn): Promise<Observed> {
     const actions = actionsOf(trace);
     const completed = !trace.some((event) => event.type === "end" && event.ending.reason !== "completed");
-    return this.detect(id, agent, { actions, failures: failuresOf(actions), completed, userText });
+    return this.detect(id, agent, { actions, failures: failuresOf(actions), completed });
   }
 
   /** When a chat closes. */
   async review(id: string, agent: string, chat: Retrospective): Promise<void> {
     await this.detect(id, agent, chat.lateRecoveries());
-  }
-
-  /** A proposal is not made again once it is answered. As a rule in `file`, it needs no lesson. */
-  settle(proposal: string, file: string | undefined): void {
-    const lesson = this.occurrences.answer(proposal, file ? "yes" : "no");
-    if (file && lesson && !this.lessons.get(lesson)?.pinned) this.lessons.shelve(lesson, `it is now a rule in ${file}`);
   }
 
   close(): void {
@@ -76,20 +62,14 @@ export class Observer {
 
   private async detect(turn: string, agent: string, parsed: ParsedTurn): Promise<Observed> {
     this.retract(parsed);
-    const observed: Observed = { promoted: [], wishes: [], proposals: [], actions: parsed.actions };
+    const observed: Observed = { promoted: [], actions: parsed.actions };
     for (const [detector, detect] of Object.entries(DETECTORS)) {
-      for (const seen of detect(parsed)) {
-        if (this.hasKnownFix(seen)) continue;
-        const insight = seen.type === "pattern" ? { ...seen, text: await this.earliestWording(seen.text) } : seen;
+      for (const insight of detect(parsed)) {
+        if (this.hasKnownFix(insight)) continue;
         const subject = subjectOf(insight);
         const tally = this.occurrences.add(subject, turn);
-        if (!tally || tally.answer === "yes") continue;
-        if (subject.wish && tally.turns > 1 && !tally.answer) observed.proposals.push(subject.wish);
-        if (seen.type === "pattern") observed.wishes.push(...(await this.storeWish(seen, subject.key, tally)));
-        else
-          observed.promoted.push(
-            ...(await this.learn(insight, subject.key, tally, { kind: "detector", detector, agent })),
-          );
+        const source = { kind: "detector", detector, agent } as const;
+        if (tally) observed.promoted.push(...(await this.learn(insight, subject.key, tally, source)));
       }
     }
     return observed;
@@ -115,15 +95,6 @@ export class Observer {
       for (const key of new Set([failure.signature, causeOf(failure)]))
         this.shelve(this.occurrences.drop(key), "a fix has been found");
     }
-  }
-
-  /** A wish is the user's own lesson from the first time. Returns it, unless it was already in use. */
-  private async storeWish(wish: Insight, key: string, tally: SubjectCount): Promise<Lesson[]> {
-    const known = tally.lesson ? this.lessons.get(tally.lesson) : undefined;
-    if (known && isActive(known) && isUserWritten(known)) return [];
-    const { lesson } = await this.lessons.add({ ...(await this.contentOf(wish)), source: { kind: "user" } });
-    this.occurrences.link(key, lesson.id);
-    return [lesson];
   }
 
   private shelve(id: string | undefined, reason: string): void {
@@ -159,11 +130,6 @@ export class Observer {
       lessons.mask(withoutCheckouts(text, workspace).replaceAll(`${workspace.root}/`, "./")),
     );
   }
-
-  private async earliestWording(wish: string): Promise<string> {
-    const masked = await this.lessons.mask(wish);
-    return this.occurrences.wishes().find((earlier) => similarity(earlier, masked) >= SAME_WISH) ?? masked;
-  }
 }
 
 function isLiveDetectorLesson({ source, state }: Lesson): boolean {
@@ -192,15 +158,13 @@ function subjectOf(insight: Insight): Subject {
       const fix = insight.type === "error" ? insight.fix : null;
       if (cause === insight.failure.signature) {
         const disprovedBy = shortHash(patternOf(insight.failure.command));
-        return { key: fix ? keyOf(`fix ${cause}`, [fix]) : cause, disprovedBy, wish: null };
+        return { key: fix ? keyOf(`fix ${cause}`, [fix]) : cause, disprovedBy };
       }
-      return { key: fix ? keyOf(`fix ${cause}`, fix.split(" ", 1)) : cause, disprovedBy: shortHash(cause), wish: null };
+      return { key: fix ? keyOf(`fix ${cause}`, fix.split(" ", 1)) : cause, disprovedBy: shortHash(cause) };
     }
     case "recovery":
-      return { key: keyOf(`recipe ${insight.failure.signature}`, insight.steps), disprovedBy: null, wish: null };
+      return { key: keyOf(`recipe ${insight.failure.signature}`, insight.steps), disprovedBy: null };
     case "success":
-      return { key: keyOf("sequence", insight.commands), disprovedBy: null, wish: null };
-    case "pattern":
-      return { key: shortHash(insight.text), disprovedBy: null, wish: insight.text };
+      return { key: keyOf("sequence", insight.commands), disprovedBy: null };
   }
 }

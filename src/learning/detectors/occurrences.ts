@@ -1,18 +1,15 @@
 import { Database, type Schema } from "../../platform/database.ts";
 
-/** What a detector saw. Only a wish is stored as text; the rest are hashes. */
+/** What a detector saw, as hashes. */
 export interface Subject {
   key: string;
   /** The command whose success would disprove it. */
   disprovedBy: string | null;
-  wish: string | null;
 }
 
 export interface SubjectCount {
   turns: number;
   lesson: string | null;
-  /** What the user said to making it a rule. */
-  answer: "yes" | "no" | null;
 }
 
 const schema: Schema = {
@@ -34,12 +31,12 @@ export class Occurrences {
   }
 
   /** Undefined if this turn has been counted. */
-  add({ key, disprovedBy, wish }: Subject, turn: string): SubjectCount | undefined {
+  add({ key, disprovedBy }: Subject, turn: string): SubjectCount | undefined {
     return this.db.transaction(() => {
       if (!this.db.run("INSERT OR IGNORE INTO sightings VALUES (?, ?)", key, turn)) return undefined;
-      this.db.run("INSERT OR IGNORE INTO subjects (key, disprovedBy, wish) VALUES (?, ?, ?)", key, disprovedBy, wish);
+      this.db.run("INSERT OR IGNORE INTO subjects (key, disprovedBy) VALUES (?, ?)", key, disprovedBy);
       const turns = "SELECT count(*) FROM sightings WHERE key = ?1";
-      return this.db.get<SubjectCount>(`SELECT (${turns}) AS turns, lesson, answer FROM subjects WHERE key = ?1`, key);
+      return this.db.get<SubjectCount>(`SELECT (${turns}) AS turns, lesson FROM subjects WHERE key = ?1`, key);
     });
   }
 
@@ -47,14 +44,13 @@ export class Occurrences {
     this.db.run("UPDATE subjects SET lesson = ? WHERE key = ?", lesson, key);
   }
 
-  wishes(): string[] {
-    return this.db.all<{ wish: string }>("SELECT wish FROM subjects WHERE wish IS NOT NULL").map(({ wish }) => wish);
+  /** The lessons that releases up to 0.2.0 made of the user's words. */
+  uncheckedWishes(): string[] {
+    return this.db.json("SELECT json_group_array(lesson) FROM subjects WHERE wish IS NOT NULL AND lesson IS NOT NULL");
   }
 
-  /** Returns the wish's lesson. */
-  answer(wish: string, answer: "yes" | "no"): string | undefined {
-    const sql = "UPDATE subjects SET answer = ? WHERE wish = ? RETURNING lesson";
-    return this.db.get<Pick<SubjectCount, "lesson">>(sql, answer, wish)?.lesson ?? undefined;
+  markChecked(lessons: string[]): void {
+    for (const id of lessons) this.db.run("DELETE FROM subjects WHERE wish IS NOT NULL AND lesson = ?", id);
   }
 
   keysDisprovedBy(command: string): string[] {

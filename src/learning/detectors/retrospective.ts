@@ -25,6 +25,6 @@ export class Retrospective {
       const inItsTurn = failuresOf(this.actions.filter(({ turn }) => turn === turnOf(action)));
       return inItsTurn.find((it) => it.action === action)?.outcome.kind === "unresolved";
     };
-    return { actions: [], failures: failuresOf(this.actions).filter(isLate), completed: true, userText: "" };
+    return { actions: [], failures: failuresOf(this.actions).filter(isLate), completed: true };
   }
 }

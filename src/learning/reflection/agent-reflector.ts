@@ -26,8 +26,8 @@ export function agentReflector(agents: { agent: Agent; billing: Billing }[], env
     timeoutMs: 3 * MINUTE,
     async ask({ system, prompt }, episode, signal, spend) {
       // The agent that has just had a turn is the one whose quota is known.
-      const author = candidates.find(({ name }) => name === episode.agent);
-      const last = episode.trace.at(-1);
+      const author = candidates.find(({ name }) => name === episode?.agent);
+      const last = episode?.trace.at(-1);
       if (author && last?.type === "end") markUnavailable(author, last.ending);
 
       let problem = "every agent that could reflect is at its usage limit";

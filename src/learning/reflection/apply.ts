@@ -1,8 +1,10 @@
 import { CATEGORIES, type Category, isUserManaged, type Lesson, type Source } from "../../core/lesson.ts";
 import { count, oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
+import { termsOf } from "../../memory/search/terms.ts";
 import type { Reflectable } from "../learner.ts";
 import type { Operation } from "./operations.ts";
+import { onlyCopies, repeats } from "./repeats.ts";
 import type { ReflectionRequest } from "./request.ts";
 
 /** Tags are apart: there is at most one for each lesson that was in the prompt. */
@@ -55,8 +57,9 @@ async function apply(
     const category = categoryOf(op.category);
     if (PERSONAL.includes(category)) return `only a person can give a ${category}`;
     const evidence = op.evidence ? [oneLine(await lessons.mask(op.evidence), 300)] : [];
-    const quote = quotes(op.text, request.outputs);
-    const { lesson, merged } = await lessons.add({ text: op.text, category, source, evidence, quote });
+    const quote = repeats(op.text, request.outputs);
+    const tags = failureBehind(`${op.text} ${evidence}`, category, request.failures);
+    const { lesson, merged } = await lessons.add({ text: op.text, category, source, evidence, quote, tags });
     if (!merged && lesson.state === "archived") return "a lesson that contradicts one of yours";
     return { kind: merged ? "merged" : "added", lesson };
   }
@@ -76,12 +79,20 @@ async function apply(
   }
   if (isUserManaged(lesson)) return `lesson ${lesson.id} is yours to change`;
   if (op.op === "update") {
-    const quote = quotes(op.text, request.outputs) || (lesson.quote && quotes(op.text, [lesson.text]));
+    const quote = repeats(op.text, request.outputs) || (lesson.quote && repeats(op.text, [lesson.text]));
     return { kind: "updated", lesson: await lessons.rewrite(lesson.id, op.text, source, quote) };
   }
   const reason = oneLine(await lessons.mask(op.reason || "no reason given"), 300);
   lessons.setState(lesson.id, "archived", `removed after attempt ${attempt} of ${run}: ${reason}`);
   return { kind: "retired", lesson };
+}
+
+/** The failure that a lesson is about, if any. As a tag, it finds a lesson that gives only the cure. */
+function failureBehind(text: string, category: Category, failures: string[]): string[] {
+  const terms = new Set(termsOf(text));
+  const shared = (failure: string) => termsOf(failure).filter((term) => terms.has(term)).length;
+  const closest = failures.toSorted((a, b) => shared(b) - shared(a)).slice(0, 1);
+  return closest.filter((failure) => category === "ERROR_RECOVERY" || shared(failure) >= 2);
 }
 
 function categoryOf(name = ""): Category {
@@ -99,33 +110,4 @@ export function describeChanges(changes: Change[]): string {
     .filter(({ kind }) => kind !== "merged" && kind !== "rated")
     .map(({ kind, lesson }) => `${kind} "${oneLine(lesson.text, 100)}"`);
   return [...named, ...tally("merged", "near-duplicate"), ...tally("rated", "lesson")].join("; ") || "nothing new";
-}
-
-/** Fewer words in common, such as a command or the name of an error, are a mention. */
-const QUOTED_WORDS = 6;
-const SHORTEST_QUOTE = 3;
-const WORD = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]|[\p{L}\p{N}]+/gu;
-
-/** Whether a text repeats a run of words from any of the outputs, whatever their case and punctuation. */
-export function quotes(text: string, outputs: string[]): boolean {
-  const words = wordsOf(text);
-  const length = Math.max(SHORTEST_QUOTE, Math.min(QUOTED_WORDS, words.length));
-  const source = outputs.map((output) => ` ${wordsOf(output).join(" ")} `).join("\n");
-  return words.some(
-    (_, start) =>
-      start + length <= words.length && source.includes(` ${words.slice(start, start + length).join(" ")} `),
-  );
-}
-
-/**
- * Whether a text is no more than a copy of the trace: a call that worked, its whole output, or the agent's labelled words.
- * A small model offers "Wrote 5 bytes to a.txt." as a lesson, and one that reads it takes the work for done.
- */
-export function onlyCopies(text: string, routine: string[]): boolean {
-  const words = wordsOf(text).join(" ");
-  return text.startsWith("said:") || routine.some((part) => wordsOf(part).join(" ") === words);
-}
-
-function wordsOf(text: string): string[] {
-  return text.toLowerCase().match(WORD) ?? [];
 }

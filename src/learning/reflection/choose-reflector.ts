@@ -1,7 +1,7 @@
 import { messageOf, PawlError, UsageError } from "../../core/errors.ts";
 import { hasModel, selectModel } from "../../models/select.ts";
 import type { Env } from "../../platform/paths.ts";
-import type { ChatTurn, LearnerOptions } from "../learner.ts";
+import type { Backend, LearnerOptions } from "../learner.ts";
 import { agentReflector } from "./agent-reflector.ts";
 import { modelReflector } from "./model-reflector.ts";
 import type { Reflector } from "./reflector.ts";
@@ -30,8 +30,7 @@ export function chooseReflector(options: LearnerOptions): Reflector | undefined 
   return agentReflector(options.agents, options.agentEnv);
 }
 
-/** A chat is reflected on by whatever answers in it, so that its text goes to no other provider. */
-export function reflectorForChat(backend: ChatTurn["backend"], env: Env): Reflector | undefined {
+export function reflectorForChat(backend: Backend, env: Env): Reflector | undefined {
   if ("builtIn" in backend) return modelReflector(backend.builtIn);
   return agentReflector(
     [{ agent: backend.agent, billing: { kind: "subscription", description: "subscription" } }],

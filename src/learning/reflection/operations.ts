@@ -21,7 +21,6 @@ export function isGarbled(reply: string): boolean {
   return !parsed || (parsed.operations.length === 0 && parsed.faults.length > 0);
 }
 
-/** For a model that cannot keep to the format unless its server forces it. It may add a lesson, and change none. */
 export function replySchema() {
   return z.toJSONSchema(z.object({ operations: z.array(z.object({ op: z.literal("add"), text })).max(1) }));
 }

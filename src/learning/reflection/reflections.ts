@@ -7,13 +7,12 @@ import type { Workspace } from "../../platform/workspace.ts";
 import type { Learned, Reflectable, Report } from "../learner.ts";
 import { applyOperations, describeChanges } from "./apply.ts";
 import { parseOperations } from "./operations.ts";
-import type { Reflector } from "./reflector.ts";
-import { buildRequest, type ReflectionRequest } from "./request.ts";
+import type { Ask, Reflector } from "./reflector.ts";
+import { buildRequest } from "./request.ts";
 
 /** A reflector that hangs would otherwise use up the time that the run has for its work. */
 const MAX_TIMEOUTS = 2;
 
-const placeOf = ({ status }: Reflectable) => (status === "unjudged" ? "chat" : "run");
 const nameOf = ({ status, attempt }: Reflectable) => (status === "unjudged" ? "the chat" : `attempt ${attempt}`);
 
 /** The reflections of one run or chat: each is asked for, applied and reported. */
@@ -30,64 +29,67 @@ export class Reflections {
     private readonly report: Report,
   ) {}
 
-  async on(episode: Reflectable, signal: AbortSignal): Promise<Learned> {
-    const learned: Learned = { costUsd: null, billed: false };
-    const spend = ({ costUsd, billed }: Learned) => {
-      learned.costUsd = addCost(learned.costUsd, costUsd);
-      learned.billed ||= billed;
-    };
-    const { reflector } = this;
-    if (!reflector) return learned;
-    const limit = AbortSignal.timeout(reflector.timeoutMs);
-    try {
-      const unpriced = this.priceChecked ? undefined : await reflector.missingPrice?.();
-      this.priceChecked = true;
-      if (unpriced) this.report.warn(unpriced);
+  on(episode: Reflectable, signal: AbortSignal): Promise<Learned> {
+    const reflect = async (ask: Ask, spent: Learned) => {
       const request = await buildRequest(episode, this.lessons, this.workspace);
-      const answer = await reflector.ask(request, episode, AbortSignal.any([signal, limit]), spend);
+      const reply = await ask(request);
+      if (reply === undefined) return;
+      const covered = spent.billed || spent.costUsd === null ? "" : ", covered by the subscription";
+      const cost = `cost ${formatCost(spent.costUsd)}${covered}`;
+      const parsed = parseOperations(reply);
+      if (!parsed) {
+        const start = oneLine(await this.lessons.mask(reply), 80);
+        throw new Error(`the reply holds no list of operations: "${start}" (${cost})`);
+      }
+      const { changes, refused } = await applyOperations(parsed.operations, request, episode, this.lessons);
+      this.latest = changes.filter(({ kind }) => kind !== "rated").map(({ lesson }) => lesson.id);
+      this.report.say(`Learned from ${nameOf(episode)} (${cost}): ${describeChanges(changes)}`);
+      const dropped = [...parsed.faults, ...refused];
+      const causes = [...new Set(dropped)].join("; ");
+      if (causes) this.report.warn(`Dropped ${count(dropped.length, "operation")} of the reflection: ${causes}.`);
+    };
+    return this.asking(episode.status === "unjudged" ? "chat" : "run", signal, reflect, episode);
+  }
+
+  /** Lends `work` the reflector, for an episode or else for the user's words. It throws only when the signal aborts. */
+  async asking(
+    place: "chat" | "run",
+    signal: AbortSignal,
+    work: (ask: Ask, spent: Learned) => Promise<void>,
+    episode?: Reflectable,
+  ): Promise<Learned> {
+    const spent: Learned = { costUsd: null, billed: false };
+    const spend = ({ costUsd, billed }: Learned) => {
+      spent.costUsd = addCost(spent.costUsd, costUsd);
+      spent.billed ||= billed;
+    };
+    const { reflector, report } = this;
+    if (!reflector) return spent;
+    const subject = episode ? nameOf(episode) : "your words";
+    const fail = (problem: string) =>
+      report.warn(`The reflection on ${subject} failed, and the ${place} goes on: ${problem}`);
+    const disable = (problem: string) => {
+      this.reflector = undefined;
+      report.warn(`Reflection is off for the rest of this ${place}, though lessons are still recalled: ${problem}`);
+    };
+    const limit = AbortSignal.timeout(reflector.timeoutMs);
+    const ask: Ask = async (question) => {
+      const unpriced = this.priceChecked || place === "chat" ? undefined : await reflector.missingPrice?.();
+      this.priceChecked = true;
+      if (unpriced) report.warn(unpriced);
+      const answer = await reflector.ask(question, episode, AbortSignal.any([signal, limit]), spend);
       this.timeouts = 0;
-      if (answer.kind === "reply") await this.applyReply(answer.text, request, episode, learned);
-      else if (answer.kind === "failed") this.failed(episode, answer.problem);
-      else this.disable(episode, answer.problem);
-    } catch (error) {
+      if (answer.kind === "reply") return answer.text;
+      (answer.kind === "failed" ? fail : disable)(answer.problem);
+      return undefined;
+    };
+    await work(ask, spent).catch((error) => {
       signal.throwIfAborted();
       const late = `no answer within ${formatDuration(reflector.timeoutMs)}`;
-      if (!limit.aborted) this.failed(episode, messageOf(error));
-      else if (++this.timeouts < MAX_TIMEOUTS) this.failed(episode, late);
-      else this.disable(episode, `${late}, ${MAX_TIMEOUTS} times in a row`);
-    }
-    return learned;
-  }
-
-  private async applyReply(
-    reply: string,
-    request: ReflectionRequest,
-    episode: Reflectable,
-    { costUsd, billed }: Learned,
-  ) {
-    const cost = `cost ${formatCost(costUsd)}${billed || costUsd === null ? "" : ", covered by the subscription"}`;
-    const parsed = parseOperations(reply);
-    if (!parsed) {
-      const start = oneLine(await this.lessons.mask(reply), 80);
-      return this.failed(episode, `the reply holds no list of operations: "${start}" (${cost})`);
-    }
-    const { changes, refused } = await applyOperations(parsed.operations, request, episode, this.lessons);
-    this.latest = changes.filter(({ kind }) => kind !== "rated").map(({ lesson }) => lesson.id);
-    this.report.say(`Learned from ${nameOf(episode)} (${cost}): ${describeChanges(changes)}`);
-    const dropped = [...parsed.faults, ...refused];
-    if (dropped.length === 0) return;
-    const causes = [...new Set(dropped)].join("; ");
-    this.report.warn(`Dropped ${count(dropped.length, "operation")} of the reflection: ${causes}.`);
-  }
-
-  private failed(episode: Reflectable, problem: string): void {
-    this.report.warn(`The reflection on ${nameOf(episode)} failed, and the ${placeOf(episode)} goes on: ${problem}`);
-  }
-
-  private disable(episode: Reflectable, problem: string): void {
-    this.reflector = undefined;
-    this.report.warn(
-      `Reflection is off for the rest of this ${placeOf(episode)}, though lessons are still recalled: ${problem}`,
-    );
+      if (!limit.aborted) fail(messageOf(error));
+      else if (++this.timeouts < MAX_TIMEOUTS) fail(late);
+      else disable(`${late}, ${MAX_TIMEOUTS} times in a row`);
+    });
+    return spent;
   }
 }

@@ -1,5 +1,16 @@
 import type { Learned, Reflectable } from "../learner.ts";
 
+export interface Question {
+  system: string;
+  prompt: string;
+  isGarbled(reply: string): boolean;
+  /** For a model that cannot keep to the format unless its server forces it. It allows one addition, and no change. */
+  schema(): object;
+}
+
+/** Gives the reply. Undefined, after a warning, if there is none. */
+export type Ask = (question: Question) => Promise<string | undefined>;
+
 /** Whatever answers a reflection: a model's API, or an agent's own program. */
 export interface Reflector {
   /** Who answers, and who pays. */
@@ -9,8 +20,8 @@ export interface Reflector {
   missingPrice?(): Promise<string | undefined> | undefined;
   /** Throws the signal's reason. `spend` gets each cost as it arises, so that a reflection that fails is counted too. */
   ask(
-    question: { system: string; prompt: string },
-    episode: Reflectable,
+    question: Question,
+    episode: Reflectable | undefined,
     signal: AbortSignal,
     spend: (cost: Learned) => void,
   ): Promise<ReflectorReply>;

@@ -7,7 +7,9 @@ import type { Reflectable } from "../learner.ts";
 import { summarizeDiff } from "./diff-summary.ts";
 import { countTokens, excerpt, fitLine, tokensIfWithin } from "./excerpt.ts";
 import { INCONCLUSIVE, INSTRUCTIONS, QUESTION } from "./instructions.ts";
-import { summarizeTrace, traceSteps } from "./trace-summary.ts";
+import { isGarbled, replySchema } from "./operations.ts";
+import type { Question } from "./reflector.ts";
+import { failuresIn, summarizeTrace, traceSteps } from "./trace-summary.ts";
 
 export const REQUEST_TOKENS = 10_000;
 /** For the tags, and for what a provider or an agent's program adds. */
@@ -20,15 +22,15 @@ type Section = keyof typeof SHARES;
 const SLACK_TOKENS = 20;
 const NEAREST = 6;
 
-export interface ReflectionRequest {
-  system: string;
-  prompt: string;
+export interface ReflectionRequest extends Question {
   /** The lessons that the reflector sees, which are all that it may change. */
   shown: string[];
   /** The tool output that it sees. */
   outputs: string[];
   /** The calls that it sees to have worked, and their outputs. */
   routine: string[];
+  /** Each failed command with its error, on one line. */
+  failures: string[];
 }
 
 export async function buildRequest(
@@ -72,6 +74,8 @@ export async function buildRequest(
     .slice(0, NEAREST);
   return {
     system: INSTRUCTIONS,
+    isGarbled,
+    schema: replySchema,
     prompt: [
       opening,
       section("other_lessons", list(others, OTHER_LESSONS_TOKENS)),
@@ -81,6 +85,7 @@ export async function buildRequest(
     shown: [...given, ...others].map(({ id }) => id),
     outputs: [output, ...trace.outputs],
     routine: trace.routine,
+    failures: await Promise.all(failuresIn(episode.trace).map(async (it) => oneLine(await mask(it), 300))),
   };
 }
 

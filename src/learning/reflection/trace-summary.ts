@@ -1,5 +1,7 @@
+import { stripVTControlCharacters } from "node:util";
 import { count, oneLine } from "../../core/text.ts";
 import { describeEnding, type ToolCall, type TraceEvent } from "../../core/trace.ts";
+import { ADDED_BY_AGENT } from "../detectors/actions.ts";
 import { countTokens, ERROR_LINE, excerpt, fitLine, tokensIfWithin, withoutNumbers } from "./excerpt.ts";
 
 export type Mask = (text: string) => Promise<string>;
@@ -152,6 +154,17 @@ function recoveries(calls: TraceStep[]) {
       return { failure, fix: [...fix.toReversed(), ...worked.slice(0, 2)], weight };
     })
     .sort((a, b) => b.weight - a.weight);
+}
+
+/** The latest commands that failed, each with the first lines of its output that speak of an error, and the last ones. */
+export function failuresIn(trace: TraceEvent[]): string[] {
+  const failed = traceSteps(trace).filter((step) => step.call?.command && showsError(step));
+  return failed.slice(-20).map(({ call, text }) => {
+    const lines = stripVTControlCharacters(text).split("\n");
+    const said = lines.filter((line) => line.trim() && line.length < 500 && !ADDED_BY_AGENT.test(line));
+    const errors = said.filter((line) => ERROR_LINE.test(line)).slice(0, 3);
+    return [...new Set([call?.command?.split("\n", 1)[0], ...errors, ...said.slice(-3)])].join("\n");
+  });
 }
 
 /** `npm test | tail` exits 0 whatever the tests do. */

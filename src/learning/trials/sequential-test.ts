@@ -39,7 +39,7 @@ export interface Observation {
 }
 
 export interface TrialResult {
-  /** `worse` is than the version before. */
+  /** `worse` is `harmful` in a trial against the version before. */
   kind: "harmful" | "worse" | "helpful";
   /** The likelihood ratio that decided it. */
   odds: number;
@@ -81,10 +81,9 @@ export function chanceOfWithholding({ given, strata, streak }: Evidence): number
 }
 
 /** It may be asked after every attempt. Undefined while the evidence leaves it open. */
-export function decide(evidence: Evidence, lastVersion?: Outcomes): TrialResult | undefined {
+export function decide(evidence: Evidence): TrialResult | undefined {
   const results: TrialResult[] = [
     { kind: "harmful", odds: odds("harmful", evidence.strata) },
-    { kind: "worse", odds: lastVersion ? oddsOfDecline(lastVersion, evidence) : 0 },
     { kind: "helpful", odds: odds("helpful", evidence.strata) },
   ];
   return results.find(({ odds }) => odds >= DECISIVE);
@@ -130,32 +129,4 @@ function weightsAt(chance: number) {
   };
   weights.set(chance, found);
   return found;
-}
-
-/**
- * Versions are not randomised against each other, so their rates are compared with the one rate that fits both
- * best. A fall that the attempts without the lesson share is the work getting harder, and does not count.
- */
-function oddsOfDecline(before: Outcomes, after: Outcomes): number {
-  const fall = (arm: keyof Outcomes) => rate(before[arm]) - rate(after[arm]);
-  // A version that always went well was never withheld, and then its successor's fall is all there is to go by.
-  const shared = size(before.withheld) > 0 ? fall("withheld") : 0;
-  if (!(shared < fall("given") / 2)) return 0;
-  const both = pool(before.given, after.given);
-  const unchanged = logLikelihood(both, rate(both));
-  return mixture(
-    EFFECTS.map(({ high, low }) => logLikelihood(before.given, high) + logLikelihood(after.given, low) - unchanged),
-  );
-}
-
-function logLikelihood({ good, bad }: Arm, rate: number): number {
-  return (good && good * Math.log(rate)) + (bad && bad * Math.log(1 - rate));
-}
-
-function pool(a: Arm, b: Arm): Arm {
-  return { good: a.good + b.good, bad: a.bad + b.bad };
-}
-
-function rate(arm: Arm): number {
-  return arm.good / size(arm);
 }

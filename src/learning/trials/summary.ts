@@ -11,13 +11,13 @@ export interface TrialSummary extends Outcomes {
   status: TrialResult["kind"] | "undecided" | "exempt";
   /** The status and the outcomes, in a line. */
   text: string;
-  /** The trials of earlier versions, and those from before a restore, oldest first. */
+  /** The trials of earlier versions and against them, and those from before a restore, oldest first. */
   earlier: Trial[];
 }
 
 export function trialSummary(trialStore: TrialStore, lesson: Lesson): TrialSummary {
   const trials = trialStore.of(lesson.id);
-  const last = trials.findLast(({ version }) => version === lesson.version);
+  const last = trials.findLast(({ version, ofRewrite }) => version === lesson.version && !ofRewrite);
   const restored = lesson.state !== "archived" && last?.conclusion && last.conclusion.kind !== "helpful";
   const current = restored ? undefined : last;
   const { given, withheld } = current ?? NONE;
@@ -28,14 +28,16 @@ export function trialSummary(trialStore: TrialStore, lesson: Lesson): TrialSumma
   return { status, given, withheld, text, earlier: trials.filter((trial) => trial !== current) };
 }
 
-export function describeTrial({ given, withheld, conclusion }: Outcomes & { conclusion: TrialResult | null }): string {
-  const outcomes = `${describeArm(given)} attempts went well with it, ${describeArm(withheld)} without`;
+export function describeTrial(trial: Outcomes & Pick<Trial, "ofRewrite"> & { conclusion: TrialResult | null }): string {
+  const { given, withheld, conclusion, ofRewrite } = trial;
+  const other = `${describeArm(withheld)} ${ofRewrite ? "with the version before" : "without"}`;
+  const outcomes = `${describeArm(given)} attempts went well with it, ${other}`;
   if (!conclusion) return `undecided: ${outcomes}`;
   const kind = conclusion.kind === "worse" ? "worse than its last version" : conclusion.kind;
   return `${kind}: ${outcomes} (odds of ${Math.floor(conclusion.odds)} to 1)`;
 }
 
-export function describeArm(arm: Arm): string {
+function describeArm(arm: Arm): string {
   return `${arm.good} of ${size(arm)}`;
 }
 

@@ -17,6 +17,7 @@ const schema: Schema = {
      CREATE TABLE trial_attempts (id TEXT PRIMARY KEY) WITHOUT ROWID;`,
     `ALTER TABLE trials ADD strata TEXT;
      ALTER TABLE trials ADD streak INTEGER NOT NULL DEFAULT 0;`,
+    "ALTER TABLE trials ADD ofRewrite INTEGER NOT NULL DEFAULT 0",
   ],
 };
 
@@ -41,10 +42,16 @@ export interface Trial extends Evidence {
   lesson: string;
   version: number;
   conclusion: Conclusion | null;
+  /** A rewrite has a second trial, in which an attempt that it is withheld from gets the version before. */
+  ofRewrite?: true;
 }
 
 type Row = Pick<Trial, "n" | "lesson" | "version" | "streak"> &
-  Record<`${keyof Outcomes}${"Good" | "Bad"}`, number> & { conclusion: string | null; strata: string | null };
+  Record<`${keyof Outcomes}${"Good" | "Bad"}`, number> & {
+    conclusion: string | null;
+    strata: string | null;
+    ofRewrite: number;
+  };
 
 /** The outcomes of all trials in a workspace. */
 export class TrialStore {
@@ -64,13 +71,21 @@ export class TrialStore {
   }
 
   /** The trial of a lesson that is in use, begun if need be. One that was found harmful has since been restored. */
-  current(lesson: Lesson): Trial {
+  current(lesson: Lesson, ofRewrite?: true): Trial {
     const { id, version } = lesson;
     const find = () =>
-      this.of(id).findLast((it) => it.version === version && (!it.conclusion || it.conclusion.kind === "helpful"));
+      this.of(id).findLast(
+        (it) =>
+          it.version === version && it.ofRewrite === ofRewrite && (!it.conclusion || it.conclusion.kind === "helpful"),
+      );
     const begin = () => {
-      this.db.run("INSERT INTO trials (lesson, version, strata) VALUES (?, ?, '[]')", id, version);
-      return this.current(lesson);
+      this.db.run(
+        "INSERT INTO trials (lesson, version, ofRewrite, strata) VALUES (?, ?, ?, '[]')",
+        id,
+        version,
+        ofRewrite ? 1 : 0,
+      );
+      return this.current(lesson, ofRewrite);
     };
     return find() ?? this.db.transaction(() => find() ?? begin());
   }
@@ -120,5 +135,6 @@ function toTrial(row: Row): Trial {
     strata: row.strata === null ? [{ chance: FORMER_CHANCE, ...outcomes() }] : JSON.parse(row.strata),
     streak: row.streak,
     conclusion: JSON.parse(row.conclusion ?? "null"),
+    ofRewrite: row.ofRewrite ? true : undefined,
   };
 }

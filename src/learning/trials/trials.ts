@@ -1,10 +1,10 @@
 import { isUserManaged, type Lesson } from "../../core/lesson.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
+import { isErrorTag } from "../detectors/failures.ts";
 import type { Episode } from "../learner.ts";
-import { isErrorTag } from "../recall.ts";
-import { chanceOfWithholding, decide, FREE_USES, type TrialResult } from "./sequential-test.ts";
-import { describeArm, describeTrial } from "./summary.ts";
+import { chanceOfWithholding, decide, FREE_USES, size, type TrialResult } from "./sequential-test.ts";
+import { describeTrial } from "./summary.ts";
 import type { Assignment, Conclusion, Trial, TrialStore } from "./trial-store.ts";
 
 /** Withholds suspected lessons at random, and acts on what the outcomes show. It owns neither store. */
@@ -15,14 +15,27 @@ export class Trials {
     private readonly random: () => number,
   ) {}
 
-  /** Lessons are randomised independently, so that one lesson's effect is only noise in another's trial. */
-  assign(relevant: Lesson[]): Assignment[] {
-    return relevant.flatMap((lesson) => {
-      const trial = isUserManaged(lesson) ? undefined : this.trialStore.current(lesson);
-      if (!trial || trial.conclusion) return [];
+  /**
+   * Lessons are randomised independently, so that one lesson's effect is only noise in another's trial. `given` has no
+   * other lesson in the place of a withheld one, so that the two arms differ by that lesson alone.
+   */
+  assign(chosen: Lesson[]): { trials: Assignment[]; given: Lesson[] } {
+    const trials: Assignment[] = [];
+    const given = chosen.flatMap((lesson) => {
+      if (isUserManaged(lesson)) return lesson;
+      const earlier = lesson.version > 1 ? this.lessons.versionBefore(lesson) : undefined;
+      // A rewrite's two trials take turns.
+      const [trial] = [this.trialStore.current(lesson), ...(earlier ? [this.trialStore.current(lesson, true)] : [])]
+        .filter(({ conclusion }) => !conclusion)
+        .sort((a, b) => size(a.given) + size(a.withheld) - size(b.given) - size(b.withheld));
+      if (!trial) return lesson;
       const chance = lesson.uses >= FREE_USES ? chanceOfWithholding(trial) : 0;
-      return { lesson: lesson.id, trial: trial.n, withheld: chance > 0 && this.random() < chance, chance };
+      const withheld = chance > 0 && this.random() < chance;
+      trials.push({ lesson: lesson.id, trial: trial.n, withheld, chance });
+      if (!withheld) return lesson;
+      return trial.ofRewrite ? { ...lesson, ...earlier } : [];
     });
+    return { trials, given };
   }
 
   /** Counts an attempt, whose failures have the tags `errors`. Returns a line for each trial that it ends. */
@@ -39,15 +52,11 @@ export class Trials {
 
   private review(assignment: Assignment): string | undefined {
     const lesson = this.lessons.get(assignment.lesson);
-    const all = this.trialStore.of(assignment.lesson);
-    const trial = all.find(({ n }) => n === assignment.trial);
-    if (!lesson || !trial || trial.conclusion) return undefined;
-    const last = all.findLast(({ version }) => version < trial.version);
-    const result = decide(trial, last?.conclusion?.action ? undefined : last);
-    if (!result) return undefined;
-
-    const before = result.kind === "worse" && last ? `; ${describeArm(last.given)} with the last version` : "";
-    const evidence = describeTrial({ ...trial, conclusion: result }) + before;
+    const trial = this.trialStore.of(assignment.lesson).find(({ n }) => n === assignment.trial);
+    const result = trial && !trial.conclusion ? decide(trial) : undefined;
+    if (!lesson || !trial || !result) return undefined;
+    if (trial.ofRewrite && result.kind === "harmful") result.kind = "worse";
+    const evidence = describeTrial({ ...trial, conclusion: result });
     // Act before recording: after a kill between the two, the attempt is counted again and the trial still ends.
     const action = this.act(lesson, trial, result, evidence);
     this.trialStore.conclude(trial.n, { ...result, at: new Date().toISOString(), action });

@@ -7,7 +7,6 @@ import {
   isUserWritten,
   type Lesson,
 } from "../../core/lesson.ts";
-import { search } from "../search/search.ts";
 import { inBatches } from "../storage/batches.ts";
 import { describeSource } from "../storage/history.ts";
 import type { LessonDatabase } from "../storage/lesson-database.ts";
@@ -58,7 +57,8 @@ export interface Added {
 
 /** The lessons in use that advise the opposite. */
 export function findContradicted(database: LessonDatabase, lesson: Lesson): Lesson[] {
-  return search([database], lesson.text, CONTRADICTION_CANDIDATES, ACTIVE_STATES)
+  return database
+    .search(lesson.text, CONTRADICTION_CANDIDATES, ACTIVE_STATES)
     .map((hit) => hit.lesson)
     .filter((other) => areBothAdviceOrWarnings(lesson, other) && contradicts(lesson.text, other.text));
 }

@@ -1,15 +1,13 @@
 import type { Lesson } from "../../core/lesson.ts";
-import { isEverydayTerm, joinedTermsOf, synonymsOf, termsOf } from "./terms.ts";
+import { isEverydayTerm, termsOf } from "./terms.ts";
 
 // The figures are tuned on test/fixtures/search-queries.txt. `npm run bench -- search` checks them on other queries.
 const EVERYDAY_WEIGHT = 0.4;
-const RELATED_WEIGHT = 0.6;
 const ENOUGH_WORDS = 0.9;
 /** Once some lesson is relevant, those with this share of its score are too. */
 const SHARE_OF_BEST = 0.5;
 /** What shared words add to a cosine, at most. */
 const WORDS_BONUS = 0.1;
-const SHORTEST_PREFIX = 4;
 const MAX_QUERY = 20_000;
 
 /**
@@ -44,21 +42,12 @@ function scoreNeeded(compared: number): number {
 /** About how many distinctive words a lesson shares with the query. Infinite if it has them all, unless they are only small numbers. */
 function wordEvidence(query: string): (lesson: Lesson) => number {
   const asked = termsOf(query);
-  const joined = joinedTermsOf(query);
   return ({ text, tags }) => {
-    const own = termsOf(`${text} ${tags.join(" ")}`);
-    const has = new Set(own);
+    const has = new Set(termsOf(`${text} ${tags.join(" ")}`));
     if (asked.every((term) => has.has(term)) && asked.some((term) => !/^\d{1,2}$/.test(term))) return Infinity;
-    const isRelated = (term: string) =>
-      synonymsOf(term).some((it) => has.has(it)) || own.some((it) => startsWith(it, term) || startsWith(term, it));
-    const matchOf = (term: string) => (has.has(term) ? 1 : isRelated(term) ? RELATED_WEIGHT : 0);
     // A short query has few words to offer, so each counts for more.
     const scale = Math.max(1, 2 / asked.length);
-    const sum = asked.reduce((total, term) => total + matchOf(term) * (isEverydayTerm(term) ? EVERYDAY_WEIGHT : 1), 0);
-    return scale * sum + joined.filter((term) => has.has(term)).length;
+    const shared = asked.filter((term) => has.has(term));
+    return scale * shared.reduce((sum, term) => sum + (isEverydayTerm(term) ? EVERYDAY_WEIGHT : 1), 0);
   };
-}
-
-function startsWith(term: string, prefix: string): boolean {
-  return prefix.length >= SHORTEST_PREFIX && term.startsWith(prefix);
 }

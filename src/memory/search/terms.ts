@@ -6,8 +6,6 @@ const STOP_WORDS = new Set(
   s shall should so some such t than that the their them then there these they this those to too very was we were what
   when where which while who why will with would you your`.split(/\s+/),
 );
-/** A longer query has enough words of its own, and gets no related ones. */
-export const MAX_EXPANDED = 24;
 const MAX_KNOWN = 50_000;
 const known = new Map<string, string[]>();
 
@@ -45,54 +43,6 @@ function stemsOf(word: string): string[] {
   if (known.size > MAX_KNOWN) known.clear();
   known.set(word, stems);
   return stems;
-}
-
-/** Words that programmers use for one another. A product's name belongs here only with the language that it serves. */
-const GROUPS = `
-  delete remove drop erase purge; create add make; change edit modify update; upgrade bump update; revert rollback undo;
-  fail error crash throw exception; reject refuse deny forbid; allow permit; run execute launch invoke; start boot launch;
-  stop kill terminate; fetch download pull; send post deliver; find search lookup; check verify validate;
-  build compile; release publish deploy ship; install setup; retry again; wait sleep delay; hang stall freeze deadlock;
-  fast speed quick performance; slow latency performance; large big huge; small tiny; empty blank; missing absent;
-  old stale outdated legacy; duplicate twice repeat; flaky intermittent; concurrent parallel thread; cache memoize memoise;
-  folder directory dir; config configuration setting; env environment; var variable; arg argument parameter param;
-  flag option; dependency package library module; repo repository; doc documentation manual; db database sql;
-  prod production; dev development local; temp tmp temporary; auth authentication login; token jwt credential;
-  admin administrator; app application; func function method; endpoint route api; log logging; mail email;
-  image picture photo; color colour; memory ram heap oom; disk storage; time clock timer; date timestamp;
-  mock stub fake; fixture sample example; lint linter; ci pipeline; pr pull; page paging pagination;
-  mac macos apple; js javascript node; ts typescript tsc; py python pip pytest; rust cargo; java maven mvn gradle;
-  k8s kubernetes kubectl; postgres postgresql pg; container docker; regex regexp; venv virtualenv; msg message; img image; lib library`;
-
-let groups: string[][] | undefined;
-
-/** Takes and gives stems. */
-export function synonymsOf(term: string): string[] {
-  groups ??= GROUPS.split(";").map(termsOf);
-  return groups.filter((group) => group.includes(term)).flat();
-}
-
-/** Phrases, each followed by its short form. */
-const ABBREVIATIONS = `
-  regular expression regex; pull request pr; merge request mr; continuous integration ci; command line cli;
-  user interface ui; operating system os; virtual machine vm; virtual environment venv; garbage collection gc;
-  segmentation fault segfault; standard output stdout; standard error stderr; standard input stdin; end-to-end e2e`;
-
-let abbreviations: string[][] | undefined;
-
-/** Other spellings of a query's phrases: `lockfile` for "lock file", `regex` for "regular expression" and the reverse. */
-export function joinedTermsOf(text: string): string[] {
-  abbreviations ??= ABBREVIATIONS.split(";").map(termsOf);
-  const terms = termsOf(text);
-  if (terms.length > MAX_EXPANDED) return [];
-  const spellings = abbreviations.flatMap((entry) => {
-    const [phrase, short = ""] = [entry.slice(0, -1), entry.at(-1)];
-    if (phrase.every((term) => terms.includes(term))) return [short, ...synonymsOf(short)];
-    return terms.includes(short) ? phrase : [];
-  });
-  const words = splitWords(text.toLowerCase()).slice(0, 2 * MAX_EXPANDED);
-  const compounds = words.slice(1).flatMap((word, at) => termsOf(words[at] + word));
-  return [...new Set([...spellings, ...compounds])].filter((term) => !terms.includes(term));
 }
 
 const EVERYDAY = `

@@ -4,9 +4,10 @@ import { NEAR_DUPLICATE, requiredTerms, wordsOf } from "../duplicates/similarity
 import { letOthersWrite } from "../storage/batches.ts";
 import { termsOf } from "./terms.ts";
 
-/** What ranking needs of a lesson. `words` and `tags` are terms, with spaces between. */
-export type Candidate = [n: number, words: string, tags: string, activeAt: string];
-
+/** However large the store and however long the query, a search scores about so many lessons. */
+const POSTINGS = 1000;
+const MAX_TERMS = 48;
+const MAX_QUERY = 100_000;
 /** How many pages one step of `mergeSegments` writes. */
 const MERGE_PAGES = 200;
 const GROUP_WORDS = 2;
@@ -46,45 +47,30 @@ export class TextIndex {
     return this.db.get<{ n: number | null }>("SELECT max(n) AS n FROM lessons")?.n ?? 0;
   }
 
-  /** How many lessons hold each term. Those that none holds are left out. */
+  /** How many lessons hold each term, the rarest first. Those that none holds are left out. */
   frequencies(terms: string[]): [term: string, lessons: number][] {
     const sql = `SELECT json_group_array(json_array(term, lessons))
       FROM json_each(?) CROSS JOIN lesson_terms ON term = value WHERE lessons > 0`;
-    return this.db.json(sql, JSON.stringify(terms));
+    return this.db.json<[string, number][]>(sql, JSON.stringify(terms)).sort(([, a], [, b]) => a - b);
   }
 
-  /** A few of the terms that begin with `start`. */
-  startingWith(start: string): string[] {
-    const sql = "SELECT term FROM lesson_terms WHERE term > ?1 AND term < ?1 || '~' AND lessons > 0 LIMIT 3";
-    return this.db.all<{ term: string }>(sql, start).map(({ term }) => term);
-  }
-
-  /** For each term, all the lessons that hold it. */
-  postings(terms: string[]): number[][] {
-    const sql = `SELECT json_group_array(json((SELECT json_group_array(rowid) FROM lesson_index(value)))) FROM json_each(?)`;
-    return this.db.json(sql, JSON.stringify(terms.map(quoted)));
-  }
-
-  /** The newest lessons that hold any term of each group. */
-  newest(groups: string[][], states: LessonState[], limit: number): number[] {
+  /**
+   * The best matches by BM25, in which a lower rank is better. Only the query's rarest words are used: at 100,000
+   * lessons, scoring all that have any word takes 40 times as long for a request, and 400 times for a brief.
+   */
+  search(query: string, limit: number, states: LessonState[]): [n: number, rank: number][] {
+    let postings = 0;
+    const rarest = this.frequencies(termsOf(query.slice(0, MAX_QUERY))).filter(([, lessons], at) => {
+      postings += lessons;
+      return at === 0 || (at < MAX_TERMS && postings <= POSTINGS);
+    });
+    if (rarest.length === 0) return [];
     return this.db.json(
-      `SELECT json_group_array(n) FROM (
-         SELECT n FROM lesson_index(?) CROSS JOIN lessons ON n = lesson_index.rowid
-         WHERE state IN (SELECT value FROM json_each(?)) ORDER BY lesson_index.rowid DESC LIMIT ? + 0)`,
-      groups.map((terms) => `(${terms.map(quoted).join(" OR ")})`).join(" AND "),
-      JSON.stringify(states),
-      limit,
-    );
-  }
-
-  /** Those of the lessons that are in one of the states. */
-  candidates(numbers: number[], states: LessonState[]): Candidate[] {
-    return this.db.json(
-      `SELECT json_group_array(json_array(n, words, lesson_index.tags, max(updatedAt, ifnull(lastUsedAt, '')) || ''))
-       FROM json_each(?) AS hit CROSS JOIN lessons ON n = hit.value CROSS JOIN lesson_index ON lesson_index.rowid = n
-       WHERE state IN (SELECT value FROM json_each(?))`,
-      JSON.stringify(numbers),
-      JSON.stringify(states),
+      `SELECT json_group_array(json_array(n, rank)) FROM (SELECT * FROM (
+         SELECT n, rank FROM lesson_index(?) CROSS JOIN lessons ON n = lesson_index.rowid
+         WHERE state IN (SELECT value FROM json_each(?)) ORDER BY lesson_index.rowid DESC LIMIT ${POSTINGS})
+       ORDER BY rank, n DESC LIMIT ? + 0)`,
+      ...[rarest.map(([term]) => quoted(term)).join(" OR "), JSON.stringify(states), limit],
     );
   }
 
@@ -94,9 +80,7 @@ export class TextIndex {
    */
   similarTo(text: string): number[] {
     const words = wordsOf(text);
-    const indexed = this.frequencies(words)
-      .sort(([, a], [, b]) => a - b)
-      .map(([term]) => term);
+    const indexed = this.frequencies(words).map(([term]) => term);
     const groups = indexed.length - Math.ceil(words.length * NEAR_DUPLICATE - 1e-9) + 1;
     if (groups < 1 || words.length === 0) return [];
     const group = (index: number) => indexed.filter((_, at) => at % groups === index).slice(0, GROUP_WORDS);

@@ -5,7 +5,7 @@ import { isAuthentic, readKey } from "./signed-rows.ts";
 
 export interface HistoryEntry {
   at: string;
-  event: "added" | "merged" | "rewritten" | "state" | "signed" | "pinned" | "unpinned";
+  event: "added" | "merged" | "rewritten" | "state" | "signed" | "pinned" | "unpinned" | "shared";
   detail: string;
   /** The text that a rewrite replaced, or that was merged in, and who wrote it. */
   text: string | null;
@@ -32,6 +32,13 @@ export class History {
         id,
       )
       .map((row) => ({ ...row, source: JSON.parse(row.source ?? "null") }));
+  }
+
+  /** The lessons that were added, rewritten or brought back by the source that is described so. */
+  changedBy(source: string, since: Date): string[] {
+    const sql = `SELECT json_group_array(DISTINCT lesson) FROM lesson_history
+      WHERE at >= ? AND event != 'merged' AND instr(detail, ?)`;
+    return this.db.json(sql, since.toISOString(), source);
   }
 
   erase(id: string): void {

@@ -40,6 +40,14 @@ export class LessonDatabase {
     return this.rows.select("SELECT * FROM usable WHERE id = ?", id)[0];
   }
 
+  search(query: string, limit: number, states: LessonState[]): { lesson: Lesson; rank: number }[] {
+    // A hit that fails its signature drops out, so more than `limit` may have to be read.
+    const found = [];
+    for (const [n, rank] of this.index.search(query, 2 * limit, states))
+      if (found.length < limit) found.push(...this.rows.numbered([n]).map((lesson) => ({ lesson, rank })));
+    return found;
+  }
+
   idsStartingWith(prefix: string): string[] {
     const sql = "SELECT id FROM lessons WHERE id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 5";
     return this.db.all<{ id: string }>(sql, prefix).map(({ id }) => id);

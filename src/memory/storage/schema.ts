@@ -43,6 +43,9 @@ export const schema: Schema = {
     `CREATE TABLE lesson_vectors (id TEXT PRIMARY KEY, version INTEGER NOT NULL, vector BLOB NOT NULL);
      CREATE INDEX lessons_standing ON lessons (n)
        WHERE state IN ('promoted', 'in-use') AND (pinned OR category IN ('PREFERENCE', 'CORRECTION'));`,
+    `DROP INDEX lessons_standing;
+     CREATE INDEX lessons_standing ON lessons (source = '{"kind":"user"}', n) WHERE state IN ('promoted', 'in-use')
+       AND (pinned OR source = '{"kind":"user"}' OR category IN ('PREFERENCE', 'CORRECTION'));`,
   ],
 };
 

@@ -10,23 +10,40 @@ const NOTE_CHARACTERS = 300;
 const DAY_BYTES = 50_000;
 const SHOWN_CHARACTERS = 2000;
 
+const markOf = (turn: string) => ` <!-- ${turn} -->`;
+const recentDays = (now: Date) => [new Date(now.getFullYear(), now.getMonth(), now.getDate() - 1), now];
+
 /** Adds a line to today's page. Give it what was asked and done, never tool output: later chats are shown it. */
-export async function noteInJournal(workspace: Workspace, text: string, now = new Date()): Promise<void> {
+export async function noteInJournal(
+  workspace: Workspace,
+  text: string,
+  { turn = "", now = new Date() } = {},
+): Promise<void> {
   // Masked first, since a secret that was cut in two could no longer be recognised.
   const note = oneLine(await secretMask(workspace.env, [workspace.root])(text), NOTE_CHARACTERS);
   if (!note) return;
   const path = pageOf(workspace, now);
   privateDir(dirname(path));
-  appendFileSync(path, `- ${now.toTimeString().slice(0, 5)} ${note}\n`, { mode: 0o600 });
+  appendFileSync(path, `- ${now.toTimeString().slice(0, 5)} ${note}${turn && markOf(turn)}\n`, { mode: 0o600 });
   // A character takes up to three bytes.
   if (statSync(path).size > DAY_BYTES) writeAtomically(path, `${newestLines(readText(path), DAY_BYTES / 4)}\n`, 0o600);
 }
 
+/** Removes the lines of turns that the user has undone, from the pages that are still shown. */
+export function strikeFromJournal(workspace: Workspace, turns: string[], now = new Date()): void {
+  for (const path of recentDays(now).map((day) => pageOf(workspace, day))) {
+    const lines = readTextIfPresent(path)?.split("\n") ?? [];
+    const kept = lines.filter((line) => !turns.some((turn) => line.endsWith(markOf(turn))));
+    if (kept.length < lines.length) writeAtomically(path, kept.join("\n"), 0o600);
+  }
+}
+
 /** The newest lines of yesterday and of today, under their dates. */
 export function recentJournal(workspace: Workspace, now: Date): { text: string; cut: boolean } {
-  const yesterday = new Date(now.getFullYear(), now.getMonth(), now.getDate() - 1);
-  const pages = [yesterday, now].flatMap((day) => {
-    const whole = readTextIfPresent(pageOf(workspace, day))?.trim();
+  const pages = recentDays(now).flatMap((day) => {
+    const whole = readTextIfPresent(pageOf(workspace, day))
+      ?.replace(/ <!-- \S+ -->$/gm, "")
+      .trim();
     return whole ? { day, whole, shown: newestLines(whole, SHOWN_CHARACTERS) } : [];
   });
   return {

@@ -40,7 +40,14 @@ interface Content {
 export type Tier = (typeof TIERS)[number] & Content;
 
 export const LOCAL_FILES = ["PAWL.local.md", "CLAUDE.local.md", "ACECLAW.local.md"] as const;
-const WORKSPACE_FILES = ["PAWL.md", "AGENTS.md", "CLAUDE.md", "ACECLAW.md", ".aceclaw/ACECLAW.md", ".claude/CLAUDE.md"];
+export const WORKSPACE_FILES = [
+  "PAWL.md",
+  "AGENTS.md",
+  "CLAUDE.md",
+  "ACECLAW.md",
+  ".aceclaw/ACECLAW.md",
+  ".claude/CLAUDE.md",
+];
 const NESTED_FILES = ["PAWL.md", "AGENTS.md", "CLAUDE.md"];
 const SOUL_FILES = [".pawl/SOUL.md", ".aceclaw/SOUL.md"];
 const SYSTEM_POLICY = "/etc/pawl/managed-policy.md";

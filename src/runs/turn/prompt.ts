@@ -52,6 +52,7 @@ interface PromptSources {
   journal: Journal;
   history: HistoryFiles;
   learning: RunLearning | undefined;
+  wishesInFile?: string[];
   protection: Protection;
   profile?: Profile;
   parallel: number;
@@ -80,7 +81,7 @@ export function promptFor({
   const latest = journal.store.finished(name, { last: PROMPT_ATTEMPTS });
   // What went wrong last says as much about which lessons matter now as the task does.
   const { reason = "", output = "" } = latest.at(-1)?.verdict.feedback ?? {};
-  const recall = learning?.learner.recall([brief, reason, output].join("\n"));
+  const recall = learning?.learner.recall([brief, reason, output].join("\n"), attempt.wishesInFile);
   const prompt = buildPrompt({
     name,
     brief,
@@ -96,7 +97,7 @@ export function promptFor({
     inFlight: history.inFlight(),
     team: parallel > 1 ? { size: parallel, slot, file: history.inFlightFile } : undefined,
   });
-  return { prompt, item, lessons: recall?.ids ?? [], trials: recall?.trials };
+  return { prompt, item, lessons: recall?.ids ?? [], trials: recall?.trials, knownLessons: recall?.known };
 }
 
 export function buildPrompt(parts: PromptParts): string {

@@ -11,7 +11,6 @@ import { type Dialog, Menu } from "./widgets/menu.ts";
 import type { OptionalPrompt } from "./widgets/optional-prompt.ts";
 import { PermissionPrompt } from "./widgets/permission-prompt.ts";
 import { planPrompt } from "./widgets/plan-prompt.ts";
-import { rulePrompt } from "./widgets/rule-prompt.ts";
 import { statusLine } from "./widgets/status-line.ts";
 
 /** A question takes no key until the keyboard has been still for this long, since keys in flight were not meant for it. */
@@ -24,7 +23,6 @@ const PASTE_START = "\x1b[200~";
 export interface ScreenActions {
   submit(text: string): void;
   answer(callId: string, answer: PermissionAnswer): void;
-  answerProposal(rule: string, accept: boolean): void;
   answerPlan(answer: PlanAnswer): void;
   cancel(): void;
   nextMode(): void;
@@ -194,10 +192,8 @@ export class Screen implements Component {
   }
 
   private updateOptionalPrompt(): void {
-    const { proposedPlan: plan, proposal } = (!this.isBusy && this.state) || {};
-    const about = plan ?? proposal?.rule;
-    if (about === this.optional?.about) return;
-    const { answerPlan, answerProposal } = this.actions;
+    const plan = (!this.isBusy && this.state?.proposedPlan) || undefined;
+    if (plan === this.optional?.about) return;
     this.editingPlan = false;
     this.optional = undefined;
     if (plan) {
@@ -205,10 +201,7 @@ export class Screen implements Component {
         this.restoreDraft([plan]);
         this.editingPlan = true;
       };
-      this.optional = { about: plan, prompt: planPrompt(answerPlan, edit) };
-    } else if (proposal) {
-      const { rule } = proposal;
-      this.optional = { about: rule, prompt: rulePrompt(proposal, (yes) => answerProposal(rule, yes), this.env) };
+      this.optional = { about: plan, prompt: planPrompt(this.actions.answerPlan, edit) };
     }
   }
 

@@ -42,7 +42,6 @@ export async function openChatWindow(settings: AssistantSettings): Promise<void>
       screen.take({ type: "question-closed", callId });
       client.chat("permission.respond", { callId, answer }).catch(report);
     },
-    answerProposal: (rule, accept) => act(() => client.chat("proposal.respond", { rule, accept })),
     answerPlan: (answer) => act(() => client.chat("plan.respond", answer)),
     cancel: () => void client.chat("chat.cancel", {}).then(({ dropped }) => screen.restoreDraft(dropped), report),
     nextMode: () => act(() => nextMode(client)),

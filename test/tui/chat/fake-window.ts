@@ -20,7 +20,6 @@ export function fakeWindow(env = {}) {
     cancel: vi.fn(),
     nextMode: vi.fn(),
     leave: vi.fn(),
-    answerProposal: vi.fn(),
     answerPlan: vi.fn(),
   };
   const terminal = { rows: 24, columns: 80, write() {}, hideCursor() {} };

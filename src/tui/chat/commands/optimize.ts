@@ -1,4 +1,5 @@
 import { clip, shellQuote } from "../../../core/text.ts";
+import { readScript } from "../../../shell/script.ts";
 import { pawlCommand, type SlashCommand } from "./command.ts";
 import { actOnRun, inheritedFlags } from "./run-actions.ts";
 
@@ -16,8 +17,8 @@ export const optimize: SlashCommand = {
     await run.requireStopped();
 
     const given = /^(--|["']|$)/.test(argument) ? argument : shellQuote(argument);
-    // A run that goes on keeps the goal that it started with.
-    const discussion = run.exists ? "" : await client.chat("chat.export", { tools: false });
+    // A run that goes on keeps the goal that it started with, and a command says by itself what is to be faster.
+    const discussion = run.exists || namesCommand(given) ? "" : await client.chat("chat.export", { tools: false });
     const goal = discussion
       ? [`--goal=Make faster what this conversation is about.\n\n${clip(discussion, DISCUSSION_CHARACTERS, 0.2)}`]
       : [];
@@ -33,3 +34,9 @@ export const optimize: SlashCommand = {
     run.start(`${command} ${given}`, (await client.current()).cwd, "/optimize stop ends it.");
   },
 };
+
+/** Whether one of the arguments is neither a flag nor a flag's value. */
+function namesCommand(args: string): boolean {
+  const words = readScript(`pawl ${args}`).calls[0]?.args.map(({ text }) => text) ?? [];
+  return words.some((word, at) => !word.startsWith("-") && !/^--(?!no-)[^=]+$/.test(words[at - 1] ?? ""));
+}

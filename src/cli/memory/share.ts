@@ -1,0 +1,63 @@
+import { writeFileSync } from "node:fs";
+import { relative } from "node:path";
+import type { Command } from "commander";
+import { createTwoFilesPatch } from "diff";
+import { PawlError, UsageError } from "../../core/errors.ts";
+import { count } from "../../core/text.ts";
+import { Wishes } from "../../learning/wishes/wishes.ts";
+import { planSharing, wishesInFile, wishesOf } from "../../memory/sharing.ts";
+import { untilInterrupted } from "../interrupt.ts";
+import { note, print, warn } from "../print.ts";
+import { questions } from "../questions.ts";
+import { resolveLesson, withLessons } from "./shared.ts";
+
+export function define(command: Command): void {
+  command
+    .argument("[id...]", "the lessons of yours to share (default: all that were not shared before)")
+    .option("-y, --yes", "write the lines without asking")
+    .action((typed: string[], { yes }: { yes?: boolean }) =>
+      withLessons(async (store, workspace) => {
+        const inFile = await wishesInFile(workspace, store, note);
+        const own = wishesOf(store);
+        const named = typed.map((id) => resolveLesson(store, id).id);
+        const foreign = named.find((id) => !own.some((wish) => wish.id === id));
+        if (foreign)
+          throw new UsageError(`Lesson ${foreign} is not one of yours in use in this workspace. See: pawl memory list`);
+        const records = new Wishes(workspace, store, { say: note, warn });
+        const unchecked = named.length > 0 ? [] : records.unchecked();
+        records.close();
+        if (unchecked.length > 0)
+          warn(
+            `Left out, since they may have been orders for one occasion: ${unchecked.join(", ")}. Name any to share.`,
+          );
+        const wishes = own
+          .filter(({ id, sharedAt }) => (named.length > 0 ? named.includes(id) : !sharedAt))
+          .filter(({ id }) => !inFile.includes(id) && !unchecked.includes(id));
+        if (wishes.length === 0) return note("There is no wish that has not been shared.");
+
+        const edits = planSharing(workspace, wishes);
+        const names = edits.map(({ path }) => relative(workspace.root, path));
+        for (const [at, { before, after }] of edits.entries()) {
+          const patch = createTwoFilesPatch(`a/${names[at]}`, `b/${names[at]}`, before, after);
+          print(
+            patch
+              .replace(/^.*?^(?=--- )/ms, "")
+              .replaceAll("\r", "")
+              .trimEnd(),
+          );
+        }
+        if (!yes && !(await agrees())) return note("Nothing was written. To share only some: pawl memory share ID…");
+        if (JSON.stringify(planSharing(workspace, wishes)) !== JSON.stringify(edits))
+          throw new PawlError(`${names.join(" or ")} has changed meanwhile, so nothing was written. Run this again.`);
+        for (const { path, after } of edits) writeFileSync(path, after);
+        for (const { id } of wishes) store.own.history.record(id, "shared", "as a line of AGENTS.md");
+        note(`Added ${count(wishes.length, "line")}. Commit ${names.join(" and ")} to give them to your team.`);
+      }),
+    );
+}
+
+async function agrees(): Promise<boolean> {
+  const user = questions();
+  const answer = await untilInterrupted((signal) => user.ask("Write this? [y/N]", signal)).finally(user.close);
+  return /^y(es)?$/i.test(answer ?? "");
+}
