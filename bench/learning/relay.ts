@@ -1,9 +1,8 @@
-// A model server that writes each request to a file and waits for the answer, so that any model that can use a shell can
-// be Pawl's agent or reflector. Each conversation gets a folder with `request-1.txt` and the script `reply`.
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+// Lets any model that can use a shell answer for Pawl. Each conversation gets a folder with `request-1.txt` and the script
+// `reply`. A reply that is there already is used again, so a benchmark that was cut off goes on where it stopped.
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { countTokens } from "gpt-tokenizer";
 import { startModelServer } from "../../test/support/model-server.ts";
 
 const REPLY_SCRIPT = `#!/bin/sh
@@ -17,7 +16,28 @@ cat request-$((n + 1)).txt 2>/dev/null || echo "The conversation has ended."
 
 const HOW_TO_CALL = `To call tools, reply with only a JSON list: [{"name": "…", "input": {…}}]. Any other reply is your last message.`;
 
-const section = (title, text) => `===== ${title} =====\n${text}\n`;
+export const section = (title, text) => `===== ${title} =====\n${text}\n`;
+
+export function conversation(...path) {
+  const folder = resolve(...path);
+  let n = 0;
+  return {
+    async exchange(text) {
+      if (++n === 1) {
+        mkdirSync(folder, { recursive: true });
+        rmSync(join(folder, "ended"), { force: true });
+        writeFileSync(join(folder, "reply"), REPLY_SCRIPT, { mode: 0o755 });
+        console.log(`waiting: ${folder}`);
+      }
+      const [request, reply] = ["request", "reply"].map((name) => join(folder, `${name}-${n}.txt`));
+      writeFileSync(`${request}.tmp`, text);
+      renameSync(`${request}.tmp`, request);
+      while (!existsSync(reply)) await sleep(200);
+      return readFileSync(reply, "utf8").trim();
+    },
+    end: () => n > 0 && writeFileSync(join(folder, "ended"), ""),
+  };
+}
 
 /** What the model has not seen yet. */
 function describe({ messages, body }) {
@@ -30,57 +50,21 @@ function describe({ messages, body }) {
   return parts.join("\n");
 }
 
-function writeWhole(file, text) {
-  writeFileSync(`${file}.tmp`, text);
-  renameSync(`${file}.tmp`, file);
-}
-
-/** `folderOf(request)` names the conversation that a request belongs to. One ends when the next starts, or on `close`. */
-export async function startRelay(folderOf) {
-  const counts = new Map();
-  let reflectionTokens = 0;
-  const endAll = () => {
-    for (const folder of counts.keys()) writeFileSync(join(folder, "ended"), "");
-  };
-
-  async function exchange(folder, text) {
-    const n = (counts.get(folder) ?? 0) + 1;
-    if (n === 1) {
-      endAll();
-      mkdirSync(folder, { recursive: true });
-      writeFileSync(join(folder, "reply"), REPLY_SCRIPT, { mode: 0o755 });
-      console.log(`waiting: ${folder}`);
-    }
-    counts.set(folder, n);
-    writeWhole(join(folder, `request-${n}.txt`), text);
-    const file = join(folder, `reply-${n}.txt`);
-    while (!existsSync(file)) await sleep(200);
-    return readFileSync(file, "utf8").trim();
-  }
-
-  async function ask(folder, request, text = describe(request)) {
-    const answer = await exchange(folder, text);
-    const usage = {
-      input: countTokens(JSON.stringify([request.body.tools, request.body.messages])),
-      output: countTokens(answer),
-    };
-    if (request.tools.length === 0) reflectionTokens += usage.input + usage.output;
-    if (request.tools.length === 0 || !answer.startsWith("[")) return { text: answer, usage };
+/** A model server that passes requests with tools to one conversation, and those without to another. */
+export async function startRelay(agent, reflector) {
+  async function act(text) {
+    const answer = await agent.exchange(text);
+    if (!answer.startsWith("[")) return answer;
     try {
-      return { calls: JSON.parse(answer), usage };
+      return { calls: JSON.parse(answer) };
     } catch (error) {
       // A real service decodes calls by their schema, so this costs the agent no call.
-      return ask(folder, request, `That is not JSON, so nothing ran: ${error.message}`);
+      return act(`That is not JSON, so nothing ran: ${error.message}`);
     }
   }
-
-  const server = await startModelServer((request) => ask(folderOf(request), request));
-  return {
-    url: server.url,
-    reflectionTokens: () => reflectionTokens,
-    close() {
-      endAll();
-      return server.close();
-    },
-  };
+  const server = await startModelServer((request) =>
+    request.tools.length > 0 ? act(describe(request)) : reflector.exchange(describe(request)),
+  );
+  const env = { PAWL_PROVIDER: "openai-compatible", PAWL_BASE_URL: `${server.url}/v1`, PAWL_CONTEXT_WINDOW: "200000" };
+  return { env: { ...env, PAWL_MODEL: "relay" }, close: server.close };
 }

@@ -97,9 +97,9 @@ export class TurnObserver {
   }
 
   /** Resolves when what was learned has been told. */
-  async finish(): Promise<void> {
+  async finish(waitMs?: number): Promise<void> {
     await this.pending;
-    await this.learner?.finish();
+    await this.learner?.finish(waitMs);
   }
 
   async close(): Promise<void> {

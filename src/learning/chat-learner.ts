@@ -82,8 +82,8 @@ export class ChatLearner {
   }
 
   /** Lets the model finish. */
-  async finish(): Promise<void> {
-    const timer = setTimeout(() => this.closing.abort(), CLOSING_WAIT_MS);
+  async finish(waitMs = CLOSING_WAIT_MS): Promise<void> {
+    const timer = setTimeout(() => this.closing.abort(), waitMs);
     await this.pending.finally(() => clearTimeout(timer));
   }
 
