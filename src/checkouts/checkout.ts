@@ -5,6 +5,7 @@ import { z } from "zod";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import { HOUR } from "../core/duration.ts";
 import { parseJson } from "../core/json.ts";
+import type { SlowSteps } from "../core/slow-steps.ts";
 import { RunStopped } from "../core/stop.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { globMatcher } from "../platform/globs.ts";
@@ -16,6 +17,8 @@ import { readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
 import { removeFolder } from "../sandbox/caches.ts";
 import { followLinks } from "../sandbox/places.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
+import { forgetOutput, recordOutput, setOutputAside } from "./agent-output.ts";
+import { Builds, findChanges } from "./builds.ts";
 import { checkRepository } from "./check-repository.ts";
 import { Clone } from "./clone.ts";
 import { completeEnvironment, environmentIn } from "./environment.ts";
@@ -35,18 +38,26 @@ export interface CheckoutSource extends SetupSource {
   secrets: Secrets;
   /** Committed links into the user's tree, which each checkout points at itself. */
   absoluteLinks: [link: string, target: string][];
+  builds: Builds;
+  /** Told of set-ups and builds. */
+  steps?: SlowSteps;
   /** Default: unconfined. */
   executor?: Executor;
   /** What keeps an agent from writing through `link`. */
   agentLauncher?: string[];
 }
 
+/** What one command lends to all the checkouts that it makes, one set after another. */
+export type Shared = Partial<Pick<CheckoutSource, "builds" | "steps">>;
+
 export async function checkoutSource(
   repository: Repository,
   config: CheckoutConfig,
   userEnv: Env,
   runDir: string,
+  { builds = new Builds(runDir), steps }: Shared = {},
 ): Promise<CheckoutSource> {
+  await builds.removeOthers(runDir);
   const warnings = await checkRepository(repository, userEnv);
   const env = await completeEnvironment(repository.root, userEnv);
   const providedFiles = await findProvidedFiles(repository, config, env);
@@ -62,6 +73,8 @@ export async function checkoutSource(
     providedFiles,
     env,
     runDir,
+    builds,
+    steps,
     secrets,
     absoluteLinks: await committedAbsoluteLinks(repository),
   };
@@ -69,6 +82,7 @@ export async function checkoutSource(
 
 export interface MeasuringCheckout
   extends Pick<CommandRunner, "dir" | "env" | "start" | "run" | "relative" | "secrets"> {
+  readonly builds: Builds;
   /** The commit that it holds now, if known. */
   readonly commit: string | undefined;
   /** Why `setup` runs for every commit in all the run's checkouts, if it does. */
@@ -77,6 +91,8 @@ export interface MeasuringCheckout
   prepare(commit: string, signal: AbortSignal): Promise<CommandFailure | undefined>;
   /** Makes the next `prepare` start afresh, whatever the commit. */
   invalidate(): void;
+  /** It is the same for two commits, in any checkouts, that `prepare` would give the same files. */
+  keyOf(commit: string): Promise<string>;
 }
 
 /** A clone with what the job needs in it, reused from attempt to attempt. */
@@ -88,11 +104,16 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
   /** The folders of build tools that an agent has made, which spare the next one a full build. */
   private caches: string[] = [];
   private isClean = false;
+  /** The key of the build, if the last one failed. */
+  private failedBuild: string | undefined;
+  private readonly trees = new Map<string, string>();
   private opening: Promise<Clone> | undefined;
 
   constructor(
     private readonly source: CheckoutSource,
     name: string,
+    /** Set if programs run in it that are not confined as its own commands are, such as a reviewer. */
+    private readonly hasGuests = false,
   ) {
     super(join(source.runDir, "checkouts", name), source.env, source.executor, source.secrets);
     this.stateDir = `${this.dir}.state`;
@@ -110,6 +131,10 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     return { writable: writableLinks.map((path) => followLinks(path, root)), launcher: this.source.agentLauncher };
   }
 
+  get builds(): Builds {
+    return this.source.builds;
+  }
+
   get setupEachCommit(): string | undefined {
     return this.source.setupEachCommit;
   }
@@ -120,13 +145,27 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
 
   async prepare(commit: string, signal: AbortSignal): Promise<CommandFailure | undefined> {
     if (this.commit === commit) return undefined;
-    const failure = (await this.reset(commit, true, signal)) ?? (await this.execute("build", signal));
+    const failure = (await this.reset(commit, true, signal)) ?? (await this.build(commit, signal));
     if (!failure) this.commit = commit;
     return failure;
   }
 
   invalidate(): void {
+    // It may have been bad luck, and whoever met a failure is the one to try again.
+    if (this.failedBuild) this.builds.failures.delete(this.failedBuild);
     this.commit = undefined;
+  }
+
+  async keyOf(commit: string): Promise<string> {
+    const { repository, config, providedFiles, setupEachCommit } = this.source;
+    const { copies, environments, links, inputs } = providedFiles;
+    // A commit lands under another name than it was judged by.
+    const tree = this.trees.get(commit) ?? (await repository.git.run(["rev-parse", `${commit}^{tree}`]));
+    this.trees.set(commit, tree);
+    const given = [...copies, ...environments].flatMap(({ path, stamp }) =>
+      inputs.includes(path) ? [] : [path, stamp],
+    );
+    return JSON.stringify([tree, config.setup, config.build, given, links, Boolean(setupEachCommit)]);
   }
 
   /** Readies it for an agent's turn on top of `base`, in which git can resolve `refs`. */
@@ -139,7 +178,19 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
       const message = `${failure.reason} in the agent's checkout. Fix it and run again.\n${failure.output}`;
       throw new RunStopped("metric-failed", message);
     }
-    (await this.clone()).showRefs(refs);
+    const clone = await this.clone();
+    clone.showRefs(refs);
+    if (this.source.config.build) await this.buildForAgent(clone, base, signal);
+  }
+
+  /** A build that fails is for the agent to mend. One of its own starts from an earlier agent's caches, so is not shared. */
+  private async buildForAgent(clone: Clone, base: string, signal: AbortSignal): Promise<void> {
+    const key = await this.keyOf(base);
+    if (!this.builds.failures.has(key) && !(await this.builds.copyInto(this.dir, key, false))) {
+      this.builds.latest = key;
+      await this.execute("build", base, signal);
+    }
+    await recordOutput(clone, this.stateDir, this.privatePaths());
   }
 
   snapshot(base: string, message: string): Promise<Snapshot> {
@@ -155,7 +206,9 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     const clone = await this.clone();
     for (const [link, target] of absoluteLinks) this.repoint(link, this.counterpartOf(target), target);
     const outputs = ENVIRONMENTS.flatMap(({ privateOutput }) => privateOutput?.(repository.root, env) ?? []);
-    const hidden = [...this.privatePaths(), ...outputs];
+    const own = [...this.privatePaths(), ...outputs];
+    const built = await setOutputAside(clone, this.stateDir, base);
+    const hidden = [...own, ...built];
     clone.hide(hidden);
     const isPrivate = (path: string) => hidden.some((other) => isInside(other, path));
     const [isEditable, isProtected] = [globMatcher(config.edit ?? ["**"]), globMatcher(config.protect ?? [])];
@@ -164,11 +217,11 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
       isProtected: (path) => isProtected(path) || !isEditable(path),
     });
     // Most turns leave nothing outside their commit, which spares two more passes over the tree.
-    this.isClean = !(await clone.hasUntracked(TOOL_CACHES));
+    this.isClean = built.length === 0 && !(await clone.hasUntracked(TOOL_CACHES));
     if (this.isClean) return taken;
-    const { caches, sources } = await findIgnoredFiles(clone, isPrivate);
+    const { caches, sources } = await findIgnoredFiles(clone, (path) => own.some((other) => isInside(other, path)));
     this.caches = [...caches, ...outputs];
-    return { ...taken, ignored: sources };
+    return { ...taken, ignored: sources.filter((path) => !isPrivate(path)) };
   }
 
   /** Adds files that a run has sent to this worker, by path. Like copies, they enter no commit. */
@@ -208,7 +261,8 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
 
   private async resetInPlace(commit: string, pristine: boolean, signal: AbortSignal) {
     const isClean = this.isClean && !pristine;
-    [this.commit, this.isClean] = [undefined, false];
+    [this.commit, this.failedBuild, this.isClean, this.aliases] = [undefined, undefined, false, []];
+    forgetOutput(this.stateDir);
     const clone = await this.clone();
     clone.hide([...this.privatePaths(), ...this.caches]);
     await clone.reset(commit, { removeIgnored: true, spare: pristine ? [] : TOOL_CACHES, isClean });
@@ -218,7 +272,8 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     repointLinks();
     const failure = await this.setup.provide(clone, commit, {
       pristine,
-      runSetup: () => this.execute("setup", signal),
+      steps: this.source.steps,
+      runSetup: async () => (await this.execute("setup", commit, signal)).failure,
     });
     repointLinks();
     clone.hide(this.privatePaths());
@@ -242,21 +297,66 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     return [...this.setup.paths, ...this.sent];
   }
 
-  private async execute(step: "setup" | "build", signal: AbortSignal): Promise<CommandFailure | undefined> {
-    const command = this.source.config[step];
-    if (!command) return undefined;
-    const result = await this.run(command, { timeoutMs: HOUR, signal });
-    const { output, failedStages } = result;
-    if (result.code !== 0 || result.timedOut) return { reason: `${step} ${describeExit(result)}`, output };
-    const tolerated = toleratedStages(
-      this.source.runDir,
-      command,
-      failedStages.map((stage) => stage.command),
-    );
-    const stage = failedStages.find((failed) => !tolerated.includes(failed.command));
-    return stage && { reason: `${step} failed: ${describeStage(stage)}`, output };
+  /** Gives the set-up checkout a copy of its commit's build, or else runs that and stores it. */
+  private async build(commit: string, signal: AbortSignal): Promise<CommandFailure | undefined> {
+    const { config, executor, runDir, providedFiles, builds } = this.source;
+    if (!config.build) return undefined;
+    const key = await this.keyOf(commit);
+    const mounts = Boolean(executor?.mountsAliases) && !this.hasGuests;
+    const copied = await builds.copyInto(this.dir, key, mounts);
+    if (copied) {
+      this.aliases = mounts ? copied.places : [];
+      toleratedStages(runDir, config.build, copied.failedStages);
+      return undefined;
+    }
+
+    let failure = builds.failures.get(key);
+    if (!failure) {
+      // With one place for all, outputs do not differ by their paths, and compilers' caches serve every checkout.
+      this.aliases = mounts ? [builds.place] : [];
+      builds.latest = key;
+      const ran = await this.execute("build", commit, signal);
+      failure = ran.failure;
+      const changes = !failure && (await this.findChanges());
+      if (changes) {
+        const words = config.build.split(/[\s;&|<>()"'=/]+/);
+        const reachesOutside =
+          changes.written.length === 0 ||
+          words.some((word) => INSTALLS.test(word) || providedFiles.writableLinks.includes(word));
+        const places = [...this.aliases, followLinks(this.dir)];
+        await builds.add({ ...changes, key, places, reachesOutside, failedStages: ran.failedStages }, this.dir);
+      }
+    }
+    if (failure) {
+      builds.failures.set(key, failure);
+      this.failedBuild = key;
+    }
+    return failure;
+  }
+
+  private async findChanges() {
+    const own = await findChanges(await this.clone(), this.privatePaths());
+    const provided = await this.setup.findChanges();
+    return own && { written: [...own.written, ...provided.written], removed: [...own.removed, ...provided.removed] };
+  }
+
+  private async execute(step: "setup" | "build", commit: string, signal: AbortSignal) {
+    const { config, runDir, steps } = this.source;
+    const command = config[step] ?? "";
+    const run = () => this.run(command, { timeoutMs: HOUR, signal, startIn: this.aliases[0] });
+    const result = await (steps?.during(`running the ${step} at ${commit.slice(0, 7)}`, run) ?? run());
+    const { output } = result;
+    const failedStages = result.failedStages.map((stage) => stage.command);
+    if (result.code !== 0 || result.timedOut)
+      return { failedStages, failure: { reason: `${step} ${describeExit(result)}`, output } };
+    this.builds.ms[step] = result.ms;
+    const tolerated = toleratedStages(runDir, command, failedStages);
+    const stage = result.failedStages.find((failed) => !tolerated.includes(failed.command));
+    return { failedStages, failure: stage && { reason: `${step} failed: ${describeStage(stage)}`, output } };
   }
 }
+
+const INSTALLS = /^(install|docker|podman)$/;
 
 /** A command may have locked the checkout's own folder, or put a link in its place, which a reset would follow. */
 function makeUsable(dir: string): void {

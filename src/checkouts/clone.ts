@@ -90,6 +90,15 @@ export class Clone {
     for (const [path, { clone }] of this.submodules) clone.hide(this.hiddenIn(path));
   }
 
+  /** Has git commands run inside the working tree pass over the hidden paths, and over changes to these files. */
+  async hideFromGuests(committed: string[]): Promise<void> {
+    const theirs = join(this.dir, ".git");
+    writeFileSync(join(theirs, "info", "exclude"), this.excludes);
+    if (committed.length === 0) return;
+    const mark = ["update-index", "--assume-unchanged", "-z", "--stdin"];
+    await this.gitWith({ GIT_INDEX_FILE: join(theirs, "index") }).run(mark, committed.join("\0"));
+  }
+
   /** Makes the working tree what a fresh clone of `revision` has. Hidden files stay, and by default so do ignored ones. */
   async reset(revision: string, options: ResetOptions = {}): Promise<void> {
     mkdirSync(this.dir, { recursive: true });

@@ -157,19 +157,21 @@ function withLinksIn(path: string): string[] {
  */
 function confining(bwrap: string, { hidden, readOnly, links, writable }: Mounts): Executor {
   return {
-    start(command, options) {
+    mountsAliases: true,
+    start(command, { aliases = [], startIn, ...options }) {
       const checkout = followLinks(options.cwd);
       const mounts = [
         ...hidden.map((path) => ["--tmpfs", path]),
         ...[...readOnly, ...links].filter((path) => existsSync(path)).map((path) => ["--ro-bind", path, path]),
         ...[...writable, checkout].filter((path) => existsSync(path)).map((path) => ["--bind", path, path]),
+        ...aliases.filter((path) => path !== checkout).map((path) => ["--bind", checkout, path]),
       ];
       // A folder is mounted before whatever lies inside it.
       mounts.sort((a, b) => (a.at(-1) ?? "").length - (b.at(-1) ?? "").length);
       const launcher = [
         ...[bwrap, "--dev-bind", "/", "/", ...mounts.flat(), ...hidden.flatMap((path) => ["--remount-ro", path])],
         // With these, root could undo the mounts, or look past them through /proc.
-        ...["--cap-drop", "CAP_SYS_ADMIN", "--cap-drop", "CAP_SYS_PTRACE", "--chdir", checkout, "--"],
+        ...["--cap-drop", "CAP_SYS_ADMIN", "--cap-drop", "CAP_SYS_PTRACE", "--chdir", startIn ?? checkout, "--"],
         ...(options.launcher ?? []),
       ];
       return startShell(command, { ...options, launcher });

@@ -13,15 +13,23 @@ import { ENVIRONMENTS } from "../toolchains/all.ts";
 
 /** Starts every command that runs an agent's code: set-up, builds, checks and metrics. */
 export interface Executor {
-  start(command: string, options: ProcessOptions): Child;
+  start(command: string, options: ExecutorOptions): Child;
+  /** Whether commands can find their folder at other paths too. */
+  mountsAliases?: true;
   /** What to add to the output of a command that failed because of the executor. */
   explain?(output: string): string | undefined;
+}
+
+interface ExecutorOptions extends ProcessOptions {
+  aliases?: string[];
+  /** One of those. */
+  startIn?: string;
 }
 
 /** With all of the user's rights. */
 export const unconfined: Executor = { start: startShell };
 
-export interface CommandOptions extends Omit<ProcessOptions, "cwd" | "env"> {
+export interface CommandOptions extends Omit<ExecutorOptions, "cwd" | "env" | "aliases"> {
   /** Added to the folder's own environment. */
   env?: Env;
 }
@@ -38,6 +46,9 @@ export interface RunningCommand extends Child {
 
 /** Runs commands in one folder, through an executor. */
 export class CommandRunner {
+  /** Further paths at which commands find the folder: those at which its build was made. */
+  protected aliases: string[] = [];
+
   constructor(
     readonly dir: string,
     private readonly baseEnv: Env,
@@ -51,7 +62,8 @@ export class CommandRunner {
 
   /** Takes this folder out of the paths in `text`. An agent that was shown them would edit the wrong checkout. */
   relative(text: string): string {
-    return text.replaceAll(`file://${this.dir}/`, "").replaceAll(`${this.dir}/`, "");
+    const without = (rest: string, dir: string) => rest.replaceAll(`file://${dir}/`, "").replaceAll(`${dir}/`, "");
+    return [this.dir, ...this.aliases].reduce(without, text);
   }
 
   start(command: string, options: CommandOptions): RunningCommand {
@@ -60,7 +72,7 @@ export class CommandRunner {
     const script = reportingStages(command, { root: this.dir, folders: [this.dir] });
     const env: Env = { ...own, ...reportingRecipes(script, this.dir, own), [STAGES_FILE]: stages };
     for (const { forCommand } of ENVIRONMENTS) Object.assign(env, forCommand?.(command, this.dir, own));
-    const child = this.executor.start(script, { ...options, cwd: this.dir, env });
+    const child = this.executor.start(script, { ...options, cwd: this.dir, env, aliases: this.aliases });
     const failedStages = child.exited.then(
       () => takeStages(stages),
       () => [],

@@ -21,6 +21,8 @@ export interface JudgeContext {
   /** The judge's JSON, which outlives the process. It is forgotten when the run starts afresh from HEAD. */
   state: { load(): unknown; save(state: unknown): void };
   report: Reporter;
+  /** What an attempt takes besides its measuring, in milliseconds, as far as the baseline has shown. */
+  costs?: { readonly build: number; tests: number };
   /** Counts what a metric or a review cost. What is billed counts toward `--max-cost`. */
   spend(usd: number, account?: "billed" | "notional"): void;
   budgetLeft(): number;

@@ -4,6 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import picomatch from "picomatch";
 import { CACHE_MARKERS, CACHES, isBytecode, isLitter } from "../toolchains/artifacts.ts";
 import type { Clone } from "./clone.ts";
+import type { Changes, Entry } from "./copy-files.ts";
 
 // Git cleans a checkout of all that is not in its commit, except the folders that were copied in or that set-up made.
 // This file finds what builds and agents leave in those, and among the files that git ignores.
@@ -49,6 +50,17 @@ export async function listFiles(dir: string, top: string): Promise<Listing> {
     return !isBytecode(path);
   });
   return listing;
+}
+
+export async function changesIn(dir: string, top: string, listing: Listing): Promise<Changes> {
+  const [written, missing]: [Entry[], Set<string>] = [[], new Set(Object.keys(listing))];
+  await walk(dir, top, (path, stat) => {
+    if (isBytecode(path)) return false;
+    if (listing[path] !== stampOf(stat)) written.push([path, stat]);
+    missing.delete(path);
+    return true;
+  });
+  return { written, removed: [...missing] };
 }
 
 /** Removes from `top` what is not in its listing. Returns the listed paths that were changed or removed. */

@@ -1,5 +1,4 @@
 import {
-  constants,
   existsSync,
   lstatSync,
   mkdirSync,
@@ -11,17 +10,19 @@ import {
   statSync,
   symlinkSync,
 } from "node:fs";
-import { cp, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import { PawlError, UsageError } from "../core/errors.ts";
-import { bytesIn, type Env, isInside } from "../platform/paths.ts";
+import { type Env, isInside } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
 import { COMPILED_EXTENSIONS, DEFAULT_COPY } from "../toolchains/artifacts.ts";
 import type { LocalEnvironment } from "../toolchains/toolchain.ts";
+import { copyEntries, type Entry } from "./copy-files.ts";
 import { findIgnoredInputs } from "./ignored-inputs.ts";
+import { walk } from "./leftovers.ts";
 import { checkedOutSubmodules, patternsInside } from "./submodules.ts";
 
 /** The user's untracked files that checkouts are given, by path from the repository's root. */
@@ -159,28 +160,21 @@ function stampOf(path: string): string {
   return `${stat.size}:${inside.reduce((a, b) => Math.max(a, b), stat.mtimeMs)}`;
 }
 
-/**
- * By reflink where the file system can. Links inside stay as they are, so a workspace's point into the checkout.
- * It can take minutes, during which a worker's heartbeat must go on.
- */
+/** Links inside stay as they are, so a workspace's point into the checkout. */
 export async function copyInto(dir: string, providedFiles: ProvidedFiles, path: string): Promise<void> {
   const source = realpathSync(join(providedFiles.root, path));
   await rm(join(dir, path), { recursive: true, force: true });
   const { bavail, bsize } = statfsSync(dir);
-  const size = bytesIn(source);
+  const entries: Entry[] = [];
+  await walk(source, ".", (file, stat) => Boolean(entries.push([file, stat])));
+  const size = entries.reduce((sum, [, stat]) => sum + stat.size, 0);
   if (size > bavail * bsize) {
     const [needed, free] = [size, bavail * bsize].map((bytes) => Math.ceil(bytes / MEGABYTE));
     throw new PawlError(
       `Copying ${path} takes ${needed} MB, and ${dir} has ${free} MB free. Free some space, or share it with "link".`,
     );
   }
-  const options = {
-    recursive: true,
-    verbatimSymlinks: true,
-    preserveTimestamps: true,
-    mode: constants.COPYFILE_FICLONE,
-  };
-  await cp(source, join(dir, path), options);
+  await copyEntries(source, join(dir, path), entries);
 }
 
 export function linkInto(dir: string, providedFiles: ProvidedFiles, path: string): void {

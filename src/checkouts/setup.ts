@@ -4,13 +4,15 @@ import picomatch from "picomatch";
 import { z } from "zod";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import { parseJson } from "../core/json.ts";
+import type { SlowSteps } from "../core/slow-steps.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { isInside } from "../platform/paths.ts";
 import { MEGABYTE, readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
 import { isBytecode, SETUP_INPUTS } from "../toolchains/artifacts.ts";
 import type { LocalEnvironment } from "../toolchains/toolchain.ts";
 import type { Clone } from "./clone.ts";
-import { listFiles, removeAdditions, restoreFile } from "./leftovers.ts";
+import type { Changes } from "./copy-files.ts";
+import { changesIn, listFiles, removeAdditions, restoreFile } from "./leftovers.ts";
 import { copyInto, linkInto, type ProvidedFiles } from "./provided-files.ts";
 import { repointCopy } from "./symlinks.ts";
 
@@ -63,13 +65,18 @@ export class CheckoutSetup {
   async provide(
     clone: Clone,
     commit: string,
-    { pristine, runSetup }: { pristine: boolean; runSetup(): Promise<CommandFailure | undefined> },
+    {
+      pristine,
+      steps,
+      runSetup,
+    }: { pristine: boolean; steps?: SlowSteps; runSetup(): Promise<CommandFailure | undefined> },
   ): Promise<CommandFailure | undefined> {
     if (pristine) await this.undoChanges();
     const setupFor = await this.setupKey(clone, commit);
     const stale = setupFor !== this.state.setupFor;
     if (pristine && (setupFor ? stale : this.state.setupMade.length > 0)) this.undoSetup();
-    const copied = await this.copyAndLink();
+    const copy = () => this.copyAndLink();
+    const copied = await (steps?.during("copying your untracked files into a checkout", copy) ?? copy());
     const setsUp = setupFor !== undefined && (stale || copied);
     if (setsUp) {
       this.update(() => delete this.state.setupFor);
@@ -85,6 +92,14 @@ export class CheckoutSetup {
       writeAtomically(join(this.stateDir, "listings.json"), JSON.stringify(this.listings));
     }
     return undefined;
+  }
+
+  /** What was done to the provided paths since a pristine `provide`. */
+  async findChanges(): Promise<Changes> {
+    const all: Changes[] = [];
+    for (const [path, listing] of Object.entries(this.listings ?? {}))
+      all.push(await changesIn(this.dir, path, listing));
+    return { written: all.flatMap(({ written }) => written), removed: all.flatMap(({ removed }) => removed) };
   }
 
   /** Removes what was added to the provided paths, and puts back or forgets what was changed. */

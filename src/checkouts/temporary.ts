@@ -2,10 +2,10 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { withoutGitLocation } from "../platform/git.ts";
-import { unlockFolders } from "../platform/paths.ts";
+import { privateDir, unlockFolders } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
-import { type CheckoutSource, checkoutSource } from "./checkout.ts";
+import { type CheckoutSource, checkoutSource, type Shared } from "./checkout.ts";
 import type { Commands } from "./confinement.ts";
 import { confine } from "./confinement.ts";
 
@@ -15,10 +15,13 @@ export async function withTemporaryCheckouts<T>(
   workspace: Workspace,
   criteria: Commands,
   use: (source: CheckoutSource) => Promise<T>,
+  shared: Shared = {},
 ): Promise<T> {
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), "pawl-checkouts-")));
+  const dir = realpathSync(
+    mkdtempSync(join(shared.builds ? privateDir(shared.builds.dir) : tmpdir(), "pawl-checkouts-")),
+  );
   try {
-    const source = await checkoutSource(repository, criteria.checkout, withoutGitLocation(workspace.env), dir);
+    const source = await checkoutSource(repository, criteria.checkout, withoutGitLocation(workspace.env), dir, shared);
     return await use(await confine(source, criteria, workspace, { required: false }));
   } finally {
     unlockFolders(dir);

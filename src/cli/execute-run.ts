@@ -34,6 +34,7 @@ interface RunRequest {
   /** Default: all is done on this machine. */
   cluster?: ClusterOptions;
   proceed?: RunOptions["proceed"];
+  builds?: RunOptions["builds"];
   /** The doc's agents and the configured view. Flags win over both. */
   agents: (string | Agent)[];
   tui: boolean;
@@ -83,6 +84,7 @@ export async function executeRun(request: RunRequest): Promise<Summary | undefin
     learning: flags.learn === false ? undefined : { model: flags.learnModel, trials: flags.trials },
     review: flags,
     proceed: request.proceed,
+    builds: request.builds,
   }).finally(async () => {
     view.close();
     await cluster?.close();

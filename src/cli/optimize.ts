@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { Builds } from "../checkouts/builds.ts";
 import { UsageError } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
 import { planDirectory } from "../jobs/experiment/discovery.ts";
@@ -15,7 +16,7 @@ import { branchOf, runNameOf } from "../runs/record/records.ts";
 import { alreadyRunning } from "../runs/record/run-store.ts";
 import { fromHere } from "./experiment/pick-doc.ts";
 import { addExperimentFlags, type ExperimentFlags, runExperiment } from "./experiment/run.ts";
-import { checkExperiment, measureOnce, progress } from "./experiment/validate.ts";
+import { checkExperiment, measureOnce, showProgress } from "./experiment/validate.ts";
 import { untilInterrupted } from "./interrupt.ts";
 import { note, print, printJson, warn } from "./print.ts";
 import { questions } from "./questions.ts";
@@ -72,7 +73,8 @@ async function optimize(typed: string | undefined, flags: Flags): Promise<void> 
   const place = { repository, workspace, cwd, env, file, shownPath: fromHere(file) };
   const options = {
     flags,
-    report: progress,
+    ...showProgress(),
+    builds: new Builds(await withRunStore(async (store) => store.dirOf(flags.name), workspace)),
     maxTimeMs: flags.maxTime,
     sandbox: flags.sandbox,
     interactive: Boolean(user),
@@ -82,10 +84,11 @@ async function optimize(typed: string | undefined, flags: Flags): Promise<void> 
       const choose = (commands: string[]) => chooseBenchmark(commands, flags, user, signal);
       return prepare(typed, flags, user, { ...place, ...options, store, signal, chooseBenchmark: choose });
     }, workspace);
-  const agreed = flags.agreed || (await untilInterrupted(ready).finally(() => user?.close()));
-  if (!agreed) return;
-
-  const summary = await runExperiment(file, { ...flags, untilExhausted: true }, ["--agreed"]);
+  const run = async () => {
+    const agreed = flags.agreed || (await untilInterrupted(ready).finally(() => user?.close()));
+    return agreed ? runExperiment(file, { ...flags, untilExhausted: true }, ["--agreed"], options.builds) : undefined;
+  };
+  const summary = await run().finally(() => options.builds.close());
   if (!summary?.kept) return;
   const { text, runDir } = await renderReport(workspace, (store) => chooseRun(store, flags.name), "md", warn);
   writeFileSync(join(runDir, "report.md"), text);
@@ -105,13 +108,13 @@ async function prepare(typed: string | undefined, flags: Flags, user: User, sett
   const reused = text !== undefined && keepsDoc(text, request, started, setting);
   if (reused && started && flags.run) return true;
   if (reused) note(`Using ${fromHere(file)} as it is.`);
-  else await writeDoc(request, setting);
+  else await writeDoc(request, setting).finally(() => setting.steps?.stop());
 
   const checked = await checkExperiment(file, flags);
   const { experiment } = checked.doc;
   // A run begins with the same measurements, so they are only taken first for someone who will read them.
   if (user || !flags.run)
-    for (const line of await measureOnce(checked, signal, flags.sandbox)) (flags.json ? note : print)(line);
+    for (const line of await measureOnce(checked, signal, setting)) (flags.json ? note : print)(line);
   const unguarded = warnOfMissingTests(experiment);
   const resume = `pawl experiment run ${shellQuote(name)}`;
   if (!flags.run) {

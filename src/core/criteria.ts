@@ -25,6 +25,8 @@ export interface Criteria {
   timeoutMs?: number;
   /** The gain that each added line must earn: 0.001 is 0.1%. */
   lineCost?: number;
+  /** Set if the user gave none. A slow suite then gets the time that it needs. */
+  timeoutIsDefault?: boolean;
   review?: ReviewSettings;
   /** False under `--no-sandbox`. */
   sandbox?: boolean;

@@ -10,6 +10,8 @@ export const TEST_COMMAND = "the test command";
 export interface Gate {
   /** Set if `check` runs the project's commands. Where that takes longer than measuring, only a would-be keep pays for it. */
   runsCommands?: true;
+  /** What a check is known to take, which a baseline that reused an earlier run does not show. */
+  costMs?(): number;
   /** Looks at the incumbent before any candidate is checked against it. A worker calls it before each. */
   baseline?(incumbent: string): Promise<CheckResult[]>;
   /** Runs before the candidate is measured. */

@@ -80,7 +80,7 @@ export class KeepRule implements Judge {
     }
     this.save({ incumbent: { commit: incumbent, tracks } });
     this.recordFlakes(runner);
-    for (const line of describeBaseline(this.chain())) this.context.report.say(line);
+    for (const line of describeBaseline(this.chain(), this.context.costs)) this.context.report.say(line);
   }
 
   /**

@@ -84,7 +84,7 @@ function memoryLayout(seed: number, env: Env): Env {
   return Object.assign({ PAWL_PADDING: "x".repeat(seed % 4096) }, ...seeds);
 }
 
-export type RuleContext = Pick<JudgeContext, "state" | "report" | "quiet" | "random">;
+export type RuleContext = Pick<JudgeContext, "state" | "report" | "quiet" | "random" | "costs">;
 
 export class CandidateFailed extends Error {
   constructor(readonly failure: Failure) {

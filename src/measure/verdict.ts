@@ -131,8 +131,8 @@ function signed(value: number): string {
   return `${value < 0 ? "−" : value > 0 ? "+" : ""}${digits}`;
 }
 
-/** A run's first lines: what each metric can resolve, and how long an attempt will take to measure. */
-export function describeBaseline(chain: CalibratedMetric[]): string[] {
+/** A run's first lines: what each metric can resolve, and how long an attempt will take to judge. */
+export function describeBaseline(chain: CalibratedMetric[], { build, tests } = { build: 0, tests: 0 }): string[] {
   const refined = chain.some(refinable) ? " A finer gain may take as long as the agent did." : "";
   const lines = chain.flatMap((calibrated) => {
     const { metric, state } = calibrated;
@@ -141,7 +141,9 @@ export function describeBaseline(chain: CalibratedMetric[]): string[] {
     const line = `Baseline: ${metric.name} ${score}, ${describeSensitivity(calibrated)}.`;
     return state.timing ? [line, `${metric.name} is timed in ${describeTiming(state.timing)}.`] : [line];
   });
-  return [...lines, `Measuring an attempt will take ${describeCost(chain)}.${refined}`];
+  const parts = [build && `its build (${formatDuration(build)})`, tests && `its tests (${formatDuration(tests)})`];
+  const included = build + tests > 0 ? `, with ${parts.filter(Boolean).join(" and ")}` : "";
+  return [...lines, `Judging an attempt will take ${describeCost(chain, build + tests)}${included}.${refined}`];
 }
 
 /** With a note for the agent on each metric that is not held out. */
@@ -179,8 +181,9 @@ export function measuringMs(chain: CalibratedMetric[], bound: "usual" | "most"):
   return [...byCommand.values()].reduce((sum, ms) => sum + ms, 0);
 }
 
-function describeCost(chain: CalibratedMetric[]): string {
-  return `about ${formatDuration(measuringMs(chain, "usual"))}, and up to ${formatDuration(measuringMs(chain, "most"))}`;
+function describeCost(chain: CalibratedMetric[], besidesMs = 0): string {
+  const total = (bound: "usual" | "most") => formatDuration(measuringMs(chain, bound) + besidesMs);
+  return `about ${total("usual")}, and up to ${total("most")}`;
 }
 
 export function describeSensitivity(calibrated: CalibratedMetric): string {

@@ -86,6 +86,7 @@ async function work(run: Run, agent: PooledAgent, slot: number) {
   if (assignment) history.assign(n, assignment);
   const subject = begun.item?.title ?? assignment;
   log.say(`#${n} ${name} is working${subject ? ` on: ${oneLine(subject)}` : ""}`);
+  log.start.stop();
   log.activity(`#${n} ${name} is starting`);
   const request: TurnRequest = {
     ...{ n, prompt, timeoutMs, sandbox, goal: run.job.goal(begun.item), withheld: withheldFrom(begun) },

@@ -1,5 +1,6 @@
 import type { Agent } from "../agents/agent.ts";
 import { AgentPool } from "../agents/pool.ts";
+import { Builds } from "../checkouts/builds.ts";
 import { checkoutSource } from "../checkouts/checkout.ts";
 import { confine } from "../checkouts/confinement.ts";
 import { messageOf } from "../core/errors.ts";
@@ -56,6 +57,8 @@ export interface RunOptions {
   /** `model` is the one that draws the lessons. Without this, nothing is learned or recalled. */
   learning?: { model?: string; trials?: boolean };
   review?: ReviewChoice;
+  /** Those that the same command has made before the run. The caller closes them. */
+  builds?: Builds;
   /** Makes no attempt and finishes none: it measures the branch, and ends as `done` with this message. */
   onlyMeasure?: string;
   /** Asked between attempts. A no ends the run. */
@@ -77,6 +80,7 @@ export async function runJob(given: RunOptions): Promise<Summary> {
   await archiveIfOrphaned(store, job, repository, env, onLine);
   const journal = await Journal.open(store, freshRecord(options, await repository.git.run(["rev-parse", "HEAD"])));
   const log = new RunLog(journal, onLine);
+  const builds = given.builds ?? new Builds(journal.dir);
   const controller = stopController(options.signal, options.limits);
   const counts = new AttemptCounts();
   const allowSleep = keepAwake(env);
@@ -84,7 +88,7 @@ export async function runJob(given: RunOptions): Promise<Summary> {
   try {
     let stop: Stop;
     try {
-      run = await openRun(options, journal, log, controller);
+      run = await openRun({ ...options, builds }, journal, log, controller);
       if (options.onlyMeasure) {
         await measureBaseline(run);
         stop = { reason: "done", message: options.onlyMeasure };
@@ -120,6 +124,7 @@ export async function runJob(given: RunOptions): Promise<Summary> {
     allowSleep();
     run?.learning?.learner.close();
     await run?.runner.close?.();
+    if (!given.builds) await builds.close();
     log.close();
     journal.close();
   }
@@ -154,7 +159,10 @@ async function openRun(options: RunOptions, journal: Journal, log: RunLog, contr
   const { job, repository, store, workspace, sandbox, proceed, parallel = 1, openRunner = localRunner } = options;
   const { signal } = controller;
   const env = withoutGitLocation(options.env);
-  const files = await checkoutSource(repository, job.criteria.checkout, env, journal.dir);
+  const files = await checkoutSource(repository, job.criteria.checkout, env, journal.dir, {
+    builds: options.builds,
+    steps: log.start,
+  });
   const source = await confine(files, job.criteria, workspace, { required: openRunner === localRunner });
   const agents = await AgentPool.check(options.agents, { ...workspace, env }, store.lastNumber(job.name), log);
   const branch = new Branch(repository, journal, log);

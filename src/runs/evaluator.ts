@@ -71,7 +71,7 @@ export function createEvaluator(criteria: Criteria, context: JudgeContext, judge
 
     // Others build on a step of a side line even if it is discarded, so it must pass every gate.
     const measuringMs = candidate.sideStep ? undefined : judge.costMs?.();
-    const costOf = (gate: Gate) => (gate.runsCommands && costs.get(gate)) || 0;
+    const costOf = (gate: Gate) => (gate.runsCommands ? Math.max(costs.get(gate) ?? 0, gate.costMs?.() ?? 0) : 0);
     const deferred = gates
       .filter((gate) => measuringMs !== undefined && costOf(gate) > Math.max(measuringMs, TRIVIAL_MS))
       .sort((a, b) => costOf(a) - costOf(b));

@@ -100,10 +100,16 @@ export class RunHost {
       get signal() {
         return run.signal;
       },
+      costs: {
+        get build() {
+          return source.builds.ms.build + (source.setupEachCommit ? source.builds.ms.setup : 0);
+        },
+        tests: 0,
+      },
       repository: source.repository,
       checkouts: [new Checkout(source, "judge-a"), new Checkout(source, "judge-b")],
       gateCheckout: new Checkout(source, "gates"),
-      reviewCheckout: new Checkout(source, "review"),
+      reviewCheckout: new Checkout(source, "review", true),
       workspace: { ...this.workspace, env: source.env },
       transcripts: join(source.runDir, "transcripts"),
       quiet() {

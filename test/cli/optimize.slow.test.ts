@@ -109,7 +109,7 @@ test("validate --measure reports the baseline, flaky tests and an attempt's time
   });
   const { code, stdout } = await repo.pawl(["experiment", "validate", "a.md", "--measure"]);
   expect(stdout).toMatch(
-    /Baseline: size 5, exact.*code is what runs.*1 test is flaky.*moody \(passed [12] of 3 runs\).*an attempt will take about/s,
+    /Baseline: size 5, exact.*an attempt will take about.*code is what runs.*1 test is flaky.*moody \(passed [12] of 3 runs\)/s,
   );
   expect(code).toBe(0);
   expect(await repo.json(["status"])).toEqual([]);

@@ -10,6 +10,8 @@ async function gateOn(suite, criteria = {}) {
   const warnings = [];
   const env = { PATH: process.env.PATH };
   const checkout = Object.assign(new CommandRunner(tmpdir(), env), {
+    builds: {},
+    keyOf: async (commit) => commit,
     invalidate() {},
     async prepare(commit) {
       runs.push(commit);

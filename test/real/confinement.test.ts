@@ -170,6 +170,15 @@ test("no state that an agent leaves its checkout in stops a run, for a user who 
   expect([repo.git("show", "pawl/exp:value"), repo.read("draft"), repo.read("value")]).toEqual(["3", "mine", "9"]);
 });
 
+test("a build that holds its own path runs once, and in each checkout that path leads to the checkout's own copy", async () => {
+  const build = `build: 'cat value >> "$OUT/builds"; cp value data; echo "cat $PWD/data" > run'`;
+  const { repo, run } = experiment("sh run; exit", `${build}\nsame_output: sh run | wc -l`, {}, `sh run && ${LOWER}`);
+  repo.commit({ value: "9\n" });
+  const { stdout, stderr } = await run();
+  expect(JSON.parse(stdout).kept, stderr).toBe(1);
+  expect(readFileSync(join(repo.home, "builds"), "utf8").match(/^\d$/gm)).toEqual(["9", "1"]);
+});
+
 test("time-sliced pairs work inside it", async () => {
   const doc = "---\nmetric: { name: ms, script: node work.js, measure: time }\n---\nSpeed it up.\n";
   const work = (rounds) => `let x = 0; for (let i = 0; i < ${rounds}; i++) x += Math.sqrt(i);`;

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { Builds } from "../../checkouts/builds.ts";
 import { UsageError } from "../../core/errors.ts";
 import { experimentJob } from "../../jobs/experiment/job.ts";
 import { agentsOf } from "../../jobs/experiment/preflight.ts";
@@ -39,7 +40,12 @@ export function addExperimentFlags(command: Command): Command {
 }
 
 /** `answers` are the arguments that a detached run needs besides. Undefined if it detached. */
-export async function runExperiment(given: string | undefined, flags: ExperimentFlags, answers: string[] = []) {
+export async function runExperiment(
+  given: string | undefined,
+  flags: ExperimentFlags,
+  answers: string[] = [],
+  builds?: Builds,
+) {
   const { temporal: address, remote = CLUSTER_DEFAULTS.remote, queue = CLUSTER_DEFAULTS.queue, agentCommand } = flags;
   if (!address && (flags.remote || flags.queue)) {
     throw new UsageError("--remote and --queue are for a run on workers. Add --temporal ADDRESS, or leave them out.");
@@ -55,6 +61,7 @@ export async function runExperiment(given: string | undefined, flags: Experiment
     repository,
     env: process.env,
     flags,
+    builds,
     parallel: flags.parallel,
     cluster: address ? { address, remote, queue, agentCommand } : undefined,
     agents: overridden ? [] : agentsOf(doc),

@@ -1,7 +1,10 @@
 import type { Command } from "commander";
 import { createAgent, DEFAULT_AGENT } from "../../agents/registry.ts";
+import type { Builds } from "../../checkouts/builds.ts";
 import { checkRepository } from "../../checkouts/check-repository.ts";
+import { SECOND } from "../../core/duration.ts";
 import type { Reporter } from "../../core/reporter.ts";
+import { SlowSteps } from "../../core/slow-steps.ts";
 import { oneLine } from "../../core/text.ts";
 import { protectionOf } from "../../gates/protection/protection.ts";
 import { criteriaOf } from "../../jobs/experiment/job.ts";
@@ -56,19 +59,24 @@ export function define(command: Command): void {
   });
 }
 
-/** For work outside a run, which has no live view. */
-export const progress: Reporter = { say: note, warn, activity: (text) => note(`… ${text}`) };
+/** For work outside a run, which has no live view. Stop its `steps` when the work is done. */
+export function showProgress(): { report: Reporter; steps: SlowSteps } {
+  const steps = new SlowSteps(note, SECOND);
+  return { steps, report: { say: note, warn, activity: (text) => steps.begin(text) } };
+}
 
 /** The findings of a dry run. Throws where the run itself would stop. */
 export async function measureOnce(
   checked: Awaited<ReturnType<typeof checkExperiment>>,
   signal: AbortSignal,
-  sandbox = true,
+  { sandbox = true, builds }: { sandbox?: boolean; builds?: Builds } = {},
 ) {
   const { doc, repository, from } = checked;
   const { dryRun } = await import("../../jobs/experiment/dry-run.ts");
   const workspace = workspaceOf(repository, process.env);
-  const findings = await dryRun(doc.experiment, { repository, workspace, from, sandbox, report: progress, signal });
+  const progress = showProgress();
+  const context = { repository, workspace, from, sandbox, builds, signal, ...progress };
+  const findings = await dryRun(doc.experiment, context).finally(() => progress.steps.stop());
   return ["Measured in a clean checkout:", ...findings.map((finding) => finding.replace(/^/gm, "  "))];
 }
 

@@ -1,6 +1,6 @@
 import type { JudgeContext } from "../../checkouts/judge-context.ts";
 import type { Criteria } from "../../core/criteria.ts";
-import { SECOND } from "../../core/duration.ts";
+import { HOUR, SECOND } from "../../core/duration.ts";
 import type { Candidate } from "../../core/judge.ts";
 import { RunStopped } from "../../core/stop.ts";
 import { clip, count, oneLine } from "../../core/text.ts";
@@ -15,6 +15,7 @@ import { TEST_COMMAND } from "../gate.ts";
 import { type Outcome, SUITE, TestHistory } from "./history.ts";
 import { describeLoss, listed } from "./messages.ts";
 import { named, passes, runTests, type TestRun } from "./run-tests.ts";
+import { type CommitTestRun, testCommit } from "./test-commit.ts";
 
 /** Up to this many tests that fail together may well be flakes. */
 const FEW = 3;
@@ -28,6 +29,9 @@ const STEADY = 10;
 const BROKEN = 4;
 /** Of one commit, for one question. */
 const MOST_RUNS = 12;
+
+/** A suite that takes so many times as long as before has hung. */
+const SLOWDOWN = 3;
 
 const AVOIDED = "It failed before, and is now skipped or gone.";
 
@@ -70,8 +74,13 @@ class TestsGate implements Gate {
     private readonly context: JudgeContext,
   ) {}
 
+  costMs(): number {
+    return this.context.costs?.tests ?? 0;
+  }
+
   async baseline(incumbent: string) {
     const run = await this.incumbentRun(incumbent);
+    if (this.context.costs) this.context.costs.tests = run.finished.ms;
     if (!this.announced) this.announce(run);
     this.announced = true;
     return this.progress(run);
@@ -146,9 +155,9 @@ class TestsGate implements Gate {
 
   /** A flake in the first run would leave its test, the exit code and all that runs later unguarded. */
   private async firstRun(commit: string): Promise<TestRun> {
-    let run = await this.run(commit);
+    let run = await this.run(commit, 0);
     if (!run.succeeded && !run.problem && !this.criteria.testsAreGoal) {
-      const second = await this.run(commit);
+      const second = await this.run(commit, 1);
       this.learnNames(run, second);
       if (second.succeeded && !second.problem) run = second;
     }
@@ -296,26 +305,22 @@ class TestsGate implements Gate {
     return fault && { ...fault, reason: `without its new test files, ${fault.reason}` };
   }
 
-  private async run(commit: string): Promise<TestRun & { unbuilt?: true }> {
-    const { gateCheckout: checkout, signal, report } = this.context;
+  private async run(commit: string, shared?: number): Promise<CommitTestRun> {
+    const { gateCheckout, signal, report } = this.context;
     report.activity(`running the tests at ${commit.slice(0, 7)}`);
-    // So that no run passes on what an earlier one left.
-    checkout.invalidate();
-    const unprepared = await checkout.prepare(commit, signal);
-    if (!unprepared) {
-      const run = await runTests(checkout, this.command, { signal, timeoutMs: this.criteria.timeoutMs });
-      this.history.rename(run);
-      return run;
-    }
-    const finished = { code: 1, signal: null, timedOut: false, ms: 0, output: unprepared.output };
-    return {
-      tests: new Map(),
-      duplicates: [],
-      problem: `cannot run, as ${unprepared.reason}`,
-      finished,
-      succeeded: false,
-      unbuilt: true,
-    };
+    const run = await testCommit(gateCheckout, this.command, commit, { signal, timeoutMs: this.timeoutMs, shared });
+    this.history.rename(run);
+    return run;
+  }
+
+  /** A limit that the user did not set is only there to end a hang, so it follows the time that the suite takes. */
+  private get timeoutMs(): number | undefined {
+    const { timeoutMs = 0, timeoutIsDefault, testsAreGoal } = this.criteria;
+    if (!timeoutIsDefault) return this.criteria.timeoutMs;
+    const finished = [...this.runs.values()].map((run) => (run.finished.timedOut ? 0 : run.finished.ms));
+    // A loop's task may be to mend a test that hangs.
+    if (finished.length === 0) return testsAreGoal ? HOUR : undefined;
+    return Math.max(timeoutMs, SLOWDOWN * Math.max(...finished));
   }
 
   private remember(commit: string, run: TestRun): void {

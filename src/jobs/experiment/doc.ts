@@ -67,6 +67,7 @@ export function loadExperiment(file: string, workspace: Workspace): ExperimentDo
     tests: get("tests"),
     sameOutput: get("same_output") ?? [],
     timeoutMs: get("metric_timeout") ?? METRIC_TIMEOUT_MS,
+    timeoutIsDefault: get("metric_timeout") === undefined,
     lineCost: get("line_cost"),
     review: get("review"),
     profile: get("profile"),

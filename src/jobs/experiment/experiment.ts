@@ -20,6 +20,7 @@ export interface Experiment {
   timeoutMs: number;
   /** The gain that each added line must earn: 0.001 is 0.1%. */
   lineCost?: number;
+  timeoutIsDefault?: boolean;
   /** An agent, or true for one of the run's own. */
   review?: boolean | string;
   /** A command that prints one, or true for the language's own profiler. */

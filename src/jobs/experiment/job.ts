@@ -48,11 +48,24 @@ export function experimentJob(experiment: Experiment, repository: Repository, op
 }
 
 export function criteriaOf(experiment: Experiment, { root }: Repository): Criteria {
-  const { file, checkout, metrics, protect, edit, tests, sameOutput, timeoutMs, lineCost } = experiment;
+  const { file, checkout, metrics, protect, edit, tests, sameOutput, timeoutMs, timeoutIsDefault, lineCost } =
+    experiment;
   const places = new Set([join(realpathSync(dirname(file)), basename(file)), realpathSync(file)]);
   const docPaths = [...places].filter((path) => isInside(root, path)).map((path) => relative(root, path));
   const settingNames = { protect: '"protect" in the doc', edit: '"edit" in the doc' };
-  return { checkout, metrics, protect, edit, settingNames, docPaths, tests, sameOutput, timeoutMs, lineCost };
+  return {
+    checkout,
+    metrics,
+    protect,
+    edit,
+    settingNames,
+    docPaths,
+    tests,
+    sameOutput,
+    timeoutMs,
+    timeoutIsDefault,
+    lineCost,
+  };
 }
 
 /** `auto` profiles the first metric to improve. That of a holdout would tell the agent what it runs. */

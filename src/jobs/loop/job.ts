@@ -68,6 +68,7 @@ export function loopJob(file: string, settings: LoopSettings, plan?: LoopPlan): 
       testsAreGoal: true,
       planPath: plan?.path,
       timeoutMs: checkTimeout,
+      timeoutIsDefault: settings.checkTimeout === undefined,
     },
     scratchpad: SCRATCHPAD,
     plan,

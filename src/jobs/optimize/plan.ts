@@ -1,6 +1,6 @@
 // From a command to the settings of its experiment.
 
-import { Checkout } from "../../checkouts/checkout.ts";
+import { Checkout, type Shared } from "../../checkouts/checkout.ts";
 import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
 import { formatDuration } from "../../core/duration.ts";
 import { UsageError } from "../../core/errors.ts";
@@ -19,7 +19,7 @@ import { editableSources, type TrialContext, trialCriteria, tryCommand, tryTests
 
 const SHORTEST_WRITTEN_MS = 100;
 
-export interface PlanContext extends Omit<TrialContext, "checkout" | "commit"> {
+export interface PlanContext extends Omit<TrialContext, "checkout" | "commit">, Shared {
   repository: Repository;
   workspace: Workspace;
   sandbox?: boolean;
@@ -105,6 +105,7 @@ function inTrial<T>(project: Project, commit: string, context: PlanContext, use:
     context.workspace,
     trialCriteria(project, context.sandbox),
     (source) => use({ ...context, commit, checkout: new Checkout(source, "trial") }),
+    context,
   );
 }
 

@@ -7,8 +7,11 @@ import type { Commands } from "../../checkouts/confinement.ts";
 import { failureOf } from "../../checkouts/executor.ts";
 import { formatDuration, MINUTE } from "../../core/duration.ts";
 import type { Reporter } from "../../core/reporter.ts";
+
 import { clip, count, oneLine, shellQuote } from "../../core/text.ts";
-import { NONE_REPORTED, named, runTests } from "../../gates/tests/run-tests.ts";
+import { NONE_REPORTED, named } from "../../gates/tests/run-tests.ts";
+import { testCommit } from "../../gates/tests/test-commit.ts";
+
 import { withOutputFolder } from "../../measure/instruments/instrument.ts";
 import { takeProfile } from "../../measure/profile/profile.ts";
 import { describeExit } from "../../platform/process.ts";
@@ -21,7 +24,6 @@ import { type DocPlan, testGlobs } from "../experiment/write-doc.ts";
 
 /** A verdict takes tens of runs, so a longer command is of little use. */
 const COMMAND_LIMIT_MS = 3 * MINUTE;
-const TESTS_LIMIT_MS = 10 * MINUTE;
 const LONGEST_OUTPUT = 1_000_000;
 
 /** A time that happens to repeat when rounded would have every real gain rejected. */
@@ -110,14 +112,13 @@ export interface TestsTrial {
  */
 export async function tryTests(candidates: string[], byUser: boolean, context: TrialContext): Promise<TestsTrial> {
   const { checkout, commit, report, signal } = context;
-  const timeoutMs = Math.min(TESTS_LIMIT_MS, context.maxTimeMs ?? TESTS_LIMIT_MS);
+  const options = { signal, timeoutMs: context.maxTimeMs, shared: 0 };
   const findings: string[] = [];
   let best: { tests: string; command: string; passing: number; tally: string; passedOver: string[] } | undefined;
   for (const command of candidates) {
     report.activity(`running ${oneLine(command)}`);
-    checkout.invalidate();
-    if (await checkout.prepare(commit, signal)) break;
-    const run = await runTests(checkout, command, { signal, timeoutMs });
+    const run = await testCommit(checkout, command, commit, options);
+    if (run.unbuilt) break;
     const { tests, problem, finished, succeeded } = run;
     const passing = named(run, "passed").length;
     const tally = `${passing} of ${tests.size} pass, in ${formatDuration(finished.ms)}`;

@@ -1,4 +1,5 @@
 import type { Reporter } from "../../core/reporter.ts";
+import { SlowSteps } from "../../core/slow-steps.ts";
 import type { Journal } from "./journal.ts";
 import type { LineListener, LogLine } from "./records.ts";
 
@@ -6,6 +7,8 @@ import type { LineListener, LogLine } from "./records.ts";
 export class RunLog implements Reporter {
   private readonly warned = new Set<string>();
   private latestActivity = "";
+  /** Until the first attempt, slow work is told in lines too. */
+  readonly start = new SlowSteps((text) => this.listener("info", text));
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -29,6 +32,7 @@ export class RunLog implements Reporter {
   /** Saved a moment later, since an agent can print thousands of lines a second. */
   activity(text: string): void {
     this.latestActivity = text;
+    this.start.begin(text);
     this.timer ??= setTimeout(() => {
       this.timer = undefined;
       if (!this.journal.record.invocation.ended) this.journal.tryUpdateInvocation({ activity: this.latestActivity });
@@ -36,6 +40,7 @@ export class RunLog implements Reporter {
   }
 
   close(): void {
+    this.start.stop();
     clearTimeout(this.timer);
   }
 
