@@ -19,7 +19,10 @@ import type { CheckoutSource } from "./checkout.ts";
 import type { Executor } from "./executor.ts";
 
 /** What will run in the checkouts. */
-export type Commands = Pick<Criteria, "checkout" | "metrics" | "checks" | "tests" | "sameOutput" | "sandbox">;
+export type Commands = Pick<
+  Criteria,
+  "checkout" | "metrics" | "checks" | "tests" | "sameOutput" | "projectChecks" | "sandbox"
+>;
 
 /** These gain rights when they start, which nothing in a sandbox can. */
 const PRIVILEGED = /^(sudo|doas|pkexec|podman|podman-compose|buildah|singularity|apptainer|snap)$/;
@@ -183,7 +186,7 @@ function confining(bwrap: string, { hidden, readOnly, links, writable }: Mounts)
 
 /** Only the user's own commands count, since a reviewer's probe could name one to get out. */
 function privilegedProgram(
-  { checkout, metrics, checks, tests, sameOutput = [] }: Commands,
+  { checkout, metrics, checks, tests, sameOutput = [], projectChecks = [] }: Commands,
   env: Env,
 ): string | undefined {
   const commands = [
@@ -194,6 +197,7 @@ function privilegedProgram(
     checks?.until,
     tests,
     ...sameOutput,
+    ...projectChecks,
   ];
   return commands
     .flatMap((command) => (command ? simpleCommands(command, ".") : []))

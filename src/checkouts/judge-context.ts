@@ -1,4 +1,6 @@
+import type { SizesRequest } from "../core/generator.ts";
 import type { Reporter } from "../core/reporter.ts";
+import type { CommandFailure, SizeComparison } from "../core/verdict.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import type { MeasuringCheckout } from "./checkout.ts";
@@ -30,6 +32,8 @@ export interface JudgeContext {
   requireBudget(): void;
   /** Waits until none of the run's agents uses this machine. None starts again before the verdict. */
   quiet(): Promise<void>;
+  /** Times a generator of inputs on two commits, in `checkouts`. */
+  compareAtSizes(request: SizesRequest): Promise<SizeComparison[] | CommandFailure>;
   /** Uniform in [0, 1). */
   random(): number;
 }

@@ -21,6 +21,7 @@ import { ENVIRONMENTS } from "../toolchains/all.ts";
 import { COMPILED_EXTENSIONS, DEFAULT_COPY } from "../toolchains/artifacts.ts";
 import type { LocalEnvironment } from "../toolchains/toolchain.ts";
 import { copyEntries, type Entry } from "./copy-files.ts";
+import { generatorCopies } from "./generators.ts";
 import { findIgnoredInputs } from "./ignored-inputs.ts";
 import { walk } from "./leftovers.ts";
 import { checkedOutSubmodules, patternsInside } from "./submodules.ts";
@@ -29,7 +30,7 @@ import { checkedOutSubmodules, patternsInside } from "./submodules.ts";
 export interface ProvidedFiles {
   root: string;
   /** A copy is made again when its stamp changes. */
-  copies: { path: string; stamp: string }[];
+  copies: Pick<LocalEnvironment, "path" | "stamp" | "create">[];
   links: string[];
   /** Those of `links` that may be written to. */
   writableLinks: string[];
@@ -78,7 +79,7 @@ export async function findProvidedFiles(
     if (pattern.startsWith("!") || (await matching(repository, [pattern], env)).length > 0) continue;
     warnings.push(`copy: "${pattern}" matches no untracked file. Patterns are written as in .gitignore.`);
   }
-  const copies: ProvidedFiles["copies"] = [];
+  const copies: ProvidedFiles["copies"] = await generatorCopies(repository, config);
   for (const path of new Set(found)) {
     if (links.some((link) => isInside(link, path) || isInside(path, link)) || !existsSync(join(root, path))) continue;
     if (!isInEnvironment(path)) copies.push({ path, stamp: stampOf(join(root, path)) });

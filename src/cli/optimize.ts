@@ -6,7 +6,7 @@ import { UsageError } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
 import { planDirectory } from "../jobs/experiment/discovery.ts";
 import type { Experiment } from "../jobs/experiment/experiment.ts";
-import { fromRoot, keepsDoc, type Setting, writeDoc } from "../jobs/optimize/doc.ts";
+import { addGenerator, fromRoot, keepsDoc, type Setting, writeDoc } from "../jobs/optimize/doc.ts";
 import { loadConfig } from "../platform/config.ts";
 import { requireRepository } from "../platform/repository.ts";
 import { readTextIfPresent } from "../platform/text-file.ts";
@@ -26,6 +26,7 @@ import { chooseRun, withRunStore } from "./workspace-runs.ts";
 
 interface Flags extends ExperimentFlags {
   goal?: string;
+  assistCommand?: string;
   tests?: string;
   name: string;
   run: boolean;
@@ -41,6 +42,11 @@ export function define(command: Command): void {
       nonEmpty,
     )
     .option("--tests <command>", "how to run the tests (default: as the project does)", nonEmpty)
+    .option(
+      "--assist-command <command>",
+      "any shell command for the turns that are no attempts, such as writing a generator",
+      nonEmpty,
+    )
     .option("--name <name>", "the name of the doc and the branch", experimentName, "optimize")
     .option("-y, --yes", "start without asking")
     .option("--no-run", "stop once the doc is written and checked")
@@ -117,7 +123,13 @@ async function prepare(typed: string | undefined, flags: Flags, user: User, sett
     for (const line of await measureOnce(checked, signal, setting)) (flags.json ? note : print)(line);
   const unguarded = warnOfMissingTests(experiment);
   const resume = `pawl experiment run ${shellQuote(name)}`;
+  // A generator costs a turn, so it waits for the user's yes.
+  const agree = async () => {
+    if (!started) await addGenerator(setting);
+    return true;
+  };
   if (!flags.run) {
+    if (flags.yes || flags.assistCommand) await agree();
     if (flags.json) printJson({ name, doc: file, branch: branchOf(name) });
     else print(`${fromHere(file)} is ready. To start: ${resume}`);
     return false;
@@ -128,7 +140,7 @@ async function prepare(typed: string | undefined, flags: Flags, user: User, sett
       ? /^y(es)?$/i.test(await user.ask(`${question} [y/N]`, signal))
       : await user.confirm(question, signal);
     if (!yes) note(`Nothing was started. Edit ${fromHere(file)} if you wish, and run the same command again.`);
-    return yes;
+    return yes && agree();
   }
   if (!flags.yes)
     throw new UsageError(
@@ -136,7 +148,7 @@ async function prepare(typed: string | undefined, flags: Flags, user: User, sett
     );
   if (unguarded && !reused)
     throw new UsageError(`Nothing was started. Name the tests with --tests COMMAND or, to do without: ${resume}`);
-  return true;
+  return agree();
 }
 
 async function chooseBenchmark(benchmarks: string[], flags: Flags, user: User, signal: AbortSignal) {

@@ -21,7 +21,9 @@ export interface Criteria {
   testsAreGoal?: boolean;
   /** Commands whose exit code and stdout must not change. */
   sameOutput?: string[];
-  /** For one run of `tests` or of one of `sameOutput`. */
+  /** The doc's `checks`. One that passes on the incumbent must pass on a keep. */
+  projectChecks?: string[];
+  /** For one run of `tests`, or of one of `sameOutput` or `projectChecks`. */
   timeoutMs?: number;
   /** The gain that each added line must earn: 0.001 is 0.1%. */
   lineCost?: number;
@@ -51,6 +53,8 @@ export interface CheckoutConfig {
   /** Paths to share by symlink: read-only, and with writes passing through. */
   link: string[];
   linkWritable?: string[];
+  /** The generators of inputs that `same_output` names, by their folders from the repository's root. */
+  generators?: Record<string, GeneratorFiles>;
   setup?: string;
   build?: string;
   /** The paths that the brief names. Those of ignored task lists are copied too. */
@@ -59,3 +63,6 @@ export interface CheckoutConfig {
   edit?: string[];
   protect?: string[];
 }
+
+/** The text of each file, by its path in the generator's folder. */
+export type GeneratorFiles = Record<string, string>;

@@ -1,6 +1,6 @@
 // What a run hands to scripts and programs. They rely on these fields: add to them, rename none.
 import type { StopReason } from "./stop.ts";
-import type { JudgedCommit, Review, Scores, Status, Verdict } from "./verdict.ts";
+import type { JudgedCommit, Review, Scores, SizeComparison, Status, Verdict } from "./verdict.ts";
 
 /** What a run prints under `--json`. */
 export interface RunSummary {
@@ -38,6 +38,8 @@ export interface JournalRow {
   gate: NonNullable<Verdict["gate"]> | null;
   /** Sentences on what the user should look at. */
   flags: string[];
+  /** Its time and memory on generated inputs, for each generator and size, if it got so far. */
+  generated: SizeComparison[];
   /** What a reviewer said of it, and what that cost besides `costUsd`. */
   review: Review | null;
   /** True for a keep that is no longer on the branch. */

@@ -15,6 +15,12 @@ export interface Comparison {
   peakBytes?: [before: number, after: number];
 }
 
+/** A generator of inputs at one size: its time in milliseconds and, on Linux, its peak memory. */
+export interface SizeComparison extends Comparison {
+  command: string;
+  size: number;
+}
+
 /** How the two runs of a pair share the machine: taking turns on one core or on all, or one after the other. */
 export const METHODS = ["sliced-one-core", "sliced", "plain"] as const;
 export type Method = (typeof METHODS)[number];
@@ -106,7 +112,7 @@ interface Decided {
   reason: string;
   feedback: Feedback;
   /** What stopped it, if a gate did. */
-  gate?: "secrets" | "protection" | "tests" | "same-output" | "review";
+  gate?: "secrets" | "protection" | "tests" | "same-output" | "checks" | "review";
   /** The commits of a series that are at fault, if the gate can tell. */
   blamed?: { commit: string; reason: string }[];
   /** Sentences on what the user should look at. Agents see them too, so none speaks of a holdout. */
@@ -117,6 +123,8 @@ interface Decided {
   onlyNotes?: boolean;
   /** The gates that it passed, a phrase each. */
   passed?: string[];
+  /** Its time and memory on generated inputs, for each generator and size. Only a would-be keep has them. */
+  generated?: SizeComparison[];
   review?: Review;
   /** Set if it was stopped only because no review could be had. No commit is at fault. */
   unreviewed?: true;

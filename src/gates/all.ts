@@ -2,6 +2,7 @@ import { checksGate } from "./checks.ts";
 import { droppedGate } from "./dropped.ts";
 import { flagsGate } from "./flags.ts";
 import type { CreateGate } from "./gate.ts";
+import { loopChecksGate } from "./loop-checks.ts";
 import { protectionGate } from "./protection/gate.ts";
 import { reviewGate } from "./review/gate.ts";
 import { probesGate } from "./review/probes-gate.ts";
@@ -14,10 +15,11 @@ export const GATES: CreateGate[] = [
   secretsGate,
   protectionGate,
   droppedGate,
+  checksGate,
   testsGate,
   sameOutputGate,
   probesGate,
-  checksGate,
+  loopChecksGate,
   flagsGate,
   reviewGate,
 ];

@@ -17,6 +17,7 @@ export interface Behaviour {
   digest: string;
   stdout: string;
   stderr: string;
+  ms: number;
 }
 
 interface RunSettings {
@@ -24,16 +25,19 @@ interface RunSettings {
   env: Env;
   /** What is started for a command. */
   inShell?(command: string): string;
+  /** Leaves what earlier runs built in the checkout. */
+  reuse?: boolean;
 }
 
 /** Runs a command in a clean, built checkout of `commit`. It is always the same folder, so paths in output agree. */
-async function observe(
-  { gateCheckout: checkout, signal }: JudgeContext,
+export async function observe(
+  { gateCheckout: checkout, report, signal }: Pick<JudgeContext, "gateCheckout" | "report" | "signal">,
   command: string,
   commit: string,
-  { timeoutMs, env }: RunSettings,
+  { timeoutMs, env, inShell, reuse }: RunSettings,
 ): Promise<Behaviour> {
-  checkout.invalidate();
+  report.activity(`running ${quoted(command)} at ${commit.slice(0, 7)}`);
+  if (!reuse) checkout.invalidate();
   const unprepared = await checkout.prepare(commit, signal);
   if (unprepared) {
     return {
@@ -42,9 +46,11 @@ async function observe(
       digest: "",
       stdout: "",
       stderr: unprepared.output,
+      ms: 0,
     };
   }
-  const child = checkout.start(command, { signal, timeoutMs, env });
+  const started = performance.now();
+  const child = checkout.start(inShell?.(command) ?? command, { signal, timeoutMs, env });
   const hash = createHash("sha256");
   const chunks: Buffer[] = [];
   let [size, stderr] = [0, ""];
@@ -62,6 +68,7 @@ async function observe(
   return {
     ending: describeExit(exit),
     code,
+    ms: performance.now() - started,
     digest: hash.digest("hex"),
     stdout: Buffer.concat(chunks).toString(),
     stderr,
@@ -121,7 +128,6 @@ export class BehaviourGuard {
   }
 
   observe(command: string, commit: string): Promise<Behaviour> {
-    this.context.report.activity(`running ${quoted(command)} at ${commit.slice(0, 7)}`);
-    return observe(this.context, this.settings.inShell?.(command) ?? command, commit, this.settings);
+    return observe(this.context, command, commit, this.settings);
   }
 }

@@ -54,11 +54,16 @@ export function oddScores(
     flags.push(
       `${name} is ${formatScore(factor)} times better, and a gain of tenfold or more is often work that is skipped.`,
     );
-  const [was = 0, is = 0] = (peakBytes ?? []).map((bytes) => bytes / 2 ** 20);
-  if (is >= 1.5 * was && is - was >= 16 && is / was > factor) {
-    flags.push(`It needs much more memory for a little time: ${Math.round(was)} MB → ${Math.round(is)} MB in ${name}.`);
-  }
+  const memory = needsMuchMoreMemory(peakBytes, factor);
+  if (memory) flags.push(`It needs much more memory for a little time: ${memory} in ${name}.`);
   return flags;
+}
+
+/** "20 MB → 90 MB", if the peak has grown much, and by more than the factor that was gained. */
+export function needsMuchMoreMemory(peakBytes: Comparison["peakBytes"], factor: number): string | undefined {
+  const [was = 0, is = 0] = (peakBytes ?? []).map((bytes) => bytes / 2 ** 20);
+  const isMuch = is >= 1.5 * was && is - was >= 16 && is / was > factor;
+  return isMuch ? `${Math.round(was)} MB → ${Math.round(is)} MB` : undefined;
 }
 
 async function oddFiles(repository: Repository, candidate: Candidate): Promise<string[]> {

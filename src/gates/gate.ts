@@ -1,7 +1,7 @@
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { Criteria } from "../core/criteria.ts";
 import type { Candidate } from "../core/judge.ts";
-import type { CheckResult, KeptVerdict, Review, Verdict } from "../core/verdict.ts";
+import type { CheckResult, KeptVerdict, Review, SizeComparison, Verdict } from "../core/verdict.ts";
 
 /** What `unaffectedBy` calls it. */
 export const TEST_COMMAND = "the test command";
@@ -31,6 +31,7 @@ export interface GateResult {
   flags?: string[];
   /** What it passed, in a phrase for the report. */
   passed?: string;
+  generated?: SizeComparison[];
   review?: Review;
 }
 

@@ -1,74 +1,160 @@
+import type { JudgeContext } from "../checkouts/judge-context.ts";
+import type { Criteria } from "../core/criteria.ts";
+import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
+import { SIZES } from "../core/generator.ts";
+import type { Candidate } from "../core/judge.ts";
 import { RunStopped } from "../core/stop.ts";
 import { count } from "../core/text.ts";
-import { unmeasured } from "../core/verdict.ts";
+import { type KeptVerdict, type SizeComparison, unmeasured, type Verdict } from "../core/verdict.ts";
 import { printable } from "../platform/terminal-text.ts";
-import { BehaviourGuard, quoted } from "./behaviour.ts";
-import type { CreateGate } from "./gate.ts";
+import { type Behaviour, firstDifference, observe, quoted } from "./behaviour.ts";
+import type { CreateGate, Gate, GateResult } from "./gate.ts";
+import { checkScaling, visibleGains } from "./scaling.ts";
 
-/** Rejects a candidate that changes the exit code or the stdout of one of the `same_output` commands. */
-export const sameOutputGate: CreateGate = ({ sameOutput: commands = [], timeoutMs }, context) => {
-  if (commands.length === 0) return undefined;
-  const withFreshSeed = () => {
-    const seed = 1 + Math.floor(context.random() * (2 ** 31 - 2));
-    return { seed, guard: new BehaviourGuard(context, { timeoutMs, env: { PAWL_SEED: String(seed) } }) };
-  };
-  let checked = false;
+/**
+ * Rejects a candidate that changes the exit code or the stdout of one of the `same_output` commands. Those that are
+ * generators hold a would-be keep to its output, time and memory at both sizes.
+ */
+export const sameOutputGate: CreateGate = (criteria, context) =>
+  criteria.sameOutput?.length ? new SameOutputGate(criteria.sameOutput, criteria, context) : undefined;
 
-  const refusal = (command: string, problem: string, cure: string, output = "") => {
-    const lines = [
-      `same_output cannot use ${quoted(command)}: ${problem}.`,
-      output.trim(),
-      `${cure} Then run the same command again.`,
-    ];
-    return new RunStopped("metric-failed", printable(lines.filter(Boolean).join("\n")));
-  };
-  const unrepeatable = (command: string, difference: string) =>
-    refusal(
-      command,
-      `two runs on the same commit differ (${difference})`,
-      "Keep times, addresses and random order out of its stdout.",
-    );
+const [SMALL, LARGE] = SIZES;
 
-  return {
-    runsCommands: true,
-    async baseline(incumbent) {
-      const { guard } = withFreshSeed();
-      for (const command of checked ? [] : commands) {
-        const { code, ending, stdout, stderr } = await guard.expected(command, incumbent);
-        // A command that cannot start would do so again on every candidate, and pass them all.
-        if (
-          code === null ||
-          code === 126 ||
-          code === 127 ||
-          (code !== 0 &&
-            stdout === "" &&
-            /no such file|can't open|cannot (open|find module)|no module named/i.test(stderr))
-        ) {
-          throw refusal(command, `it ${ending}`, "Make it run in a clean checkout, within metric_timeout.", stderr);
-        }
-        const difference = await guard.instability(command, incumbent);
-        if (difference) throw unrepeatable(command, difference);
-        if (stdout === "")
-          context.report.warn(`${quoted(command)} prints nothing, so same_output holds only that it ${ending}.`);
-      }
-      checked = true;
-      return [];
-    },
+interface Input {
+  seed: number;
+  size: number;
+}
 
-    async check({ base, commit }) {
-      const { seed, guard } = withFreshSeed();
-      for (const command of commands) {
-        const { code, ending, stderr } = await guard.expected(command, base);
-        // Two runs that were both cut off would agree, and show nothing.
-        if (code === null)
-          throw refusal(command, `with PAWL_SEED=${seed} it ${ending}`, "Make it end within metric_timeout.", stderr);
-        const found = await guard.difference(command, base, commit);
-        if (!found) continue;
-        if (found.unstable) throw unrepeatable(command, found.unstable);
-        const reason = `it changed the output of ${quoted(command)} with PAWL_SEED=${seed}: ${found.difference}`;
-        return { stop: { ...unmeasured("rejected", reason, found.actual.stderr || undefined), gate: "same-output" } };
-      }
-      return { passed: `same output: ${count(commands.length, "command")}` };
-    },
-  };
-};
+const describe = ({ seed, size }: Input) => `PAWL_SEED=${seed} PAWL_SIZE=${size}`;
+
+class SameOutputGate implements Gate {
+  readonly runsCommands = true;
+  /** The commands whose output changes with the size. Undefined before the first baseline. */
+  private generators: string[] | undefined;
+  private readonly timeoutMs: number;
+
+  constructor(
+    private readonly commands: string[],
+    private readonly criteria: Criteria,
+    private readonly context: JudgeContext,
+  ) {
+    this.timeoutMs = criteria.timeoutMs ?? 10 * MINUTE;
+  }
+
+  async baseline(incumbent: string) {
+    if (this.generators) return [];
+    const { report } = this.context;
+    const generators: string[] = [];
+    for (const command of this.commands) {
+      const input = this.freshInput(SMALL);
+      const small = await this.expected(command, incumbent, input);
+      const { code, ending, stdout, stderr } = small;
+      // A command that cannot start would do so again on every candidate, and pass them all.
+      const isMissing =
+        stdout === "" && /no such file|can't open|cannot (open|find module)|no module named/i.test(stderr);
+      if (code === 126 || code === 127 || (code !== 0 && isMissing))
+        throw refusal(command, `it ${ending}`, "Make it run in a clean checkout.", stderr);
+      if (stdout === "") report.warn(`${quoted(command)} prints nothing, so same_output holds only that it ${ending}.`);
+
+      const large = await this.expected(command, incumbent, { ...input, size: LARGE });
+      if (!firstDifference(small, large)) continue;
+      await this.requireRepeatable(command, incumbent, input, small);
+      if (large.code !== code)
+        throw refusal(
+          command,
+          `with PAWL_SIZE=${LARGE} it ${large.ending}`,
+          "Make it run at both sizes.",
+          large.stderr,
+        );
+      generators.push(command);
+      report.say(`Each keep's output, time and memory are checked at two sizes by ${quoted(command)}.`);
+    }
+    this.generators = generators;
+    return [];
+  }
+
+  async check(candidate: Candidate): Promise<GateResult> {
+    for (const command of this.commands) {
+      const stop = await this.compareOutput(command, candidate, SMALL);
+      if (stop) return { stop };
+    }
+    return { passed: `same output: ${count(this.commands.length, "command")}` };
+  }
+
+  async confirm(candidate: Candidate, { comparisons }: KeptVerdict): Promise<GateResult> {
+    const { context, criteria, timeoutMs, generators = [] } = this;
+    const { base, commit } = candidate;
+    const gains = visibleGains(criteria.metrics, comparisons);
+    const generated: SizeComparison[] = [];
+    const flags: string[] = [];
+    for (const command of generators) {
+      const stop = await this.compareOutput(command, candidate, LARGE);
+      if (stop) return { stop };
+      const {
+        sizes = [],
+        fault,
+        output,
+        doubt,
+      } = await checkScaling(context, { command, base, commit, timeoutMs }, gains);
+      generated.push(...sizes);
+      if (fault) return { generated, stop: rejection(`on the inputs of ${quoted(command)}, ${fault}`, output) };
+      if (!doubt) continue;
+      if (!criteria.review) return { generated, stop: rejection(`${doubt}, which only a reviewer could accept`) };
+      flags.push(`The gain may exist only on the benchmark: ${doubt}. The inputs are those of ${quoted(command)}.`);
+    }
+    return generators.length > 0 ? { generated, flags, passed: "output, time and memory on generated inputs" } : {};
+  }
+
+  private async compareOutput(command: string, { base, commit }: Candidate, size: number) {
+    const input = this.freshInput(size);
+    const expected = await this.expected(command, base, input);
+    // A change that scales badly could otherwise take all of metric_timeout, for each commit that is suspected.
+    const limit = size === LARGE ? Math.min(this.timeoutMs, 10 * expected.ms + 10 * SECOND) : this.timeoutMs;
+    const actual = await this.observe(command, commit, input, limit);
+    const difference = firstDifference(expected, actual);
+    if (!difference) return undefined;
+    await this.context.quiet();
+    await this.requireRepeatable(command, base, input, expected);
+    const run = `${quoted(command)} with ${describe(input)}`;
+    return actual.ms >= limit
+      ? rejection(`it is far slower: ${run} took ${formatDuration(expected.ms)}, and now over ${formatDuration(limit)}`)
+      : rejection(`it changed the output of ${run}: ${difference}`, actual.stderr || undefined);
+  }
+
+  /** Two runs that were both cut off would agree, and show nothing. */
+  private async expected(command: string, incumbent: string, input: Input): Promise<Behaviour> {
+    const found = await this.observe(command, incumbent, input);
+    if (found.code !== null) return found;
+    const cure = "Make it run in a clean checkout, within metric_timeout.";
+    throw refusal(command, `with ${describe(input)} it ${found.ending}`, cure, found.stderr);
+  }
+
+  private async requireRepeatable(command: string, incumbent: string, input: Input, earlier: Behaviour) {
+    const difference = firstDifference(earlier, await this.observe(command, incumbent, input));
+    if (!difference) return;
+    const cure = "Keep times, addresses and random order out of its stdout.";
+    throw refusal(command, `two runs on the same commit differ (${difference})`, cure);
+  }
+
+  private observe(command: string, commit: string, { seed, size }: Input, timeoutMs = this.timeoutMs) {
+    const env = { PAWL_SEED: String(seed), PAWL_SIZE: String(size) };
+    return observe(this.context, command, commit, { timeoutMs, env });
+  }
+
+  private freshInput(size: number): Input {
+    return { seed: 1 + Math.floor(this.context.random() * (2 ** 31 - 2)), size };
+  }
+}
+
+function rejection(reason: string, output?: string): Verdict {
+  return { ...unmeasured("rejected", reason, output), gate: "same-output" };
+}
+
+function refusal(command: string, problem: string, cure: string, output = ""): RunStopped {
+  const lines = [
+    `same_output cannot use ${quoted(command)}: ${problem}.`,
+    output.trim(),
+    `${cure} Then run the same command again.`,
+  ];
+  return new RunStopped("metric-failed", printable(lines.filter(Boolean).join("\n")));
+}

@@ -67,6 +67,7 @@ const GATE_NAMES = {
   protection: "protection",
   tests: "the tests",
   "same-output": "same_output",
+  checks: "checks",
   review: "review",
 };
 

@@ -147,6 +147,7 @@ function withResults<T extends Verdict>(verdict: T, results: GateResult[]): T {
     ...verdict,
     flags: flags.filter((flag) => !review?.answered?.some((answer) => answer.flag === flag)),
     passed: results.flatMap(({ passed }) => passed ?? []),
+    generated: results.find(({ generated }) => generated)?.generated,
     review,
   };
 }

@@ -6,6 +6,7 @@ import type { TurnOutcome } from "../agents/take-turn.ts";
 import { type TurnOptions, takeTurn } from "../agents/take-turn.ts";
 import { Checkout, type CheckoutSource } from "../checkouts/checkout.ts";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
+import { compareAtSizes } from "../measure/sizes.ts";
 import { withholding } from "../memory/agent-access.ts";
 import { packageFile } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
@@ -116,6 +117,7 @@ export class RunHost {
         if (scheduler.busy) run.report.activity("waiting for the agents to finish, to measure undisturbed");
         return scheduler.quiet();
       },
+      compareAtSizes: (request) => compareAtSizes(context, request),
       random: Math.random,
     };
     return maskingEvaluator(createEvaluator(criteria, context, createJudge(criteria, context)), source.secrets);

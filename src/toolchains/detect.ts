@@ -24,7 +24,7 @@ export const KNOWN_MANIFESTS = new Intl.ListFormat("en-GB", { type: "disjunction
 const LARGEST_COPY = 50 * MEGABYTE;
 
 /** Every command starts at the repository's root, as those of a doc do. */
-export interface Project extends Pick<Conventions, "setup" | "build" | "tests" | "benchmarks" | "command"> {
+export interface Project extends Pick<Conventions, "setup" | "build" | "tests" | "benchmarks" | "checks" | "command"> {
   /** Undefined for a kind of project that Pawl does not know. */
   kind?: string;
   exampleBenchmark?: string;
@@ -62,6 +62,7 @@ export async function detectProject(repository: Repository, cwd: string, env: En
     build: found?.build && fromRoot(found.build),
     tests: found?.tests.map(fromRoot) ?? [],
     benchmarks: found?.benchmarks.map(fromRoot) ?? [],
+    checks: found?.checks?.map(fromRoot),
     command: found?.command ?? command,
     ...(await ignoredInputs(repository, top, needs, named)),
   };

@@ -49,6 +49,8 @@ export interface Conventions {
   /** The ways to run its tests, the likeliest first. */
   tests: string[];
   benchmarks: string[];
+  /** Its linters, formatters and type checkers, as commands that change nothing. */
+  checks?: string[];
   /** Ignored files that it cannot be built or imported without, if they are there. */
   needs?: string[];
   /** The command to optimize as a checkout must run it, where that differs. It starts at the repository's root. */

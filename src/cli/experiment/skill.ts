@@ -65,6 +65,7 @@ Large inputs spend most of their time in src/tokenize.js. Keep the public API an
 | \`timeout\` (metric) | A run longer than the default \`10m\` |
 | \`tests\` | The test command. Every test that passes must go on passing, and the tests are protected |
 | \`same_output\` | Commands whose exit code and stdout must not change |
+| \`checks\` | The project's linters, formatters and type checkers. One that passes now must go on passing |
 | \`review\` | The agent that looks for shortcuts before a change is kept, or \`false\`. Default: one of the run's |
 | \`protect\` | Benchmarks, their data, and all that a metric script imports. Globs start at the root |
 | \`edit\` | The only paths that may change. Needed when a command names the file to improve (\`python train.py\`) |

@@ -42,10 +42,11 @@ export function define(command: Command): void {
     if (!measured) return;
 
     print(`${fromHere(experiment.file)} is valid. Results will arrive on ${branchOf(experiment.name)}.`);
-    const { tests, sameOutput, review } = experiment;
+    const { tests, sameOutput, checks, review } = experiment;
     const gates = [
       tests ? `tests: ${oneLine(tests)}` : [],
       sameOutput.map((command) => `same output: ${oneLine(command)}`),
+      checks.map((command) => `check: ${oneLine(command)}`),
       review ? `review: by ${review === true ? "one of the agents" : review}` : [],
     ].flat();
     const lists = {

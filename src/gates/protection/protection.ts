@@ -123,7 +123,11 @@ async function indirectFiles(
       .filter(({ role }) => role !== "word" || kind === "metric" || kind === "benchmark")
       .flatMap(({ paths }) => paths);
     if (kind === "same-output") {
-      files.push(...named.map((path) => ({ path, why: "same_output runs", isBenchmarkData: false })));
+      for (const path of named) {
+        // The program to improve has no reason to know of PAWL_SIZE, so this is a generator of inputs.
+        const isGenerator = committed.has(path) && (await readCommitted(repository, base, path))?.includes("PAWL_SIZE");
+        files.push({ path, why: "same_output runs", isBenchmarkData: isGenerator === true });
+      }
       continue;
     }
     const { programs, data } = await indirectSources(repository, base, named, committed);

@@ -66,6 +66,7 @@ export function loadExperiment(file: string, workspace: Workspace): ExperimentDo
     edit: get("edit"),
     tests: get("tests"),
     sameOutput: get("same_output") ?? [],
+    checks: get("checks") ?? [],
     timeoutMs: get("metric_timeout") ?? METRIC_TIMEOUT_MS,
     timeoutIsDefault: get("metric_timeout") === undefined,
     lineCost: get("line_cost"),

@@ -16,7 +16,8 @@ export interface Experiment {
   checkout: CheckoutConfig;
   tests?: string;
   sameOutput: string[];
-  /** For one run of `tests` or of one of `sameOutput`. */
+  checks: string[];
+  /** For one run of `tests`, or of one of `sameOutput` or `checks`. */
   timeoutMs: number;
   /** The gain that each added line must earn: 0.001 is 0.1%. */
   lineCost?: number;

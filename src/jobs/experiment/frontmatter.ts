@@ -48,6 +48,7 @@ export const frontmatterSchema = section({
     const cost = parseAmount(text);
     return cost && (cost.relative || cost.value === 0) ? cost.value : undefined;
   }).optional(),
+  checks: oneOrMore(command).optional(),
   review: scalar(
     "true, false or an agent, such as codex",
     (text) => yesOrNo.safeParse(text).data ?? (text || undefined),

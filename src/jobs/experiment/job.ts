@@ -1,5 +1,6 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { readGenerators } from "../../checkouts/generators.ts";
 import type { Criteria } from "../../core/criteria.ts";
 import type { Stop } from "../../core/stop.ts";
 import { count } from "../../core/text.ts";
@@ -53,18 +54,12 @@ export function criteriaOf(experiment: Experiment, { root }: Repository): Criter
   const places = new Set([join(realpathSync(dirname(file)), basename(file)), realpathSync(file)]);
   const docPaths = [...places].filter((path) => isInside(root, path)).map((path) => relative(root, path));
   const settingNames = { protect: '"protect" in the doc', edit: '"edit" in the doc' };
+  const generators = readGenerators(root, sameOutput);
   return {
-    checkout,
-    metrics,
-    protect,
-    edit,
-    settingNames,
-    docPaths,
-    tests,
-    sameOutput,
-    timeoutMs,
-    timeoutIsDefault,
-    lineCost,
+    checkout: { ...checkout, generators },
+    protect: [...protect, ...Object.keys(generators ?? {}).map((folder) => `${folder}/**`)],
+    projectChecks: experiment.checks,
+    ...{ metrics, edit, settingNames, docPaths, tests, sameOutput, timeoutMs, timeoutIsDefault, lineCost },
   };
 }
 

@@ -70,8 +70,10 @@ export function docText(plan: DocPlan): string {
         ? "# Every test that passes must go on passing. The tests and the runner's settings are protected."
         : "# NO TESTS WERE FOUND. Without them, a change that is fast and wrong can be kept.",
       key("tests", plan.tests, "./run-tests"),
-      "# The exit code and stdout of this command must stay the same.",
+      "# The exit code and stdout of these commands must stay the same. One that heeds PAWL_SIZE is timed too.",
       key("same_output", plan.sameOutput, "./print-results"),
+      "# The project's linters, formatters and type checkers. One that passes now must pass on each keep.",
+      key("checks", project.checks, "[./lint]"),
       "# A second agent reads each change before it is kept, and may veto a shortcut. Or name the agent.",
       plan.review ? "# review: false" : "review: false",
     ],
@@ -99,6 +101,11 @@ export function docText(plan: DocPlan): string {
   ];
   const settings = sections.filter((lines) => lines.length > 0).map((lines) => lines.join("\n"));
   return `---\n${settings.join("\n\n")}\n---\n${plan.brief.trim()}\n`;
+}
+
+/** The text of a doc that `docText` wrote, with these commands as its `same_output`. */
+export function withSameOutput(text: string, commands: string[]): string {
+  return text.replace(/^(# )?same_output: .*/m, () => key("same_output", commands));
 }
 
 /** A key without a value is left as a comment, with an example. */

@@ -5,24 +5,29 @@ import type { Agent } from "../../agents/agent.ts";
 import { commandAgent } from "../../agents/command.ts";
 import { AGENT_NAMES, createAgent, DEFAULT_AGENT } from "../../agents/registry.ts";
 import { PawlError, UsageError } from "../../core/errors.ts";
+import { RunStopped } from "../../core/stop.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import type { Repository } from "../../platform/repository.ts";
+import { readText } from "../../platform/text-file.ts";
 import { startingPoint } from "../../runs/git/branch.ts";
 import { branchOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
 import { detectProject, inFolder } from "../../toolchains/detect.ts";
-import type { AssistLimits } from "../assist.ts";
+import { type AssistLimits, assistantsOf } from "../assist.ts";
 import { loadExperiment } from "../experiment/doc.ts";
-import { docText } from "../experiment/write-doc.ts";
+import { criteriaOf } from "../experiment/job.ts";
+import { docText, withSameOutput } from "../experiment/write-doc.ts";
 import { describeKind, type PlanContext, planExperiment, problemWithBenchmark } from "./plan.ts";
-import { readStamp, withStamp } from "./stamp.ts";
+import { amended, readStamp, withStamp } from "./stamp.ts";
 import { writeBenchmark } from "./write-benchmark.ts";
+import { findGenerator } from "./write-generator.ts";
 
 export interface OptimizeOptions extends AssistLimits {
   name: string;
   goal?: string;
   agent?: string[];
   agentCommand?: string;
+  assistCommand?: string;
   review?: boolean | string;
   temporal?: string;
   sandbox?: boolean;
@@ -97,6 +102,44 @@ export async function writeDoc(request: Request, setting: Setting): Promise<void
   report.say(`\nWrote ${shownPath}:\n\n${text.replace(/^(?=.)/gm, "    ")}`);
   if (agents.problem && flags.run) throw new PawlError(agents.problem);
   if (agents.problem) report.warn(agents.problem);
+}
+
+/** Gives a doc that has had no attempt a generator of inputs, or says what goes unchecked without one. */
+export async function addGenerator(setting: Setting): Promise<void> {
+  const { repository, workspace, store, file, shownPath, flags, report } = setting;
+  const { experiment } = loadExperiment(file, workspace);
+  const { name, metrics, sameOutput, brief } = experiment;
+  const criteria = { ...criteriaOf(experiment, repository), sandbox: flags.sandbox };
+  const benchmark = metrics[0]?.command;
+  if (!benchmark || criteria.checkout.generators) return;
+  const isOurs = () => !readStamp(readText(file), {}).edited;
+  const edited = `${shownPath} is edited, so Pawl adds none`;
+  if (!isOurs())
+    return sameOutput.every((command) => command === benchmark) ? report.warn(unchecked(edited)) : undefined;
+
+  const { ready } = await findAgents(setting);
+  const base = await repository.git.run(["rev-parse", await startingPoint(repository, name, store.run(name))]);
+  const found = await findGenerator({
+    ...{ ...setting, name, benchmark, goal: brief, criteria, base, runDir: store.dirOf(name), limits: flags },
+    agents: assistantsOf(ready ? [ready] : [], flags.assistCommand),
+  }).catch((error) => {
+    if (!(error instanceof RunStopped) || setting.signal.aborted) throw error;
+    return { problem: error.message };
+  });
+  if ("problem" in found) return report.warn(unchecked(found.problem));
+  if (!isOurs()) return report.warn(unchecked(`${edited}. Add to its same_output: ${found.command}`));
+  writeFileSync(
+    file,
+    amended(readText(file), (text) => withSameOutput(text, [...sameOutput, found.command])),
+  );
+  report.say(`The generator is \`${found.command}\`, and is now under same_output in ${shownPath}.`);
+}
+
+function unchecked(cause: string): string {
+  return (
+    `There is no generator of inputs: ${cause.replace(/\.$/, "")}. So output, time and memory go unchecked on inputs other than ` +
+    "those of the benchmark and the tests, and a change that is fast only on the benchmark can be kept."
+  );
 }
 
 /** The agents that the flags name, or else the first that is installed. */

@@ -171,7 +171,7 @@ export async function editableSources(command: string, { files }: Project, conte
   const profile = await takeProfile(settings, context.checkout, context.commit, context.signal).catch((error) => {
     if (!(error instanceof ProfileFailed)) throw error;
   });
-  const hottest = profile?.hottest?.file;
+  const hottest = profile?.functions?.[0]?.file;
   if (!hottest || !named.includes(hottest)) return undefined;
   const ending = hottest.slice(hottest.lastIndexOf("."));
   const sources = files.filter((path) => path.endsWith(ending) && !isTestFile(path) && !isBenchmarkFile(path));

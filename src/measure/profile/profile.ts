@@ -33,7 +33,8 @@ export interface Profile {
   /** How to read it, for the agent. */
   heading: string;
   text: string;
-  hottest?: HotFunction;
+  /** The project's, hottest first, where Pawl ran the profiler. */
+  functions?: HotFunction[];
 }
 
 /** The profiles of the commits that attempts build on. One that cannot be taken costs a warning and nothing else. */
@@ -136,8 +137,8 @@ async function sampledProfile(profiler: Profiler, command: string, context: Prof
   const { dir, isProjectFile } = context;
   const samples = await profiler.sample(command, context);
   const summary = summarize(samples, dir, isProjectFile);
-  const [hottest] = summary.functions;
-  if (!hottest) throw new ProfileFailed(`${profiler.name} saw no function of the project`);
+  const { functions } = summary;
+  if (functions.length === 0) throw new ProfileFailed(`${profiler.name} saw no function of the project`);
   const isMemoryHot = (summary.kinds.get("memory") ?? 0) >= HOT_MEMORY;
   const allocated =
     isMemoryHot &&
@@ -152,7 +153,7 @@ async function sampledProfile(profiler: Profiler, command: string, context: Prof
     ? " and that of the library code it calls, which is in brackets"
     : "";
   const heading = `Shares of one run of \`${oneLine(command)}\`, by ${profiler.name}. A function's share is its own time${library}.`;
-  return { heading, text, hottest };
+  return { heading, text, functions };
 }
 
 /** The profiled code wrote the samples, so a link must not lead the prompt to a file outside the checkout. */

@@ -222,6 +222,7 @@ function journalRow(name: string, attempt: FinishedAttempt, parent: number | nul
     learnCostUsd: attempt.learnCostUsd ?? null,
     gate: verdict.gate ?? null,
     flags: verdict.flags ?? [],
+    generated: verdict.generated ?? [],
     review: verdict.review ?? null,
     dropped: attempt.dropped !== undefined,
     inconclusive: verdict.feedback.inconclusive ?? false,

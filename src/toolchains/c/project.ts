@@ -1,9 +1,11 @@
 import { posix } from "node:path";
 import { shellQuote } from "../../core/text.ts";
-import { isBenchmarkScript } from "../folder.ts";
+import { committedFiles } from "../chores.ts";
+import { isBenchmarkScript, type ProjectFolder } from "../folder.ts";
 import type { ProjectKind } from "../toolchain.ts";
 
 export const EXTENSIONS = ["c", "cc", "cpp", "cxx", "h", "hpp"];
+const CHECK_TARGET = /^(lint|typecheck|check-(format|style)|(format|fmt)-check)$/;
 const JOBS = '"$(getconf _NPROCESSORS_ONLN)"';
 
 export const cmake: ProjectKind = {
@@ -24,6 +26,7 @@ export const cmake: ProjectKind = {
       tests: /\b(add_test|enable_testing|include\s*\(\s*CTest)\b/i.test(all)
         ? [`ctest --test-dir ${quoted} --output-junit "$PAWL_REPORT"`, `(cd ${quoted} && ctest)`]
         : [],
+      checks: formatChecks(folder),
       benchmarks: lists.flatMap(({ file, text }) =>
         [...text.matchAll(/add_executable\s*\(\s*([\w.-]*(?:bench|perf)[\w.-]*)/gi)].map(([, target = ""]) =>
           shellQuote(posix.join(dir, posix.dirname(file), target)),
@@ -69,7 +72,16 @@ export const make: ProjectKind = {
       kind: "Make",
       build: programs.length > 0 ? ["make -j", JOBS, ...named.map(shellQuote)].join(" ") : undefined,
       tests: ["test", "check", "tests"].filter((target) => targets.includes(target)).map((target) => `make ${target}`),
+      checks: [
+        ...new Set(targets.filter((target) => CHECK_TARGET.test(target)).map((target) => `make ${target}`)),
+        ...formatChecks(folder),
+      ],
       benchmarks: benchmarks.map((target) => (isProgram(target) ? `./${target}` : `make -s ${target}`)),
     };
   },
 };
+
+function formatChecks(folder: ProjectFolder): string[] {
+  const sources = committedFiles(...EXTENSIONS.map((ending) => `*.${ending}`));
+  return folder.has(".clang-format") ? [`${sources} clang-format --dry-run -Werror`] : [];
+}

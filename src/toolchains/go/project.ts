@@ -1,5 +1,7 @@
 import { posix } from "node:path";
 import { shellQuote } from "../../core/text.ts";
+import { Chores, committedFiles } from "../chores.ts";
+import type { ProjectFolder } from "../folder.ts";
 import type { ProjectKind } from "../toolchain.ts";
 import { testCommands } from "./tests.ts";
 
@@ -20,6 +22,7 @@ export const project: ProjectKind = {
       kind: "Go",
       build: program && main && `go build -o ${shellQuote(program)} ${shellQuote(main)}`,
       tests: testCommands(folder),
+      checks: checkCommands(folder),
       benchmarks: packagesOf(folder.matching(/_test\.go$/, /^func Benchmark/m)).map(
         (dir) => `go test -run '^$' -bench . -benchtime 200ms ${shellQuote(dir)}`,
       ),
@@ -27,3 +30,15 @@ export const project: ProjectKind = {
     };
   },
 };
+
+/** Every Go project is held to gofmt and vet. gofmt exits 0 whatever it finds. */
+function checkCommands(folder: ProjectFolder): string[] {
+  const chores = new Chores(folder);
+  const usesGolangci = folder.matching(/^\.golangci\.\w+$/).length > 0 || chores.mention("golangci-lint");
+  return [
+    `diff=$(${committedFiles("*.go", ":!*testdata/*", ":!vendor/*")} gofmt -d); echo "$diff"; test -z "$diff"`,
+    "go vet ./...",
+    ...(usesGolangci ? ["golangci-lint run"] : []),
+    ...(chores.mention("staticcheck") ? ["staticcheck ./..."] : []),
+  ];
+}

@@ -4,6 +4,7 @@ import { parseJson } from "../../core/json.ts";
 import { shellQuote } from "../../core/text.ts";
 import { isBenchmarkScript, type ProjectFolder } from "../folder.ts";
 import type { Conventions, ProjectKind } from "../toolchain.ts";
+import { checkCommands } from "./checks.ts";
 import { parseScripts, type Scripts } from "./scripts.ts";
 import { installed, testCommands } from "./tests.ts";
 
@@ -63,6 +64,7 @@ function read(folder: ProjectFolder): Conventions {
       ...(inWorkspace && owner === folder && withScript("test").length > 0 ? [`${inEach} test`] : []),
       ...(owner === folder ? [] : testCommands(owner, parseScripts(owner.read("package.json")), run).map(inOwner)),
     ],
+    checks: checkCommands(folder, scripts, run),
     benchmarks: benchmarksOf(folder, scripts, run),
   };
 }

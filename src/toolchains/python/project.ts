@@ -5,6 +5,7 @@ import { simpleCommands } from "../../shell/referenced-paths.ts";
 import { isBenchmarkScript, type ProjectFolder } from "../folder.ts";
 import { tomlValues } from "../manifests.ts";
 import type { Conventions, ProjectKind } from "../toolchain.ts";
+import { checkCommands } from "./checks.ts";
 import { testCommands } from "./tests.ts";
 import { activeVirtualenv, isManagedBy, isVirtualenv, poetryVirtualenv } from "./virtualenv.ts";
 
@@ -39,6 +40,7 @@ async function read(folder: ProjectFolder): Promise<Conventions> {
     setup,
     build: buildOf(folder, python, virtualenv),
     tests: testCommands(folder, python, timed),
+    checks: checkCommands(folder, python),
     benchmarks: [
       ...timed.map((file) => `${python} -m pytest -q ${shellQuote(file)} --benchmark-only --benchmark-max-time=0.3`),
       ...scripts.map((file) => `${python} ${shellQuote(file)}`),

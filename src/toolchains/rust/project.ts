@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { shellQuote } from "../../core/text.ts";
+import { Chores } from "../chores.ts";
 import type { ProjectFolder } from "../folder.ts";
 import { tomlValues } from "../manifests.ts";
 import type { ProjectKind } from "../toolchain.ts";
@@ -15,6 +16,7 @@ export const project: ProjectKind = {
       kind: "Rust",
       build: cargoBuild(folder),
       tests: testCommands(folder, workspace),
+      checks: checkCommands(folder),
       benchmarks: benches.map((file) => {
         const name = posix.basename(file.replace(/(\/main)?\.rs$/, ""));
         const target = `bench${workspace ? " --workspace" : ""} --bench ${shellQuote(name)}`;
@@ -44,4 +46,14 @@ function cargoBuild({ command, calls, builtPrograms }: ProjectFolder): string | 
     return `cargo build${flag}${example ? ` --example ${shellQuote(example)}` : ""}`;
   }
   return undefined;
+}
+
+function checkCommands(folder: ProjectFolder): string[] {
+  const chores = new Chores(folder);
+  const formats = folder.has("rustfmt.toml", ".rustfmt.toml") || chores.mention("cargo( \\S+)? fmt|rustfmt");
+  const lints = folder.has("clippy.toml", ".clippy.toml") || chores.mention("clippy");
+  return [
+    ...(formats ? ["cargo fmt --all --check"] : []),
+    ...(lints ? [`cargo clippy ${chores.argumentsOf("cargo clippy") ?? "-- -D warnings"}`] : []),
+  ];
 }

@@ -1,0 +1,63 @@
+// A generator of inputs that is not committed lies in a folder of its own. Its text travels with the criteria, so every
+// checkout has it, also on a worker, and no commit does.
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { CheckoutConfig, GeneratorFiles } from "../core/criteria.ts";
+import { UsageError } from "../core/errors.ts";
+import { GENERATORS_FOLDER } from "../core/generator.ts";
+import type { Repository } from "../platform/repository.ts";
+import { CACHE_MARKERS, CACHES, isBytecode } from "../toolchains/artifacts.ts";
+
+const MOST_KILOBYTES = 256;
+const FOLDER = new RegExp(`\\${GENERATORS_FOLDER}/\\w[\\w.-]*`, "g");
+
+/** The generators that these commands name, by folder. Undefined if there are none. */
+export function readGenerators(root: string, commands: string[]): CheckoutConfig["generators"] {
+  const named = commands.flatMap((command) => command.match(FOLDER) ?? []);
+  const folders = named.filter((folder) => statSync(join(root, folder), { throwIfNoEntry: false })?.isDirectory());
+  return folders.length > 0 ? Object.fromEntries(folders.map((dir) => [dir, readSources(join(root, dir))])) : undefined;
+}
+
+/** Its text files, without what running it has built. */
+function readSources(folder: string): GeneratorFiles {
+  const files: GeneratorFiles = {};
+  let left = MOST_KILOBYTES * 1024;
+  function visit(inner: string): void {
+    for (const entry of readdirSync(join(folder, inner), { withFileTypes: true })) {
+      const path = join(inner, entry.name);
+      const place = join(folder, path);
+      if (CACHES.includes(entry.name) || isBytecode(path)) continue;
+      if (entry.isDirectory() && !CACHE_MARKERS.some((marker) => existsSync(join(place, marker)))) visit(path);
+      const bytes = entry.isFile() ? readFileSync(place) : undefined;
+      if (!bytes || bytes.includes(0)) continue;
+      left -= bytes.length;
+      if (left < 0)
+        throw new UsageError(`${folder} holds over ${MOST_KILOBYTES} KB of text. Have it generate its data.`);
+      files[path] = bytes.toString();
+    }
+  }
+  visit("");
+  return files;
+}
+
+export function writeGenerator(folder: string, files: GeneratorFiles): void {
+  for (const [path, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+  }
+}
+
+/** As copies for a checkout. One that the user has committed is there already. */
+export async function generatorCopies({ git }: Repository, { generators = {} }: CheckoutConfig) {
+  const copies = [];
+  for (const [path, files] of Object.entries(generators)) {
+    if (await git.ask(["ls-tree", "HEAD", "--", path])) continue;
+    const create = (checkout: string) => {
+      rmSync(join(checkout, path), { recursive: true, force: true });
+      writeGenerator(join(checkout, path), files);
+    };
+    copies.push({ path, stamp: createHash("sha256").update(JSON.stringify(files)).digest("hex"), create });
+  }
+  return copies;
+}

@@ -1,0 +1,163 @@
+// An agent writes a generator of inputs, and Pawl tries it before it relies on it.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { Checkout } from "../../checkouts/checkout.ts";
+import { readGenerators, writeGenerator } from "../../checkouts/generators.ts";
+import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
+import type { CheckoutConfig } from "../../core/criteria.ts";
+import { formatDuration, MINUTE, SECOND } from "../../core/duration.ts";
+import { messageOf, UsageError } from "../../core/errors.ts";
+import { GENERATORS_FOLDER, SIZES } from "../../core/generator.ts";
+import { clip, oneLine } from "../../core/text.ts";
+import { type Behaviour, firstDifference, observe } from "../../gates/behaviour.ts";
+import { type Profile, takeProfile } from "../../measure/profile/profile.ts";
+import type { HotFunction } from "../../measure/profile/summary.ts";
+import { readTextIfPresent } from "../../platform/text-file.ts";
+import { isBenchmarkFile } from "../../toolchains/file-kinds.ts";
+import { ProfileFailed } from "../../toolchains/profiler.ts";
+import { type AssistRequest, commandIn, withAssistant } from "../assist.ts";
+import { generatorPrompt } from "./generator-prompt.ts";
+
+const TURNS = 2;
+const [SMALL, LARGE] = SIZES;
+/** Every keep runs it ten times at the larger size. */
+const LONGEST_MS = 15 * SECOND;
+/** For one run, which may have to compile it. */
+const TIMEOUT_MS = 5 * MINUTE;
+/** Beside its sources, so that a doc which is written again finds it. */
+const COMMAND_FILE = "command.txt";
+
+export interface GeneratorRequest extends Omit<AssistRequest, "role"> {
+  name: string;
+  benchmark: string;
+  goal: string;
+}
+
+/** The command of a generator in the user's tree, or why none could be had. One that is there is not paid for again. */
+export async function findGenerator(request: GeneratorRequest): Promise<{ command: string } | { problem: string }> {
+  const { repository, name, report } = request;
+  const folders = Array.from({ length: 100 }, (_, n) => `${GENERATORS_FOLDER}/${name}${n > 0 ? `-${n + 1}` : ""}`);
+  const unused = folders.findIndex((path) => !existsSync(join(repository.root, path)));
+  const [earlier, folder = ""] = [folders[unused - 1], folders[unused]];
+  const known = earlier && readTextIfPresent(join(repository.root, earlier, COMMAND_FILE))?.trim();
+  if (!known && request.agents.length === 0)
+    return { problem: "the run has no agent program to write one, and no --assist-command" };
+
+  const profile = await inCheckout(request, undefined, (checkout) => profileOf(request.benchmark, checkout, request));
+  if (known) {
+    const problem = await problemWith(known, readGenerators(repository.root, [known]), profile, request);
+    if (!problem) return { command: known };
+    if (request.agents.length === 0) return { problem: `the one in ${earlier} will not do. ${problem}` };
+    report.say(`The generator in ${earlier} will not do. ${problem}`);
+  }
+
+  report.say("An agent is writing a generator of inputs, to check each change on inputs that its author has not seen.");
+  return withAssistant({ ...request, role: "generator" }, async (assistant) => {
+    let problem: string | undefined;
+    for (let n = 1; n <= TURNS; n++) {
+      const reply = await assistant.turn(generatorPrompt({ ...request, profile: profile?.text, folder, problem }));
+      if (reply.problem) return { problem: reply.problem };
+      const command = commandIn(reply.text);
+      const found = sourcesIn(assistant.dir, folder, command);
+      problem = "problem" in found ? found.problem : await problemWith(found.command, found.sources, profile, request);
+      if ("sources" in found && !problem) {
+        const files = { ...found.sources[folder], [COMMAND_FILE]: `${found.command}\n` };
+        writeGenerator(join(repository.root, folder), files);
+        return { command: found.command };
+      }
+      report.warn(`That generator will not do. ${problem}`);
+    }
+    return { problem: "the agent wrote no usable one" };
+  });
+}
+
+type Sources = NonNullable<CheckoutConfig["generators"]>;
+
+function sourcesIn(
+  dir: string,
+  folder: string,
+  command?: string,
+): { command: string; sources: Sources } | { problem: string } {
+  if (!command) return { problem: 'The reply did not end with a line "COMMAND: …".' };
+  try {
+    const sources = readGenerators(dir, [command]);
+    return sources?.[folder]
+      ? { command, sources }
+      : { problem: `It must lie in ${folder}/, and its command must name that.` };
+  } catch (error) {
+    if (error instanceof UsageError) return { problem: messageOf(error) };
+    throw error;
+  }
+}
+
+function inCheckout<T>(
+  request: GeneratorRequest,
+  generators: Sources | undefined,
+  use: (checkout: Checkout) => Promise<T>,
+) {
+  const { repository, workspace, criteria } = request;
+  const commands = { ...criteria, checkout: { ...criteria.checkout, generators } };
+  return withTemporaryCheckouts(repository, workspace, commands, (source) => use(new Checkout(source, "trial")));
+}
+
+/** Undefined where Pawl has no profiler that works. */
+async function profileOf(command: string, checkout: Checkout, { base, report, signal }: GeneratorRequest) {
+  report.activity(`profiling ${oneLine(command)}`);
+  return takeProfile({ command, auto: true, timeoutMs: TIMEOUT_MS }, checkout, base, signal).catch((error) => {
+    if (error instanceof ProfileFailed) return undefined;
+    throw error;
+  });
+}
+
+/** Why a generator cannot be relied on, if it cannot. It is tried in a clean checkout, with only its own folder added. */
+function problemWith(
+  command: string,
+  sources: Sources | undefined,
+  benchmark: Profile | undefined,
+  request: GeneratorRequest,
+) {
+  const { base, report, signal } = request;
+  return inCheckout(request, sources, async (checkout): Promise<string | undefined> => {
+    const seed = 2 + Math.floor(Math.random() * (2 ** 31 - 4));
+    const inputs = [
+      [seed, SMALL],
+      [seed, SMALL],
+      [seed + 1, SMALL],
+      [seed, LARGE],
+    ];
+    const runs: Behaviour[] = [];
+    for (const [PAWL_SEED, PAWL_SIZE] of inputs.map((input) => input.map(String))) {
+      const settings = { timeoutMs: TIMEOUT_MS, env: { PAWL_SEED, PAWL_SIZE }, reuse: true };
+      const run = await observe({ gateCheckout: checkout, report, signal }, command, base, settings);
+      if (run.code !== 0)
+        return `With PAWL_SEED=${PAWL_SEED} PAWL_SIZE=${PAWL_SIZE} it ${run.ending}.\n${clip(run.stderr, 1500)}`;
+      runs.push(run);
+    }
+    const [first, small, other, large] = runs;
+    if (!first || !small || !other || !large) throw new Error("a generator's trial lacks a run");
+    const difference = firstDifference(first, small);
+    if (difference) return `Two runs with PAWL_SEED=${seed} differ: ${difference}.`;
+    if (!firstDifference(small, other)) return "It prints the same whatever PAWL_SEED is.";
+    if (!firstDifference(small, large)) return "It prints the same whatever PAWL_SIZE is.";
+    if (large.ms > LONGEST_MS)
+      return `With PAWL_SIZE=${LARGE} it takes ${formatDuration(large.ms)}, and should take 2 or 3 seconds.`;
+
+    const own = benchmark && (await profileOf(`export PAWL_SIZE=${LARGE}; ${command}`, checkout, request));
+    if (benchmark && own) return problemWithProfile(own, benchmark);
+    // Without a profile, the least that can be asked is that the time goes to what grows with the inputs.
+    const quickest = Math.min(small.ms, other.ms);
+    if (large.ms < 2 * quickest)
+      return `It takes ${formatDuration(quickest)} at size ${SMALL} and ${formatDuration(large.ms)} at size ${LARGE}, so most of its time goes to starting up.`;
+    report.warn("There is no profile to show that the generator runs the same code as the benchmark.");
+    return undefined;
+  });
+}
+
+function problemWithProfile(own: Profile, benchmark: Profile): string | undefined {
+  const total = (functions: HotFunction[]) => functions.reduce((sum, { share }) => sum + share, 0);
+  const hot = benchmark.functions?.filter(({ file }) => !isBenchmarkFile(file)) ?? [];
+  const shared = total(own.functions?.filter((a) => hot.some((b) => a.file === b.file && a.name === b.name)) ?? []);
+  // A benchmark that itself spends half of its time elsewhere cannot ask for more.
+  if (shared >= Math.min(0.5, 0.75 * total(hot))) return undefined;
+  return `With PAWL_SIZE=${LARGE}, only ${Math.round(100 * shared)}% of its time goes to functions that the benchmark runs. Its profile:\n${own.text}`;
+}

@@ -1,0 +1,41 @@
+// Time and memory of a generator of inputs on two commits, at each size.
+import type { JudgeContext } from "../checkouts/judge-context.ts";
+import { SIZES, type SizesRequest } from "../core/generator.ts";
+import type { Metric } from "../core/metric.ts";
+import type { CommandFailure, SizeComparison } from "../core/verdict.ts";
+import { CandidateFailed, checkoutHost, type HostContext, MetricRunner } from "./metric-runner.ts";
+
+/** Each pair has a fresh seed. A failure is one of `commit`; one of `base` throws `RunStopped`. */
+export async function compareAtSizes(
+  context: HostContext & Pick<JudgeContext, "report" | "quiet" | "random">,
+  { command, base, commit, timeoutMs, pairs }: SizesRequest,
+): Promise<SizeComparison[] | CommandFailure> {
+  const host = checkoutHost(context);
+  const comparisons: SizeComparison[] = [];
+  await context.quiet();
+  try {
+    for (const size of SIZES) {
+      const metric: Metric = {
+        name: `generated inputs of size ${size}`,
+        command: `export PAWL_SIZE=${size}; ${command}`,
+        measure: "time",
+        direction: "minimize",
+        holdout: false,
+        timeoutMs,
+      };
+      const runner = new MetricRunner(host, context, [metric], [], { base, commit });
+      // The first run may compile the generator, and the compiler's memory would pass for the code's.
+      if (size === SIZES[0]) for (const side of runner.assign(base, commit)) await runner.warmUp(metric, side);
+      const paired = runner.pairedRuns(metric, base, commit);
+      while (paired.runs.length < pairs) await paired.measure();
+      comparisons.push({ ...paired.comparison(metric), command, size });
+    }
+    return comparisons;
+  } catch (error) {
+    if (error instanceof CandidateFailed) return error.failure;
+    throw error;
+  } finally {
+    // Nothing that it wrote may reach a measurement of the metrics.
+    for (const checkout of context.checkouts) checkout.invalidate();
+  }
+}
