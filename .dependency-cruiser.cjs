@@ -17,10 +17,7 @@ const rows = [
 
 // The same holds between the parts of these folders. A file that is not listed is above them all.
 const parts = {
-  jobs: [
-    ["optimize", "compare"],
-    ["experiment", "loop"],
-  ],
+  jobs: [["optimize", "compare"], ["experiment", "loop"], ["assist.ts"]],
   runs: [
     ["turn"],
     ["learning.ts"],
@@ -38,7 +35,7 @@ const parts = {
   measure: [["instruments", "profile"]],
   toolchains: [
     ["python", "node", "rust", "go", "c", "others.ts"],
-    ["perf.ts"],
+    ["perf.ts", "chores.ts"],
     ["toolchain.ts"],
     ["formats", "folder.ts", "manifests.ts", "profiler.ts"],
   ],

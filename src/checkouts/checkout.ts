@@ -163,7 +163,7 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     const tree = this.trees.get(commit) ?? (await repository.git.run(["rev-parse", `${commit}^{tree}`]));
     this.trees.set(commit, tree);
     const given = [...copies, ...environments].flatMap(({ path, stamp }) =>
-      inputs.includes(path) ? [] : [path, stamp],
+      inputs.includes(path) || config.generators?.[path] ? [] : [path, stamp],
     );
     return JSON.stringify([tree, config.setup, config.build, given, links, Boolean(setupEachCommit)]);
   }

@@ -4,6 +4,7 @@ import type { Agent, Role } from "../agents/agent.ts";
 import { commandAgent } from "../agents/command.ts";
 import { AgentPool } from "../agents/pool.ts";
 import { isProgram } from "../agents/registry.ts";
+import type { CheckoutSource, Shared } from "../checkouts/checkout.ts";
 import type { Commands } from "../checkouts/confinement.ts";
 import type { Snapshot } from "../checkouts/snapshot.ts";
 import { withTemporaryCheckouts } from "../checkouts/temporary.ts";
@@ -30,7 +31,7 @@ export interface AssistLimits {
   maxCost?: number;
 }
 
-export interface AssistRequest {
+export interface AssistRequest extends Shared {
   role: Role;
   /** At least one. */
   agents: Agent[];
@@ -73,7 +74,7 @@ export async function withAssistant<T>(request: AssistRequest, use: (assistant: 
     sandbox: criteria.sandbox ?? true,
   };
 
-  return withTemporaryCheckouts(repository, workspace, criteria, async (source) => {
+  async function lend(source: CheckoutSource): Promise<T> {
     const host = new RunHost(source, workspace, new Scheduler());
     const checkout = host.checkout(0);
     await checkout.prepareForAgent(base, [], signal);
@@ -110,7 +111,8 @@ export async function withAssistant<T>(request: AssistRequest, use: (assistant: 
     }
 
     return use({ dir: checkout.dir, turn, snapshot: (message) => checkout.snapshot(base, message) });
-  });
+  }
+  return withTemporaryCheckouts(repository, workspace, criteria, lend, request);
 }
 
 /** The command in a reply's last line of the form "COMMAND: …". */

@@ -97,7 +97,13 @@ function inCheckout<T>(
 ) {
   const { repository, workspace, criteria } = request;
   const commands = { ...criteria, checkout: { ...criteria.checkout, generators } };
-  return withTemporaryCheckouts(repository, workspace, commands, (source) => use(new Checkout(source, "trial")));
+  return withTemporaryCheckouts(
+    repository,
+    workspace,
+    commands,
+    (source) => use(new Checkout(source, "trial")),
+    request,
+  );
 }
 
 /** Undefined where Pawl has no profiler that works. */
