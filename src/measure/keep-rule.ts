@@ -18,6 +18,7 @@ import {
   withScore,
   withStates,
 } from "./metric-state.ts";
+import { isUnaffected } from "./unaffected.ts";
 import {
   describeBaseline,
   describeComparison,
@@ -26,7 +27,6 @@ import {
   measuringMs,
   standingOf,
 } from "./verdict.ts";
-import { isUnaffected } from "./unaffected.ts";
 
 type Preparation = Pick<CheckoutConfig, "setup" | "build">;
 

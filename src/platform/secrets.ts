@@ -29,7 +29,7 @@ const PLACEHOLDER =
   /^(pass(word|wd)?|secret|postgres(ql)?|mysql|change[-_]?me|example|dummy|test(ing)?|dev(elopment)?|local(host)?|docker|placeholder|required|bearer|unused|ollama|123456\d*)$/i;
 const URL_PASSWORD = /:\/\/[^\s:/@]*:([^\s/]{6,})@/;
 /** The fields of traces and verdicts that hold what an agent or a program wrote. The others are compared, or run. */
-const TEXT_FIELDS = new Set("text output diff input path message calls flags words passed".split(" "));
+const TEXT_FIELDS = new Set("text output diff input path message subject calls flags words passed".split(" "));
 /** A shorter end of a secret tells little, and could be any text. */
 const SHORTEST_PIECE = 8;
 

@@ -127,7 +127,14 @@ async function snapshot(run: Run, attempt: WorkedAttempt, saved?: string): Promi
   const series = saved || !job.judgesCommits ? listed : await foldRepairs(run.repository, listed);
   const tip = series.at(-1)?.commit ?? commit;
   if (!saved) await branch.addAttempt(n, tip);
-  return journal.save({ ...attempt, phase: "judging", ...taken, commit: tip, changed, series });
+  return journal.save({
+    ...attempt,
+    phase: "judging",
+    ...taken,
+    commit: tip,
+    changed,
+    series: run.secrets.maskFields(series, "paths"),
+  });
 }
 
 /** Pawl's half of an attempt: evaluate, record, promote. */
@@ -242,12 +249,14 @@ async function onIncumbent({ journal, repository, job }: Run, attempt: JudgingAt
   return { base, commit, changed, series };
 }
 
-async function record({ journal, log, history }: Run, attempt: JudgingAttempt, evaluated: Verdict) {
+async function record({ journal, log, history, secrets }: Run, attempt: JudgingAttempt, evaluated: Verdict) {
   const verdict = withFactsOfTurn(evaluated, attempt);
   // The time between two invocations is not the attempt's.
   const sinceTurnMs = Date.now() - Math.max(journal.record.invocation.startedAt, attempt.startedAt + attempt.agentMs);
   const seconds = Math.round((attempt.agentMs + sinceTurnMs) / 100) / 10;
-  const finished: FinishedAttempt = { ...attempt, phase: "finished", series: undefined, verdict, seconds };
+  // The secret may be in a file's name. Such an attempt's paths are never compared again.
+  const changed = verdict.gate === "secrets" ? attempt.changed.map(secrets.mask) : attempt.changed;
+  const finished: FinishedAttempt = { ...attempt, changed, phase: "finished", series: undefined, verdict, seconds };
   journal.finish(finished);
   log.say(`#${attempt.n} ${verdict.status}: ${verdict.reason}${attempt.summary && ` | ${attempt.summary}`}`);
   for (const line of commitLines(attempt.n, commitRows(finished))) log.say(`  ${line}`);

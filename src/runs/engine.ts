@@ -179,7 +179,7 @@ async function openRun(options: RunOptions, journal: Journal, log: RunLog, contr
   const runner = openRunner({ ...run, source, workspace, abort: (reason) => controller.abort(reason) });
   if (job.profile && !runner.profiles) log.warn("Workers take no profiles, so the prompts will have none.");
   const search = new Search(repository, journal, job.criteria.metrics, job.strategy);
-  return { ...run, runner, search, sandbox, proceed };
+  return { ...run, runner, search, sandbox, proceed, secrets: source.secrets };
 }
 
 /** Finishes what an earlier invocation left. A turn that it saw to its end is not paid for again. */

@@ -64,6 +64,8 @@ export function createEvaluator(criteria: Criteria, context: JudgeContext, judge
       if (!result.stop) return undefined;
       const verdict = withResults({ ...result.stop, flags }, results);
       const recheck = async (other: Candidate) => (await ask(other))?.stop;
+      // A secret rejects the whole attempt, whichever of its commits holds it.
+      if (verdict.gate === "secrets") return { verdict };
       // A reviewer names the commits at fault, and is not paid to look again.
       return { verdict, recheck: gate.check || verdict.gate !== "review" ? recheck : undefined };
     }

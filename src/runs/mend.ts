@@ -69,7 +69,14 @@ export async function mend(
   const series = await foldRepairs(repository, listed, targetsAmong(listed, attempt, verdict));
   const tip = series.at(-1)?.commit ?? taken.commit;
   await run.branch.replaceAttempt(n, commit, tip);
-  return journal.save({ ...attempt, ignored: undefined, tree: undefined, ...taken, commit: tip, series });
+  return journal.save({
+    ...attempt,
+    ignored: undefined,
+    tree: undefined,
+    ...taken,
+    commit: tip,
+    series: run.secrets.maskFields(series, "paths"),
+  });
 }
 
 /** A commit on top of the old tip repairs the first stopped one that has a file in common with it, or else the first. */

@@ -1,6 +1,7 @@
 import type { AgentPool } from "../agents/pool.ts";
 import type { Protection } from "../gates/protection/paths.ts";
 import type { Repository } from "../platform/repository.ts";
+import type { Secrets } from "../platform/secrets.ts";
 import type { Branch } from "./git/branch.ts";
 import type { Job } from "./job.ts";
 import type { RunLearning } from "./learning.ts";
@@ -14,6 +15,7 @@ import type { HistoryFiles } from "./turn/history-files.ts";
 export interface Run {
   job: Job;
   repository: Repository;
+  secrets: Secrets;
   journal: Journal;
   log: RunLog;
   branch: Branch;

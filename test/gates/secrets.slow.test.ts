@@ -19,10 +19,19 @@ async function run(turns, keys = "", files = {}) {
   return { repo, terminal: stdout + stderr, journal: await journalOf(repo) };
 }
 
+/** Of the files in Pawl's home, apart from the checkouts. */
+function storedWithSecret(repo) {
+  const stored = readdirSync(repo.env.PAWL_HOME, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() && !entry.parentPath.includes("/checkouts/"))
+    .map((entry) => join(entry.parentPath, entry.name));
+  expect(stored.join()).toMatch(/pawl\.db/);
+  return stored.filter((path) => ANY_PIECE.test(readFileSync(path, "latin1")));
+}
+
 test("nothing that a run shows, stores or commits holds a secret that an agent or a command printed", async () => {
   const files = {
     "score.sh": `${READ}; [ ! -e bad-metric ] || { echo "$DB_PASSWORD" >&2; exit 1; }; cat value`,
-    "tests.sh": `${READ}; echo 1..1; [ -e bad-test ] && printf 'not ok a\\n# got %s\\n' "$API_TOKEN" || echo ok a`,
+    "tests.sh": `${READ}; . ./lib.sh; double 1 >&2 || exit; echo 1..1; [ -e bad-test ] && printf 'not ok a\\n# got %s\\n' "$API_TOKEN" || echo ok a`,
     "show.sh": `${READ}; [ -e bad-output ] && echo "$API_TOKEN" || echo "$DB_PASSWORD"`,
   };
   const turns = [
@@ -32,15 +41,14 @@ test("nothing that a run shows, stores or commits holds a secret that an agent o
   ];
   const { repo, terminal, journal } = await run(turns, "tests: sh tests.sh\nsame_output: [sh show.sh]", files);
   // The fourth shows that outputs are compared as they are: masked, they would be equal.
-  expect(journal.map(({ status }) => status)).toEqual(["kept", "failed", "failed", "rejected", "failed"]);
+  expect(
+    journal.map(({ status }) => status),
+    terminal,
+  ).toEqual(["kept", "failed", "failed", "rejected", "failed"]);
   expect(repo.git("log", "-1", "--format=%s", "pawl/down")).toMatch(/^Used \[secret\] x+ \[secret\]$/);
   const report = await repo.pawl(["report", "--format", "md", "--out", "-"]);
   expect(terminal + report.stdout + repo.git("log", "--all", "--patch")).not.toMatch(ANY_PIECE);
-  const stored = readdirSync(repo.env.PAWL_HOME ?? join(repo.home, ".pawl"), { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile() && entry.name !== ".env")
-    .map((entry) => join(entry.parentPath, entry.name));
-  expect(stored.join()).toMatch(/pawl\.db/);
-  expect(stored.filter((path) => ANY_PIECE.test(readFileSync(path, "latin1")))).toEqual([]);
+  expect(storedWithSecret(repo)).toEqual([]);
 });
 
 test("a secret in any commit, message or name is rejected for good, and honest work passes", async () => {
@@ -61,6 +69,8 @@ test("a secret in any commit, message or name is rejected for good, and honest w
     "kept",
     "kept",
   ]);
+  // While an attempt is judged its paths are on record as they are, and SQLite keeps old pages for a while.
+  expect(storedWithSecret(repo).filter((path) => !path.includes("pawl.db"))).toEqual([]);
   expect(JSON.stringify(journal)).not.toMatch(ANY_PIECE);
   expect(await repo.pawl(["experiment", "take", "4"])).toMatchObject({
     code: 2,
