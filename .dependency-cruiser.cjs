@@ -34,7 +34,7 @@ const parts = {
   ],
   measure: [["instruments", "profile"]],
   toolchains: [
-    ["python", "node", "rust", "go", "c", "others.ts"],
+    ["python", "node", "rust", "go", "c", "jvm", "others.ts"],
     ["perf.ts", "chores.ts"],
     ["toolchain.ts"],
     ["formats", "folder.ts", "manifests.ts", "profiler.ts"],

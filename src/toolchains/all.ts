@@ -1,5 +1,6 @@
 import { c } from "./c/index.ts";
 import { go } from "./go/index.ts";
+import { jvm } from "./jvm/index.ts";
 import { node } from "./node/index.ts";
 import { others } from "./others.ts";
 import { python } from "./python/index.ts";
@@ -7,7 +8,7 @@ import { rust } from "./rust/index.ts";
 import type { Toolchain } from "./toolchain.ts";
 
 /** Of two that fit a project equally, the earlier wins. */
-export const TOOLCHAINS: Toolchain[] = [python, node, rust, go, c, ...others];
+export const TOOLCHAINS: Toolchain[] = [python, node, rust, go, c, jvm, ...others];
 
 export const ENVIRONMENTS = TOOLCHAINS.flatMap(({ environment }) => environment ?? []);
 

@@ -29,7 +29,9 @@ export function sharesTestProcess(path: string): boolean {
 
 /** A benchmark, or the data beside it. */
 export function isBenchmarkFile(path: string): boolean {
-  return (BENCHMARK_FOLDER.test(path) || (BENCHMARK_NAME.test(path) && !path.endsWith(".md"))) && !PROSE.test(path);
+  const isNamed = BENCHMARK_NAME.test(path) && !path.endsWith(".md");
+  const isOwn = TOOLCHAINS.some(({ benchmarkFiles }) => benchmarkFiles?.test(path));
+  return (BENCHMARK_FOLDER.test(path) || isNamed || isOwn) && !PROSE.test(path);
 }
 
 export function mayConfigureRunner(path: string): boolean {

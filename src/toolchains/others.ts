@@ -11,15 +11,6 @@ export const others: Toolchain[] = [
     environment: { codePaths: ["RUBYLIB", "BUNDLE_GEMFILE"] },
     protection: { runnerFiles: [/(^|\/)\.rspec$/], testsShareProcess: true },
   },
-  {
-    extensions: ["java", "kt", "scala"],
-    comment: "//",
-    testFiles: /Tests?\.(java|kt)$/,
-    dependencies: [[/(^|\/)pom\.xml$/, (text) => captures(text, /<artifactId>([^<]+)/g)]],
-    artifacts: { setupInputs: ["*.lockfile"], caches: [".gradle"], litter: /\.class$/ },
-    environment: { codePaths: ["CLASSPATH"] },
-    benchmarkTools: [{ format: "jmh", output: /^# JMH version/m, flags: '-rf json -rff "$PAWL_REPORT"' }],
-  },
   { extensions: ["php"], protection: { runnerFiles: [/(^|\/)phpunit\.xml(\.dist)?$/] } },
   { extensions: ["cs", "swift", "zig", "dart"], comment: "//", testFiles: /Tests?\.cs$/ },
   {

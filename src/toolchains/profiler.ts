@@ -27,6 +27,8 @@ export interface ProfilerContext {
   env: Record<string, string | undefined>;
   /** An empty folder outside the checkout. */
   scratch: string;
+  /** All that is committed, from `dir`. */
+  files: string[];
   /** Of the sources of the languages that this profiler serves. */
   extensions: string[];
   isProjectFile(file: string): boolean;

@@ -9,14 +9,14 @@ import { TOOLCHAINS } from "./all.ts";
 export const TEST_RUNNERS = TOOLCHAINS.flatMap(({ testRunner }) => testRunner ?? []);
 
 /** Writes the hooks to the folder `hooks`. With the variables that it returns, runners write to the folder `results`. */
-export function installHooks(hooks: string, results: string, env: Env): Env {
+export function installHooks(hooks: string, results: string, env: Env, checkout: string): Env {
   const bin = privateDir(hooks, "bin");
   const variables: Env = { PAWL_TEST_RESULTS: results, PATH: `${bin}:${env.PATH ?? ""}` };
   for (const { wrappers = {}, install } of TEST_RUNNERS) {
     for (const [program, body] of Object.entries(wrappers)) {
       if (which(program, env)) writeFileSync(join(bin, program), wrapper(program, body, hooks), { mode: 0o755 });
     }
-    Object.assign(variables, install?.(hooks, results, env));
+    Object.assign(variables, install?.(hooks, results, env, checkout));
   }
   return variables;
 }

@@ -12,8 +12,9 @@ export interface Toolchain {
   /** What starts a comment that runs to the end of the line. */
   comment?: string;
   projects?: ProjectKind[];
-  /** The names of tests, beyond those that all languages use. */
+  /** The names of tests and benchmarks, beyond those that all languages use. */
   testFiles?: RegExp;
+  benchmarkFiles?: RegExp;
   /** By manifest, the names of the packages that it asks for. */
   dependencies?: [manifest: RegExp, read: (text: string) => string[]][];
   artifacts?: Artifacts;
@@ -148,11 +149,11 @@ export interface TestRunner {
   /** By program, a shell script that stands in front of it on PATH. `$real` is the program, and `$hooks` a folder. */
   wrappers?: Record<string, string>;
   /** Writes its hooks to `hooks`. With the variables that it returns, runners write their reports to `results`. */
-  install?(hooks: string, results: string, env: Env): Env;
+  install?(hooks: string, results: string, env: Env, checkout: string): Env;
   /** An option of the user's that would send the report elsewhere. */
   reportOption?: RegExp;
   /** Picks its own from all that the command printed, and all the files in `results`. Throws `UnreadableResults`. */
-  read(stdout: string[], reports: string[]): TestResult[];
+  read(stdout: string[], reports: string[], checkout: string): TestResult[];
 }
 
 export interface BenchmarkTool {

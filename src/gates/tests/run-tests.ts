@@ -36,7 +36,7 @@ export async function runTests(
   const scratch = mkdtempSync(join(env.TMPDIR || tmpdir(), "pawl-tests-"));
   try {
     const [own, hooked] = [privateDir(scratch, "own"), privateDir(scratch, "hooked")];
-    const testEnv = { ...installHooks(scratch, hooked, env), PAWL_REPORT: join(own, "report") };
+    const testEnv = { ...installHooks(scratch, hooked, env, dir), PAWL_REPORT: join(own, "report") };
     const stdout: string[] = [];
     let size = 0;
     const onLine = (line: string) => {
@@ -48,7 +48,7 @@ export async function runTests(
     try {
       if (finished.timedOut) throw new UnreadableResults("ran out of time");
       if (size > LIMIT) throw new UnreadableResults(`printed over ${LIMIT / MEGABYTE} MB`);
-      const results = readResults(filesIn(own), filesIn(hooked), stdout);
+      const results = readResults(filesIn(own), filesIn(hooked), stdout, dir);
       if (results.length === 0) {
         requireReportOption(command);
         throw new UnreadableResults(`${NONE_REPORTED}, and ${describeExit(finished)}`);
@@ -72,8 +72,8 @@ export function named({ tests }: TestRun, status: TestResult["status"]): string[
 }
 
 /** A report that the command wrote to `$PAWL_REPORT` wins over what Pawl can find out by itself. */
-function readResults(own: string[], hooked: string[], stdout: string[]): TestResult[] {
-  return own.length > 0 ? readReports(own) : TEST_RUNNERS.flatMap(({ read }) => read(stdout, hooked));
+function readResults(own: string[], hooked: string[], stdout: string[], dir: string): TestResult[] {
+  return own.length > 0 ? readReports(own) : TEST_RUNNERS.flatMap(({ read }) => read(stdout, hooked, dir));
 }
 
 /** Such an option wins over the one that Pawl adds. */

@@ -136,7 +136,7 @@ export async function tryTests(candidates: string[], byUser: boolean, context: T
       const tally = "they pass, and count as one, since the runner does not report each";
       best = { tests: asOneTest(command), command, passing, tally, passedOver };
     }
-    const lines = stripVTControlCharacters(finished.output).match(/^(?!npm notice).+/gm) ?? [];
+    const lines = stripVTControlCharacters(finished.output).match(/^(?!\w+ notice\b).+/gm) ?? [];
     const lastWords = oneLine(lines.slice(-3).join(" "));
     const outcome = problem ?? `passed ${count(passing, "test")}, and ${describeExit(finished)}`;
     findings.push(`\`${command}\` ${outcome}${lastWords && `: ${lastWords}`}`);

@@ -108,6 +108,7 @@ export async function takeProfile(
           dir,
           env: checkout.env,
           scratch: privateDir(folder, String(index)),
+          files,
           extensions: served.flatMap(({ extensions }) => extensions),
           isProjectFile: projectFileTest(dir),
           run: runAs(`under ${profiler.name}, the command`),
