@@ -22,6 +22,7 @@ const { outputFiles, metafile } = await build({
     index: "src/library/index.ts",
     reaper: "src/platform/reaper.ts",
     recipe: "src/shell/recipe.ts",
+    "agent-tool": "src/cli/agent-tool.ts",
   },
   outdir: dist,
   bundle: true,

@@ -293,7 +293,8 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     return this.opening;
   }
 
-  private privatePaths(): string[] {
+  /** What it was given beyond its commit. */
+  privatePaths(): string[] {
     return [...this.setup.paths, ...this.sent];
   }
 

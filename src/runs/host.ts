@@ -1,6 +1,11 @@
-import { join } from "node:path";
+
 import type { Remind, Role, Turn } from "../agents/agent.ts";
 import { LessonsOnDemand } from "../agents/builtin/lessons-on-demand.ts";
+
+
+import { delimiter, join } from "node:path";
+
+
 import type { ReadyAgent } from "../agents/pool.ts";
 import type { TurnOutcome } from "../agents/take-turn.ts";
 import { type TurnOptions, takeTurn } from "../agents/take-turn.ts";
@@ -14,6 +19,7 @@ import { createEvaluator, type Evaluator } from "./evaluator.ts";
 import type { Job } from "./job.ts";
 import { maskingEvaluator, maskingReporter } from "./masking.ts";
 import type { Scheduler } from "./scheduler.ts";
+import { installTools, type ToolSettings } from "./turn/tools.ts";
 
 /** What an agent is to do in one attempt. It is plain JSON, so that it can be sent to a worker. */
 export interface TurnRequest {
@@ -37,6 +43,8 @@ export interface TurnPlace extends Omit<TurnOptions, "timeoutMs" | "billing" | "
   slot: number;
   /** The folder of the history files that the prompt names. */
   historyDir: string;
+  /** What the agent's tools work from. It has them if there is a metric. */
+  tools?: Pick<ToolSettings, "criteria" | "base" | "profile">;
   signal: AbortSignal;
 }
 
@@ -61,14 +69,19 @@ export class RunHost {
   }
 
   /** The slot's checkout must have been prepared for the agent. */
-  takeTurn({ agent, billing }: ReadyAgent, request: TurnRequest, place: TurnPlace): Promise<TurnOutcome> {
+  async takeTurn({ agent, billing }: ReadyAgent, request: TurnRequest, place: TurnPlace): Promise<TurnOutcome> {
     const { n, prompt, goal, conversation, withheld, timeoutMs, sandbox } = request;
-    const { dir, env, agentAccess } = this.checkout(place.slot);
     const lessons = new LessonsOnDemand(this.workspace, () => {});
     const known = request.knownLessons && new Set(request.knownLessons);
     const remind: Remind | undefined =
       known &&
       (async (call) => (await import("../learning/reminders.ts")).reminderFor(await lessons.open(), call, known));
+    const checkout = this.checkout(place.slot);
+    const { dir, env, agentAccess, setupEachCommit } = checkout;
+    const toolsDir = join(this.source.runDir, `tools-${place.slot}`);
+    const tools = place.tools?.criteria.metrics.length
+      ? installTools(toolsDir, { ...place.tools, checkout: dir, provided: checkout.privatePaths(), setupEachCommit })
+      : undefined;
     const turn = {
       remind,
       prompt,
@@ -77,19 +90,20 @@ export class RunHost {
       cwd: dir,
       env: {
         ...env,
+        ...(tools && { PATH: [toolsDir, env.PATH].filter(Boolean).join(delimiter) }),
         PAWL_ATTEMPT: String(n),
         PAWL_ROLE: request.role ?? "attempt",
         PAWL_BIN: packageFile("dist", "pawl.js"),
         ...withholding(withheld),
       },
       signal: place.signal,
-      readable: [place.historyDir],
+      readable: [place.historyDir, ...(tools ? [toolsDir] : [])],
       ...agentAccess,
       sandbox,
       workspace: { ...this.workspace, env },
     };
     const options = { ...place, timeoutMs, billing, secrets: this.source.secrets };
-    return takeTurn(agent, turn, options).finally(() => lessons.close());
+    return takeTurn(agent, turn, options).finally(() => Promise.all([lessons.close(), tools?.cleanUp(env.TMPDIR)]));
   }
 
   evaluator({ criteria, createJudge }: Pick<Job, "criteria" | "createJudge">, run: RunContext): Evaluator {

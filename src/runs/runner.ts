@@ -72,11 +72,12 @@ export function localRunner({ job, source, workspace, journal, log, history, sig
         await restoreScratchpad(gitAt(checkout.dir, source.env), job.scratchpad, journal.record, base);
     },
 
-    takeTurn: ({ n, slot, agent: agentName }, agent, request) =>
+    takeTurn: ({ n, slot, base, agent: agentName }, agent, request) =>
       host.takeTurn(agent, request, {
         slot,
         signal,
         historyDir: history.dir,
+        tools: { criteria: job.criteria, base, profile: job.profile },
         transcript: store.transcriptOf(name, n, request.mends !== undefined),
         budgetLeft: () => budgetLeft(journal),
         spend: (account, usd) => journal.spend(account, usd),

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { packageFile } from "../../src/platform/paths.ts";
 import { project, thirdParty } from "../support/fixtures.ts";
-import { startModelServer } from "../support/model-server.ts";
 import { journalOf, runArgs } from "../support/scored.ts";
+import { shell, withRealAgents } from "./agents.ts";
 import { clusterOf, startTemporal } from "./cluster.ts";
 
 const doc = (metric) => ({ ".pawl/experiments/up.md": `---\nmetric: ${JSON.stringify(metric)}\n---\nSpeed it up.\n` });
@@ -30,23 +30,33 @@ function timedProject() {
   return repo;
 }
 
-test("an agent can compare inside its sandbox with the command in its prompt, and its gain is kept", async () => {
-  const repo = timedProject();
-  const server = await startModelServer(({ prompt, results: [result] }) => {
-    const command = `echo 60000 > rounds; ${/node "\$PAWL_BIN" compare .*/.exec(prompt)[0]}`;
-    return result === undefined ? { calls: [{ name: "bash", input: { command } }] } : "Fewer rounds";
+test.each(["pawl", "claude-code", "codex"])("%s can profile, compare and check inside its sandbox", async (agent) => {
+  const metric = { name: "t", script: "node bench.js", measure: "time", min_gain: "30%" };
+  const repo = project({
+    "lib.js":
+      "exports.sum = function sum(n) { let s = 0; for (let i = 0; i < n * 9e7; i++) s = (s + i) | 0; return n; };",
+    "bench.js": 'require("./lib.js").sum(9);',
+    "inputs.js": 'console.log(require("./lib.js").sum(Number(process.env.PAWL_SIZE ?? 1)));',
+    ".pawl/experiments/up.md": `---\nmetric: ${JSON.stringify(metric)}\nsame_output: node inputs.js\nreview: false\n---\nSpeed it up.\n`,
   });
-  onTestFinished(() => server.close());
-  const env = { ANTHROPIC_BASE_URL: server.url, ANTHROPIC_API_KEY: "dummy" };
-  const { stderr } = await repo.pawl(
-    ["experiment", "run", "--agent", "pawl", "--max-experiments", "1", "--no-learn", "--no-review"],
-    {
-      env,
-    },
-  );
-  expect(server.requests.at(-1)?.results[0], stderr).toContain("better: the working tree is better than HEAD.");
+  const commands = ["pawl-profile", "sed -i s/9e7/1e6/ lib.js; pawl-compare", "pawl-check"];
+  const results = [];
+  await withRealAgents(repo, (request) => {
+    results.push(...request.results);
+    const reply = shell(request, commands[results.length]);
+    // Codex starts a login shell unless it is told not to, and a system's profile may set PATH anew.
+    delete reply.calls[0].input.login;
+    return results.length < commands.length ? reply : "Fewer rounds";
+  });
+  if (agent === "pawl") repo.env.ANTHROPIC_API_KEY = "dummy";
+  const { stderr } = await repo.pawl(["experiment", "run", "--agent", agent, "--max-experiments", "1", "--no-learn"]);
+  expect(results, stderr).toEqual([
+    expect.stringMatching(/sum.*lib\.js/),
+    expect.stringMatching(/t .* ms \(−.*generated inputs .* ms \(−.*It is better/s),
+    expect.stringContaining("Passed: protection; same output"),
+  ]);
   expect(stderr).not.toContain("with all of your rights");
-  expect(await journalOf(repo)).toMatchObject([{ status: "kept", inconclusive: false }]);
+  expect(await journalOf(repo)).toMatchObject([{ status: "kept" }]);
 });
 
 test("a worker times a command too, and its noise reaches the prompt", async () => {
@@ -55,7 +65,13 @@ test("a worker times a command too, and its noise reaches the prompt", async () 
   const repo = timedProject();
   const { flags, worker } = clusterOf(repo, temporal.address);
   await worker();
-  await repo.json(runArgs("grep -o 'noise [0-9.]*%, resolves'; echo 60000 > rounds", 1, ...flags));
+  await repo.json(
+    runArgs(
+      "grep -o 'noise [0-9.]*%, resolves'; echo 60000 > rounds; pawl-check >/dev/null || echo Failed",
+      1,
+      ...flags,
+    ),
+  );
   const [{ status, reason, summary }] = await journalOf(repo);
   expect([status, reason, summary]).toEqual([
     "kept",

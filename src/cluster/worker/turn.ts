@@ -48,6 +48,7 @@ export function turn(worker: WorkerHost, request: RemoteTurn, activity: Activity
       {
         slot,
         historyDir,
+        tools: { criteria: run.criteria, base },
         transcript,
         // A request that has waited past --max-time starts nothing that costs.
         signal: timeoutMs > 0 ? signal : AbortSignal.abort(),

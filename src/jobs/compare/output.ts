@@ -21,10 +21,7 @@ const WHOLE = 60_000;
 export async function withOutputChecked(context: HostContext, result: Compared, paired: PairedRuns): Promise<Compared> {
   const { metric, verdict, outOfTime } = result;
   if (!metric.measure || (outOfTime && verdict !== "better")) return result;
-  const [before, after] = paired.plainPair?.map(({ output = "" }) => output) ?? [];
-  if (before !== undefined && before.length < WHOLE && withoutTimes(before) === withoutTimes(after ?? ""))
-    return result;
-  const outputDiffers = await outputDifference(context, metric, paired.places);
+  const outputDiffers = await outputDifference(context, metric, paired);
   return outputDiffers
     ? { ...result, outputDiffers, verdict: verdict === "better" ? "inconclusive" : verdict }
     : result;
@@ -35,11 +32,13 @@ function withoutTimes(text: string): string {
 }
 
 /** The first line of stdout that differs between the sides, unless the base does not repeat its own. */
-async function outputDifference(
+export async function outputDifference(
   context: Pick<HostContext, "checkouts" | "signal">,
   { command, timeoutMs }: Pick<Metric, "command" | "timeoutMs">,
-  [base, other]: [Side, Side],
+  { plainPair, places: [base, other] }: PairedRuns,
 ): Promise<string | undefined> {
+  const [before, after = ""] = plainPair?.map(({ output = "" }) => output) ?? [];
+  if (before !== undefined && before.length < WHOLE && withoutTimes(before) === withoutTimes(after)) return undefined;
   const env = { PAWL_SEED: String(randomInt(1, 2 ** 31)) };
   async function outputOf({ commit, checkout: index }: Side): Promise<string[]> {
     const checkout = context.checkouts[index];

@@ -85,7 +85,7 @@ export async function compareRevisions(request: CompareRequest, context: Compare
   }
 }
 
-async function commitOf(repository: Repository, revision: string): Promise<string> {
+export async function commitOf(repository: Repository, revision: string): Promise<string> {
   const commit = await resolveCommit(repository, revision);
   if (commit) return commit;
   const refs = (

@@ -11,8 +11,9 @@ export function withScratchObjects({ root, commonDir }: Repository, dir: string,
   const objects = join(dir, "objects");
   mkdirSync(join(objects, "info"), { recursive: true });
   writeFileSync(join(objects, "info", "alternates"), `${join(commonDir, "objects")}\n`);
+  const known = readdirSync(dir);
   for (const name of readdirSync(commonDir))
-    if (name !== "objects") symlinkSync(join(commonDir, name), join(dir, name));
+    if (name !== "objects" && !known.includes(name)) symlinkSync(join(commonDir, name), join(dir, name));
   return { root, commonDir: dir, git: gitAt(root, env, { GIT_OBJECT_DIRECTORY: objects }) };
 }
 

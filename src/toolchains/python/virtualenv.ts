@@ -1,4 +1,5 @@
 import {
+  appendFileSync,
   existsSync,
   lstatSync,
   mkdirSync,
@@ -150,7 +151,8 @@ function createVirtualenv(
       const repointed = text.replace(pathPattern(root), (found) =>
         ignored.includes(found) ? found : checkout + found.slice(root.length),
       );
-      writeFileSync(join(target, name), repointed);
+      // The original may be a checkout's own, whose "!pawl.pth" leads on to the user's packages.
+      appendFileSync(join(target, name), repointed);
     }
     for (const [name, source] of linkedPackages(root, packages))
       if (!ignored.includes(source)) symlinkSync(join(checkout, relative(root, source)), join(target, name));

@@ -1,0 +1,148 @@
+// `pawl-compare`: a quick estimate of what the working tree gains, and whether that pays for its lines.
+import { z } from "zod";
+import { SECOND } from "../../core/duration.ts";
+import { PawlError } from "../../core/errors.ts";
+import type { Metric } from "../../core/metric.ts";
+import { count, oneLine } from "../../core/text.ts";
+import type { Comparison } from "../../core/verdict.ts";
+import { contributionOf } from "../../measure/contribution.ts";
+import {
+  CandidateFailed,
+  CannotMeasure,
+  checkoutHost,
+  describeFailure,
+  MetricRunner,
+} from "../../measure/metric-runner.ts";
+import { withDirection } from "../../measure/metric-state.ts";
+import type { PairedRuns } from "../../measure/paired-runs.ts";
+import { slowerBenchmarks } from "../../measure/regressions.ts";
+import { finestGain } from "../../measure/statistics.ts";
+import { describeComparison } from "../../measure/verdict.ts";
+import { addedLines } from "../../runs/series/commits.ts";
+import { describePrice, priceOf } from "../../runs/series/pricing.ts";
+import { outputDifference } from "../compare/output.ts";
+import { commitOf } from "../compare/revisions.ts";
+import type { Workbench } from "./workbench.ts";
+
+/** No pair starts later than this, once there are two. Agents' shells give a command about two minutes. */
+const METRIC_MS = 25 * SECOND;
+const GENERATOR_MS = 10 * SECOND;
+const MOST_PAIRS = 10;
+/** Two pairs say little of the noise, so they settle only a change of this size. */
+const OBVIOUS = 0.15;
+
+interface Answer {
+  text: string;
+  passed: boolean;
+}
+
+export async function compareWorkingTree(bench: Workbench, revision?: string): Promise<Answer> {
+  const { repository } = bench.source;
+  const { metrics, lineCost } = bench.settings.criteria;
+  const commit = await bench.workingTree();
+  let name = revision ?? "HEAD";
+  let base = await bench.commitFor(await commitOf(repository, name));
+  if (base === commit && !revision && base !== bench.settings.base) {
+    name = "HEAD~, since nothing has changed since HEAD";
+    base = await bench.commitFor("HEAD~");
+  }
+  if (base === commit) return { text: `The working tree has the same files as ${name}.`, passed: true };
+
+  const lines = await addedLines(repository, base, commit);
+  const price = priceOf(lines, lineCost);
+  const generators = (await findGenerators(bench)).map(
+    (command): Metric => ({
+      name: "generated inputs",
+      command: `export PAWL_SIZE=10; ${command}`,
+      timeoutMs: bench.settings.criteria.timeoutMs ?? 600 * SECOND,
+      ...{ measure: "time", direction: "minimize", holdout: false },
+    }),
+  );
+  const { report, signal } = bench;
+  const context = { checkouts: bench.views(), signal, spend() {}, requireBudget() {} };
+  const rule = { report, quiet: async () => {}, random: Math.random };
+  const runner = new MetricRunner(checkoutHost(context), rule, [...metrics, ...generators], [], { base, commit });
+
+  const said = [`The working tree against ${name}:`];
+  const results: { metric: Metric; comparison: Comparison }[] = [];
+  let passed = true;
+  try {
+    for (const given of [...metrics, ...generators]) {
+      const isGenerator = generators.includes(given);
+      const paired = runner.pairedRuns(given, base, commit);
+      const result = await (isGenerator
+        ? estimate(given, paired, 0, GENERATOR_MS)
+        : estimate(given, paired, price, METRIC_MS));
+      if (!isGenerator) results.push(result);
+      said.push(`  ${describeComparison(result.comparison)}`);
+      const slower = await slowerBenchmarks(result.metric, paired, !result.comparison.interval);
+      const difference = given.measure && (await outputDifference(context, given, paired));
+      if (slower) said.push(`  Pawl would discard it: ${slower}.`);
+      if (difference) said.push(`  THE OUTPUT DIFFERS for \`${oneLine(given.command, 120)}\`: ${difference}.`);
+      passed &&= !slower && !difference;
+    }
+  } catch (error) {
+    if (!(error instanceof CandidateFailed || error instanceof CannotMeasure)) throw error;
+    const side = error instanceof CandidateFailed ? "the working tree" : name;
+    throw new PawlError(describeFailure(side, { ...error.failure, cure: "Mend that." }));
+  }
+  return { text: [...said, conclusion(results, lines, lineCost)].join("\n"), passed };
+}
+
+/** Measures until the gain is clearly above the price, or cannot reach both that and the smallest gain that counts. */
+async function estimate(given: Metric, paired: PairedRuns, price: number, limitMs: number) {
+  const deadline = Date.now() + limitMs;
+  for (let pairs = 2; ; pairs++) {
+    while (paired.runs.length < pairs) await paired.measure();
+    const metric = withDirection(given, paired.runs[0]?.[0].reports?.[given.name]);
+    const comparison = paired.comparison(metric);
+    const [first, ...others] = paired.pairs(metric);
+    if (!metric.measure && others.every(({ before, after }) => before === first?.before && after === first.after))
+      return { metric, comparison: { ...comparison, ...first, interval: undefined } };
+    const { gain = 0, margin = 0 } = contributionOf([{ ...metric, metric: metric.name }], [comparison]) ?? {};
+    const isClear = gain - margin > price || gain + margin < Math.max(price, finestGain(metric).value);
+    const isSettled = isClear && (pairs > 2 || Math.abs(gain - price) > OBVIOUS);
+    if (isSettled || pairs >= MOST_PAIRS || Date.now() > deadline) return { metric, comparison };
+  }
+}
+
+function conclusion(results: { metric: Metric; comparison: Comparison }[], lines: number, lineCost?: number): string {
+  const goals = results.map(({ metric }) => ({ ...metric, metric: metric.name }));
+  const found = contributionOf(
+    goals,
+    results.map(({ comparison }) => comparison),
+  );
+  const size = lineCost && lines > 0 ? describePrice(lines, lineCost) : count(lines, "added line");
+  if (!found) return `${size}.`;
+  const { gain, margin } = found;
+  const price = priceOf(lines, lineCost);
+  // A smaller loss is as likely the luck of where code lies in memory.
+  if (gain + margin < (margin > 0 ? -0.01 : 0)) return `${size}. It is worse.`;
+  if (margin > 0 && gain + margin < 0.01) return `${size}. It gains less than 1%, which Pawl cannot tell from nothing.`;
+  if (gain - margin > price) return `${size}. ${price > 0 ? "It pays" : "It is better"}.`;
+  if (gain + margin <= price) return `${size}. ${price > 0 ? "It does not pay" : "It gains nothing"}.`;
+  const leaning = gain > price ? "probably does" : "probably does not";
+  return `${size}. Whether it ${price > 0 ? "pays" : "gains"} is within the noise: it ${leaning}.`;
+}
+
+/** The `same_output` commands whose output changes with the size. */
+function findGenerators(bench: Workbench): Promise<string[]> {
+  const { settings, signal } = bench;
+  const { sameOutput = [], timeoutMs } = settings.criteria;
+  return bench.remembered("generators", z.array(z.string()), async () => {
+    const checkout = bench.view();
+    const found: string[] = [];
+    for (const command of sameOutput) {
+      if (await checkout.prepare(settings.base, signal)) break;
+      const outputAt = async (size: string) => {
+        const lines: string[] = [];
+        await checkout.run(command, { env: { PAWL_SEED: "1", PAWL_SIZE: size }, timeoutMs, signal }, (line) =>
+          lines.push(line),
+        );
+        return lines.join("\n");
+      };
+      if ((await outputAt("1")) !== (await outputAt("10"))) found.push(command);
+    }
+    return found;
+  });
+}
