@@ -6,7 +6,7 @@ import { failureOf, type Side, scoreOf } from "./instruments/instrument.ts";
 import { CandidateFailed, type MetricRunner } from "./metric-runner.ts";
 import type { CalibratedMetric } from "./metric-state.ts";
 import { NoisyComparison } from "./noisy.ts";
-import { slowerBenchmarks } from "./regressions.ts";
+import { lossesSinceBest, slowerBenchmarks } from "./regressions.ts";
 import type { Decision, MetricResult } from "./verdict.ts";
 
 /** A candidate that flaked where the incumbent never has is run this many more times, and may fail one of them. */
@@ -67,12 +67,11 @@ export async function decide(
   }
   for (const result of [...results.values()]) {
     const { metric, state } = result;
-    const slower = await slowerBenchmarks(
-      metric,
-      runner.pairedRuns(metric, candidate.base, candidate.commit),
-      !state.noise,
-    );
+    if (!metric.format) continue;
+    const paired = runner.pairedRuns(metric, candidate.base, candidate.commit);
+    const slower = await slowerBenchmarks(metric, paired, !state.noise, state.suiteLosses);
     if (slower && vetoes({ ...result, outcome: "worse", slower })) return decision(false);
+    result.suiteLosses = lossesSinceBest(metric, paired, state.suiteLosses);
   }
   for (const calibrated of chain) await refuseNewFlakiness(runner, calibrated, candidate);
   return decision(true);

@@ -74,6 +74,7 @@ export class KeepRule implements Judge {
       if (!comparable) requireLongEnough(metric, incumbent, state.timing ? state.current : state.ms);
       if (comparable) state.start = earlier.start;
       // Losses must not add up across a new calibration.
+      if (valid) state.suiteLosses = earlier.suiteLosses;
       if (valid)
         state = await catchUp(runner, { metric, state }, { from: incumbent, incumbent, best: earlier.best.commit });
       tracks.push(state);
@@ -110,12 +111,14 @@ export class KeepRule implements Judge {
     try {
       let decision = await decide(runner, chain, candidate, agentMs);
       if (candidate.sideStep && !decision.keep) decision = await withStableMetrics(decision, runner, chain, candidate);
-      const tracks = decision.results.map(({ metric, state, comparison: { after }, newBest, scores, ms, timing }) => {
-        const flaky = runner.flakes.findLast((flake) => flake.metric.name === metric.name)?.what ?? state.flaky;
-        // A change that called for another method of timing is calibrated afresh once it is the incumbent.
-        const next = { ...state, ms, flaky, stale: state.stale || timing !== undefined };
-        return withScore(next, after, scores, newBest ? { commit, score: after } : state.best);
-      });
+      const tracks = decision.results.map(
+        ({ metric, state, comparison: { after }, newBest, scores, ms, timing, suiteLosses }) => {
+          const flaky = runner.flakes.findLast((flake) => flake.metric.name === metric.name)?.what ?? state.flaky;
+          // A change that called for another method of timing is calibrated afresh once it is the incumbent.
+          const next = { ...state, ms, flaky, suiteLosses, stale: state.stale || timing !== undefined };
+          return withScore(next, after, scores, newBest ? { commit, score: after } : state.best);
+        },
+      );
       if (decision.keep) proposed = { commit, tracks };
       if (proposed) this.proposals = [proposed, ...this.proposals].slice(0, 50);
       return measuredVerdict(decision, runner.flakes);

@@ -36,6 +36,8 @@ const metricStateSchema = z.object({
   unit: z.string().optional(),
   /** For a metric that Pawl times: how its pairs are run, and why. */
   timing: z.object({ method: z.enum(METHODS), reason: z.string() }).optional(),
+  /** By benchmark, what keeps have lost since its best, as a logarithm, so that small losses cannot add up. */
+  suiteLosses: z.record(z.string(), z.number()).optional(),
   /** For a benchmark tool: what it reported on the baseline. */
   report: z
     .object({

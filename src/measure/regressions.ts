@@ -1,7 +1,9 @@
 // Finds a large loss that the main test would miss: in one benchmark of a suite, or when there was no time for that test.
+
 import jStat from "jstat";
 import type { Metric } from "../core/metric.ts";
 import { oneLine, percentChange } from "../core/text.ts";
+import type { Scores } from "../core/verdict.ts";
 import { type Measurement, scoreOf } from "./instruments/instrument.ts";
 import { signOf } from "./metric-state.ts";
 import type { PairedRuns } from "./paired-runs.ts";
@@ -19,21 +21,40 @@ interface Series {
   name: string;
   /** 1 if it should go up, −1 if down. */
   sign: number;
+  /** What earlier keeps have lost of it. */
+  lost?: number;
   scoreIn(run: Measurement): number;
 }
 
 /** In words, the benchmarks of a suite that lost more than is tolerated. It measures more pairs while one is in doubt. */
-export async function slowerBenchmarks(metric: Metric, paired: PairedRuns, exact = false): Promise<string | undefined> {
+export async function slowerBenchmarks(
+  metric: Metric,
+  paired: PairedRuns,
+  exact = false,
+  earlier: Scores = {},
+): Promise<string | undefined> {
   if (!metric.format) return undefined;
   if (paired.runs.length === 0) await paired.measure();
-  const suite = benchmarksOf(metric, paired);
+  const suite = benchmarksOf(metric, paired).map((each) => ({ ...each, lost: earlier[each.name] }));
   const lost = exact ? suspects(metric, paired, suite) : await provenLosses(metric, paired, suite, true);
   if (lost.length === 0) return undefined;
   const named = lost
     .slice(0, 5)
     .map(({ name, sign, mean }) => `${oneLine(name, 120)} (${percentChange(1, Math.exp(-sign * mean))})`);
   const more = lost.length > named.length ? ` and ${lost.length - named.length} more` : "";
-  return `the ${lost.length > 1 ? "benchmarks" : "benchmark"} ${named.join(", ")}${more} got worse`;
+  const again = lost.some(({ name }) => earlier[name]) ? " again" : "";
+  return `the ${lost.length > 1 ? "benchmarks" : "benchmark"} ${named.join(", ")}${more} got worse${again}`;
+}
+
+/** By benchmark, what it has lost since its best once this change is kept. Only moves beyond the noise count. */
+export function lossesSinceBest(metric: Metric, paired: PairedRuns, earlier: Scores = {}): Scores {
+  const all = benchmarksOf(metric, paired).map((series): [string, number] => {
+    const losses = lossesOf(series, paired);
+    const [only = 0] = losses;
+    const { mean, low, high } = losses.length > 1 ? meanOf(losses, 0.995) : { mean: only, low: only, high: only };
+    return [series.name, (earlier[series.name] ?? 0) + (low > 0 || high < 0 ? mean : 0)];
+  });
+  return Object.fromEntries(all.filter(([, lost]) => lost > 0));
 }
 
 /** Whether the pairs so far leave a benchmark in doubt. */
@@ -81,17 +102,23 @@ async function provenLosses(metric: Metric, paired: PairedRuns, all: Series[], s
   }
 }
 
-/** Those whose mean loss exceeds this `share` of what is tolerated, the worst first. */
-function suspects({ delta }: Metric, { runs, plainPair }: PairedRuns, all: Series[], share = 1) {
-  const pairs = runs.length === 0 && plainPair ? [plainPair] : runs;
+/** Those that lost something, and in all more than this `share` of what is tolerated, the worst first. */
+function suspects({ delta }: Metric, paired: PairedRuns, all: Series[], share = 1) {
+  const [first] = paired.runs[0] ?? paired.plainPair ?? [];
   return all
-    .flatMap(({ name, sign, scoreIn }) => {
-      const values = pairs.map(([before, after]) => ({ before: scoreIn(before), after: scoreIn(after) }));
-      const losses = values.map((pair) => -sign * change(pair, "log"));
-      const level = values[0]?.before ?? 0;
+    .flatMap((series) => {
+      const { name, sign, lost = 0 } = series;
+      const level = first ? series.scoreIn(first) : 0;
       const allowed = Math.abs(change({ before: level, after: level - sign * absolute(delta, level) }, "log"));
+      const limit = share * Math.max(Math.log1p(TOLERATED), allowed) * (1 + 1e-9);
+      const losses = lossesOf(series, paired);
       const mean = jStat.mean(losses);
-      return mean > share * Math.max(Math.log1p(TOLERATED), allowed) * (1 + 1e-9) ? { name, sign, losses, mean } : [];
+      return mean > 0 && mean + lost > limit ? { name, sign, losses, mean } : [];
     })
     .sort((a, b) => b.mean - a.mean);
+}
+
+function lossesOf({ sign, scoreIn }: Series, { runs, plainPair }: PairedRuns): number[] {
+  const pairs = runs.length === 0 && plainPair ? [plainPair] : runs;
+  return pairs.map(([before, after]) => -sign * change({ before: scoreIn(before), after: scoreIn(after) }, "log"));
 }

@@ -19,6 +19,7 @@ export interface MetricResult extends CalibratedMetric {
   inconclusive?: boolean;
   /** Says which benchmarks of its suite got worse, if that is the veto. */
   slower?: string;
+  suiteLosses?: MetricState["suiteLosses"];
   /** Set if this candidate called for another method than the baseline's. */
   timing?: MetricState["timing"];
   /** Whether `delta` counts from the candidate if it is kept. */

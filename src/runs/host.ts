@@ -1,10 +1,6 @@
-
+import { delimiter, join } from "node:path";
 import type { Remind, Role, Turn } from "../agents/agent.ts";
 import { LessonsOnDemand } from "../agents/builtin/lessons-on-demand.ts";
-
-
-import { delimiter, join } from "node:path";
-
 
 import type { ReadyAgent } from "../agents/pool.ts";
 import type { TurnOutcome } from "../agents/take-turn.ts";

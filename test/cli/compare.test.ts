@@ -21,7 +21,7 @@ test("it measures the working tree as it is, and touches nothing, not even in .g
     verdict: "better",
     change: -0.75,
     interval: [-0.75, -0.75],
-    pairs: 2,
+    pairs: 4,
     method: "plain",
   });
   expect(everything(repo.dir)).toEqual(before);
@@ -78,12 +78,12 @@ test("a copy that set-up installs follows its commit when the checkouts are swap
   expect([verdict, change]).toEqual(["better", expect.closeTo(-0.5, 1)]);
 });
 
-test("uncommitted changes inside a submodule are named", async () => {
+test("uncommitted changes inside a submodule are refused", async () => {
   const [repo, inner] = [project({ "a.txt": "x" }), project({ "b.txt": "x" })];
   repo.git("-c", "protocol.file.allow=always", "submodule", "add", inner.dir, "inner");
   repo.write({ "inner/b.txt": "xx" });
-  const { stderr } = await repo.pawl(["compare", "main", ...SIZE]);
-  expect(stderr).toContain("Uncommitted changes inside the submodule inner are left out");
+  const { code, stderr } = await repo.pawl(["compare", "main", ...SIZE]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("inside the submodule inner cannot be compared")]);
 });
 
 test("when the time is up, the answer is inconclusive", async () => {

@@ -141,3 +141,15 @@ test("delta allows one benchmark to get worse", async () => {
   const verdict = await judge.judge({ base: hyperfine({ a: 1, b: 4 }), commit: hyperfine({ a: 1.5, b: 1 }) }, 0);
   expect(verdict.status).toBe("kept");
 });
+
+test("small losses of one benchmark do not add up", async () => {
+  const judge = judgeOf("hyperfine");
+  const [first, second, third] = [
+    hyperfine({ a: 1, b: 4 }),
+    hyperfine({ a: 1.07, b: 2 }),
+    hyperfine({ a: 1.14, b: 1 }),
+  ];
+  expect(await judge.judge({ base: first, commit: second }, 0)).toMatchObject({ status: "kept" });
+  judge.kept(second);
+  expect((await judge.judge({ base: second, commit: third }, 0)).reason).toContain("a (+6.5%) got worse again");
+});

@@ -1,5 +1,6 @@
 // Compares two commits in both directions, with the keep rule's instruments and test, and without a baseline.
 
+import { SECOND } from "../../core/duration.ts";
 import type { Metric } from "../../core/metric.ts";
 import type { Comparison, Method } from "../../core/verdict.ts";
 import { requireFixedWork, requireLongEnough } from "../../measure/baseline.ts";
@@ -10,6 +11,9 @@ import { allowsGain } from "../../measure/noisy.ts";
 import type { PairedRuns } from "../../measure/paired-runs.ts";
 import { isPlainlyWorse, mayHaveSlowerBenchmark, slowerBenchmarks } from "../../measure/regressions.ts";
 import { absolute, finestGain, hypothesesAt, pairNoise, sizeOf } from "../../measure/statistics.ts";
+
+const EXACT_PAIRS = 4;
+const QUICK_MS = 5 * SECOND;
 
 export interface Compared {
   metric: Metric;
@@ -45,7 +49,16 @@ export async function compareCommits(
     await requireFixedWork(metric, base, paired);
     metric = withDirection(given, first.reports?.[given.name]);
     while (paired.runs.length < 2) await paired.measure();
-    const exact = metric.measure ? undefined : compareExact(metric, paired);
+    const compareIfExact = () => (metric.measure ? undefined : compareExact(metric, paired));
+    // A score with few values, such as a count of flaky tests, can repeat a difference by chance.
+    while (
+      first.ms < QUICK_MS &&
+      !first.costUsd &&
+      paired.runs.length < EXACT_PAIRS &&
+      /better|worse/.test(compareIfExact()?.verdict ?? "")
+    )
+      await paired.measure();
+    const exact = compareIfExact();
     if (exact) return withSlower(exact, await slowerBenchmarks(metric, paired, true));
     slower = await slowerBenchmarks(metric, paired);
     found = slower ? undefined : await findChange(metric, paired);

@@ -70,8 +70,11 @@ export async function compareRevisions(request: CompareRequest, context: Compare
     const { copies, links, warnings } = source.providedFiles;
     for (const warning of warnings) report.warn(warning);
     const commit = other || (await commitWorkingTree(scratch, [...copies.map(({ path }) => path), ...links], env));
-    for (const path of other ? [] : await editedSubmodules(repository, env))
-      report.warn(`Uncommitted changes inside the submodule ${path} are left out. Commit them there to compare them.`);
+    const [edited] = other ? [] : await editedSubmodules(repository, env);
+    if (edited)
+      throw new UsageError(
+        `Uncommitted changes inside the submodule ${edited} cannot be compared. Commit or stash them there.`,
+      );
     report.say(`Comparing ${names.other} with ${names.base}.`);
 
     const checkouts: [Checkout, Checkout] = [new Checkout(source, "a"), new Checkout(source, "b")];

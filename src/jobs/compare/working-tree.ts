@@ -54,6 +54,6 @@ export async function commitWorkingTree(repository: Repository, leftOut: string[
 export async function editedSubmodules(repository: Repository, env: Env): Promise<string[]> {
   const edited: string[] = [];
   for (const [path, { git }] of await checkedOutSubmodules(repository, env))
-    if (await git.run(["status", "--porcelain"])) edited.push(path);
+    if (await git.run(["status", "--porcelain", "--untracked-files=no"])) edited.push(path);
   return edited;
 }
