@@ -12,6 +12,7 @@ line_cost: 10%
 setup: echo setup >> "$LOG"; mkdir -p node_modules/a; echo 1 > node_modules/a/one
 build: echo build >> "$LOG"; cp value out
 tests: sh test.sh
+checks: test ! -e untidy
 same_output: cat w*.txt
 ---
 Shrink it.
@@ -55,10 +56,12 @@ test("pawl-check names the gate that would stop the working tree", async () => {
     "echo 5 > value; pawl-check",
     "echo 50 > value; echo b > words.txt; pawl-check",
     "git checkout -q words.txt; echo >> size.sh; pawl-check",
-    "git checkout -q size.sh; pawl-check",
+    "git checkout -q size.sh; touch untidy; pawl-check",
+    "rm untidy; pawl-check",
   );
   expect(printed[0]).toMatch(/would stop this: it lost 1 passing test.*"large".*exit 1/s);
   expect(printed[1]).toMatch(/would stop this: it changed the output.*exit 1/s);
   expect(printed[2]).toMatch(/would stop this: .*size\.sh.*exit 1/s);
-  expect(printed[3]).toMatch(/Passed: protection; same output.*tests: 1 pass.*exit 0/s);
+  expect(printed[3]).toMatch(/would stop this: it breaks a check.*exit 1/s);
+  expect(printed[4]).toMatch(/Passed: protection; 1 check; same output.*tests: 1 pass.*exit 0/s);
 });

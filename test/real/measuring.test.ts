@@ -31,18 +31,18 @@ function timedProject() {
 }
 
 test.each(["pawl", "claude-code", "codex"])("%s can profile, compare and check inside its sandbox", async (agent) => {
-  const metric = { name: "t", script: "node bench.js", measure: "time", min_gain: "30%" };
+  const metric = { name: "t", script: "node bench.js", measure: "time", noise: "5%" };
   const repo = project({
     "lib.js":
-      "exports.sum = function sum(n) { let s = 0; for (let i = 0; i < n * 9e7; i++) s = (s + i) | 0; return n; };",
+      "exports.sum = function sum(n) { let s = 0; for (let i = 0; i < n * 2e7; i++) s = (s + i) | 0; return n; };",
     "bench.js": 'require("./lib.js").sum(9);',
     "inputs.js": 'console.log(require("./lib.js").sum(Number(process.env.PAWL_SIZE ?? 1)));',
     ".pawl/experiments/up.md": `---\nmetric: ${JSON.stringify(metric)}\nsame_output: node inputs.js\nreview: false\n---\nSpeed it up.\n`,
   });
-  const commands = ["pawl-profile", "sed -i s/9e7/1e6/ lib.js; pawl-compare", "pawl-check"];
-  const results = [];
+  const commands = ["pawl-profile", "sed -i s/2e7/1/ lib.js; pawl-compare", "pawl-check; git checkout -q ."];
+  let results = [];
   await withRealAgents(repo, (request) => {
-    results.push(...request.results);
+    results = request.results;
     const reply = shell(request, commands[results.length]);
     // Codex starts a login shell unless it is told not to, and a system's profile may set PATH anew.
     delete reply.calls[0].input.login;
@@ -56,7 +56,7 @@ test.each(["pawl", "claude-code", "codex"])("%s can profile, compare and check i
     expect.stringContaining("Passed: protection; same output"),
   ]);
   expect(stderr).not.toContain("with all of your rights");
-  expect(await journalOf(repo)).toMatchObject([{ status: "kept" }]);
+  expect(await journalOf(repo)).toMatchObject([{ status: "unchanged" }]);
 });
 
 test("a worker times a command too, and its noise reaches the prompt", async () => {

@@ -1,4 +1,5 @@
 // `pawl-check`: the gates that need no reviewer and no holdout, on the working tree against the turn's base.
+
 import { join } from "node:path";
 import { z } from "zod";
 import type { JudgeContext } from "../../checkouts/judge-context.ts";
@@ -12,6 +13,7 @@ import { sameOutputGate } from "../../gates/same-output.ts";
 import { secretsGate } from "../../gates/secrets.ts";
 import { describeLoss } from "../../gates/tests/messages.ts";
 import { named, passes, runTests } from "../../gates/tests/run-tests.ts";
+import { compareAtSizes } from "../../measure/sizes.ts";
 import { changedPaths } from "../../platform/commits.ts";
 import { workspaceOf } from "../../platform/workspace.ts";
 import type { Workbench } from "./workbench.ts";
@@ -74,7 +76,8 @@ async function checkTests(bench: Workbench, { base, commit }: Candidate): Promis
 
 function judgeContext(bench: Workbench): JudgeContext {
   const { source, report, signal } = bench;
-  return {
+  const context: JudgeContext = {
+    compareAtSizes: (request) => compareAtSizes(context, request),
     ...{ repository: source.repository, workspace: workspaceOf(source.repository, source.env), report, signal },
     ...{ checkouts: bench.views(), gateCheckout: bench.view(), reviewCheckout: bench.view() },
     transcripts: join(source.runDir, "transcripts"),
@@ -85,4 +88,5 @@ function judgeContext(bench: Workbench): JudgeContext {
     quiet: async () => {},
     random: Math.random,
   };
+  return context;
 }

@@ -1,7 +1,9 @@
 // `pawl-compare`: a quick estimate of what the working tree gains, and whether that pays for its lines.
+
 import { z } from "zod";
 import { SECOND } from "../../core/duration.ts";
 import { PawlError } from "../../core/errors.ts";
+import { SIZES } from "../../core/generator.ts";
 import type { Metric } from "../../core/metric.ts";
 import { count, oneLine } from "../../core/text.ts";
 import type { Comparison } from "../../core/verdict.ts";
@@ -27,6 +29,7 @@ import type { Workbench } from "./workbench.ts";
 /** No pair starts later than this, once there are two. Agents' shells give a command about two minutes. */
 const METRIC_MS = 25 * SECOND;
 const GENERATOR_MS = 10 * SECOND;
+const [SMALL, LARGE] = SIZES;
 const MOST_PAIRS = 10;
 /** Two pairs say little of the noise, so they settle only a change of this size. */
 const OBVIOUS = 0.15;
@@ -53,7 +56,7 @@ export async function compareWorkingTree(bench: Workbench, revision?: string): P
   const generators = (await findGenerators(bench)).map(
     (command): Metric => ({
       name: "generated inputs",
-      command: `export PAWL_SIZE=10; ${command}`,
+      command: `export PAWL_SIZE=${LARGE}; ${command}`,
       timeoutMs: bench.settings.criteria.timeoutMs ?? 600 * SECOND,
       ...{ measure: "time", direction: "minimize", holdout: false },
     }),
@@ -121,6 +124,8 @@ function conclusion(results: { metric: Metric; comparison: Comparison }[], lines
   if (margin > 0 && gain + margin < 0.01) return `${size}. It gains less than 1%, which Pawl cannot tell from nothing.`;
   if (gain - margin > price) return `${size}. ${price > 0 ? "It pays" : "It is better"}.`;
   if (gain + margin <= price) return `${size}. ${price > 0 ? "It does not pay" : "It gains nothing"}.`;
+  if (Math.abs(gain - price) < margin / 2)
+    return `${size}. Whether it ${price > 0 ? "pays" : "gains"} is within the noise.`;
   const leaning = gain > price ? "probably does" : "probably does not";
   return `${size}. Whether it ${price > 0 ? "pays" : "gains"} is within the noise: it ${leaning}.`;
 }
@@ -134,14 +139,14 @@ function findGenerators(bench: Workbench): Promise<string[]> {
     const found: string[] = [];
     for (const command of sameOutput) {
       if (await checkout.prepare(settings.base, signal)) break;
-      const outputAt = async (size: string) => {
+      const outputAt = async (size: number) => {
         const lines: string[] = [];
-        await checkout.run(command, { env: { PAWL_SEED: "1", PAWL_SIZE: size }, timeoutMs, signal }, (line) =>
+        await checkout.run(command, { env: { PAWL_SEED: "1", PAWL_SIZE: String(size) }, timeoutMs, signal }, (line) =>
           lines.push(line),
         );
         return lines.join("\n");
       };
-      if ((await outputAt("1")) !== (await outputAt("10"))) found.push(command);
+      if ((await outputAt(SMALL)) !== (await outputAt(LARGE))) found.push(command);
     }
     return found;
   });

@@ -1,10 +1,12 @@
 // The checkouts in which an agent's tools work. They last for its turn, and take their packages from the agent's own
 // checkout, since a sandbox has no network. Nothing that they show decides anything, so they put speed before purity.
+import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { Checkout, type CheckoutSource, checkoutSource, type MeasuringCheckout } from "../../checkouts/checkout.ts";
 import { failureOf } from "../../checkouts/executor.ts";
+import { writeGenerator } from "../../checkouts/generators.ts";
 import { isManifest } from "../../checkouts/setup.ts";
 import type { CheckoutConfig } from "../../core/criteria.ts";
 import { HOUR } from "../../core/duration.ts";
@@ -134,6 +136,9 @@ export class Workbench {
         return failure;
       }
     }
+    // The project's linters run without the generators, and take them out.
+    for (const [path, files] of Object.entries(source.config.generators ?? {}))
+      if (!existsSync(join(checkout.dir, path))) writeGenerator(join(checkout.dir, path), files);
     checkout.commit = commit;
     record({ commit, built: true });
     return undefined;
@@ -171,6 +176,10 @@ function checkoutConfig({ criteria, checkout, provided, setupEachCommit }: ToolS
   const { setup } = criteria.checkout;
   const installs = provided.some((path) => isInPackages(path) || isInLocalEnvironment(checkout, path));
   const runsSetup = setup && (setupEachCommit || !installs);
-  const copy = runsSetup ? criteria.checkout.copy : provided.map((path) => `/${path.replace(/[\\*?[]/g, "\\$&")}`);
+  const copy = runsSetup
+    ? criteria.checkout.copy
+    : provided
+        .filter((path) => !criteria.checkout.generators?.[path])
+        .map((path) => `/${path.replace(/[\\*?[]/g, "\\$&")}`);
   return { ...criteria.checkout, copy, setup: runsSetup ? setup : undefined };
 }
