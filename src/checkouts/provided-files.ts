@@ -86,7 +86,9 @@ export async function findProvidedFiles(
   }
   const isProvided = (path: string) => [...found, ...links].some((other) => isInside(other, path));
   if (!config.setup && !config.build) warnings.push(...(await missingExtensions(repository, isProvided)));
-  const inputs = await findIgnoredInputs(repository, config.mentions ?? [], isProvided, env);
+  // What the build names, it most likely makes. A copy would be measured in place of each attempt's.
+  const mentions = (config.mentions ?? []).filter((path) => !config.build?.split(/\s+/).includes(path));
+  const inputs = await findIgnoredInputs(repository, mentions, isProvided, env);
   copies.push(...inputs.paths.map((path) => ({ path, stamp: stampOf(join(root, path)) })));
   return {
     root,

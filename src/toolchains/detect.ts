@@ -85,12 +85,12 @@ function rankedKinds(folder: ProjectFolder) {
     const isNamed =
       sources > 0 && programs.some((name) => kind.programs.test(name) || toolchainOf(name) === kind.toolchain);
     const isDeclared = folder.has(...kind.manifests);
-    const evidence = isNamed ? 3 : !isDeclared || sources === 0 ? 0 : kind.claims?.(folder) ? 2 : 1;
-    return { ...kind, sources, isDeclared, evidence };
+    const evidence = isNamed ? 2 : !isDeclared || sources === 0 ? 0 : 1;
+    return { ...kind, sources, isDeclared, evidence, claim: Number(kind.claims?.(folder) ?? false) };
   });
   return kinds
     .filter(({ isDeclared, sources }) => isDeclared || sources > 0)
-    .toSorted((a, b) => b.evidence - a.evidence || b.sources - a.sources);
+    .toSorted((a, b) => b.evidence - a.evidence || b.sources - a.sources || b.claim - a.claim);
 }
 
 /** Many projects have several manifests, such as a Makefile for chores. Loose scripts have none. */

@@ -32,7 +32,7 @@ export interface ProjectKind {
   manifests: string[];
   /** The programs that show a command to be for it. */
   programs: RegExp;
-  /** Whether anything else about the command does. */
+  /** Whether anything else about the command sets it above another kind with the same sources. */
   claims?(folder: ProjectFolder): boolean;
   /** Whether its sources run without a manifest. */
   runsLooseFiles?: boolean;
