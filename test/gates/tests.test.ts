@@ -68,13 +68,14 @@ test("a flaky test blocks nothing, and the tests that it keeps from running stay
   expect((await check("bad")).reason).toContain('"later"');
 });
 
-test("damage that a change leaves behind is no evidence of flakiness, and stops the run at the next attempt", async () => {
+test("damage that a change leaves behind is no evidence of flakiness, and stops the run once that attempt and its mend have failed", async () => {
   let wiped = false;
   const { check } = await gateOn((commit) => {
     wiped ||= commit === "bad";
     return { tests: { loads: true, stores: !wiped } };
   });
   expect((await check("bad")).reason).toContain("the incumbent fails too");
+  expect((await check("mended")).reason).toContain("the incumbent fails too");
   await expect(check("good")).rejects.toThrow('no longer reports test "stores" as passed');
 });
 

@@ -23,10 +23,10 @@ const FEW = 3;
 const PROOF = 6;
 /** A test that failed once on the candidate must pass so many times there. */
 const RECOVERY = 5;
-/** A test that fails only now and then on the candidate must pass so many times in a row on the incumbent. */
+/** A test that fails only now and then on the candidate, or ever on the incumbent, must pass there so many times in a row. */
 const STEADY = 10;
 /** An incumbent that fails so many times in a row is not flaky: something outside its checkout is broken. */
-const BROKEN = 4;
+const BROKEN = 5;
 /** Of one commit, for one question. */
 const MOST_RUNS = 12;
 
@@ -50,6 +50,8 @@ interface Fault extends CommandFailure {
   unsteady?: boolean;
   /** Since it ran, they fail on the incumbent too. */
   lasting?: boolean;
+  /** A later candidate has been stopped for the same damage. */
+  repeated?: boolean;
 }
 
 interface Comparison {
@@ -89,8 +91,9 @@ class TestsGate implements Gate {
   async check(candidate: Candidate): Promise<GateResult> {
     const before = await this.incumbentRun(candidate.base);
     const known = this.stopped && isPartOf(candidate, this.stopped.candidate) ? this.stopped.fault : undefined;
-    if (!known) await this.requireMended(candidate.base);
-    const { run, flags, ...compared } = await this.compare(before, candidate, known);
+    const damage = known ? undefined : await this.lastingDamage(candidate.base);
+    const compared = damage ? { run: before, flags: [], fault: damage } : await this.compare(before, candidate, known);
+    const { run, flags } = compared;
     const fault = compared.fault ?? (await this.withoutNewTests(before, candidate, known));
     if (fault) {
       if (!known) this.stopped = { candidate, fault };
@@ -159,7 +162,10 @@ class TestsGate implements Gate {
     if (!run.succeeded && !run.problem && !this.criteria.testsAreGoal) {
       const second = await this.run(commit, 1);
       this.learnNames(run, second);
-      if (second.succeeded && !second.problem) run = second;
+      if (second.succeeded && !second.problem) {
+        this.history.record(this.outcomes(second, run));
+        run = second;
+      }
     }
     this.history.record(this.outcomes(run, run));
     return run;
@@ -245,7 +251,9 @@ class TestsGate implements Gate {
       const failing = names.filter((name) => run.problem || outcomes.get(name) === "failed");
       failures = failing.length > 0 ? failures + 1 : 0;
       if (failures === BROKEN) return { names: failing, lasting: true };
-      const isSteady = failing.length === 0 && names.every((name) => history.streak(name) >= streak);
+      const isSteady =
+        failing.length === 0 &&
+        names.every((name) => history.streak(name) >= (history.doubted.has(name) ? STEADY : streak));
       if (isSteady || runs === MOST_RUNS) return { names };
     }
   }
@@ -265,14 +273,19 @@ class TestsGate implements Gate {
     return true;
   }
 
-  /** The attempt that may have broken the machine has its verdict on record by now, so the run can stop. */
-  private async requireMended(base: string): Promise<void> {
+  /**
+   * A run that stops judges its waiting attempt afresh when it resumes, with the damaged tests as failing already. So the
+   * next candidate, which may be the same attempt after its mend, gets the same verdict. The one after it stops the run.
+   */
+  private async lastingDamage(base: string): Promise<Fault | undefined> {
     const fault = this.stopped?.fault;
     this.stopped = undefined;
-    if (!fault?.lasting) return;
+    if (!fault?.lasting) return undefined;
     const run = await this.run(base);
     const failing = fault.names.filter((name) => (name === SUITE ? !run.succeeded : !passes(run, name)));
-    if (failing.length > 0) throw this.noLongerPass(failing, base, run);
+    if (failing.length === 0) return undefined;
+    if (fault.repeated) throw this.noLongerPass(failing, base, run);
+    return { ...fault, repeated: true };
   }
 
   private describe(before: TestRun, run: TestRun, fault: Omit<Fault, keyof CommandFailure>): Fault {

@@ -12,6 +12,8 @@ const WORD = /[\w-]+/g;
 
 export class TestHistory {
   readonly flaky = new Set<string>();
+  /** Those that have failed on accepted code, for whatever reason. */
+  readonly doubted = new Set<string>();
   private readonly streaks = new Map<string, number>();
   private readonly steadyNames = new Set<string>();
   /** By the name that such tests get, the names that they are reported under. */
@@ -25,6 +27,7 @@ export class TestHistory {
   /** Counts a run of accepted code. */
   record(outcomes: Map<string, Outcome>): void {
     for (const [name, outcome] of outcomes) {
+      if (outcome === "failed") this.doubted.add(name);
       if (outcome !== "unknown") this.streaks.set(name, outcome === "passed" ? this.streak(name) + 1 : 0);
     }
   }
