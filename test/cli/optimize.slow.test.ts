@@ -32,6 +32,13 @@ test("with no terminal and no --yes, the doc is written and shown, and nothing s
   );
 });
 
+test("a test script whose linter fails already gives way to all its steps, and the user is told why", async () => {
+  const scripts = { test: "npm run lint && npm run unit", lint: "echo untidy; exit 1", unit: "node --test" };
+  const files = { "package.json": JSON.stringify({ scripts }), "a.test.js": 'require("node:test")("a", () => {});' };
+  const { stderr } = await unpaid(project({ ...FILES, ...files }))("node bench.js");
+  expect(stderr).toMatch(/Tests: .*npm run unit.* \(1 of 1 pass.*\n.*because `npm run test` reported no tests.*untidy/);
+});
+
 test("an unedited doc follows the command, and an edited one is never overwritten", async () => {
   const repo = project(FILES);
   const optimize = unpaid(repo);

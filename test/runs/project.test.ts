@@ -88,7 +88,7 @@ test("the whole test script comes first, then each of its steps whatever the oth
   const scripts = { test: "npm run specs && npm run test:unit", specs: "a", "test:unit": "b" };
   expect((await detect(project({ "package.json": JSON.stringify({ scripts }), "a.js": "" }))).tests).toEqual([
     "npm run test",
-    "npm run specs; npm run test:unit",
+    "failed=0; npm run specs || failed=1; npm run test:unit || failed=1; exit $failed",
     "npm run test:unit",
   ]);
 });
@@ -112,6 +112,7 @@ test.each([
   [RUST, "cargo bench --bench b -- --noplot", "cargo bench --bench b --no-run"],
   [RUST, "./target/release/examples/e", "cargo build --release --example e"],
   [GO, "hyperfine 'bin/app 1'", "go build -o bin/app ./cmd/app"],
+  [{ ...GO, Makefile: "test:\n", "other/peer.c": "" }, "./app", "go build -o app ./cmd/app"],
   [C, "./speed", expect.stringMatching(/^make -j .* speed$/)],
   [C, "out/speed", expect.stringMatching(/^cmake -S . -B out -DCMAKE_BUILD_TYPE=Release -DX_BUILD_TESTS=ON && /)],
 ])("the build makes what the command runs: %#", async (files, command, build) => {

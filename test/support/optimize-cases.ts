@@ -53,6 +53,20 @@ print(digest.hexdigest())
       );
     },
   },
+  markdown: {
+    command: "python bench/render.py",
+    files: {
+      "bench/render.py": `import hashlib
+import pathlib
+import markdown
+
+digest = hashlib.sha256()
+for path in sorted(pathlib.Path("docs").rglob("*.md")):
+    digest.update(markdown.markdown(path.read_text("utf-8"), extensions=["extra", "toc"]).encode())
+print(digest.hexdigest())
+`,
+    },
+  },
   qs: {
     command: "node bench/run.js",
     files: {

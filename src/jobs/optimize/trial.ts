@@ -9,6 +9,7 @@ import { formatDuration, MINUTE } from "../../core/duration.ts";
 import type { Reporter } from "../../core/reporter.ts";
 
 import { clip, count, oneLine, shellQuote } from "../../core/text.ts";
+import { listed } from "../../gates/tests/messages.ts";
 import { NONE_REPORTED, named } from "../../gates/tests/run-tests.ts";
 import { testCommit } from "../../gates/tests/test-commit.ts";
 
@@ -117,7 +118,10 @@ export async function tryTests(candidates: string[], byUser: boolean, context: T
   let best: { tests: string; command: string; passing: number; tally: string; passedOver: string[] } | undefined;
   for (const command of candidates) {
     report.activity(`running ${oneLine(command)}`);
-    const run = await testCommit(checkout, command, commit, options);
+    let run = await testCommit(checkout, command, commit, options);
+    // A flake is no reason to take less than the whole suite.
+    if (!best && candidates.length > 1 && named(run, "failed").length > 0)
+      run = await testCommit(checkout, command, commit, { ...options, shared: 1 });
     if (run.unbuilt) break;
     const { tests, problem, finished, succeeded } = run;
     const passing = named(run, "passed").length;
@@ -127,17 +131,16 @@ export async function tryTests(candidates: string[], byUser: boolean, context: T
     if (passing > 0) {
       // The rest run less still.
       if (best && passing <= best.passing) break;
-      const caveat = succeeded
-        ? ""
-        : `. It ${describeExit(finished)}, so a step that it then leaves out guards nothing`;
+      const caveat = succeeded ? "" : `. It ${describeExit(finished)}, so only the tests that it reports are guarded`;
       best = { tests: command, command, passing, tally: tally + caveat, passedOver };
-      if (succeeded) break;
+      if (succeeded || passedOver.length > 0) break;
     } else if (!best && mayCountAsOne && succeeded && !NO_TESTS.test(finished.output)) {
       const tally = "they pass, and count as one, since the runner does not report each";
       best = { tests: asOneTest(command), command, passing, tally, passedOver };
     }
     const lines = stripVTControlCharacters(finished.output).match(/^(?!\w+ notice\b).+/gm) ?? [];
-    const lastWords = oneLine(lines.slice(-3).join(" "));
+    const failed = named(run, "failed");
+    const lastWords = failed.length > 0 ? `it fails ${listed(failed)}` : oneLine(lines.slice(-3).join(" "));
     const outcome = problem ?? `passed ${count(passing, "test")}, and ${describeExit(finished)}`;
     findings.push(`\`${command}\` ${outcome}${lastWords && `: ${lastWords}`}`);
     // The others run the same tests.

@@ -22,7 +22,10 @@ export function testCommands(folder: ProjectFolder, scripts: Scripts, run: (scri
   const named = ["test", ...NARROWER_SCRIPTS].filter(isUsable);
   // With `&&`, a step that fails already would keep all later ones from running.
   const steps = callsOf("test").map((words) => /^(?:npm|pnpm|yarn) (?:run )?(\S+)$/.exec(words.join(" "))?.[1] ?? "");
-  const everyStep = steps.length > 1 && steps.every((step) => scripts.has(step)) ? steps.map(run).join("; ") : [];
+  const everyStep =
+    steps.length > 1 && steps.every((step) => scripts.has(step))
+      ? `failed=0; ${steps.map((step) => `${run(step)} || failed=1; `).join("")}exit $failed`
+      : [];
   // A runner that is called directly needs neither the linter nor the coverage tool around it.
   const direct = ["test", ...NARROWER_SCRIPTS].flatMap(callsOf).flatMap((words) => {
     const at = words.findIndex((word) => RUNNERS.includes(word));

@@ -1,3 +1,5 @@
+import { LOAD_HIDDEN_SITECUSTOMIZE } from "./sitecustomize.ts";
+
 /**
  * Every Python process loads this as `sitecustomize`, so it reaches those behind scripts and test runners too. cProfile
  * would know no lines and no stacks, and before Python 3.12 sees one thread. The sampler appends to its file as it goes, since
@@ -118,15 +120,7 @@ def stop():
     gc.callbacks[:] = [callback for callback in gc.callbacks if callback is not on_collection]
     flush()
 
-# This file hides any other of its name.
-sys.path[:] = [path for path in sys.path if path != HERE]
-own = sys.modules.pop("sitecustomize")
-try:
-    import sitecustomize
-except ImportError:
-    pass
-sys.modules["sitecustomize"] = own
-
+${LOAD_HIDDEN_SITECUSTOMIZE}
 # The default of 5 ms would favour the places at which a thread gives way by itself.
 sys.setswitchinterval(0.0002)
 codes, collecting, counted, lines = {}, {}, {}, []
