@@ -2,21 +2,23 @@
 import type { ProjectFolder } from "./folder.ts";
 
 const CHORES =
-  /^(\.github\/workflows\/[^/]+|\.gitlab-ci\.yml|\.circleci\/config\.yml|\.travis\.yml|azure-pipelines\.yml|\.pre-commit-config\.yaml|(GNU)?makefile|justfile|tox\.ini|noxfile\.py|Taskfile\.ya?ml)$/i;
+  /^(\.github\/workflows\/[^/]+|\.gitlab-ci\.yml|\.circleci\/config\.yml|\.travis\.yml|azure-pipelines\.yml|\.pre-commit-config\.yaml|(GNU)?makefile|justfile|Taskfile\.ya?ml)$/i;
 
 /** What may stand before a command on its line. */
-const LEAD = String.raw`^[\s@-]*(?:(?:run|script|commands) *[:=] *)?(?:(?:uv|poetry|pdm|hatch) run |uvx |python3? -m |npx )?`;
+const LEAD = String.raw`^[\s@-]*(?:(?:run|script|commands) *[:=] *)?`;
 
 /** A check must leave the files alone. */
 export const REWRITES = /(^|\s)(--fix\b|--write\b|--apply\b|--in-place\b|-w\b)/;
 
 export class Chores {
   private readonly text: string;
+  private readonly lead: string;
 
-  constructor(folder: ProjectFolder) {
+  /** A language may have `files` of its own for chores, and `launchers`, a pattern for what starts its tools. */
+  constructor(folder: ProjectFolder, { files = [] as string[], launchers = "" } = {}) {
+    this.lead = `${LEAD}(?:${launchers})?`;
     // The paths in the repository's own chores start at its root, which is not where a nested project's commands run.
-    this.text = folder
-      .matching(CHORES)
+    this.text = [...folder.matching(CHORES), ...files]
       .map((file) => folder.read(file).replace(/(^|\s)#.*/g, ""))
       .join("\n");
   }
@@ -28,7 +30,7 @@ export class Chores {
 
   /** The arguments that the project gives a command, if they are plain words that mean the same in any shell. */
   argumentsOf(command: string): string | undefined {
-    const calls = [...this.text.matchAll(new RegExp(`${LEAD}${command} +(.+?)\\s*$`, "gm"))];
+    const calls = [...this.text.matchAll(new RegExp(`${this.lead}${command} +(.+?)\\s*$`, "gm"))];
     return calls
       .map(([, words = ""]) => words.replace(/\{toxinidir\}\/| *\{posargs[^}]*\}/g, ""))
       .find(

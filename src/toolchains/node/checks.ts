@@ -22,7 +22,7 @@ export function checkCommands(folder: ProjectFolder, scripts: Scripts, run: (scr
   const own = [...scripts].filter(
     ([name, body]) => CHECK_SCRIPT.test(name) && CHECKERS.test(body) && !REWRITES.test(body),
   );
-  const chores = new Chores(folder);
+  const chores = new Chores(folder, { launchers: "npx " });
   const direct = TOOLS.flatMap(([name, settings, usual]) => {
     const program = installed(folder, name);
     const isRun = own.some(([, body]) => new RegExp(`\\b${name}\\b`).test(body));

@@ -4,7 +4,10 @@ import type { ProjectFolder } from "../folder.ts";
 const SETTINGS = ["pyproject.toml", "setup.cfg", "tox.ini"];
 
 export function checkCommands(folder: ProjectFolder, python: string): string[] {
-  const chores = new Chores(folder);
+  const chores = new Chores(folder, {
+    files: ["tox.ini", "noxfile.py"],
+    launchers: "(?:uv|poetry|pdm|hatch) run |uvx |python3? -m ",
+  });
   const settings = SETTINGS.map((file) => folder.read(file)).join("\n");
   const hasSection = (name: string) => new RegExp(`^\\[(tool[.:])?${name}[\\].]`, "m").test(settings);
   const uses = (tool: string, ...files: string[]) => hasSection(tool) || folder.has(...files) || chores.mention(tool);
