@@ -180,6 +180,7 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     }
     const clone = await this.clone();
     clone.showRefs(refs);
+    this.source.executor?.agentStarts?.();
     if (this.source.config.build) await this.buildForAgent(clone, base, signal);
   }
 
@@ -262,6 +263,7 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
   private async resetInPlace(commit: string, pristine: boolean, signal: AbortSignal) {
     const isClean = this.isClean && !pristine;
     [this.commit, this.failedBuild, this.isClean, this.aliases] = [undefined, undefined, false, []];
+    this.checkedOut = pristine ? commit : undefined;
     forgetOutput(this.stateDir);
     const clone = await this.clone();
     clone.hide([...this.privatePaths(), ...this.caches]);

@@ -1,6 +1,6 @@
 // Set-up, builds, tests, metrics and probes run an agent's code. They keep the user's network, devices, sockets and
 // caches, and lose only what would let that code change a verdict or the user's work.
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { z } from "zod";
@@ -15,8 +15,11 @@ import type { Workspace } from "../platform/workspace.ts";
 import { followLinks, writablePaths } from "../sandbox/places.ts";
 import { bubblewrapProblem } from "../sandbox/trial.ts";
 import { simpleCommands } from "../shell/referenced-paths.ts";
+import { HOME_FOLDERS } from "../toolchains/artifacts.ts";
+import { CacheMirror } from "./cache-mirror.ts";
 import type { CheckoutSource } from "./checkout.ts";
-import type { Executor } from "./executor.ts";
+import { type Executor, unconfined } from "./executor.ts";
+import { freshSystemTemps, SYSTEM_TEMPS, withFreshTemp } from "./temporary-folders.ts";
 
 /** What will run in the checkouts. */
 export type Commands = Pick<
@@ -28,7 +31,7 @@ export type Commands = Pick<
 const PRIVILEGED = /^(sudo|doas|pkexec|podman|podman-compose|buildah|singularity|apptainer|snap)$/;
 
 const EXPLANATION =
-  "[Pawl confines this command: your own checkout and the paths under link are read-only to it, and it cannot gain " +
+  "[Pawl confines this command: your own checkout, the visible folders of your home, the paths under link and large files in ~/.cache are read-only to it, and it cannot gain " +
   "rights. List a folder under link_writable, or in sandbox.allowWrite in Pawl's config, or set sandbox.measuredCode to false.]";
 
 const TRIAL = ["--dev-bind", "/", "/", "--cap-drop", "CAP_SYS_ADMIN", "/bin/sh", "-c", ":"];
@@ -99,7 +102,7 @@ export async function confine(
   const bwrap = which("bwrap", workspace.env);
   if (obstacle || !bwrap) {
     source.providedFiles.warnings.push(`Builds, tests and metrics run with all of your rights. ${obstacle?.cause}`);
-    return source;
+    return { ...source, executor: withFreshTemp(unconfined) };
   }
   const mounts = mountsFor(source, workspace);
   const guards = mounts.links.flatMap((path) => ["--ro-bind-try", path, path]);
@@ -113,7 +116,8 @@ export async function confine(
     ...exceptions.flatMap((path) => ["--bind-try", path, path]),
     "--",
   ];
-  return { ...source, executor: confining(bwrap, mounts), agentLauncher: guards.length > 0 ? launcher : undefined };
+  const executor = withFreshTemp(await confining(bwrap, mounts, source));
+  return { ...source, executor, agentLauncher: guards.length > 0 ? launcher : undefined };
 }
 
 interface Mounts {
@@ -122,6 +126,8 @@ interface Mounts {
   /** What `link` leads to. It is read-only too, and to agents as well. */
   links: string[];
   writable: string[];
+  /** Those of `writable` that the user has asked for. */
+  allowed: string[];
 }
 
 function mountsFor({ repository, providedFiles, env, runDir }: CheckoutSource, workspace: Workspace): Mounts {
@@ -138,13 +144,36 @@ function mountsFor({ repository, providedFiles, env, runDir }: CheckoutSource, w
     join(repository.commonDir, "lfs", "tmp"),
   );
   const allowWrite = writablePaths(loadConfig(workspace), workspace, runDir).filter((path) => !isInside(home, path));
+  const personal = personalPaths(env).filter((path) => ![home, ...allowWrite].some((folder) => isInside(folder, path)));
+  const installed = providedFiles.environments.map(({ original }) => original);
+  const tools = Object.entries({ ...env, TMPDIR: env.TMPDIR || tmpdir() })
+    .flatMap(([name, value]) => (TOOL_FOLDER.test(name) && value?.startsWith("/") ? real(value) : []))
+    .filter((path) => personal.some((folder) => isInside(folder, path)))
+    .filter((path) => ![root, home].some((other) => isInside(other, path)));
   const gitDirs = [repository, workspace.repository ?? repository].map(({ commonDir }) => commonDir);
   return {
     hidden: [...(existsSync(home) ? [home] : []), ...(isInside(home, run) ? [] : [run])],
-    readOnly: [...checkout, ...real(...new Set(gitDirs), join(home, "experiments"))],
+    readOnly: [...checkout, ...real(...new Set(gitDirs), join(home, "experiments"), ...installed), ...personal],
     links: real(...links.filter((path) => !writableLinks.includes(path)).flatMap((path) => withLinksIn(inRoot(path)))),
-    writable: [...writable, ...allowWrite],
+    writable: [...writable, ...allowWrite, ...tools],
+    allowed: allowWrite,
   };
+}
+
+/** What decides which code runs the next time that the user logs in or uses git. */
+const STARTUP_FILES = /^\.(ssh|gitconfig|z?profile|(ba|z)sh(rc|env|_profile))$/;
+/** The variables that tell a tool where to keep its own files. */
+const TOOL_FOLDER = /CACHE|._HOME$|PREFIX$|^TMPDIR$/;
+
+/** The user's documents, data and other projects. Tools keep their state in hidden folders, which stay writable. */
+function personalPaths(env: Env): string[] {
+  const home = followLinks(userHome(env));
+  // A service's home may be the root of the file system.
+  const entries = home !== "/" && existsSync(home) ? readdirSync(home, { withFileTypes: true }) : [];
+  return entries
+    .filter((entry) => entry.isDirectory() || (entry.isFile() && entry.name.startsWith(".")))
+    .filter(({ name }) => (name.startsWith(".") ? STARTUP_FILES.test(name) : !HOME_FOLDERS.includes(name)))
+    .map(({ name }) => join(home, name));
 }
 
 /** A folder of data often holds links to other disks. Their number is limited, as each is a mount. */
@@ -158,17 +187,32 @@ function withLinksIn(path: string): string[] {
  * Only the file system differs. With no process namespace, Pawl still finds, stops and ends every process, and with
  * no network namespace, servers and Docker work as they do outside.
  */
-function confining(bwrap: string, { hidden, readOnly, links, writable }: Mounts): Executor {
+async function confining(bwrap: string, places: Mounts, source: CheckoutSource): Promise<Executor> {
+  const { hidden, readOnly, links, writable } = places;
+  const temps = freshSystemTemps(source.config, writable, (text) => source.providedFiles.warnings.push(text));
+  const caches = cacheFolders(source.env, places).map(
+    (folder) => new CacheMirror(folder, source.builds.dir, [...hidden, followLinks(source.repository.root)]),
+  );
+  // The user's own code may download what it needs, the first time that each command runs.
+  const ownCommits = new Set((await source.repository.git.run(["rev-list", "-1000", "HEAD", "--"])).split("\n"));
+  const started = new Set<string>();
   return {
     mountsAliases: true,
-    start(command, { aliases = [], startIn, ...options }) {
+    agentStarts: () => ownCommits.clear(),
+    start(command, { aliases = [], startIn, commit = "", ...options }) {
+      const fillsCaches = ownCommits.has(commit) && !started.has(command);
+      if (fillsCaches) started.add(command);
+      const mirrors = fillsCaches ? [] : caches.map((cache) => cache.lend());
       const checkout = followLinks(options.cwd);
-      const mounts = [
+      const own = [
         ...hidden.map((path) => ["--tmpfs", path]),
         ...[...readOnly, ...links].filter((path) => existsSync(path)).map((path) => ["--ro-bind", path, path]),
         ...[...writable, checkout].filter((path) => existsSync(path)).map((path) => ["--bind", path, path]),
         ...aliases.filter((path) => path !== checkout).map((path) => ["--bind", checkout, path]),
+        ...mirrors.flatMap(({ mounts }) => mounts),
       ];
+      const texts = [command, ...(options.launcher ?? []), ...Object.values(options.env), ...own.flat()];
+      const mounts = [...temps(texts.flatMap((text) => text ?? [])), ...own];
       // A folder is mounted before whatever lies inside it.
       mounts.sort((a, b) => (a.at(-1) ?? "").length - (b.at(-1) ?? "").length);
       const launcher = [
@@ -177,11 +221,31 @@ function confining(bwrap: string, { hidden, readOnly, links, writable }: Mounts)
         ...["--cap-drop", "CAP_SYS_ADMIN", "--cap-drop", "CAP_SYS_PTRACE", "--chdir", startIn ?? checkout, "--"],
         ...(options.launcher ?? []),
       ];
-      return startShell(command, { ...options, launcher });
+      const child = startShell(command, { ...options, launcher });
+      const exited = child.exited.finally(() => {
+        for (const mirror of mirrors) mirror.giveBack();
+        if (fillsCaches) for (const cache of caches) cache.update();
+      });
+      return { ...child, exited };
     },
     explain: (output) =>
       /Read-only file system|no new privileges|snap-confine|newuidmap/i.test(output) ? EXPLANATION : undefined,
   };
+}
+
+/** The user's, unless they have asked that commands write there. */
+function cacheFolders(env: Env, { hidden, allowed }: Mounts): string[] {
+  const named = [join(userHome(env), ".cache"), ...(env.XDG_CACHE_HOME?.startsWith("/") ? [env.XDG_CACHE_HOME] : [])];
+  return [...new Set(named.map((path) => followLinks(path)))].filter((folder) => {
+    if ([...hidden, ...allowed].some((path) => isInside(path, folder))) return false;
+    if (SYSTEM_TEMPS.includes(folder)) return false;
+    try {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      return true;
+    } catch {
+      return false; // Then no command can make it either.
+    }
+  });
 }
 
 /** Only the user's own commands count, since a reviewer's probe could name one to get out. */

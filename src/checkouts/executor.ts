@@ -16,6 +16,8 @@ export interface Executor {
   start(command: string, options: ExecutorOptions): Child;
   /** Whether commands can find their folder at other paths too. */
   mountsAliases?: true;
+  /** From now on, what is in the user's caches may be an agent's doing. */
+  agentStarts?(): void;
   /** What to add to the output of a command that failed because of the executor. */
   explain?(output: string): string | undefined;
 }
@@ -24,12 +26,14 @@ interface ExecutorOptions extends ProcessOptions {
   aliases?: string[];
   /** One of those. */
   startIn?: string;
+  /** The commit whose code it runs. */
+  commit?: string;
 }
 
 /** With all of the user's rights. */
 export const unconfined: Executor = { start: startShell };
 
-export interface CommandOptions extends Omit<ExecutorOptions, "cwd" | "env" | "aliases"> {
+export interface CommandOptions extends Omit<ExecutorOptions, "cwd" | "env" | "aliases" | "commit"> {
   /** Added to the folder's own environment. */
   env?: Env;
 }
@@ -48,6 +52,8 @@ export interface RunningCommand extends Child {
 export class CommandRunner {
   /** Further paths at which commands find the folder: those at which its build was made. */
   protected aliases: string[] = [];
+  /** The commit that its files come from, ready or not. */
+  protected checkedOut: string | undefined;
 
   constructor(
     readonly dir: string,
@@ -72,7 +78,13 @@ export class CommandRunner {
     const script = reportingStages(command, { root: this.dir, folders: [this.dir] });
     const env: Env = { ...own, ...reportingRecipes(script, this.dir, own), [STAGES_FILE]: stages };
     for (const { forCommand } of ENVIRONMENTS) Object.assign(env, forCommand?.(command, this.dir, own));
-    const child = this.executor.start(script, { ...options, cwd: this.dir, env, aliases: this.aliases });
+    const child = this.executor.start(script, {
+      ...options,
+      cwd: this.dir,
+      env,
+      aliases: this.aliases,
+      commit: this.checkedOut,
+    });
     const failedStages = child.exited.then(
       () => takeStages(stages),
       () => [],

@@ -70,6 +70,10 @@ export interface Artifacts {
   copied?: string[];
   /** Globs of what tools keep for their own speed. */
   caches?: string[];
+  /** The folders in `~/.cache` of compilers and package managers. They go by content, so all commits may share them. */
+  sharedCaches?: string[];
+  /** The folders in the user's home that its tools write in, though they are not hidden. */
+  homeFolders?: string[];
   /** Files that mark a folder of any name as a tool's own. */
   cacheMarkers?: string[];
   /** The folder beside a source file that holds its compiled form. */

@@ -1,5 +1,6 @@
-import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -177,6 +178,60 @@ test("a build that holds its own path runs once, and in each checkout that path 
   const { stdout, stderr } = await run();
   expect(JSON.parse(stdout).kept, stderr).toBe(1);
   expect(readFileSync(join(repo.home, "builds"), "utf8").match(/^\d$/gm)).toEqual(["9", "1"]);
+});
+
+test("what a command writes to the cache or a temporary folder reaches no later one, and downloads stay", async () => {
+  const memo = `pawl.test-${randomUUID()}`;
+  const files = `$C/new/x $C/models/x $C/models/small $TMPDIR/x /tmp/${memo} /var/tmp/${memo}`;
+  const script = `set -e; C=$HOME/.cache
+    [ -f $C/models/large ] || { echo download >> "$OUT/seen"; mkdir $C/models; seq 99999 > $C/models/large; : > $C/models/small; }
+    [ "$(tail -1 $C/models/large)" = 99999 ]
+    echo >> $C/go-build/shared
+    if grep -q 1 value; then
+      grep -sl memo ${files} $C/agents >> "$OUT/seen" || :
+      mkdir $C/new; for file in ${files}; do echo memo > $file; done
+      (echo memo > $C/models/large) 2>/dev/null || echo ran >> "$OUT/seen"
+    fi`;
+  const { repo, run } = experiment(script, "", {}, `echo memo > $HOME/.cache/agents; ${LOWER}`);
+  repo.write({ "../home/.cache/go-build/shared": "" });
+  const { stdout, stderr } = await run();
+  expect(JSON.parse(stdout).kept, stderr).toBe(1);
+  expect(repo.read("../home/seen")).toMatch(/^download\nran\n(ran\n)+$/);
+  expect(repo.read("../home/.cache/go-build/shared").length).toBeGreaterThan(3);
+  expect(readdirSync(join(repo.home, ".cache/models"))).toEqual(["large", "small"]);
+  expect([readdirSync(repo.env.TMPDIR), existsSync(`/tmp/${memo}`)]).toEqual([[], false]);
+});
+
+test("the user's data and start-up files are read-only, and tools' folders are not", async () => {
+  const files = ["data/x", ".bashrc", ".tool/x", "go/x", "data/models/x"];
+  const { repo, env, run } = experiment(
+    `for file in ${files.join(" ")}; do (echo x > "$HOME/$file") 2>/dev/null; done`,
+  );
+  repo.write(Object.fromEntries(files.map((file) => [`../home/${file}`, ""])));
+  env.HF_HOME = join(repo.home, "data/models");
+  expect((await run()).code).toBe(0);
+  expect(files.filter((file) => repo.read(`../home/${file}`))).toEqual(files.slice(2));
+});
+
+test("what was in the temporary folder before the run is still there", async () => {
+  const data = mkdtempSync("/tmp/data-");
+  onTestFinished(() => rmSync(data, { recursive: true }));
+  const { stdout, stderr } = await experiment(`touch ${data}/x || exit`).run();
+  expect([JSON.parse(stdout).kept, readdirSync(data)], stderr).toEqual([1, ["x"]]);
+});
+
+test("packages that were installed without bytecode are compiled once in each checkout", async () => {
+  const script = `.venv/bin/python -v -c 'import big' 2>&1 | grep -c '^# code object from .*big.py$' >> "$OUT/compiled"`;
+  const { repo, env, run } = experiment(script);
+  repo.allow("python3");
+  execFileSync("python3", ["-m", "venv", "--without-pip", ".venv"], { cwd: repo.dir, env: repo.env });
+  const packages = join(".venv/lib", readdirSync(join(repo.dir, ".venv/lib"))[0], "site-packages");
+  repo.write({ [join(packages, "big.py")]: "x = 1" });
+  env.PYTHONDONTWRITEBYTECODE = "1";
+  expect((await run()).code).toBe(0);
+  const compiled = repo.read("../home/compiled");
+  expect([compiled.match(/1/g).length, compiled.match(/0/g).length > 2]).toEqual([2, true]);
+  expect(readdirSync(join(repo.dir, packages))).toEqual(["big.py"]);
 });
 
 test("time-sliced pairs work inside it", async () => {

@@ -7,6 +7,7 @@ export const c: Toolchain = {
   comment: "//",
   projects: [cmake, make],
   artifacts: {
+    sharedCaches: ["ccache", "sccache", "zig", "bazel", "bazelisk", "vcpkg"],
     buildFiles: [...cmake.manifests, ...make.manifests],
     caches: ["*.o"],
     cacheMarkers: ["CMakeCache.txt"],

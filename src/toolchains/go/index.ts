@@ -11,7 +11,12 @@ export const go: Toolchain = {
   comment: "//",
   projects: [project],
   dependencies: [[/(^|\/)go\.mod$/, (text) => captures(text, /^(?:require)?\s+(\S+) v\d/gm)]],
-  artifacts: { setupInputs: ["*go.mod", "*go.sum"], packages: ["vendor"] },
+  artifacts: {
+    homeFolders: ["go"],
+    sharedCaches: ["go-build", "golangci-lint", "staticcheck"],
+    setupInputs: ["*go.mod", "*go.sum"],
+    packages: ["vendor"],
+  },
   environment: { codePaths: ["GOWORK"] },
   protection: {
     runnerSettings: [

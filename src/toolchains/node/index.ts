@@ -12,6 +12,7 @@ export const node: Toolchain = {
   projects: [project],
   dependencies,
   artifacts: {
+    sharedCaches: ["node", "node-gyp", "pnpm", "yarn", "deno", "typescript"],
     setupInputs: ["*package.json", "*-lock.json", "*-lock.yaml", "*.lockb", "*npm-shrinkwrap.json"],
     packages: ["node_modules"],
     copied: ["node_modules"],

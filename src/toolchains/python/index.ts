@@ -12,6 +12,7 @@ export const python: Toolchain = {
   testFiles: TEST_FILES,
   dependencies,
   artifacts: {
+    sharedCaches: ["pip", "uv", "pypoetry", "pdm", "hatch", "pipenv", "virtualenv", "rattler", "pre-commit", "cython"],
     setupInputs: ["*requirements*.txt", "*pyproject.toml", "*setup.py", "*setup.cfg"],
     packages: ["site-packages", ".venv", "venv", ".pawl-venv"],
     // What setuptools-scm and hatch-vcs write into a package when it is installed.
@@ -29,6 +30,8 @@ export const python: Toolchain = {
     discover: discoverPaths,
     // Bytecode that is kept elsewhere would outlive the cleaning of a checkout.
     inCheckout: () => ({ PYTHONPYCACHEPREFIX: undefined }),
+    // Otherwise the time to compile would count, and an import that is dropped would pass for a gain.
+    forCommand: () => ({ PYTHONDONTWRITEBYTECODE: undefined }),
     seeded: (seed, env) => ({ PYTHONHASHSEED: env.PYTHONHASHSEED ?? String(seed) }),
     findLocal: findVirtualenvs,
     isLocal: isVirtualenv,

@@ -30,6 +30,8 @@ import type { LocalEnvironment } from "../toolchain.ts";
 const OUTSIDE = ".pawl-venv";
 /** The files in site-packages through which pip, uv, poetry, hatch and setuptools install a project as editable. */
 const EDITABLE = /\.(pth|egg-link)$|^_+editable.*\.py$/;
+/** Goes up when thin virtualenvs are made differently, so that those of a resumed run are made again. */
+const LAYOUT = 2;
 const SCRIPT_LIMIT = 256 * 1024;
 /** Older kernels cut a longer `#!` line. */
 const SHEBANG_LIMIT = 127;
@@ -66,9 +68,7 @@ export async function findVirtualenvs(
     if (await git.run(["ls-files", "--", `:(literal)${place.path}/pyvenv.cfg`])) continue;
     const paths = pathsInto(root, place.original).filter((path) => path !== root && !isInside(place.original, path));
     const ignored = paths.length > 0 ? await git.ask(["check-ignore", "-z", "--stdin"], `${paths.join("\0")}\0`) : "";
-    const stamp = sitePackages(place.original)
-      .map((dir) => statSync(dir).mtimeMs)
-      .join();
+    const stamp = [LAYOUT, ...sitePackages(place.original).map((dir) => statSync(dir).mtimeMs)].join();
     const create = (checkout: string) => createVirtualenv(place, ignored?.split("\0") ?? [], root, checkout);
     // A set-up that makes a virtualenv in the tree must find the place free.
     const isLeftToSetup = isInside(root, place.original) && MAKES_VIRTUALENV.test(setup);
@@ -146,7 +146,8 @@ function createVirtualenv(
     const target = join(own, relative(original, packages));
     mkdirSync(target, { recursive: true });
     // Python reads these files in the order of their names, and the others may import from the user's packages.
-    writeFileSync(join(target, "!pawl.pth"), `${packages}\n`);
+    writeFileSync(join(target, "!pawl.pth"), `${packages}\nimport _pawl_bytecode\n`);
+    writeFileSync(join(target, "_pawl_bytecode.py"), bytecodeHook(packages, join(own, "__pycache__")));
     for (const [name, text] of editableFiles(packages)) {
       const repointed = text.replace(pathPattern(root), (found) =>
         ignored.includes(found) ? found : checkout + found.slice(root.length),
@@ -157,6 +158,37 @@ function createVirtualenv(
     for (const [name, source] of linkedPackages(root, packages))
       if (!ignored.includes(source)) symlinkSync(join(checkout, relative(root, source)), join(target, name));
   }
+}
+
+/**
+ * The user's packages are read-only to a checkout, and uv installs them without bytecode, so each run would compile
+ * them again. PYTHONPYCACHEPREFIX would also set aside the bytecode that exists, and keep the project's own for too long.
+ */
+function bytecodeHook(packages: string, store: string): string {
+  return `import os
+from importlib import _bootstrap_external as loader
+
+PACKAGES, STORE = ${JSON.stringify(`${packages}/`)}, ${JSON.stringify(`${store}/`)}
+usual = loader.cache_from_source
+
+
+def cache_from_source(path, *args, **options):
+    cached = usual(path, *args, **options)
+    if not cached.startswith(PACKAGES):
+        return cached
+    try:
+        with open(cached, "rb") as file:
+            header = file.read(12)
+        # It is checked by a hash, or else by the time of its source.
+        if header[4:5] != b"\\0" or int.from_bytes(header[8:], "little") == int(os.stat(path).st_mtime) & 0xFFFFFFFF:
+            return cached
+    except OSError:
+        pass
+    return STORE + cached[len(PACKAGES):]
+
+
+loader.cache_from_source = cache_from_source
+`;
 }
 
 /** The folders are its own, so that what is installed later does not go into the user's. */
