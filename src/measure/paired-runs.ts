@@ -175,14 +175,19 @@ export class PairedRuns {
 
   /** A command that works until a clock says stop gets only half of its time in slices. Fixed work takes the same. */
   async runsForFixedTime(): Promise<boolean> {
-    const [plain, sliced] = [[this.plainPair?.[0].ms ?? 0], () => this.runs.map(([before]) => before.ms)];
+    const plain = this.plainPair?.slice(0, 1) ?? [];
+    const isHalved = (of: (run: Measurement) => number) =>
+      Math.max(...this.runs.map(([before]) => of(before))) < PACED * Math.min(...plain.map(of));
+    // On a busy machine, slices alone can halve the elapsed time, since a process that wakes is served first.
     const seemsSo = () =>
       this.method !== "plain" &&
-      Math.max(...sliced()) < PACED * Math.min(...plain) &&
-      Math.max(...plain) < STEADY * Math.min(...plain);
+      plain.length > 0 &&
+      isHalved(({ ms }) => ms) &&
+      isHalved(({ usage }) => usage?.netMs ?? 0) &&
+      plain.every(({ ms }) => plain.every((other) => ms < STEADY * other.ms));
     // A cold run or a busy moment can fake it, but not in turn after turn.
     for (let again = 0; again < 2 && seemsSo(); again++) {
-      plain.push((await this.runPlain(this.places))[0].ms);
+      plain.push((await this.runPlain(this.places))[0]);
       if (seemsSo()) await this.measure();
     }
     return seemsSo();

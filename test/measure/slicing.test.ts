@@ -105,3 +105,9 @@ test("0.5% fewer instructions are found in three pairs, unless the change is slo
 test("a command that is too short to time is refused", async () => {
   await expect(machine({ work: 2 }).judge.baseline("c0")).rejects.toThrow(/too short to measure[\s\S]*repeat its work/);
 });
+
+test("a command that works until a clock says stop is not timed", async () => {
+  const time = metric("time", "minimize", { measure: "time" });
+  const simulation = timedMachine(new Simulation([time], { program: { work: 30, spin: 1000 } }));
+  await expect(simulation.judge.baseline(simulation.incumbent)).rejects.toThrow("runs for a fixed time");
+});

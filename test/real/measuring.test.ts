@@ -110,16 +110,11 @@ def test_render(benchmark, plugin):
   expect(await journalOf(repo)).toMatchObject([{ status: "failed", reason }]);
 });
 
-test.each([
-  ["hyperfine -N 'sleep 0.2' --min-runs 2 --max-runs 2", /fixed time[\s\S]*--format hyperfine/],
-  ["node -e 'for (const end = Date.now() + 1500; Date.now() < end; );'", /fixed time[\s\S]*fixed amount of work/],
-])("a command that runs for a fixed time is not judged by the clock: %s", async (run, message) => {
+test("a benchmark tool that runs for a fixed time is not judged by the clock", async () => {
   const repo = project({ a: "" });
   repo.allow("hyperfine");
-  expect(await repo.pawl(["compare", "main", "--run", run, "--max-time", "30s"])).toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(message),
-  });
+  const { code, stderr } = await repo.pawl(["compare", "main", "--run", "hyperfine -N 'sleep 0.05' --max-runs 2"]);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/fixed time[\s\S]*--format hyperfine/)]);
 });
 
 test("a program that crashes under hyperfine --ignore-failure is no gain", async () => {
