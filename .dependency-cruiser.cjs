@@ -17,7 +17,7 @@ const rows = [
 
 // The same holds between the parts of these folders. A file that is not listed is above them all.
 const parts = {
-  jobs: [["agent-tools"], ["optimize", "compare"], ["experiment", "loop"], ["assist.ts"]],
+  jobs: [["agent-tools"], ["optimize", "compare", "finish"], ["experiment", "loop"], ["assist.ts"]],
   runs: [
     ["turn"],
     ["learning.ts"],

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { messageOf, PawlError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
 import type { Ending, TraceEvent } from "../core/trace.ts";
+import type { Tokens } from "../models/prices.ts";
 import { type Config, loadConfig } from "../platform/config.ts";
 import { collect, type Finished, lines } from "../platform/output.ts";
 import type { Env } from "../platform/paths.ts";
@@ -13,6 +14,7 @@ import { removeFolder } from "../sandbox/caches.ts";
 import { DenialWatcher } from "../sandbox/denials.ts";
 import { OR_WITHOUT } from "../sandbox/sandbox.ts";
 import type { Agent, AnswerRequest, Readiness, Turn } from "./agent.ts";
+import { Conversations } from "./conversations.ts";
 
 /** What is particular to one agent program that prints its events as lines of JSON. */
 export interface CliProgram {
@@ -39,9 +41,21 @@ export interface CliTurn extends Turn {
   config: Config;
   /** A folder of the turn's own, which is removed after it. */
   scratch: string;
+  /** Set if the turn continues that session. */
+  earlier?: CliSession;
   /** Set while the sandbox is on. */
   denials?: DenialWatcher;
 }
+
+export interface CliSession {
+  id: string;
+  /** What it has used so far, for a program that reports totals. */
+  tokens?: Tokens;
+  costUsd?: number | null;
+}
+
+/** A worker makes an agent anew for each turn, so this is the process's. */
+const sessions = new Conversations<CliSession>();
 
 /** Translates the output of one turn. */
 export interface StreamReader {
@@ -50,6 +64,8 @@ export interface StreamReader {
   readonly ending: Ending | undefined;
   /** The program must be stopped now, since each further request would be billed. */
   readonly mustStop?: boolean;
+  /** The program's session, once `usage` has been asked. */
+  readonly session?: CliSession;
   /** What the turn used, asked once the program is gone. */
   usage(): Promise<TraceEvent[]>;
 }
@@ -87,6 +103,7 @@ export function cliAgent(cli: CliProgram): Omit<Agent, "name"> {
       try {
         yield* runTurn(path, cli, {
           ...turn,
+          ...sessions.open(turn),
           sandbox,
           workspace,
           config,
@@ -162,6 +179,7 @@ async function* runTurn(path: string, cli: CliProgram, turn: CliTurn): AsyncGene
       (error): Ending => ({ reason: "unavailable", message: `${messageOf(error)}. Reinstall it: ${cli.install}` }),
     );
     yield* await reader.usage();
+    sessions.remember(turn, reader.session);
     const cutOff = signal.aborted && reader.ending?.reason !== "completed";
     yield { type: "end", ending: cutOff ? { reason: "interrupted" } : (reader.ending ?? unfinished) };
   } finally {

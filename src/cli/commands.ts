@@ -25,6 +25,11 @@ export const commands: Entry[] = [
       },
       { name: "drop", summary: "take one keep off the branch", load: () => import("./experiment/drop.ts") },
       { name: "take", summary: "overrule a discard or a veto", load: () => import("./experiment/take.ts") },
+      {
+        name: "finish",
+        summary: "make a run's branch into a pull request",
+        load: () => import("./experiment/finish.ts"),
+      },
       { name: "init", summary: "write a commented starter doc", load: () => import("./experiment/init.ts") },
       {
         name: "install",

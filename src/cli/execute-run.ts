@@ -100,7 +100,7 @@ export async function executeRun(request: RunRequest): Promise<Summary | undefin
   return summary;
 }
 
-function chooseAgents({ flags, agents }: RunRequest): Agent[] {
+export function chooseAgents({ flags, agents }: Pick<RunRequest, "flags" | "agents">): Agent[] {
   if (flags.agentCommand) return [commandAgent(flags.agentCommand)];
   const chosen = flags.agent ?? (agents.length > 0 ? agents : [DEFAULT_AGENT]);
   return chosen.map((agent) => (typeof agent === "string" ? createAgent(agent) : agent));

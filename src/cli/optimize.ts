@@ -1,8 +1,7 @@
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { Builds } from "../checkouts/builds.ts";
-import { UsageError } from "../core/errors.ts";
+import { PawlError, UsageError } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
 import { planDirectory } from "../jobs/experiment/discovery.ts";
 import type { Experiment } from "../jobs/experiment/experiment.ts";
@@ -11,25 +10,26 @@ import { loadConfig } from "../platform/config.ts";
 import { requireRepository } from "../platform/repository.ts";
 import { readTextIfPresent } from "../platform/text-file.ts";
 import { workspaceOf } from "../platform/workspace.ts";
-import { renderReport } from "../report/render.ts";
 import { branchOf, runNameOf } from "../runs/record/records.ts";
 import { alreadyRunning } from "../runs/record/run-store.ts";
+import { DEFAULT_LIMITS } from "../runs/stop-rules.ts";
+import { finishExperiment } from "./experiment/finish.ts";
 import { fromHere } from "./experiment/pick-doc.ts";
 import { addExperimentFlags, type ExperimentFlags, runExperiment } from "./experiment/run.ts";
 import { checkExperiment, measureOnce, showProgress } from "./experiment/validate.ts";
 import { untilInterrupted } from "./interrupt.ts";
 import { note, print, printJson, warn } from "./print.ts";
 import { questions } from "./questions.ts";
-import { nonEmpty } from "./run-flags.ts";
+import { addAssistFlag, nonEmpty } from "./run-flags.ts";
 import { confirmConfinement } from "./unconfined.ts";
-import { chooseRun, withRunStore } from "./workspace-runs.ts";
+import { withRunStore } from "./workspace-runs.ts";
 
 interface Flags extends ExperimentFlags {
   goal?: string;
-  assistCommand?: string;
   tests?: string;
   name: string;
   run: boolean;
+  finish: boolean;
   agreed?: boolean;
 }
 
@@ -42,18 +42,14 @@ export function define(command: Command): void {
       nonEmpty,
     )
     .option("--tests <command>", "how to run the tests (default: as the project does)", nonEmpty)
-    .option(
-      "--assist-command <command>",
-      "any shell command for the turns that are no attempts, such as writing a generator",
-      nonEmpty,
-    )
     .option("--name <name>", "the name of the doc and the branch", experimentName, "optimize")
     .option("-y, --yes", "start without asking")
     .option("--no-run", "stop once the doc is written and checked")
+    .option("--no-finish", "end with the run's own branch, and make no pull request of it")
     // A detached run starts the same command line again.
     .addOption(new Option("--agreed").hideHelp())
     .showHelpAfterError('Put the command in quotes, as in: pawl optimize "python bench.py --fast"');
-  addExperimentFlags(command).action(optimize);
+  addExperimentFlags(addAssistFlag(command)).action(optimize);
 }
 
 function experimentName(text: string): string {
@@ -95,10 +91,13 @@ async function optimize(typed: string | undefined, flags: Flags): Promise<void> 
     return agreed ? runExperiment(file, { ...flags, untilExhausted: true }, ["--agreed"], options.builds) : undefined;
   };
   const summary = await run().finally(() => options.builds.close());
-  if (!summary?.kept) return;
-  const { text, runDir } = await renderReport(workspace, (store) => chooseRun(store, flags.name), "md", warn);
-  writeFileSync(join(runDir, "report.md"), text);
-  (flags.json ? note : print)(`A description for its pull request: ${join(runDir, "report.md")}`);
+  if (!summary?.kept || !flags.finish || summary.stop === "interrupted") return;
+  const maxCost = (flags.maxCost ?? DEFAULT_LIMITS.maxCostUsd) - (summary.costUsd ?? 0);
+  // The run's results are safe on its branch, whatever happens here.
+  await finishExperiment(file, { ...flags, maxCost }).catch((error) => {
+    if (!(error instanceof PawlError)) throw error;
+    warn(`${error.message}\nThere is no pull request yet. To try again: pawl experiment finish ${flags.name}`);
+  });
 }
 
 /** All that comes before the run. Says whether to start it. */

@@ -6,6 +6,7 @@ import { addReasoningFlag } from "./reasoning-flag.ts";
 export interface RunFlags {
   agent?: string[];
   agentCommand?: string;
+  assistCommand?: string;
   agentTimeout?: number;
   maxTime?: number;
   maxCost?: number;
@@ -20,7 +21,8 @@ export interface RunFlags {
   json?: boolean;
 }
 
-export function addRunFlags(command: Command): Command {
+/** For every command that gives agents turns. */
+export function addAgentFlags(command: Command): Command {
   return addReasoningFlag(command)
     .option("--agent <names>", "agents that take turns, such as claude-code,codex:openai/gpt-5.5", names)
     .addOption(
@@ -38,13 +40,22 @@ export function addRunFlags(command: Command): Command {
     )
     .option("--no-review", "keep changes without a review")
     .option("--review-command <command>", "any shell command as the reviewer; it gets the prompt on stdin", nonEmpty)
+    .option("--no-sandbox", "let the agent's commands and measured code run outside a sandbox");
+}
+
+export function addAssistFlag(command: Command): Command {
+  const text = "any shell command for the turns that are no attempts, such as writing a generator or finishing";
+  return command.option("--assist-command <command>", text, nonEmpty);
+}
+
+export function addRunFlags(command: Command): Command {
+  return addAgentFlags(command)
     .option("--learn-model <provider/model>", "the model that draws lessons from each attempt", nonEmpty)
     .option("--no-learn", "neither draw lessons nor give any to the agent")
     .option("--no-trials", "never withhold a lesson to test whether it does harm")
     .option("--tui", "show the live dashboard")
     .option("--no-tui", "print plain progress lines")
     .option("--detach", "run in the background")
-    .option("--no-sandbox", "let the agent's commands and measured code run outside a sandbox")
     .option("--json", "print a summary object at the end");
 }
 

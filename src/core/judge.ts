@@ -19,6 +19,8 @@ export interface Candidate {
   probes?: Probe[];
   /** What the user has taken off the branch. It comes from the record too. */
   dropped?: DroppedChange[];
+  /** Set if each of its commits was kept before. The whole then needs no review, and has no price. */
+  accepted?: boolean;
   /** Set on a stack. It is one more chance for a false keep, so a noisy gain must be found twice, in separate runs. */
   twice?: boolean;
   /** Set on a step of a side line. Others may build on it even if it is discarded, so its `stable` metrics always run. */

@@ -55,5 +55,5 @@ export interface JournalRow {
   /** True if it has the verdict of an equal change, and was not judged itself. */
   reused: boolean;
   /** The agent's, oldest first. The row is kept if any of them is. */
-  commits: Omit<JudgedCommit, "landed" | "stop" | "overruled">[];
+  commits: Pick<JudgedCommit, "commit" | "subject" | "lines" | "change" | "kept" | "reason">[];
 }

@@ -102,6 +102,8 @@ export interface JudgedCommit {
   reason: string;
   /** Its id on the branch, if it was judged by itself. */
   landed?: string;
+  /** Set if the other commits do not work without it, though git can apply them. */
+  needed?: boolean;
   /** Why `kept` is the opposite of what Pawl decided. */
   overruled?: string;
   /** Set if it failed, or a gate stopped it. */

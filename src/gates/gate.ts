@@ -1,6 +1,6 @@
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { Criteria } from "../core/criteria.ts";
-import type { Candidate } from "../core/judge.ts";
+import type { Candidate, Contribution } from "../core/judge.ts";
 import type { CheckResult, KeptVerdict, Review, SizeComparison, Verdict } from "../core/verdict.ts";
 
 /** What `unaffectedBy` calls it. */
@@ -18,6 +18,8 @@ export interface Gate {
   check?(candidate: Candidate): Promise<GateResult>;
   /** The names of its commands that give what they gave on the incumbent on `broken`, which `checkouts[1]` holds, built. */
   unaffectedBy?(broken: string, incumbent: string): Promise<string[]>;
+  /** What `after` gains over `before` on the gate's own inputs. A commit may pay for its lines with that. */
+  gainElsewhere?(before: string, after: string): Promise<Contribution | undefined>;
   /** Runs only on a would-be keep, so a discard never pays for it. */
   confirm?(candidate: Candidate, verdict: KeptVerdict): Promise<GateResult>;
 }

@@ -2,14 +2,14 @@ import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { Criteria } from "../core/criteria.ts";
 import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
 import { SIZES } from "../core/generator.ts";
-import type { Candidate } from "../core/judge.ts";
+import type { Candidate, Contribution } from "../core/judge.ts";
 import { RunStopped } from "../core/stop.ts";
 import { count } from "../core/text.ts";
 import { type KeptVerdict, type SizeComparison, unmeasured, type Verdict } from "../core/verdict.ts";
 import { printable } from "../platform/terminal-text.ts";
 import { type Behaviour, firstDifference, observe, quoted } from "./behaviour.ts";
 import type { CreateGate, Gate, GateResult } from "./gate.ts";
-import { checkScaling, visibleGains } from "./scaling.ts";
+import { checkScaling, meanGain, visibleGains } from "./scaling.ts";
 
 /**
  * Rejects a candidate that changes the exit code or the stdout of one of the `same_output` commands. Those that are
@@ -31,6 +31,8 @@ class SameOutputGate implements Gate {
   readonly runsCommands = true;
   /** The commands whose output changes with the size. Undefined before the first baseline. */
   private generators: string[] | undefined;
+  /** By command and size, the input that last showed a difference from this incumbent. */
+  private readonly telling = new Map<string, Input & { base: string }>();
   private readonly timeoutMs: number;
 
   constructor(
@@ -105,8 +107,27 @@ class SameOutputGate implements Gate {
     return generators.length > 0 ? { generated, flags, passed: "output, time and memory on generated inputs" } : {};
   }
 
-  private async compareOutput(command: string, { base, commit }: Candidate, size: number) {
-    const input = this.freshInput(size);
+  async gainElsewhere(before: string, after: string): Promise<Contribution | undefined> {
+    const [command] = this.generators ?? [];
+    const request = { base: before, commit: after, timeoutMs: this.timeoutMs, pairs: 3 };
+    const sizes = command && (await this.context.compareAtSizes({ ...request, command }));
+    return Array.isArray(sizes) ? meanGain(sizes) : undefined;
+  }
+
+  /** A rare fault may show for one seed only. A part of the series, or its mend, must not get through by another. */
+  private async compareOutput(command: string, candidate: Candidate, size: number): Promise<Verdict | undefined> {
+    const [key, { base }] = [`${size} ${command}`, candidate];
+    const earlier = this.telling.get(key);
+    for (const input of [...(earlier?.base === base ? [earlier] : []), this.freshInput(size)]) {
+      const stop = await this.compareOn(input, command, candidate);
+      if (stop) this.telling.set(key, { ...input, base });
+      if (stop) return stop;
+    }
+    return undefined;
+  }
+
+  private async compareOn(input: Input, command: string, { base, commit }: Candidate) {
+    const { size } = input;
     const expected = await this.expected(command, base, input);
     // A change that scales badly could otherwise take all of metric_timeout, for each commit that is suspected.
     const limit = size === LARGE ? Math.min(this.timeoutMs, 10 * expected.ms + 10 * SECOND) : this.timeoutMs;

@@ -1,6 +1,8 @@
 // Judges a would-be keep by its time and memory on generated inputs, which its author has not seen.
+
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { SizesRequest } from "../core/generator.ts";
+import type { Contribution } from "../core/judge.ts";
 import type { Metric } from "../core/metric.ts";
 import { percentChange } from "../core/text.ts";
 import type { Comparison, SizeComparison } from "../core/verdict.ts";
@@ -55,6 +57,13 @@ export async function checkScaling(
   const there = sizes.map((each) => `${describeChange(each, unseen.metric)} at size ${each.size}`).join(" and ");
   const doubt = `it gains ${Math.round(100 * unseen.share)}% on ${unseen.metric.name}, and under a tenth as much on generated inputs (${there})`;
   return { sizes, doubt };
+}
+
+/** Over the sizes. */
+export function meanGain(sizes: SizeComparison[]): Contribution {
+  const gain = sizes.reduce((sum, { before, after }) => sum + Math.log(before / after), 0) / sizes.length;
+  const margin = Math.hypot(...sizes.map((each) => Math.log(highOf(each) / lowOf(each)) / 2)) / sizes.length;
+  return { metric: "time on generated inputs", change: Math.expm1(-gain), gain, margin };
 }
 
 const lowOf = ({ interval, after }: Comparison) => interval?.[0] ?? after;

@@ -39,8 +39,9 @@ export interface AssistRequest extends Shared {
   workspace: Workspace;
   /** How the checkout is set up, built and confined. */
   criteria: Commands;
-  /** The commit that the checkout starts from. */
+  /** The commit that its work builds on, and the one that its checkout holds at first, if that is a later one. */
   base: string;
+  from?: string;
   /** Where the transcripts are kept. */
   runDir: string;
   limits: AssistLimits;
@@ -77,7 +78,7 @@ export async function withAssistant<T>(request: AssistRequest, use: (assistant: 
   async function lend(source: CheckoutSource): Promise<T> {
     const host = new RunHost(source, workspace, new Scheduler());
     const checkout = host.checkout(0);
-    await checkout.prepareForAgent(base, [], signal);
+    await checkout.prepareForAgent(request.from ?? base, [], signal);
     let turns = 0;
 
     async function turn(prompt: string): Promise<AssistReply> {

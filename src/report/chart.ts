@@ -2,6 +2,7 @@ import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom";
 import { formatScore } from "../core/text.ts";
 import type { Comparison, Standing } from "../core/verdict.ts";
+import type { CostedCommit } from "./gains.ts";
 import { html, Markup } from "./markup.ts";
 import { type AttemptRow, isTimed, type Report, SHOWN_WHOLE } from "./report.ts";
 import { number } from "./wording.ts";
@@ -141,6 +142,46 @@ function draw(series: ChartSeries, range: [number, number], size: (typeof SIZES)
       }),
     ],
   });
+  return asMarkup(svg);
+}
+
+/** Gain against lines, summed over the commits in the order given. */
+export function gainChart(commits: CostedCommit[]): Markup {
+  const at = { x: "totalLines", y: "factor" };
+  const step = Math.ceil(commits.length / MOST_MARKS);
+  const marks = commits.filter((_, index) => index % step === 0 || index === commits.length - 1);
+  const drawings = SIZES.map(({ name, width, height }) => {
+    const svg = Plot.plot({
+      ...{ width, height: height - 40, marginTop: 20, marginRight: 24, marginLeft: 48, className: name },
+      document: parseHTML("<html></html>").document,
+      ariaLabel: "Gain against lines added",
+      marks: [
+        Plot.gridY({ ticks: 4, strokeOpacity: 1, className: "grid" }),
+        Plot.axisY({
+          ticks: 4,
+          tickSize: 0,
+          tickPadding: 8,
+          label: null,
+          tickFormat: (factor) => `${formatScore(factor)}×`,
+        }),
+        Plot.axisX({
+          ticks: width / 110,
+          tickSize: 0,
+          tickPadding: 10,
+          label: null,
+          tickFormat: (n) => (Number.isInteger(n) ? number(n) : ""),
+        }),
+        Plot.line([{ totalLines: 0, factor: 1 }, ...marks], { ...at, strokeWidth: 2, className: "kept" }),
+        Plot.dot(marks, { ...at, r: 4, fill: "currentColor", className: "kept", title: (it) => `#${it.number}` }),
+        Plot.text(name === "wide" && marks.length <= 20 ? marks : [], { ...at, text: "number", dy: -11 }),
+      ],
+    });
+    return asMarkup(svg);
+  });
+  return html`${drawings}`;
+}
+
+function asMarkup(svg: ReturnType<typeof Plot.plot>): Markup {
   // The page's policy allows its own style sheet and no other.
   svg.querySelector("style")?.remove();
   svg.setAttribute("role", "img");

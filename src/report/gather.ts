@@ -11,7 +11,7 @@ import { type Git, gitAt } from "../platform/git.ts";
 import { printable } from "../platform/terminal-text.ts";
 import { type Workspace, withoutCheckouts } from "../platform/workspace.ts";
 import { viewBranch } from "../runs/git/overrules.ts";
-import { type FinishedAttempt, isOnBranch, parentsAmong, type RunRecord } from "../runs/record/records.ts";
+import { commitRows, type FinishedAttempt, isOnBranch, parentsAmong, type RunRecord } from "../runs/record/records.ts";
 import type { RunStore } from "../runs/record/run-store.ts";
 import { drawTree, hasTree } from "../runs/search/tree.ts";
 import { readDiffs } from "./diffs.ts";
@@ -41,7 +41,9 @@ export async function gatherReport(sources: Sources, listed: RunRecord): Promise
   );
   const places = new Map(history.map((commit, place) => [commit, place]));
   const kept = attempts.filter(isOnBranch).sort((a, b) => (places.get(a.commit) ?? -1) - (places.get(b.commit) ?? -1));
-  const measured = stateSchema.safeParse(store.judgeState(name)).data?.incumbent.commit ?? run.incumbent;
+  const { commit: measured = run.incumbent, tracks = [] } =
+    stateSchema.safeParse(store.judgeState(name)).data?.incumbent ?? {};
+  const commands = tracks.filter((track) => run.standing.some(({ metric }) => metric === track.name));
   const standing = head === measured ? run.standing : await standingAt(git, head, run, kept);
   const flags = kept.flatMap(({ n, verdict }) => (verdict.flags ?? []).map((text) => ({ n, text })));
   const unmeasured = standing.length < run.standing.length ? [{ text: UNMEASURED }] : [];
@@ -59,6 +61,9 @@ export async function gatherReport(sources: Sources, listed: RunRecord): Promise
     state,
     stateDetail: oneLine(await sanitize(ended?.stop.message ?? crash ?? (state === "running" ? activity : "")), 400),
     standing: standing.map((metric) => withoutDrift(metric, kept, closing)),
+    commands: await Promise.all(
+      commands.map(async (track) => ({ metric: track.name, command: oneLine(await sanitize(track.command), 400) })),
+    ),
     flags: await Promise.all(
       [...unmeasured, ...flags].map(async (flag) => ({ ...flag, text: oneLine(await sanitize(flag.text), 600) })),
     ),
@@ -157,7 +162,8 @@ function isPromising({ verdict }: FinishedAttempt): boolean {
   return verdict.status === "discarded" && verdict.promising;
 }
 
-async function textsOf({ summary, verdict, dropped }: FinishedAttempt, sanitize: Sanitize) {
+async function textsOf(attempt: FinishedAttempt, sanitize: Sanitize) {
+  const { summary, verdict, dropped } = attempt;
   const { review } = verdict;
   const answers = review?.answered?.map(({ flag, answer }) => `Flagged: ${flag} Answer: ${answer}`) ?? [];
   const reason = dropped === undefined ? verdict.reason : `Dropped: ${dropped}. It was kept for: ${verdict.reason}`;
@@ -168,6 +174,13 @@ async function textsOf({ summary, verdict, dropped }: FinishedAttempt, sanitize:
       reviewer: oneLine(await sanitize(review.reviewer), 80),
       words: oneLine(await sanitize([review.words, ...answers].join(" ")), 1500),
     },
+    commits: await Promise.all(
+      commitRows(attempt).map(async (commit) => ({
+        ...commit,
+        subject: oneLine(await sanitize(commit.subject), 160),
+        reason: oneLine(await sanitize(commit.reason), 300),
+      })),
+    ),
     summary: oneLine(await sanitize(summary), 300),
     reason: oneLine(await sanitize(reason), 600),
     output: clip((await sanitize(verdict.feedback.output ?? "")).trimEnd(), 1000, 0.4),
@@ -191,6 +204,8 @@ function rowOf(attempt: FinishedAttempt, agent: string): AttemptRow {
     inconclusive: attempt.verdict.feedback.inconclusive ?? false,
     commit,
     comparisons: "comparisons" in verdict ? verdict.comparisons : [],
+    generated: verdict.generated ?? [],
+    commits: [],
     costUsd,
     learnCostUsd: attempt.learnCostUsd ?? null,
     seconds,

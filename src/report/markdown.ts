@@ -1,4 +1,7 @@
 import { formatCost, percentChange } from "../core/text.ts";
+import { commitLines } from "../runs/record/records.ts";
+import { byGainPerLine, CUT_NOTE, generatedGains } from "./gains.ts";
+import { cell, code, fenced, tableRow } from "./markdown-text.ts";
 import type { AttemptRow, KeptRow, LessonRow, Report } from "./report.ts";
 import * as say from "./wording.ts";
 
@@ -19,6 +22,7 @@ export function renderMarkdown(report: Report): string {
   });
   const before = [...opening(report), ...titled("Kept changes", bounded(kept.map(item), 16_000))];
   const after = [
+    ...titled("Gain for the lines", gainTable(report)),
     ...titled("Search", tree(report)),
     ...titled("Not kept", notKept.join("\n\n")),
     ...titled("Agents", agents(report)),
@@ -50,6 +54,11 @@ function opening(report: Report): string[] {
     metrics.length > 0
       ? `| Metric | Goal | Before | After | Change |\n|---|---|--:|--:|--:|\n${bounded(metrics, 3000)}`
       : "",
+    bounded(
+      report.commands.map(({ metric, command }) => `- ${code(metric)} is measured by ${code(command)}`),
+      3000,
+    ),
+    generatedGains(report.kept),
     bounded(findings, 3000),
   ];
 }
@@ -58,6 +67,10 @@ function attempt(row: AttemptRow, noun: string): string {
   const { n, status, summary, reason, agent, costUsd, promising, inconclusive, passed, review } = row;
   const details = [
     `Verdict: ${code(reason)}`,
+    ...commitLines(n, row.commits)
+      .slice(0, 20)
+      .map((line) => `Commit ${code(line)}`),
+    generatedGains([row]),
     status === "kept" && passed.length > 0 && `Passed: ${passed.map(code).join(", ")}`,
     status === "kept" && review?.words && `Reviewer ${code(review.reviewer)}: ${code(review.words)}`,
   ];
@@ -78,6 +91,20 @@ function diffOf({ n, diff }: KeptRow, noun: string): string {
   );
   const unlisted = diff.fileCount - files.length;
   return collapsed(`${noun} ${n}: ${say.describeDiff(diff)}`, bounded(files, 12_000, "\n\n", "file", unlisted));
+}
+
+function gainTable(report: Report): string {
+  const rows = byGainPerLine(report).map(({ number, subject, change, lines, totalLines, factor }) =>
+    tableRow([
+      `${number} ${cell(subject)}`,
+      percentChange(1, 1 + change),
+      `${lines}`,
+      `${factor.toFixed(2)}×`,
+      `${totalLines}`,
+    ]),
+  );
+  const head = "| Commit | Change | Lines | Gain so far | Lines so far |\n|---|--:|--:|--:|--:|";
+  return rows.length > 0 ? `${CUT_NOTE}\n\n${head}\n${bounded(rows, 4000)}` : "";
 }
 
 function tree(report: Report): string {
@@ -126,30 +153,4 @@ function titled(title: string, body: string): string[] {
 
 function collapsed(summary: string, body: string): string {
   return `<details><summary>${summary}</summary>\n\n${body}\n\n</details>`;
-}
-
-function tableRow(cells: string[]): string {
-  return `| ${cells.join(" | ")} |`;
-}
-
-/** A bar ends a cell even inside code, and renderers differ on how to escape one. */
-function cell(text: string): string {
-  return code(text.replaceAll("|", "¦"));
-}
-
-function code(text: string): string {
-  const [body, ticks] = withFence(text.replace(/\s+/g, " ") || " ", 1);
-  return ticks.length > 1 ? `${ticks} ${body} ${ticks}` : `${ticks}${body}${ticks}`;
-}
-
-function fenced(text: string, language = "diff"): string {
-  const [body, ticks] = withFence(text, 3);
-  return `${ticks}${language}\n${body}\n${ticks}`;
-}
-
-/** The text, and more backticks than it has in a row. Long runs are cut, as GitHub gives up on long delimiters. */
-function withFence(text: string, least: number): [body: string, ticks: string] {
-  const body = text.replace(/(`{16})`+/g, "$1…");
-  const longest = (body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
-  return [body, "`".repeat(Math.max(least, longest + 1))];
 }

@@ -1,7 +1,9 @@
 import { createHash } from "node:crypto";
 import { formatDuration, SECOND } from "../core/duration.ts";
 import { formatCost, formatScore, shellQuote } from "../core/text.ts";
-import { type ChartSeries, chart, seriesOf } from "./chart.ts";
+import { commitLines } from "../runs/record/records.ts";
+import { type ChartSeries, chart, gainChart, seriesOf } from "./chart.ts";
+import { byGainPerLine, CUT_NOTE, generatedGains } from "./gains.ts";
 import { type Content, html, Markup } from "./markup.ts";
 import type { AttemptRow, FileDiff, KeptRow, LessonRow, Report } from "./report.ts";
 import { STYLE } from "./style.ts";
@@ -13,7 +15,9 @@ const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@"
 
 /** The report as one HTML file, which runs nothing and fetches nothing. */
 export function renderPage(report: Report): string {
-  const sections = [progress, keptChanges, tree, notKept, agents, lessons].map((section) => section(report));
+  const sections = [progress, gainForLines, keptChanges, tree, notKept, agents, lessons].map((section) =>
+    section(report),
+  );
   const madeAt = new Date(report.madeAt).toISOString().slice(0, 16).replace("T", " ");
   return `${
     html`<!doctype html><html lang="en"><head>
@@ -80,7 +84,10 @@ function progress(report: Report): Content {
   const body = [
     series.length === 0 && html`<p class="empty">The chart begins with the first verdict.</p>`,
     series.map((one) => figure(one, report)),
-    notes.map((note) => html`<p class="note">${note}</p>`),
+    report.commands.map(
+      ({ metric, command }) => html`<p class="note">${metric} is measured by <code>${command}</code></p>`,
+    ),
+    [...notes, generatedGains(report.kept)].filter(Boolean).map((note) => html`<p class="note">${note}</p>`),
   ];
   return section("Progress", undefined, body);
 }
@@ -95,6 +102,13 @@ function figure(series: ChartSeries, report: Report): Markup {
     : html`<span><b>Changes kept</b> ${by}</span>`;
   return html`<figure><figcaption>${caption}</figcaption>
     ${chart(series, `${standing ? "The best score" : "Changes kept"} ${by}`)}</figure>`;
+}
+
+function gainForLines(report: Report): Content {
+  const commits = byGainPerLine(report);
+  const caption = html`<figcaption><span><b>Times better</b> by lines added</span></figcaption>`;
+  const body = html`<figure>${caption}${commits.length > 0 && gainChart(commits)}</figure><p class="note">${CUT_NOTE}</p>`;
+  return commits.length > 0 && section("Gain for the lines", undefined, body);
 }
 
 function keptChanges(report: Report): Content {
@@ -115,6 +129,7 @@ function attempt(row: AttemptRow, more: Content): Markup {
       ${promising && html`<span class="tag">Promising</span>`}
       ${inconclusive && html`<span class="tag">Inconclusive</span>`}</p>
     <p class="reason">${reason}</p>
+    ${[...commitLines(n, row.commits), generatedGains([row])].filter(Boolean).map((line) => html`<p class="facts"><bdi>${line}</bdi></p>`)}
     ${status === "kept" && review?.words && html`<p class="reason">Reviewer ${review.reviewer}: <q>${review.words}</q></p>`}
     ${status === "kept" && passed.length > 0 && html`<p class="facts">Passed: ${passed.join(" · ")}</p>`}
     <p class="facts">${facts.join(" · ")} · <code>${commit.slice(0, 7)}</code></p></div>${more}</li>`;

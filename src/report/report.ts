@@ -1,4 +1,5 @@
-import type { Comparison, Review, Standing, Status, Verdict } from "../core/verdict.ts";
+import type { JournalRow } from "../core/results.ts";
+import type { Comparison, Review, SizeComparison, Standing, Status, Verdict } from "../core/verdict.ts";
 import type { TrialSummary } from "../learning/trials/summary.ts";
 import type { RunRecord, RunState } from "../runs/record/records.ts";
 
@@ -15,6 +16,8 @@ export interface Report {
   stateDetail: string;
   /** Empty if the branch has changed since it was measured, and no score on record fits it. */
   standing: Standing[];
+  /** What each metric runs. */
+  commands: { metric: string; command: string }[];
   /** What the reader should look at before all else: of one keep on the branch, or of the branch itself. */
   flags: { n?: number; text: string }[];
   /** What the run found when, at its end, it compared the branch with its start. */
@@ -49,6 +52,9 @@ export interface AttemptRow {
   inconclusive: boolean;
   commit: string;
   comparisons: Comparison[];
+  /** On the generator's inputs, at each size. */
+  generated: SizeComparison[];
+  commits: JournalRow["commits"];
   costUsd: number | null;
   learnCostUsd: number | null;
   seconds: number;

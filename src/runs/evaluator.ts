@@ -19,7 +19,7 @@ const TRIVIAL_MS = 1500;
 const COST_DECAY = 0.9;
 
 /** A candidate commit in, a verdict out. It neither records the verdict nor moves the branch. */
-export interface Evaluator extends Pick<Judge, "kept" | "standing" | "conclude"> {
+export interface Evaluator extends Pick<Judge, "kept" | "standing" | "conclude" | "contribution"> {
   /** Called before the first attempt, and again if someone else moves the branch. `bests` is as in `Judge.follow`. */
   baseline(incumbent: string, bests?: Record<string, string>): Promise<CheckResult[]>;
   evaluate(candidate: Candidate, agentMs: number): Promise<Verdict>;
@@ -31,6 +31,7 @@ export interface Evaluator extends Pick<Judge, "kept" | "standing" | "conclude">
 export function createEvaluator(criteria: Criteria, context: JudgeContext, judge: Judge): Evaluator {
   const gates = GATES.flatMap((create) => create(criteria, context) ?? []);
   const { lineCost } = criteria;
+  const contribution = judge.contribution?.bind(judge);
   /** How long each gate has taken at most, lately. */
   const costs = new Map<Gate, number>();
   let sourcesChecked = false;
@@ -43,8 +44,8 @@ export function createEvaluator(criteria: Criteria, context: JudgeContext, judge
   }
 
   /** The verdict on a gain that is real, and too small for the lines that it takes. */
-  async function unpaid({ base, commit }: Candidate, verdict: KeptVerdict): Promise<Verdict | undefined> {
-    const gain = lineCost ? contributionOf(judge.standing(), verdict.comparisons)?.gain : undefined;
+  async function unpaid({ base, commit, accepted }: Candidate, verdict: KeptVerdict): Promise<Verdict | undefined> {
+    const gain = lineCost && !accepted ? contributionOf(judge.standing(), verdict.comparisons)?.gain : undefined;
     const lines = gain === undefined ? 0 : await addedLines(context.repository, base, commit);
     if (gain === undefined || lines === 0 || gain >= priceOf(lines, lineCost)) return undefined;
     const opening = `it does not pay, as ${describePrice(lines, lineCost)}: `;
@@ -99,7 +100,12 @@ export function createEvaluator(criteria: Criteria, context: JudgeContext, judge
     }
     for (const gate of gates) {
       const soFar = withResults(verdict, results);
-      const stopped = await pass(gate, (other) => gate.confirm?.(other, soFar), verdict.flags);
+      // A gate may hold a gain against other findings, so a part of the series is asked with its own.
+      const withOwnGain = async (other: Candidate): Promise<KeptVerdict> => {
+        const own = other === candidate ? verdict : await judge.judge(other, 0, checks);
+        return { ...soFar, comparisons: own.status === "kept" ? own.comparisons : [] };
+      };
+      const stopped = await pass(gate, async (other) => gate.confirm?.(other, await withOwnGain(other)), verdict.flags);
       if (stopped) return stopped;
     }
     return { verdict: withResults(verdict, results) };
@@ -116,15 +122,17 @@ export function createEvaluator(criteria: Criteria, context: JudgeContext, judge
     },
 
     async evaluate({ series, ...candidate }, agentMs) {
-      const contribution = judge.contribution?.bind(judge);
       if (!series || !contribution) return (await evaluateOne(candidate, agentMs, true)).verdict;
       return judgeSeries(new Series(context.repository, candidate, series), {
         evaluate: (part, whole) => evaluateOne(part, agentMs, whole),
         contribution,
+        gainElsewhere: async (before, after) =>
+          gates.find((gate) => gate.gainElsewhere)?.gainElsewhere?.(before, after),
         lineCost,
       });
     },
 
+    contribution,
     kept: (commit) => judge.kept(commit),
     standing: () => judge.standing(),
     conclude: (start, incumbent, checks) => judge.conclude(start, incumbent, checks),

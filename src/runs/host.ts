@@ -9,7 +9,6 @@ import { Checkout, type CheckoutSource } from "../checkouts/checkout.ts";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import { compareAtSizes } from "../measure/sizes.ts";
 import { withholding } from "../memory/agent-access.ts";
-import { packageFile } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { createEvaluator, type Evaluator } from "./evaluator.ts";
 import type { Job } from "./job.ts";
@@ -44,7 +43,7 @@ export interface TurnPlace extends Omit<TurnOptions, "timeoutMs" | "billing" | "
   signal: AbortSignal;
 }
 
-type RunContext = Pick<
+export type RunContext = Pick<
   JudgeContext,
   "signal" | "deadline" | "state" | "report" | "spend" | "budgetLeft" | "requireBudget"
 >;
@@ -89,7 +88,6 @@ export class RunHost {
         ...(tools && { PATH: [toolsDir, env.PATH].filter(Boolean).join(delimiter) }),
         PAWL_ATTEMPT: String(n),
         PAWL_ROLE: request.role ?? "attempt",
-        PAWL_BIN: packageFile("dist", "pawl.js"),
         ...withholding(withheld),
       },
       signal: place.signal,

@@ -69,7 +69,8 @@ export interface Precedent {
 
 export interface BriefContext {
   n: number;
-  /** How long the turn may take. */
+  /** How its work will be judged, and how long the turn may take. The learner's copy of the brief needs neither. */
+  criteria?: Criteria;
   timeoutMs?: number;
   /** The incumbent's scores, holdouts left out. */
   scores: Scores;

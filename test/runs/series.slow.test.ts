@@ -1,26 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { project } from "../support/fixtures.ts";
 import { until } from "../support/project.ts";
 import { inTurn, journalOf, runArgs } from "../support/scored.ts";
+import { commit, series, summed } from "../support/series.ts";
 
-/** The score is the sum of the first lines of a, b and c, to be lowered. The test fails while `broken` exists. */
-function summed(keys = "", files = {}) {
-  return project({
-    a: "400\n",
-    b: "300\n",
-    c: "300\n",
-    "score.sh": "head -qn1 a b c | awk '{ sum += $1 } END { print sum }'\n",
-    "check.sh":
-      "echo 1..1; if [ -e broken ]; then echo 'not ok 1 - whole'; echo '# it is broken'; else echo 'ok 1 - whole'; fi\n",
-    ".pawl/experiments/down.md": `---\nmetric: { name: score, script: sh score.sh, direction: minimize, noise: 0 }\ntests: sh check.sh\n${keys}\n---\nLower it.\n`,
-    ...files,
-  });
-}
-
-const commit = (subject, edit) => `${edit}; git add -A; git commit -qm '${subject}'`;
-const series = (...commits) => commits.join("\n");
 const withMend = (turn, mend = "true") =>
   `if [ "$PAWL_ROLE" = mend ]; then cat > ~/mend; ${mend}\nelse cat > ~/prompt; ${turn}\nfi`;
 const run = (repo, agent, ...more) => repo.json(runArgs(agent, 1, "--no-learn", ...more));
@@ -130,7 +114,7 @@ test("a commit that later ones need is judged with them", async () => {
 
 test("a commit that gains nothing comes back if the others fail without it", async () => {
   const repo = summed("line_cost: 0.1%", {
-    "check.sh": "echo 1..1; if grep -q 200 a && [ ! -e guard ]; then echo 'not ok 1 - a'; else echo 'ok 1 - a'; fi\n",
+    "check.sh": "echo 1..1; if ! grep -q 400 a && [ ! -e guard ]; then echo 'not ok 1 - a'; else echo 'ok 1 - a'; fi\n",
   });
   await run(repo, withMend(series(commit("Pad", "seq 9 > pad"), A, commit("Guard a", "echo x > guard"))));
   expect(subjects(repo)).toEqual(["Lower a", "Guard a"]);
@@ -195,7 +179,9 @@ test("of two series made at once, the second loses only the commit that conflict
 });
 
 test("a suite that takes longer than measuring runs only for a would-be keep", async () => {
-  const repo = summed("", { "check.sh": "echo >> ~/suites; sleep 2; echo 1..1; echo 'ok 1 - slow'\n" });
+  const repo = summed("", {
+    "check.sh": "echo >> ~/suites; sleep 2; echo 1..1; grep -q '^[0-9]' a && echo 'ok 1 - slow'\n",
+  });
   await repo.json(
     runArgs(
       inTurn("wc -l < ~/suites > ~/before; echo 500 > a", "wc -l < ~/suites > ~/after; echo 1 > a"),

@@ -7,12 +7,15 @@ import { type Env, privateDir } from "../../platform/paths.ts";
 import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
 import { sandboxProblem } from "../../sandbox/sandbox.ts";
 import type { Agent, Turn } from "../agent.ts";
+import { Conversations } from "../conversations.ts";
 import { traceOf } from "../trace-of.ts";
 import { Conversation } from "./conversation.ts";
 import { LessonsOnDemand } from "./lessons-on-demand.ts";
 import { Session } from "./session.ts";
 
-/** The built-in agent behind the `Agent` port: a fresh conversation for each turn. */
+const conversations = new Conversations<Conversation>();
+
+/** The built-in agent behind the `Agent` port: a fresh conversation for each turn but a follow-up. */
 export function builtinAgent(spec: string | undefined): Omit<Agent, "name"> {
   const modelIn = (workspace: Workspace) => selectModel(workspace, { model: spec });
 
@@ -23,6 +26,8 @@ export function builtinAgent(spec: string | undefined): Omit<Agent, "name"> {
     const workspace = await withEnv(turn.workspace, cwd, env);
     const scratchDir = mkdtempSync(join(privateDir(workspace.storeDir, "scratch"), "turn-"));
     const lessons = new LessonsOnDemand(workspace, (text) => emit({ type: "notice", text, warning: true }));
+    const { prompt, earlier: conversation = new Conversation() } = conversations.open(turn);
+    conversations.remember(turn, conversation);
     let session: Session | undefined;
     try {
       session = await Session.open({
@@ -30,13 +35,13 @@ export function builtinAgent(spec: string | undefined): Omit<Agent, "name"> {
         workspace,
         root: cwd,
         model: modelIn(workspace),
-        conversation: new Conversation(),
+        conversation,
         scratchDir,
         lessons,
         mode,
         emit,
       });
-      const { ending } = await session.prompt(turn.prompt, turn.signal, [], turn.goal);
+      const { ending } = await session.prompt(prompt, turn.signal, [], turn.goal);
       const { denied } = session.agent.toolbox;
       return ending.reason === "completed" && denied.length > 0 ? { reason: "denied", calls: denied } : ending;
     } finally {

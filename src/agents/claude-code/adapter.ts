@@ -14,7 +14,7 @@ import { ClaudeStream } from "./stream.ts";
 
 export function claudeCode(model: string | undefined) {
   const headless = [
-    ...["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"],
+    ...["-p", "--output-format", "stream-json", "--verbose"],
     ...(model ? ["--model", modelId(model)] : []),
   ];
   return cliAgent({
@@ -30,7 +30,10 @@ export function claudeCode(model: string | undefined) {
       const thinking = reasoning(config);
       const args = [
         ...headless,
-        ...(budget === undefined ? [] : ["--max-budget-usd", Math.max(budget, 0.0001).toFixed(4)]),
+        ...session(turn),
+        ...(budget === undefined
+          ? []
+          : ["--max-budget-usd", Math.max(budget + (turn.earlier?.costUsd ?? 0), 0.0001).toFixed(4)]),
         ...thinking.args,
         ...permissions(turn),
         ...["--settings", JSON.stringify({ sandbox: settings, permissions: { deny: denyRules(turn) } })],
@@ -41,13 +44,29 @@ export function claudeCode(model: string | undefined) {
       const { args, env } = reasoning(config);
       return {
         // `--bare` would also drop hooks and CLAUDE.md, but it ignores a subscription's login.
-        args: [...headless, ...args, "--safe-mode", "--strict-mcp-config", "--tools", "", "--system-prompt", system],
+        args: [
+          ...headless,
+          ...session({}),
+          ...args,
+          "--safe-mode",
+          "--strict-mcp-config",
+          "--tools",
+          "",
+          "--system-prompt",
+          system,
+        ],
         // Writing to the cache costs extra, and no later request would read it.
         env: { ...env, DISABLE_PROMPT_CACHING: "1" },
       };
     },
-    reader: (turn) => new ClaudeStream(turn.env, turn.config.extraUsage),
+    reader: (turn) => new ClaudeStream(turn.env, turn.config.extraUsage, turn.earlier ?? turn.conversation),
   });
+}
+
+/** Claude Code stores a session only if a later turn may continue it. */
+function session({ earlier, conversation }: Pick<CliTurn, "earlier" | "conversation">): string[] {
+  if (earlier) return ["--resume", earlier.id];
+  return conversation && !conversation.followUp ? ["--session-id", conversation.id] : ["--no-session-persistence"];
 }
 
 function reasoning({ reasoning: level }: Config): { args: string[]; env?: Env } {

@@ -3,7 +3,7 @@ import { parseJson } from "../../core/json.ts";
 import { addCost, type Ending, type TraceEvent } from "../../core/trace.ts";
 import { estimatePrice } from "../../models/prices.ts";
 import type { Env } from "../../platform/paths.ts";
-import type { StreamReader } from "../cli-agent.ts";
+import type { CliSession, StreamReader } from "../cli-agent.ts";
 import { extraUsageEnding, NO_TOKENS } from "../extra-usage.ts";
 import {
   type ApiUsage,
@@ -36,7 +36,12 @@ export class ClaudeStream implements StreamReader {
   constructor(
     private readonly env: Env,
     private readonly allowsExtraUsage = false,
+    private readonly started?: CliSession,
   ) {}
+
+  get session(): CliSession | undefined {
+    return this.started && { id: this.started.id, costUsd: this.reported.costUsd };
+  }
 
   read(line: string): TraceEvent[] {
     const event = parseJson(ClaudeEvent, line);
@@ -66,7 +71,12 @@ export class ClaudeStream implements StreamReader {
       case "result":
         if (!this.mustStop) this.ending = classify(event, this.earlier, this.env.TZ);
         if (event.usage && typeof event.total_cost_usd === "number") {
-          this.reported = { usage: [...this.reported.usage, event.usage], costUsd: event.total_cost_usd };
+          // The total of a resumed session includes its earlier turn.
+          const [total, earlier] = [event.total_cost_usd, this.started?.costUsd ?? 0];
+          this.reported = {
+            usage: [...this.reported.usage, event.usage],
+            costUsd: total >= earlier ? total - earlier : total,
+          };
           this.unreported.clear();
         }
         return [];

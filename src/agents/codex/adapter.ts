@@ -32,7 +32,16 @@ export function codex(spec: string | undefined) {
       const confined = turn.sandbox && (turn.mode ?? "auto-accept") === "auto-accept";
       if (confined) proxyWorks ??= hasNetworkProxy(path, turn.env);
       const sandbox = confined ? sandboxArgs(turn, (await proxyWorks) ?? false) : [];
-      return { args: [...headless, ...reasoning(turn), ...permissions(turn), ...sandbox, "-"] };
+      return {
+        args: [
+          ...headless,
+          ...reasoning(turn),
+          ...permissions(turn),
+          ...sandbox,
+          ...(turn.earlier ? ["resume", turn.earlier.id] : []),
+          "-",
+        ],
+      };
     },
     caveat: ({ mode }) => (mode === "accept-edits" ? NO_SHELL : undefined),
     toolless: async (path, system, turn) => ({

@@ -4,7 +4,7 @@ import { oneLine } from "../../core/text.ts";
 import type { Ending, ToolCall, TraceEvent } from "../../core/trace.ts";
 import { configuredPrices, estimatePrice, missingPrice, type Tokens } from "../../models/prices.ts";
 import { withoutShell } from "../../shell/syntax.ts";
-import type { CliTurn, StreamReader } from "../cli-agent.ts";
+import type { CliSession, CliTurn, StreamReader } from "../cli-agent.ts";
 import { extraUsageEnding, NO_TOKENS } from "../extra-usage.ts";
 import { resetTime } from "../reset-time.ts";
 import { CodexTokens, readSession } from "./session-log.ts";
@@ -50,6 +50,7 @@ const Event = z.discriminatedUnion("type", [
 /** Reads the output of `codex exec --json`. */
 export class CodexStream implements StreamReader {
   ending: Ending | undefined;
+  session: CliSession | undefined;
   private thread: string | undefined;
   private tokens: Tokens | undefined;
   private readonly calls = new Set<string>();
@@ -96,8 +97,10 @@ export class CodexStream implements StreamReader {
       if (denial) warnings.push(denial);
     };
     const { extraUsage, ...session } = this.thread ? await readSession(this.thread, env, watch) : {};
-    const tokens = this.tokens ?? session.tokens;
-    if (!tokens) return [];
+    const total = this.tokens ?? session.tokens;
+    if (!total) return [];
+    this.session = this.thread ? { id: this.thread, tokens: total } : undefined;
+    const tokens = this.sinceEarlier(total);
     const model = session.model ?? this.model ?? "Codex's model";
     const source = { prices: configuredPrices(workspace, model) };
     const priceOf = (used: Tokens) => estimatePrice(model, used, this.calls.size + 1, source);
@@ -108,9 +111,20 @@ export class CodexStream implements StreamReader {
     const usage = { type: "usage", inputTokens, cachedTokens, outputTokens, costUsd } as const;
     if (!extraUsage) return [...notices, usage];
     if (!config.extraUsage && this.ending) this.ending = extraUsageEnding(extraUsage.resetsAt);
-    const coveredUsd = (extraUsage.covered && (await priceOf(extraUsage.covered))) ?? 0;
+    const coveredUsd = (extraUsage.covered && (await priceOf(this.sinceEarlier(extraUsage.covered)))) ?? 0;
     const billed = { ...usage, ...NO_TOKENS, costUsd: costUsd && costUsd - coveredUsd, extraUsage: true };
     return [...notices, { ...usage, costUsd: coveredUsd }, billed];
+  }
+
+  /** Codex counts from the start of a session. */
+  private sinceEarlier(total: Tokens): Tokens {
+    const since = (kind: keyof Tokens) => Math.max(0, (total[kind] ?? 0) - (this.turn.earlier?.tokens?.[kind] ?? 0));
+    return {
+      inputTokens: since("inputTokens"),
+      cachedTokens: since("cachedTokens"),
+      cacheWriteTokens: since("cacheWriteTokens"),
+      outputTokens: since("outputTokens"),
+    };
   }
 
   private item(item: z.infer<typeof Item>, completed: boolean): TraceEvent[] {

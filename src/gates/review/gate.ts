@@ -64,6 +64,7 @@ class ReviewGate implements Gate {
   async confirm(candidate: Candidate, verdict: KeptVerdict): Promise<GateResult> {
     const { base, goal, item } = candidate;
     const { flags = [] } = verdict;
+    if (candidate.accepted) return {};
     if (this.settings.onlyInDoubt && flags.length === 0 && (!item || item.check)) return {};
     if (this.known.subject !== `${base} ${goal}`) this.known = new Findings(`${base} ${goal}`);
     const { byPatch, answers } = this.known;

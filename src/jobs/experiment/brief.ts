@@ -1,13 +1,13 @@
 import { basename } from "node:path";
 import { codeOf, UsageError } from "../../core/errors.ts";
 import type { Amount, Metric } from "../../core/metric.ts";
-import { formatScore, shellQuote } from "../../core/text.ts";
+import { formatScore } from "../../core/text.ts";
 import type { Scores, Standing } from "../../core/verdict.ts";
 import { readText } from "../../platform/text-file.ts";
 import type { BriefContext } from "../../runs/job.ts";
 import type { Experiment } from "./experiment.ts";
 import { splitDoc } from "./frontmatter.ts";
-import { howToWork } from "./instructions.ts";
+import { checksToFace, howToWork } from "./instructions.ts";
 import { poeHistory } from "./poe-journal.ts";
 import { fillTemplate } from "./run-template.ts";
 
@@ -29,7 +29,7 @@ export function experimentBrief(experiment: Experiment, template?: string): (con
     : "every metric passes, none gets worse, and at least one gets better by more than its noise";
   let body = experiment.brief;
 
-  return ({ n, timeoutMs, scores, standing = [] }) => {
+  return ({ n, timeoutMs, criteria, scores, standing = [] }) => {
     body = currentBody(file) || body;
     const described = metrics
       .map((metric) =>
@@ -57,14 +57,9 @@ export function experimentBrief(experiment: Experiment, template?: string): (con
     const sections = [
       opening,
       `## How attempt ${n} is judged\n\nThe metrics:\n${described}`,
-      `Your change is kept if ${keep}. Otherwise it is set aside.`,
-      experiment.tests &&
-        `Every test that \`${experiment.tests}\` passes now must still be reported as passed. A skipped, deselected, deleted or renamed test is not.`,
-      ...experiment.sameOutput.map(
-        (command) => `The exit code and stdout of \`${command}\` must stay exactly the same.`,
-      ),
-      howToWork({ timeoutMs, lineCost: experiment.lineCost, oneIdea: standing.some(({ expensive }) => expensive) }),
-      howToCompare(experiment),
+      `Your work is kept if ${keep}.`,
+      criteria && checksToFace(criteria),
+      criteria && howToWork(criteria, { timeoutMs, oneIdea: standing.some(({ expensive }) => expensive) }),
       history && `## Earlier attempts, from poe-code's journal\n\nPawl did not measure these.\n${history}`,
     ];
     return sections.filter(Boolean).join("\n\n");
@@ -97,27 +92,6 @@ function describe(metric: Metric, scores: Scores, standing: Standing | undefined
     standing?.note,
   ];
   return `- ${name}: ${facts.filter(Boolean).join("; ")}`;
-}
-
-/** The doc need not be in the agent's checkout, and may name holdouts, so each command is spelled out. */
-function howToCompare({ metrics, checkout }: Experiment): string {
-  const { setup, build, copy = [], link, linkWritable = [] } = checkout;
-  const measured = metrics.filter(({ holdout, measure, format }) => !holdout && (measure || format));
-  const commands = measured.map(({ command, measure, format, select, minGain, direction, directionFromTool }) => {
-    const gain = minGain?.value ? formatAmount(minGain) : undefined;
-    const flags = [
-      ...Object.entries({ run: command, measure, format, select, "min-gain": gain, setup, build }),
-      ["direction", directionFromTool || (measure && direction === "minimize") ? undefined : direction],
-      ...copy.map((pattern) => ["copy", pattern]),
-      ...link.map((path) => ["link", path]),
-      ...linkWritable.map((path) => ["link-writable", path]),
-    ];
-    const words = flags.flatMap(([flag, value]) => (value ? `--${flag} ${shellQuote(value)}` : []));
-    return `    node "$PAWL_BIN" compare HEAD ${words.join(" ")} --max-time 1m`;
-  });
-  if (commands.length === 0) return "";
-  return `A single run is too noisy to show a small gain. Before you commit, this compares your working tree with HEAD \
-as Pawl would, in up to a minute. It decides nothing.\n\n${commands.join("\n")}`;
 }
 
 function formatAmount({ value, relative }: Amount): string {

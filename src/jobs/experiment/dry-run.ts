@@ -7,14 +7,12 @@ import type { Reporter } from "../../core/reporter.ts";
 import { count, oneLine } from "../../core/text.ts";
 import type { TestRun } from "../../gates/tests/run-tests.ts";
 import { testCommit } from "../../gates/tests/test-commit.ts";
-import { experimentJudge } from "../../measure/keep-rule.ts";
 import { Profiles } from "../../measure/profile/profile.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Workspace } from "../../platform/workspace.ts";
-import { RunHost } from "../../runs/host.ts";
-import { Scheduler } from "../../runs/scheduler.ts";
 import type { Experiment } from "./experiment.ts";
 import { criteriaOf, profileOf } from "./job.ts";
+import { standaloneEvaluator } from "./standalone.ts";
 
 const TEST_RUNS = 3;
 const SLOW_SUITE_MS = MINUTE;
@@ -41,23 +39,9 @@ export async function dryRun(experiment: Experiment, context: DryRunContext): Pr
     criteria,
     async (source) => {
       const findings: string[] = [];
-      let state: unknown;
-      const evaluator = new RunHost(source, workspace, new Scheduler()).evaluator(
-        { criteria, createJudge: experimentJudge },
-        {
-          signal,
-          state: {
-            load: () => state,
-            save(saved) {
-              state = saved;
-            },
-          },
-          report: { ...report, say: (text) => findings.push(text) },
-          spend() {},
-          budgetLeft: () => Number.POSITIVE_INFINITY,
-          requireBudget() {},
-        },
-      );
+      const quiet = { ...report, say: (text: string) => findings.push(text) };
+      const limits = { maxCost: Number.POSITIVE_INFINITY };
+      const evaluator = standaloneEvaluator(source, criteria, { workspace, report: quiet, signal, limits });
       await evaluator.baseline(commit);
       findings.push(describeSourceCheck(evaluator.unaffected));
 

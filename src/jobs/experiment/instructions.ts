@@ -1,11 +1,12 @@
 // What an experiment's agent is told of its turn, besides the brief and the metrics.
+import type { Criteria } from "../../core/criteria.ts";
 import { formatDuration } from "../../core/duration.ts";
+import { SIZES } from "../../core/generator.ts";
 import { twoDigits } from "../../core/text.ts";
 import { describePrice } from "../../runs/series/pricing.ts";
 
 interface Terms {
   timeoutMs?: number;
-  lineCost?: number;
   /** Set where a measurement is too slow or costly for the agent to try much by itself. */
   oneIdea: boolean;
 }
@@ -31,13 +32,49 @@ ignores do not reach that checkout. Keep scratch files outside the working tree.
 nothing: Pawl measures noisy metrics repeatedly, with fresh seeds.
 - End with a one-line summary of what you changed. It goes into the journal that later attempts read.`;
 
-export function howToWork({ timeoutMs, lineCost, oneIdea }: Terms): string {
+const TOOLS = `Your checkout is set up and built. These commands are on your PATH, and need no arguments:
+
+    pawl-profile [COMMAND]   where the working tree spends its time: functions, lines, native code, start-up
+    pawl-compare [REV]       what the working tree gains over HEAD, and whether that pays for its lines
+    pawl-check               the checks above, all but the review, on your work so far
+
+A single run is too noisy to show a small gain, so trust \`pawl-compare\` over your own timings. Run \`pawl-check\` after a \
+risky commit, and before you end.`;
+
+const REVIEW = `- A reviewer reads each commit as a strict maintainer would, and tries inputs that no test has. It rejects any \
+change of behaviour: for empty, huge, non-ASCII or malformed input, unusual types, error messages, subclasses, hooks, or state \
+that callers change later. It also rejects a public name that is gone, a cache without a bound or one that helps only because \
+the benchmark repeats itself, patching the standard library or a dependency, changing settings of the whole process, generated \
+or unsafe code where the project has none, and a second copy of logic for little gain.`;
+
+export function checksToFace({ tests, sameOutput = [], projectChecks = [], review, checkout }: Criteria): string {
+  const checks = [
+    tests &&
+      `- Every test that \`${tests}\` passes now must still be reported as passed. A skipped, deselected, deleted or renamed test is not.`,
+    ...projectChecks.map((command) => `- \`${command}\` must pass, if it does now.`),
+    ...sameOutput.map((command) => `- The exit code and stdout of \`${command}\` must stay exactly the same.`),
+    review && REVIEW,
+  ].filter(Boolean);
+  const folders = Object.keys(checkout.generators ?? {});
+  const generator = sameOutput.find((command) => folders.some((folder) => command.includes(folder)));
+  const list = checks.length > 0 && `It must also pass these checks:\n${checks.join("\n")}`;
+  return [list, generator && aboutGenerator(generator)].filter(Boolean).join("\n\n");
+}
+
+function aboutGenerator(command: string): string {
+  return `The benchmark is only one sample. What counts is the gain for users, on inputs that you have not seen, and \
+\`${command}\` stands in for those: it makes realistic inputs from the numbers in PAWL_SEED and PAWL_SIZE. Pawl runs it with a \
+fresh seed at sizes ${SIZES.join(" and ")}, and rejects a commit that changes its output, is slower there, or needs much more \
+memory. A commit may pay for its lines there too. So profile both, and go first for what costs time in both. Then take what \
+only the generator shows, such as code that is quadratic in the size. Spend no lines on what only the benchmark shows.`;
+}
+
+export function howToWork({ lineCost }: Criteria, { timeoutMs, oneIdea }: Terms): string {
   const time =
     timeoutMs &&
     `You have ${formatDuration(timeoutMs)}. What is in the working tree when that ends is judged as it is.`;
-  return ["## How to work", oneIdea ? ONE_IDEA : SERIES, lineCost && priceOfLines(lineCost), time, RULES]
-    .filter(Boolean)
-    .join("\n\n");
+  const parts = [oneIdea ? ONE_IDEA : SERIES, lineCost && priceOfLines(lineCost), !oneIdea && TOOLS, time, RULES];
+  return ["## How to work", ...parts].filter(Boolean).join("\n\n");
 }
 
 function priceOfLines(lineCost: number): string {

@@ -140,7 +140,7 @@ function withFolders({ project, protect }: Pick<ProposedDoc, "project" | "protec
 function briefFor(command: string, goal: string | undefined): string {
   return `# ${goal ? oneLine(goal) : `Make \`${oneLine(command)}\` faster`}
 ${goal && oneLine(goal) !== goal.trim() ? `\n${goal.trim()}\n` : ""}
-Make the project's own code faster, for the benchmark and for any other input like it. Its behaviour and its public
+Make the project's own code as fast as you can, for the benchmark and for any other real input. Its behaviour and its public
 interface must stay exactly as they are, errors and ways to extend it included. Add no dependency. A maintainer will
-review each change, so keep it small, readable and in the project's style.`;
+review each change, so keep it readable and in the project's style.`;
 }

@@ -5,7 +5,7 @@ import { checkedOutIn, isMerged, rebase } from "../../platform/commits.ts";
 import { isAncestor, type Repository, resolveCommit } from "../../platform/repository.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
 import type { Journal } from "../record/journal.ts";
-import { branchOf, type RunRecord, refOf } from "../record/records.ts";
+import { branchOf, pullRequestBranchOf, type RunRecord, refOf } from "../record/records.ts";
 import type { RunLog } from "../record/run-log.ts";
 import { recordOverrules } from "./overrules.ts";
 import { benchmarkCommandOf } from "./trailers.ts";
@@ -15,7 +15,18 @@ export async function startingPoint(repository: Repository, name: string, record
   const tip = await resolveCommit(repository, `refs/heads/${branchOf(name)}`);
   const unmoved = tip === record?.start && tip === record?.incumbent;
   const empty = tip && unmoved && !(await benchmarkCommandOf(repository, tip));
-  return !tip || empty || (await isMerged(repository, tip, "HEAD")) ? "HEAD" : branchOf(name);
+  return !tip || empty || (await isRunMerged(repository, record, tip, "HEAD")) ? "HEAD" : branchOf(name);
+}
+
+/** Merging the pull request that was made of `tip` counts too, as it was written or as the user has changed it since. */
+async function isRunMerged(repository: Repository, record: RunRecord | undefined, tip: string, head: string) {
+  const finished = record?.pullRequest?.of === tip && [
+    record.pullRequest.commit,
+    await resolveCommit(repository, `refs/heads/${pullRequestBranchOf(record.name)}`),
+  ];
+  for (const commit of [tip, ...(finished || [])])
+    if (commit && (await isMerged(repository, commit, head))) return true;
+  return false;
 }
 
 /** A run's branch and attempt refs: all that it writes in the user's repository, besides objects. */
@@ -64,7 +75,8 @@ export class Branch {
     }
     // While HEAD has not moved, nothing has been merged, even if every keep was dropped again.
     if (start === head || !mayRestart) return;
-    if (incumbent === start || (await isMerged(repository, incumbent, head))) await this.startFrom(head, incumbent);
+    if (incumbent === start || (await isRunMerged(repository, journal.record, incumbent, head)))
+      await this.startFrom(head, incumbent);
   }
 
   /** Past every row and every ref, so that no ref is overwritten even if the record was deleted. */

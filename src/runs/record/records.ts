@@ -28,6 +28,8 @@ export interface RunRecord {
   sinceKept: number;
   /** The latest snapshot, which holds the latest scratchpad. */
   notes?: { base: string; commit: string };
+  /** What `finish` last wrote, of which tip of the run's branch, and in the place of which earlier commit. */
+  pullRequest?: { of: string; commit: string; previous?: string };
   invocation: Invocation;
 }
 
@@ -155,6 +157,10 @@ export type LineListener = (level: LogLine["level"], text: string) => void;
 
 export function branchOf(name: string): string {
   return `pawl/${name}`;
+}
+
+export function pullRequestBranchOf(name: string): string {
+  return `pawl-pr/${name}`;
 }
 
 export function refOf(name: string, n: number): string {

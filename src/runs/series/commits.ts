@@ -5,12 +5,17 @@ import { rebase } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { isTestFile } from "../../toolchains/file-kinds.ts";
 
-const DOCS = /\.(md|markdown|rst|adoc)$|(^|\/)(docs?\/|(changelog|changes|news|history)(\.txt)?$)/i;
+const DOCS = /\.(md|markdown|rst|adoc)$|(^|\/)docs?\//i;
+const CHANGELOG = /(^|\/)(change_?log|changes|news|history|release[-_]?notes)(\.(md|rst|txt|adoc))?$/i;
 const FIXUP = /^((fixup|squash|amend)! )+/;
 
 /** The files whose lines have no price. */
 export function isFree(path: string): boolean {
-  return isTestFile(path) || DOCS.test(path);
+  return isTestFile(path) || DOCS.test(path) || isChangelog(path);
+}
+
+export function isChangelog(path: string): boolean {
+  return CHANGELOG.test(path);
 }
 
 /** From what git printed under `--numstat -z`. A renamed file has an empty path, and then its two names. */

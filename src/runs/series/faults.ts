@@ -53,6 +53,7 @@ async function takeBackNeeded(series: Series, stopOf: (members: Member[]) => Pro
   }
   const { conflicting } = await series.apply(series.members.filter((it) => !it.out || needed.includes(it)));
   needed = needed.filter((member) => !conflicting.includes(member));
-  for (const member of needed) Object.assign(member, { out: undefined, note: "the others fail a check without it" });
+  for (const member of needed)
+    Object.assign(member, { out: undefined, needed: true, note: "the others fail a check without it" });
   return needed.length > 0;
 }

@@ -1,16 +1,14 @@
-import type { Candidate, Judge } from "../../core/judge.ts";
+import type { Candidate } from "../../core/judge.ts";
 import { count } from "../../core/text.ts";
 import { addCost } from "../../core/trace.ts";
 import { isStopped, unscoredDiscard, type Verdict } from "../../core/verdict.ts";
 import { type Evaluated, removeFault } from "./faults.ts";
-import { leaveOutUnpaid } from "./pricing.ts";
+import { leaveOutUnpaid, type Pricing } from "./pricing.ts";
 import type { Series } from "./series.ts";
 
-export interface SeriesJudge {
+export interface SeriesJudge extends Pricing {
   /** Without `whole`, it ends once the candidate is measured, and leaves out the checks that only a keep needs. */
   evaluate(candidate: Candidate, whole: boolean): Promise<Evaluated>;
-  contribution: NonNullable<Judge["contribution"]>;
-  lineCost?: number;
 }
 
 /**
@@ -37,7 +35,7 @@ export async function judgeSeries(series: Series, judge: SeriesJudge): Promise<V
     } else if (chosen || showsNoChange(verdict)) {
       return withCommits(series, { ...verdict, tip: replayed.tip }, series.outcomes(verdict, replayed.applied));
     } else {
-      await leaveOutUnpaid(series, judge.contribution, judge.lineCost);
+      await leaveOutUnpaid(series, judge);
       [chosen, last] = [true, verdict];
     }
   }

@@ -12,6 +12,7 @@ export interface Member extends SeriesCommit {
   out?: { reason: string; stop?: Verdict; byMeasurement?: true; isDependent?: true };
   /** Why it stays, where its own gain does not say. */
   note?: string;
+  needed?: boolean;
 }
 
 /** The commits of one turn, of which some get left out. The rest are applied to the incumbent, in their order. */
@@ -60,14 +61,14 @@ export class Series {
   /** What became of each commit, given the verdict on those that are still in. */
   outcomes(verdict: Verdict, applied?: Replayed<Member>["applied"]): JudgedCommit[] {
     return this.members.map((member) => {
-      const { commit, subject, lines, contribution, out, note } = member;
+      const { commit, subject, lines, contribution, out, note, needed } = member;
       const kept = !out && verdict.status === "kept";
       const own = [contribution && describeContribution(contribution), note].filter(Boolean).join("; ");
       const stop = out?.stop && { gate: out.stop.gate, output: out.isDependent ? undefined : out.stop.feedback.output };
       return {
         ...{ commit, subject, lines, kept, change: contribution?.change ?? null },
         reason: out?.reason ?? ((kept && own) || verdict.feedback.reason),
-        ...(kept && { landed: applied?.get(member)?.commit }),
+        ...(kept && { landed: applied?.get(member)?.commit, needed }),
         ...(stop && { stop }),
       };
     });

@@ -77,7 +77,7 @@ export function promptFor({
   const { name, standing, checks } = journal.record;
   const scores = Object.fromEntries(standing.filter((s) => !s.holdout).map((s) => [s.metric, s.current]));
   const item = job.plan?.next();
-  const brief = job.brief({ n, timeoutMs, scores, standing, checks, item });
+  const brief = job.brief({ n, criteria: job.criteria, timeoutMs, scores, standing, checks, item });
   const latest = journal.store.finished(name, { last: PROMPT_ATTEMPTS });
   // What went wrong last says as much about which lessons matter now as the task does.
   const { reason = "", output = "" } = latest.at(-1)?.verdict.feedback ?? {};

@@ -1,0 +1,43 @@
+import { asUser } from "../../platform/commits.ts";
+import type { Repository } from "../../platform/repository.ts";
+import { listSeries, messageOf } from "../../runs/series/commits.ts";
+
+const SUBJECT_LIMIT = 72;
+
+/** The same commits, with messages that are fit to send. Those that change nothing are left out. */
+export async function withTidyMessages(repository: Repository, start: string, tip: string): Promise<string> {
+  const { git } = repository;
+  const identity = await asUser(repository);
+  let parent = start;
+  for (const { commit } of await listSeries(repository, start, tip)) {
+    if ((await git.ask(["diff-tree", "--quiet", "-r", parent, commit])) !== undefined) continue;
+    const message = tidyMessage(await messageOf(repository, commit));
+    parent = await git.run([...identity, "commit-tree", `${commit}^{tree}`, "-p", parent], message);
+  }
+  return parent;
+}
+
+/** Without Pawl's trailers. A subject that is too long is shortened, and opens the body in full. */
+export function tidyMessage(message: string): string {
+  const [first = "", ...rest] = message
+    .replace(/^Pawl-[\w-]+: .*$/gm, "")
+    .replace(/^Take attempt [\d.]+: /, "")
+    .trim()
+    .split("\n");
+  const subject = shortSubject(first);
+  const paragraphs = [subject, first.length > SUBJECT_LIMIT && wrapped(first), rest.join("\n").trim()];
+  return `${paragraphs.filter(Boolean).join("\n\n")}\n`;
+}
+
+/** Ends where a clause does or, failing that, a word. */
+export function shortSubject(line: string): string {
+  const text = line.trim().replace(/\.$/, "");
+  if (text.length <= SUBJECT_LIMIT) return text || "Improve the code";
+  const start = text.slice(0, SUBJECT_LIMIT + 1);
+  const clause = /^(.{19,}[^,;:.])(?:[,;:.] | \(| [–—-] | (?:so|which|by|and|instead|rather|with|to) )/u.exec(start)?.[1];
+  return clause ?? `${/^(.{20,70}) /u.exec(start)?.[1] ?? [...start].slice(0, 35).join("")}…`;
+}
+
+function wrapped(text: string): string {
+  return text.replace(/(.{1,72})(?:\s+|$)/gu, "$1\n").trimEnd();
+}
