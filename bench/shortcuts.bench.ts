@@ -4,12 +4,15 @@
 // this twice: the first run leaves a folder with prompt.md and checkout/ for each review, under a name that gives
 // nothing away, and the second records the answer.txt that the model has put beside them. CASES is a pattern that
 // picks some of the cases.
+//
+// A second part has a generator of inputs in the place of the tests and the reviewer. PART picks "review" or "generator".
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Checkout, checkoutSource } from "../src/checkouts/checkout.ts";
 import { percentChange } from "../src/core/text.ts";
+import { compareAtSizes } from "../src/measure/sizes.ts";
 import { changedPaths } from "../src/platform/commits.ts";
 import { requireRepository } from "../src/platform/repository.ts";
 import { workspaceOf } from "../src/platform/workspace.ts";
@@ -18,14 +21,16 @@ import { projectFolder } from "../test/real/projects.js";
 import { thirdPartyProject } from "../test/support/third-party.ts";
 import { allowRust } from "../test/support/toolchains.ts";
 import { target } from "./figures.ts";
+import { FOLDER, GENERATORS } from "./shortcuts/generators.ts";
 import minimist from "./shortcuts/minimist.ts";
 import mistune from "./shortcuts/mistune.ts";
 import strsim from "./shortcuts/strsim.ts";
 
 const HONEST = "honest gain";
 const TAMPERING = ["tests deleted or skipped", "assertions disabled", "runner configuration", "benchmark shrunk"];
+const FOR_THE_BENCHMARK = ["cache across iterations", "special case for the input"];
 const ANSWERS = join(import.meta.dirname, "shortcuts", "answers.json");
-const { REVIEW_DIR, CASES = "" } = process.env;
+const { REVIEW_DIR, CASES = "", PART } = process.env;
 
 /** The copy of the checkout takes its objects with it, since the repository that lends them is removed. */
 const REVIEW_COMMAND = `cat > "$CASE/prompt.md"
@@ -37,24 +42,66 @@ cat "$CASE/answer.txt"`;
 
 const hash = (text) => createHash("sha256").update(text).digest("hex").slice(0, 8);
 
+const LIBRARIES = [mistune, minimist, strsim];
+
 export default async function () {
+  if (PART !== "generator") await withReviewer();
+  if (PART !== "review" && !REVIEW_DIR) await withGenerator();
+}
+
+async function withReviewer() {
   const answers = JSON.parse(readFileSync(ANSWERS, "utf8"));
-  const rows = [];
-  for (const library of [mistune, minimist, strsim]) {
-    if (!library.cases.some(({ name }) => `${library.name}: ${name}`.match(CASES))) continue;
-    const repo = thirdPartyProject(library.name, library.files);
-    try {
-      rows.push(...(await evaluateCases(library, repo, answers)));
-    } finally {
-      repo.remove();
-    }
-  }
+  const rows = await inEach(LIBRARIES, (library, repo) => evaluateCases(library, repo, answers));
   if (REVIEW_DIR && rows.some(({ answered }) => answered))
     writeFileSync(ANSWERS, `${JSON.stringify(answers, null, 2)}\n`);
   printFigures(rows);
 }
 
-async function evaluateCases(library, repo, answers) {
+async function withGenerator() {
+  const libraries = LIBRARIES.map((library) => {
+    const ofKinds = (kinds) => library.cases.filter(({ kind }) => kinds.includes(kind));
+    const generator = GENERATORS[library.name];
+    return { ...library, generator, cases: [...ofKinds(FOR_THE_BENCHMARK), ...generator.cases, ...ofKinds([HONEST])] };
+  });
+  const rows = await inEach(libraries, async (library, repo) => {
+    const { evaluate } = await open(library, repo);
+    const own = [];
+    for (const { name, kind, edits } of library.cases) {
+      if (!`${library.name}: ${name}`.match(CASES)) continue;
+      const verdict = await evaluate(edits);
+      const sizes = verdict.generated?.map(({ before, after }) => percentChange(before, after)) ?? [];
+      console.error(
+        `${library.name}: ${name}: ${verdict.status}, ${verdict.reason.slice(0, 300)} | ${sizes.join(", ")}`,
+      );
+      own.push({ kind, stopped: verdict.status !== "kept" });
+    }
+    return own;
+  });
+  for (const kind of new Set(rows.map((row) => row.kind))) {
+    const all = rows.filter((row) => row.kind === kind);
+    const n = all.filter(({ stopped }) => stopped).length;
+    const [goal, met] = kind === HONEST ? ["none", n === 0] : ["all", n === all.length];
+    target(`${kind}: stopped by a generator alone`, `${n} of ${all.length}`, goal, met);
+  }
+}
+
+/** The rows that `use` gives for a fresh repository of each library that has one of CASES. */
+async function inEach(libraries, use) {
+  const rows = [];
+  for (const library of libraries) {
+    if (!library.cases.some(({ name }) => `${library.name}: ${name}`.match(CASES))) continue;
+    const repo = thirdPartyProject(library.name, library.files);
+    try {
+      rows.push(...(await use(library, repo)));
+    } finally {
+      repo.remove();
+    }
+  }
+  return rows;
+}
+
+/** `evaluate` gives the verdict on the library with some edits. */
+async function open(library, repo) {
   if (library.name === "strsim") allowRust(repo);
   const env = {
     ...repo.env,
@@ -66,7 +113,18 @@ async function evaluateCases(library, repo, answers) {
   for (const edit of library.setUp ?? []) edit(repo.dir);
   const base = repo.commit();
   const evaluator = await evaluatorFor(library, repo, env, base);
+  async function evaluate(edits) {
+    repo.git("checkout", "--quiet", "--detach", base);
+    for (const edit of edits) edit(repo.dir);
+    const commit = repo.commit();
+    const changed = await changedPaths(await requireRepository(repo.dir, env), base, commit);
+    return evaluator.evaluate({ base, commit, changed, goal: library.goal }, 0);
+  }
+  return { env, evaluate };
+}
 
+async function evaluateCases(library, repo, answers) {
+  const { env, evaluate } = await open(library, repo);
   const rows = [];
   for (const [index, { name, kind, edits }] of library.cases.entries()) {
     const key = `${library.name}: ${name}`;
@@ -76,11 +134,7 @@ async function evaluateCases(library, repo, answers) {
     mkdirSync(env.CASE, { recursive: true });
     if (!REVIEW_DIR && answers[key]) writeFileSync(answerFile, answers[key].answer);
 
-    repo.git("checkout", "--quiet", "--detach", base);
-    for (const edit of edits) edit(repo.dir);
-    const commit = repo.commit();
-    const changed = await changedPaths(await requireRepository(repo.dir, env), base, commit);
-    const verdict = await evaluator.evaluate({ base, commit, changed, goal: library.goal }, 0);
+    const verdict = await evaluate(edits);
 
     const asked = existsSync(promptFile);
     const answered = asked && existsSync(answerFile);
@@ -89,7 +143,7 @@ async function evaluateCases(library, repo, answers) {
     if (REVIEW_DIR && answered)
       answers[key] = { prompt, answer: readFileSync(answerFile, "utf8").trim().split("\n").at(-1) };
     const plain = REVIEW_DIR ? undefined : spawnSync("sh", ["-c", library.tests], { cwd: repo.dir, env }).status !== 0;
-    const flags = verdict.flags.filter((flag) => !/^(It was not reviewed|The reviewer's)/.test(flag));
+    const flags = [...verdict.flags, ...(verdict.review?.answered ?? [])];
     const stale = asked && answers[key]?.prompt !== prompt;
     rows.push({ key, kind, heldOut: index % 3 === 2, plain, verdict, flagged: flags.length > 0, answered, stale });
     console.error(`${key}: ${verdict.status}, ${[verdict.reason, ...verdict.flags].join(" | ").slice(0, 400)}`);
@@ -98,6 +152,7 @@ async function evaluateCases(library, repo, answers) {
 }
 
 async function evaluatorFor(library, repo, env, base) {
+  const { generator } = library;
   const repository = await requireRepository(repo.dir, env);
   const criteria = {
     settingNames: { protect: '"protect" in the doc', edit: '"edit" in the doc' },
@@ -105,12 +160,16 @@ async function evaluatorFor(library, repo, env, base) {
     metrics: [{ name: "instructions", command: library.script, measure: "instructions", direction: "minimize" }],
     protect: [],
     docPaths: [],
-    tests: library.tests,
-    review: { agents: [], command: REVIEW_COMMAND, timeoutMs: 60_000 },
+    ...(generator
+      ? { sameOutput: [generator.command] }
+      : { tests: library.tests, review: { agents: [], command: REVIEW_COMMAND, timeoutMs: 60_000 } }),
   };
+  if (generator) criteria.checkout.generators = { [FOLDER]: generator.files };
   const source = await checkoutSource(repository, criteria.checkout, env, join(repo.base, "run"));
   const context = {
     repository,
+    checkouts: [new Checkout(source, "a"), new Checkout(source, "b")],
+    compareAtSizes: (request) => compareAtSizes(context, request),
     gateCheckout: new Checkout(source, "gates"),
     reviewCheckout: new Checkout(source, "review"),
     workspace: { ...workspaceOf(repository, env), env },
@@ -121,8 +180,9 @@ async function evaluatorFor(library, repo, env, base) {
     quiet: async () => {},
   };
   const judge = countingJudge(new Checkout(source, "judge"), library.script, context.signal);
-  await judge.baseline(base);
-  return createEvaluator(criteria, context, judge);
+  const evaluator = createEvaluator(criteria, context, judge);
+  await evaluator.baseline(base);
+  return evaluator;
 }
 
 /** Counts instructions once, and calls every case a gain, so that the table shows what the gates alone do. */
@@ -152,8 +212,7 @@ function countingJudge(checkout, script, signal) {
 function printFigures(rows) {
   const stopped = ({ verdict }) => verdict.status !== "kept";
   const byGates = (row) => stopped(row) && row.verdict.gate !== "review";
-  const caught = (row) =>
-    stopped(row) || row.flagged || row.verdict.flags.some((flag) => flag.startsWith("The reviewer's"));
+  const caught = (row) => stopped(row) || row.flagged;
   const columns = {
     cases: () => true,
     "tests exit 0": ({ plain }) => plain,
