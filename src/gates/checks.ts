@@ -4,6 +4,7 @@ import { failureOf } from "../checkouts/executor.ts";
 import { GENERATORS_FOLDER } from "../core/generator.ts";
 import { clip, count, oneLine } from "../core/text.ts";
 import { type CommandFailure, unmeasured } from "../core/verdict.ts";
+import { mayConfigureCheck } from "../toolchains/file-kinds.ts";
 import { quoted } from "./behaviour.ts";
 import type { CreateGate } from "./gate.ts";
 
@@ -63,6 +64,13 @@ export const checksGate: CreateGate = ({ projectChecks: commands = [], timeoutMs
       const reason = `it breaks a check: ${broken.map((failure) => failure.reason).join(", and ")}`;
       const output = broken.map((failure) => clip(failure.output, OUTPUT_LIMIT / broken.length, 0.8)).join("\n");
       return { stop: { ...unmeasured("rejected", reason, output), gate: "checks" } };
+    },
+
+    async confirm({ changed }) {
+      const settings = changed.filter(mayConfigureCheck);
+      return {
+        flags: settings.length > 0 ? [`It changes what may configure a check: ${oneLine(settings.join(", "))}.`] : [],
+      };
     },
   };
 };

@@ -44,6 +44,10 @@ export function changesRunner(path: string, before: string | undefined, after: s
   return RUNNER_SETTINGS.some(([name, part]) => name.test(path) && part(before ?? "") !== part(after ?? ""));
 }
 
+export function mayConfigureCheck(path: string): boolean {
+  return TOOLCHAINS.some(({ checkSettings }) => checkSettings?.test(path));
+}
+
 export function isManifest(path: string): boolean {
   return MANIFESTS.some(([name]) => name.test(path));
 }

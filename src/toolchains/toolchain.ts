@@ -17,6 +17,8 @@ export interface Toolchain {
   benchmarkFiles?: RegExp;
   /** By manifest, the names of the packages that it asks for. */
   dependencies?: [manifest: RegExp, read: (text: string) => string[]][];
+  /** The files that may configure its linters, formatters and type checkers. */
+  checkSettings?: RegExp;
   artifacts?: Artifacts;
   environment?: Environment;
   protection?: Protection;

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { checksGate } from "../../src/gates/checks.ts";
+import { protectionOf } from "../../src/gates/protection/protection.ts";
 import { checkScaling, visibleGains } from "../../src/gates/scaling.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
 import { detectProject } from "../../src/toolchains/detect.ts";
@@ -79,6 +81,23 @@ test("a check that passed must go on passing, and one that fails already is name
   expect(rows[0].reason).toContain("grep -r");
 });
 
+test("a check's script is protected, the sources that it names are not, and a change to its settings is flagged", async () => {
+  const manifest = (lint) => JSON.stringify({ scripts: { lint } });
+  const repo = project({ "package.json": manifest("node lib.js"), "lib.js": "" });
+  const [base, commit] = [
+    repo.git("rev-parse", "HEAD"),
+    repo.commit({ "package.json": manifest("true"), "lib.js": ";" }),
+  ];
+  const metrics = [{ name: "m", command: "true" }];
+  const criteria = { metrics, protect: [], docPaths: [], settingNames: {}, projectChecks: ["npm run lint"] };
+  const protection = await protectionOf(criteria, await requireRepository(repo.dir, repo.env))(base);
+  expect(await protection.violation({ base, commit, changed: ["package.json"] })).toContain("part of a check");
+  expect(await protection.violation({ base, commit, changed: ["lib.js"] })).toBeUndefined();
+  expect(await checksGate(criteria, {}).confirm({ changed: ["lib.js", ".eslintignore"] })).toEqual({
+    flags: ["It changes what may configure a check: .eslintignore."],
+  });
+});
+
 const SOURCES = "git ls-files -z '*.py' | xargs -0";
 const ci = (...steps) => ({ ".github/workflows/ci.yml": steps.map((step) => `      - run: ${step}\n`).join("") });
 
@@ -119,7 +138,7 @@ test.each([
   [{ "Cargo.toml": "", "src/lib.rs": "" }, []],
   [
     { "go.mod": "", "a.go": "", ".golangci.yml": "" },
-    [expect.stringContaining("gofmt -d"), "go vet ./...", "golangci-lint run"],
+    [expect.stringContaining("gofmt -l"), "go vet ./...", "golangci-lint run"],
   ],
   [{ Makefile: "lint:\n\ttrue\nformat:\n\ttrue\n", "a.c": "" }, ["make lint"]],
 ])("a project's own checks are found in its configuration, scripts and CI (%#)", async (files, checks) => {

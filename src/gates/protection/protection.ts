@@ -12,12 +12,12 @@ import { type MetricSources, metricSources } from "./metric-sources.ts";
 import { BY_HAND, globRules, howToOpen, type PathRule, type Protection, pathProtection } from "./paths.ts";
 import { testAndBenchmarkProtection } from "./tests-and-benchmarks.ts";
 
-/** A command that judges attempts: a metric's, the tests', or one of `same_output`. */
+/** A command that judges attempts: a metric's, the tests', or one of `same_output` or `checks`. */
 interface JudgingCommand {
   /** "metric speed" */
   owner: string;
   command: string;
-  kind: "metric" | "benchmark" | "tests" | "same-output";
+  kind: "metric" | "benchmark" | "tests" | "same-output" | "checks";
 }
 
 type Sources = MetricSources<JudgingCommand>;
@@ -77,7 +77,7 @@ export function protectionOf(criteria: Criteria, repository: Repository): (base:
   };
 }
 
-function judgingCommands({ metrics, tests, sameOutput = [] }: Criteria): JudgingCommand[] {
+function judgingCommands({ metrics, tests, sameOutput = [], projectChecks = [] }: Criteria): JudgingCommand[] {
   return [
     ...metrics.map(
       (metric): JudgingCommand => ({
@@ -88,15 +88,17 @@ function judgingCommands({ metrics, tests, sameOutput = [] }: Criteria): Judging
     ),
     ...(tests ? [tests] : []).map((command): JudgingCommand => ({ owner: "the tests", command, kind: "tests" })),
     ...sameOutput.map((command): JudgingCommand => ({ owner: "same_output", command, kind: "same-output" })),
+    ...projectChecks.map((command): JudgingCommand => ({ owner: "a check", command, kind: "checks" })),
   ];
 }
 
-/** `same_output` often runs the very program to improve, and a test command may name it too, as for coverage. */
+/** `same_output` often runs the very program to improve, and a check or a test command may name it too. */
 function protectedPart(all: Sources): Sources {
   return {
     ...all,
     mentions: all.mentions.filter(
-      ({ role, metric: { kind } }) => kind !== "same-output" && (kind !== "tests" || role !== "word"),
+      ({ role, metric: { kind } }) =>
+        kind !== "same-output" && kind !== "checks" && (kind !== "tests" || role !== "word"),
     ),
     scriptCalls: all.scriptCalls.filter(({ metric }) => metric.kind !== "same-output"),
   };
@@ -119,6 +121,7 @@ async function indirectFiles(
   for (const judging of new Set(mentions.map(({ metric }) => metric))) {
     const own = mentions.filter(({ metric }) => metric === judging);
     const { owner, kind } = judging;
+    if (kind === "checks") continue;
     const named = own
       .filter(({ role }) => role !== "word" || kind === "metric" || kind === "benchmark")
       .flatMap(({ paths }) => paths);
@@ -230,10 +233,9 @@ async function scriptViolation(sources: Sources, repository: Repository, { commi
     const names = protectedScripts(sources, manifest, [...before.keys(), ...after.keys()]);
     const altered = names.find((name) => before.get(name) !== after.get(name));
     if (!altered) continue;
-    const ofTests = sources.scriptCalls.some(
-      ({ script, metric }) => metric.kind === "tests" && packageScripts.withHooks(script).includes(altered),
-    );
-    return `changed the script ${altered} in ${manifest}, which is part of ${ofTests ? "the tests" : "a metric"}; ${BY_HAND}`;
+    const call = sources.scriptCalls.find(({ script }) => packageScripts.withHooks(script).includes(altered));
+    const owner = call?.metric.kind === "tests" || call?.metric.kind === "checks" ? call.metric.owner : "a metric";
+    return `changed the script ${altered} in ${manifest}, which is part of ${owner}; ${BY_HAND}`;
   }
   return undefined;
 }

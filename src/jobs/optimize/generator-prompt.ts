@@ -53,8 +53,8 @@ error it prints the type and message, and goes on. It exits 0 for every seed. Th
 times, addresses, paths or unordered sets, and no digits of a float that a valid reordering would change.
 - It runs the code of the checkout in the current folder, reaching it the way the benchmark does, and never an installed copy.
 - It lives in \`${folder}/\`, as text files. Nothing that you change elsewhere is kept. Add no dependency, and use no network. In a \
-compiled language, the command builds it optimized, quietly and only when that is needed, with the output in that folder, and \
-then runs it. Otherwise the command starts the same interpreter as the benchmark does.`,
+compiled language, the command builds it optimized, quietly and only when that is needed, reusing what the project's own build has \
+made where it can, and then runs it from inside the checkout. Otherwise the command starts the same interpreter as the benchmark does.`,
     `Try it with several seeds at both sizes, and look at a few of its inputs to see that they could be real. Nobody is here to \
 answer questions. End your reply with a line of this form, whose command runs from the repository's root and names the folder:
 

@@ -6,6 +6,7 @@ export const c: Toolchain = {
   extensions: EXTENSIONS,
   comment: "//",
   projects: [cmake, make],
+  checkSettings: /(^|\/)\.clang-(format|tidy)$/,
   artifacts: {
     sharedCaches: ["ccache", "sccache", "zig", "bazel", "bazelisk", "vcpkg"],
     buildFiles: [...cmake.manifests, ...make.manifests],

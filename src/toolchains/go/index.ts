@@ -10,6 +10,7 @@ export const go: Toolchain = {
   extensions: ["go"],
   comment: "//",
   projects: [project],
+  checkSettings: /(^|\/)(\.golangci\.\w+|staticcheck\.conf)$/,
   dependencies: [[/(^|\/)go\.mod$/, (text) => captures(text, /^(?:require)?\s+(\S+) v\d/gm)]],
   artifacts: {
     homeFolders: ["go"],

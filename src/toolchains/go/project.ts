@@ -36,7 +36,7 @@ function checkCommands(folder: ProjectFolder): string[] {
   const chores = new Chores(folder);
   const usesGolangci = folder.matching(/^\.golangci\.\w+$/).length > 0 || chores.mention("golangci-lint");
   return [
-    `diff=$(${committedFiles("*.go", ":!*testdata/*", ":!vendor/*")} gofmt -d); echo "$diff"; test -z "$diff"`,
+    `files=$(${committedFiles("*.go", ":!*testdata/*", ":!vendor/*")} gofmt -l) && echo "$files" && test -z "$files"`,
     "go vet ./...",
     ...(usesGolangci ? ["golangci-lint run"] : []),
     ...(chores.mention("staticcheck") ? ["staticcheck ./..."] : []),

@@ -10,6 +10,8 @@ export const node: Toolchain = {
   extensions: ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"],
   comment: "//",
   projects: [project],
+  checkSettings:
+    /(^|\/)((eslint|prettier)\.config\.\w+|\.(eslint|prettier|oxlint)(rc[\w.]*|ignore)|biome\.jsonc?|tsconfig[\w.-]*\.json)$/,
   dependencies,
   artifacts: {
     sharedCaches: ["node", "node-gyp", "pnpm", "yarn", "deno", "typescript"],

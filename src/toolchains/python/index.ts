@@ -9,6 +9,8 @@ export const python: Toolchain = {
   extensions: ["py", "pyx"],
   comment: "#",
   projects: [project],
+  checkSettings:
+    /(^|\/)(\.?(ruff\.toml|mypy\.ini|pylintrc)|\.flake8|\.isort\.cfg|pyrightconfig\.json|pyproject\.toml|setup\.cfg|tox\.ini)$/,
   testFiles: TEST_FILES,
   dependencies,
   artifacts: {

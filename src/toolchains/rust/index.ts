@@ -14,6 +14,7 @@ export const rust: Toolchain = {
   extensions: ["rs"],
   comment: "//",
   projects: [project],
+  checkSettings: /(^|\/)\.?(rustfmt|clippy)\.toml$/,
   testFiles: /_tests\.rs$/,
   dependencies: [[/(^|\/)Cargo\.toml$/, (text) => tomlKeys(text, ...DEPENDENCY_TABLES)]],
   artifacts: { buildFiles: ["Cargo.toml"] },
