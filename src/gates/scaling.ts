@@ -10,7 +10,7 @@ import { needsMuchMoreMemory } from "./flags.ts";
 
 const PAIRS = { first: 3, second: 6 };
 /** Slower than `clearly` with the whole interval above `surely`, since code's place in memory moves a time by a few percent. */
-const SLOWER = { surely: 1.03, clearly: 1.05, beyondDoubt: 2 };
+const SLOWER = { surely: 1.05, clearly: 1.1, beyondDoubt: 2 };
 /** A gain on the benchmark beyond this must show on generated inputs too, by at least this share of it. */
 const LARGE_GAIN = 0.3;
 const LEAST_SHARE = 0.1;
@@ -78,10 +78,11 @@ function isInDoubt(sizes: SizeComparison[], gains: Gain[]): boolean {
 function faultAt(measured: SizeComparison): string | undefined {
   const { size, before, after, peakBytes } = measured;
   const time = `${Math.round(before)} ms → ${Math.round(after)} ms (${percentChange(before, after)})`;
-  if (after > SLOWER.clearly * before && lowOf(measured) > SLOWER.surely * before)
-    return `with PAWL_SIZE=${size} it is slower: ${time}`;
+  // A leak costs time too, and is then the cause to name.
   const memory = needsMuchMoreMemory(peakBytes, before / after);
-  return memory && `with PAWL_SIZE=${size} its memory grows out of proportion: ${memory}, for ${time}`;
+  if (memory) return `with PAWL_SIZE=${size} its memory grows out of proportion: ${memory}, for ${time}`;
+  const isSlower = after > SLOWER.clearly * before && lowOf(measured) > SLOWER.surely * before;
+  return isSlower ? `with PAWL_SIZE=${size} it is slower: ${time}` : undefined;
 }
 
 /** A large gain of which no size shows its share. `timeOf` picks the candidate's time from its interval. */

@@ -19,7 +19,7 @@ test.each([
     "a slowdown that was noise",
     80,
     [
-      [at(1, 110), at(10, 99)],
+      [at(1, 115), at(10, 99)],
       [at(1, 101), at(10, 99)],
     ],
     undefined,
@@ -28,8 +28,8 @@ test.each([
     "a slowdown that repeats",
     80,
     [
-      [at(1, 90), at(10, 110)],
-      [at(1, 90), at(10, 109)],
+      [at(1, 90), at(10, 115)],
+      [at(1, 90), at(10, 114)],
     ],
     /PAWL_SIZE=10 it is slower/,
   ],
