@@ -20,8 +20,8 @@ const JOURNAL = { files: 3, request: 2000 };
 /** How long a chat that closes, or a `pawl ask` that has answered, waits for the model. */
 const CLOSING_WAIT_MS = 20 * SECOND;
 const EARLIER_MESSAGES = 3;
-/** After these the provider cannot be asked. */
-const REFUSED = ["usage-limit", "overloaded", "unavailable"];
+/** After these the provider cannot be asked, or the user wants nothing more. Their words wait for the next turn. */
+const CUT_OFF = ["interrupted", "usage-limit", "overloaded", "unavailable"];
 
 /** The learner of one chat, or of one `pawl ask`. It asks the model in the background, and does not own `lessons`. */
 export class ChatLearner {
@@ -52,7 +52,7 @@ export class ChatLearner {
     const { agent, said, ending, lessons, backend } = turn;
     const id = randomUUID();
     const trace = turn.trace.map((event) => this.fromRoot(event));
-    const asks = !REFUSED.includes(ending.reason);
+    const asks = !CUT_OFF.includes(ending.reason);
     this.agent = agent;
     this.turns++;
     await this.hear(said, backend, asks);
@@ -60,7 +60,7 @@ export class ChatLearner {
     this.stats.recordTurn({ id, trace, lessons, succeeded: ending.reason === "completed" });
     const { promoted, actions } = await this.observer.observe({ id, agent, trace });
     this.retrospective.add(actions);
-    if (asks && ending.reason !== "interrupted" && actions.some(({ effect, failed }) => effect === "run" && failed)) {
+    if (asks && actions.some(({ effect, failed }) => effect === "run" && failed)) {
       const task = said.map(({ text }) => text).join("\n");
       const feedback = { reason: "In this turn of a chat, a command failed." };
       const place = { run: "a chat", attempt: this.turns, status: "unjudged" } as const;

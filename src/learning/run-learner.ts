@@ -1,7 +1,6 @@
 import { messageOf } from "../core/errors.ts";
 import { ACTIVE_STATES } from "../core/lesson.ts";
 import { count, oneLine } from "../core/text.ts";
-import type { TraceEvent } from "../core/trace.ts";
 import { consolidate } from "../memory/consolidate.ts";
 import { LessonStore } from "../memory/lesson-store.ts";
 import { wishesInFile } from "../memory/sharing.ts";
@@ -41,7 +40,8 @@ export class RunLearner {
   private readonly trials: Trials;
   private readonly withholds: boolean;
   private readonly reflections: Reflections;
-  private lastTrace: TraceEvent[] = [];
+  /** The ids of the lessons that the latest attempts' errors and files called for. */
+  private needed: string[] = [];
   private warned = false;
 
   constructor(
@@ -76,12 +76,8 @@ export class RunLearner {
   /** The lessons for a prompt, less those `inFile` and those that trials withhold. `known` is for `reminderFor`. */
   recall(task: string, inFile: string[] = []) {
     const { lessons } = this;
-    // What the last attempt taught or needed may share no word with the task.
-    const likely = [
-      ...this.reflections.latest.flatMap((id) => lessons.get(id) ?? []),
-      ...lessonsNeeded(lessons, this.lastTrace).slice(0, MOST_NEEDED),
-      ...lessons.search(task, MATCHES, ACTIVE_STATES),
-    ];
+    const latest = [...this.reflections.latest, ...this.needed].flatMap((id) => lessons.get(id) ?? []);
+    const likely = [...latest, ...lessons.search(task, MATCHES, ACTIVE_STATES)];
     const { chosen, whole, warning } = chooseLessons(lessons, likely, inFile);
     if (warning && !this.warned) this.report.warn(warning);
     this.warned ||= warning !== undefined;
@@ -89,9 +85,8 @@ export class RunLearner {
     const withheld = chosen.filter((lesson) => !given.includes(lesson));
     if (withheld.length > 0) this.report.say(describeWithholding(withheld));
     const unchecked = this.wishes.unchecked();
-    const { text, ids } = render(
-      given.map((it) => (unchecked.includes(it.id) ? { ...it, text: UNCHECKED + it.text } : it)),
-    );
+    const marked = given.map((it) => (unchecked.includes(it.id) ? { ...it, text: UNCHECKED + it.text } : it));
+    const { text, ids } = render(marked);
     const known = whole ? undefined : [...inFile, ...chosen.map(({ id }) => id)];
     return { text, ids: ids.filter((id) => !withheld.some((it) => it.id === id)), trials, known };
   }
@@ -100,10 +95,10 @@ export class RunLearner {
   async observe(episode: Episode): Promise<void> {
     const { id, attempt, agent, trace, status, lessons } = episode;
     try {
-      const errors = errorTagsOf(trace);
-      this.lastTrace = trace;
+      const needed = lessonsNeeded(this.lessons, trace).map((lesson) => lesson.id);
+      this.needed = [...new Set([...needed, ...this.needed])].slice(0, MOST_NEEDED);
       if (this.hasObserved(id)) return;
-      for (const line of this.trials.count(episode, errors)) this.report.say(line);
+      for (const line of this.trials.count(episode, errorTagsOf(trace))) this.report.say(line);
       for (const { text } of (await this.observer.observe({ id, agent, trace })).promoted)
         this.report.say(`Learned from attempt ${attempt} and earlier turns: "${oneLine(text, 200)}"`);
       // Last, since it marks the episode as observed. A use counts here, so a turn that its provider refused is none.

@@ -6,7 +6,7 @@ import type { RunLearner } from "../learning/run-learner.ts";
 import type { Repository } from "../platform/repository.ts";
 import { serialQueue } from "../platform/serial-queue.ts";
 import type { Workspace } from "../platform/workspace.ts";
-import { MOVED_OFF } from "./git/overrules.ts";
+import { droppedChanges, MOVED_OFF } from "./git/overrules.ts";
 import type { Job } from "./job.ts";
 import type { Journal } from "./record/journal.ts";
 import type { FinishedAttempt } from "./record/records.ts";
@@ -48,8 +48,11 @@ export class RunLearning {
     const { learner, journal } = this;
     // One after another, so that parallel attempts do not each ask the same question.
     this.spend(await this.inTurn(() => learner.readWishes(signal)));
-    const keeps = journal.store.dropped(journal.name).filter(({ dropped }) => dropped !== MOVED_OFF);
-    const dropped = withMembers(keeps, journal.store, journal.name);
+    const changes = droppedChanges(journal).filter(({ reason }) => reason !== MOVED_OFF);
+    const dropped = attemptsBehind(
+      journal,
+      changes.map(({ number }) => Number.parseInt(number, 10)),
+    );
     const [program = ""] = agent.split(":");
     // The built-in agent reads instructions from the user's working tree, and the others from their checkout.
     const inFile = await learner.followUser(dropped, program === "pawl" ? undefined : base);
@@ -132,20 +135,22 @@ export async function learnFromDrop(
   const lessons = new LessonStore(workspace, report.warn);
   const wishes = new Wishes(workspace, lessons, report);
   try {
-    const keeps = store.finished(name).filter((attempt) => attempt.n === n);
-    for (const keep of withMembers(keeps, store, name)) retireLessons(lessons, keep, report);
-    if (reason) await wishes.hear({ kind: "drop", text: reason, about: keeps[0]?.summary }, "");
+    for (const keep of attemptsBehind({ store, name }, [n])) retireLessons(lessons, keep, report);
+    const about = store.finished(name).find((attempt) => attempt.n === n)?.summary;
+    if (reason) await wishes.hear({ kind: "drop", text: reason, about }, "");
   } finally {
     wishes.close();
     lessons.close();
   }
 }
 
-/** The keeps, and the attempts that any of them is a stack of. */
-function withMembers(keeps: FinishedAttempt[], store: RunStore, run: string): Dropped[] {
-  const numbers = keeps.flatMap(({ stack }) => stack?.members ?? []);
-  const members = numbers.length > 0 ? store.finished(run).filter(({ n }) => numbers.includes(n)) : [];
-  return [...keeps, ...members].map(({ n, startedAt }) => ({ run, attempt: n, startedAt }));
+/** Keeps, with the members of any stack. A reflection covers a whole attempt, so one dropped commit counts for all. */
+function attemptsBehind({ store, name }: Pick<Journal, "store" | "name">, keeps: number[]): Dropped[] {
+  const attempts = keeps.length > 0 ? store.finished(name) : [];
+  const numbers = attempts.flatMap(({ n, stack }) => (keeps.includes(n) ? [n, ...(stack?.members ?? [])] : []));
+  return attempts
+    .filter(({ n }) => numbers.includes(n))
+    .map(({ n, startedAt }) => ({ run: name, attempt: n, startedAt }));
 }
 
 /** A turn that was cut off from outside says nothing about the agent's approach. */

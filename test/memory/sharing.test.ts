@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { planSharing } from "../../src/jobs/learn/share.ts";
 import { LessonStore } from "../../src/memory/lesson-store.ts";
-import { planSharing, wishesInFile } from "../../src/memory/sharing.ts";
+import { wishesInFile } from "../../src/memory/sharing.ts";
 import { readTiers } from "../../src/memory/tiers/tiers.ts";
 import { findWorkspace, workspaceOf } from "../../src/platform/workspace.ts";
 import { project } from "../support/fixtures.ts";

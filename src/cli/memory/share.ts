@@ -2,10 +2,9 @@ import { writeFileSync } from "node:fs";
 import { relative } from "node:path";
 import type { Command } from "commander";
 import { createTwoFilesPatch } from "diff";
-import { PawlError, UsageError } from "../../core/errors.ts";
+import { PawlError } from "../../core/errors.ts";
 import { count } from "../../core/text.ts";
-import { Wishes } from "../../learning/wishes/wishes.ts";
-import { planSharing, wishesInFile, wishesOf } from "../../memory/sharing.ts";
+import { planSharing, wishesToShare } from "../../jobs/learn/share.ts";
 import { untilInterrupted } from "../interrupt.ts";
 import { note, print, warn } from "../print.ts";
 import { questions } from "../questions.ts";
@@ -17,22 +16,8 @@ export function define(command: Command): void {
     .option("-y, --yes", "write the lines without asking")
     .action((typed: string[], { yes }: { yes?: boolean }) =>
       withLessons(async (store, workspace) => {
-        const inFile = await wishesInFile(workspace, store, note);
-        const own = wishesOf(store);
         const named = typed.map((id) => resolveLesson(store, id).id);
-        const foreign = named.find((id) => !own.some((wish) => wish.id === id));
-        if (foreign)
-          throw new UsageError(`Lesson ${foreign} is not one of yours in use in this workspace. See: pawl memory list`);
-        const records = new Wishes(workspace, store, { say: note, warn });
-        const unchecked = named.length > 0 ? [] : records.unchecked();
-        records.close();
-        if (unchecked.length > 0)
-          warn(
-            `Left out, since they may have been orders for one occasion: ${unchecked.join(", ")}. Name any to share.`,
-          );
-        const wishes = own
-          .filter(({ id, sharedAt }) => (named.length > 0 ? named.includes(id) : !sharedAt))
-          .filter(({ id }) => !inFile.includes(id) && !unchecked.includes(id));
+        const wishes = await wishesToShare(workspace, store, named, { say: note, warn });
         if (wishes.length === 0) return note("There is no wish that has not been shared.");
 
         const edits = planSharing(workspace, wishes);

@@ -22,10 +22,6 @@ export function errorTagsOf(trace: TraceEvent[]): string[] {
   return [...new Set(failed.map((action) => errorTag(failureOf(action))))];
 }
 
-export function isErrorTag(tag: string): boolean {
-  return /^error:\w+$/.test(tag);
-}
-
 export function errorTag({ signature }: Failure): string {
   return `error:${signature}`;
 }

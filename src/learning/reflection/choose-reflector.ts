@@ -32,8 +32,6 @@ export function chooseReflector(options: LearnerOptions): Reflector | undefined 
 
 export function reflectorForChat(backend: Backend, env: Env): Reflector | undefined {
   if ("builtIn" in backend) return modelReflector(backend.builtIn);
-  return agentReflector(
-    [{ agent: backend.agent, billing: { kind: "subscription", description: "subscription" } }],
-    env,
-  );
+  const billing = { kind: "subscription", description: "subscription" } as const;
+  return agentReflector([{ agent: backend.agent, billing }], env);
 }

@@ -1,7 +1,6 @@
 import { isUserManaged, type Lesson } from "../../core/lesson.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
-import { isErrorTag } from "../detectors/failures.ts";
 import type { Episode } from "../learner.ts";
 import { chanceOfWithholding, decide, FREE_USES, size, type TrialResult } from "./sequential-test.ts";
 import { describeTrial } from "./summary.ts";
@@ -79,7 +78,7 @@ export class Trials {
  * it could have come back.
  */
 function wentWell({ tags }: Lesson, { status, feedback, trace }: Episode, errors: string[]): boolean | undefined {
-  const own = tags.filter(isErrorTag);
+  const own = tags.filter((tag) => /^error:\w+$/.test(tag));
   if (own.length === 0) return feedback.inconclusive ? undefined : status === "kept";
   return trace.some(({ type }) => type === "tool-call") ? !own.some((tag) => errors.includes(tag)) : undefined;
 }
