@@ -32,12 +32,15 @@ export function codex(spec: string | undefined) {
       const confined = turn.sandbox && (turn.mode ?? "auto-accept") === "auto-accept";
       if (confined) proxyWorks ??= hasNetworkProxy(path, turn.env);
       const sandbox = confined ? sandboxArgs(turn, (await proxyWorks) ?? false) : [];
+      // A login shell's profile may set PATH anew, and a run's leads to the checkout's own programs and to Pawl's tools.
+      const shell = turn.mode ? [] : ["-c", "allow_login_shell=false"];
       return {
         args: [
           ...headless,
           ...reasoning(turn),
           ...permissions(turn),
           ...sandbox,
+          ...shell,
           ...(turn.earlier ? ["resume", turn.earlier.id] : []),
           "-",
         ],
