@@ -45,7 +45,7 @@ cp ~/$(($(wc -l < ~/roles))).js .pawl-inputs/optimize/inputs.js; echo "COMMAND: 
   );
   await repo.pawl([...args, "--no-run", "--assist-command", assist]);
   expect(inHome("prompts")).toMatch(
-    /digest {2}lib.js[\s\S]*only 0% of its time goes to functions that the benchmark runs/,
+    /digest {2}lib.js[\s\S]*only 0% of its time goes to the code in which the benchmark/,
   );
   const { stderr } = await repo.pawl([...args, "--assist-command", assist, "--max-experiments", "1"]);
   expect(inHome("roles")).toBe("generator\ngenerator\n");

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { checksGate } from "../../src/gates/checks.ts";
 import { protectionOf } from "../../src/gates/protection/protection.ts";
 import { checkScaling, visibleGains } from "../../src/gates/scaling.ts";
+import { problemWithProfile } from "../../src/jobs/optimize/write-generator.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
 import { detectProject } from "../../src/toolchains/detect.ts";
 import { project } from "../support/fixtures.ts";
@@ -57,6 +58,24 @@ test.each([
   const { fault, doubt } = await checkScaling({ compareAtSizes: async () => left.shift() }, {}, gains);
   expect(fault ?? doubt).toEqual(objection && expect.stringMatching(objection));
   expect(left).toEqual([]);
+});
+
+const profile = (shares) => ({
+  functions: Object.entries(shares).map(([place, share]) => ({ file: place.split(":")[0], name: place, share })),
+});
+
+test.each([
+  [
+    "runs the same modules, beside a busy runtime",
+    { "a:f": 0.2, "b:g": 0.1, "c:h": 0.15 },
+    { "a:f": 0.2, "b:i": 0.15 },
+    true,
+  ],
+  ["mostly makes its inputs", { "a:f": 0.9 }, { "a:f": 0.46, "inputs:make": 0.5 }, false],
+  ["mostly starts up", { "a:f": 0.9 }, { "a:f": 0.2 }, false],
+  ["runs another function of the only file", { "a:f": 0.9 }, { "a:g": 0.9 }, false],
+])("a generator that %s", (_, benchmark, own, isAccepted) => {
+  expect(problemWithProfile(profile(own), profile(benchmark)) === undefined).toBe(isAccepted);
 });
 
 test("a holdout's gain is never told, and a rate that doubles has gained half", () => {

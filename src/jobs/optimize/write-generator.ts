@@ -159,11 +159,15 @@ function problemWith(
   });
 }
 
-function problemWithProfile(own: Profile, benchmark: Profile): string | undefined {
+/** Some profilers leave all that the runtime does outside the project's functions, so shares are held against the benchmark's. */
+export function problemWithProfile(own: Profile, benchmark: Profile): string | undefined {
   const total = (functions: HotFunction[]) => functions.reduce((sum, { share }) => sum + share, 0);
+  const all = own.functions ?? [];
   const hot = benchmark.functions?.filter(({ file }) => !isBenchmarkFile(file)) ?? [];
-  const shared = total(own.functions?.filter((a) => hot.some((b) => a.file === b.file && a.name === b.name)) ?? []);
-  // A benchmark that itself spends half of its time elsewhere cannot ask for more.
-  if (shared >= Math.min(0.5, 0.75 * total(hot))) return undefined;
-  return `With PAWL_SIZE=${LARGE}, only ${Math.round(100 * shared)}% of its time goes to functions that the benchmark runs. Its profile:\n${own.text}`;
+  // Other inputs reach other functions of the same modules. In a project of a file or two, only names tell code apart.
+  const byFile = new Set(hot.map(({ file }) => file)).size > 2;
+  const shared = total(all.filter((a) => hot.some((b) => a.file === b.file && (byFile || a.name === b.name))));
+  if (shared >= total(all) / 2 && shared >= total(hot) / 2) return undefined;
+  const [its, theirs] = [shared, total(hot)].map((share) => Math.round(100 * share));
+  return `With PAWL_SIZE=${LARGE}, only ${its}% of its time goes to the code in which the benchmark spends ${theirs}%. Its profile:\n${own.text}`;
 }
