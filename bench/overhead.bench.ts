@@ -59,7 +59,7 @@ export default async function () {
     const [shell, pawl] = [mean(shellMs), mean(pawlMs)];
     const added = readFileSync(promptFile).length - "Raise the score.".length;
     const figure = `${pawl.toFixed(0)} ms, ${(pawl / shell).toFixed(2)}× the shell loop's ${shell.toFixed(0)} ms`;
-    target("time per attempt", figure, "≤ 3×", pawl <= 3 * shell);
+    target("time per attempt", figure, "≤ 2×", pawl <= 2 * shell);
     const growth = `${median(late)} ms against ${median(early)} ms`;
     target("attempts 501–530 against 6–35", growth, "the same, within 20%", median(late) <= 1.2 * median(early));
     target("added to the brief at attempt 500", `${added} bytes`, "< 20 KB", added < 20_000);

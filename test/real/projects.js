@@ -100,6 +100,16 @@ export const PROJECTS = {
     ignore: ["node_modules/"],
     onRequest: true,
   },
+  marked: {
+    source: { debian: "node-marked=4.2.3+ds+~4.0.7" },
+    npm: [
+      ...["@babel/core@7.20.2", "@babel/preset-env@7.20.2", "@rollup/plugin-babel@6.0.2", "rollup@3.3.0"],
+      ...["@rollup/plugin-commonjs@23.0.2", "rollup-plugin-license@3.0.1", "uglify-js@3.17.4", "jasmine@4.5.0"],
+      ...["@markedjs/html-differ@4.0.2", "front-matter@4.0.2", "highlight.js@11.6.0"],
+    ],
+    ignore: ["/lib/", "marked.min.js"],
+    onRequest: true,
+  },
   btree: { source: { go: "github.com/google/btree in golang-github-google-btree-dev" }, onRequest: true },
   "http-parser": { source: { debian: "http-parser=2.9.4" }, onRequest: true },
 };
