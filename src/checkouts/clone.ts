@@ -15,6 +15,7 @@ import { type Git, gitAt } from "../platform/git.ts";
 import { type Env, isInside, unlockFolders } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { writeAtomically } from "../platform/text-file.ts";
+import { AdditionWatch } from "./additions.ts";
 import { formatConfig, type GitSettings, readGitSettings } from "./git-settings.ts";
 import { fetchLfsObjects } from "./lfs.ts";
 import { listSubmodules, submoduleRepository } from "./submodules.ts";
@@ -47,6 +48,9 @@ export class Clone {
   private hidden: string[] = [];
   private excludes = "";
   private commit: string | undefined;
+  private readonly additions: AdditionWatch;
+  /** What the last reset left alone, as long as it removed all else and nothing has been seen to be added since. */
+  private cleanBut: string[] | undefined;
   /** The repository's refs as they were when the clone was opened, in the form of `packed-refs`. */
   private refs = "";
 
@@ -60,6 +64,7 @@ export class Clone {
     this.gitDir = join(stateDir, "git");
     this.indexFile = join(this.gitDir, "index");
     this.git = this.gitWith({});
+    this.additions = new AdditionWatch(dir, (path) => path === ".git" || this.hidden.includes(path));
   }
 
   static async open(repository: Repository, dir: string, stateDir: string, env: Env): Promise<Clone> {
@@ -104,12 +109,13 @@ export class Clone {
     mkdirSync(this.dir, { recursive: true });
     const commit = revision === "HEAD" ? await this.git.run(["rev-parse", "HEAD"]) : revision;
     const fresh = !existsSync(this.indexFile);
-    this.commit = undefined;
+    const isClean = options.isClean || this.isStillClean(options.spare ?? []);
+    [this.commit, this.cleanBut] = [undefined, undefined];
     const rewriteAll = () => {
       rmSync(this.indexFile, { force: true });
       return this.checkOut(commit, { ...options, isClean: false });
     };
-    await this.checkOut(commit, options).catch(() => {
+    await this.checkOut(commit, { ...options, isClean }).catch(() => {
       unlockFolders(this.dir);
       return rewriteAll();
     });
@@ -127,6 +133,15 @@ export class Clone {
     cpSync(this.gitDir, join(this.dir, ".git"), { recursive: true, preserveTimestamps: true });
     this.showRefs([]);
     this.commit = commit;
+    this.additions.look();
+    if (options.removeIgnored) this.cleanBut = this.excluding(options.spare ?? []);
+  }
+
+  /** Most commands add no file, and knowing that spares git a pass over the tree. */
+  private isStillClean(spare: string[]): boolean {
+    if (this.cleanBut && this.additions.look().length > 0) this.cleanBut = undefined;
+    const excluded = this.excluding(spare);
+    return this.cleanBut?.every((pattern) => excluded.includes(pattern)) ?? false;
   }
 
   /** Lets git commands run inside the working tree resolve these refs, beside the repository's branches and tags. */
@@ -137,6 +152,7 @@ export class Clone {
 
   /** Whether there is any untracked file or folder, ignored or not, besides the hidden ones and those of `spare`. */
   async hasUntracked(spare: string[]): Promise<boolean> {
+    if (this.isStillClean(spare)) return false;
     return (await this.git.run(["ls-files", "--others", "--directory", ...this.excluding(spare)])) !== "";
   }
 

@@ -1,3 +1,4 @@
+import { RunLeftovers } from "../checkouts/additions.ts";
 import { describeStage } from "../checkouts/executor.ts";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import { SECOND } from "../core/duration.ts";
@@ -29,12 +30,15 @@ export interface MetricHost {
   isCold(metric: Metric, side: Side): boolean;
   /** Has the checkout made afresh for its next run. */
   invalidate(checkout: Side["checkout"]): void;
+  /** Names the commit that a candidate is measured against, in case no baseline was run before. */
+  judgesAgainst?(base: string): void;
 }
 
 export type HostContext = Pick<JudgeContext, "checkouts" | "signal" | "spend" | "requireBudget">;
 
 export function checkoutHost(context: HostContext): MetricHost {
   const paid = new Set<string>();
+  const leftovers = new RunLeftovers();
   const warm = [new Set<string>(), new Set<string>()] as const;
 
   async function prepare([metric]: MetricGroup, side: Side, seed: number): Promise<InstrumentOptions | Failure> {
@@ -43,6 +47,8 @@ export function checkoutHost(context: HostContext): MetricHost {
     if (checkout.commit !== side.commit) warm[side.checkout].clear();
     const unprepared = await checkout.prepare(side.commit, context.signal);
     if (unprepared) return { ...unprepared, cure: CHECKOUT_CURE };
+    if (warm[side.checkout].size === 0) leftovers.start(checkout.dir);
+    leftovers.beforeRun(checkout.dir, metric.command);
     warm[side.checkout].add(metric.command);
     const spend = (usd: number) => {
       paid.add(metric.command);
@@ -53,7 +59,14 @@ export function checkoutHost(context: HostContext): MetricHost {
     return { checkout, env, timeoutMs: metric.timeoutMs, signal: context.signal, spend };
   }
 
+  function afterRun([{ command }]: MetricGroup, ...sides: Side[]): void {
+    for (const { checkout, commit } of sides) leftovers.afterRun(context.checkouts[checkout].dir, command, commit);
+  }
+
   return {
+    judgesAgainst(base) {
+      leftovers.baseline ??= base;
+    },
     holds: (index) => context.checkouts[index].commit,
     bestMethod: (metric) => (instrumentFor(metric).runSliced ? bestMethod() : "plain"),
     isCold: ({ command }, { commit, checkout }) =>
@@ -62,7 +75,10 @@ export function checkoutHost(context: HostContext): MetricHost {
 
     async run(metrics, side, seed) {
       const options = await prepare(metrics, side, seed);
-      return "reason" in options ? options : instrumentFor(metrics[0]).run(metrics, options);
+      if ("reason" in options) return options;
+      return instrumentFor(metrics[0])
+        .run(metrics, options)
+        .finally(() => afterRun(metrics, side));
     },
 
     async runSliced(metrics, sides, seed, oneCore) {
@@ -73,7 +89,9 @@ export function checkoutHost(context: HostContext): MetricHost {
         prepared.push(options);
       }
       const cores = oneCore ? allowedCores() : [];
-      return (await instrumentFor(metrics[0]).runSliced?.(metrics, prepared, cores[seed % cores.length])) ?? [];
+      const results = await instrumentFor(metrics[0]).runSliced?.(metrics, prepared, cores[seed % cores.length]);
+      afterRun(metrics, ...sides);
+      return results ?? [];
     },
   };
 }
@@ -124,7 +142,9 @@ export class MetricRunner {
     private readonly metrics: Metric[],
     private readonly states: MetricState[] = [],
     private readonly candidate?: Pick<Candidate, "base" | "commit">,
-  ) {}
+  ) {
+    if (candidate) host.judgesAgainst?.(candidate.base);
+  }
 
   seed(): number {
     return 1 + Math.floor(this.context.random() * (2 ** 31 - 1));

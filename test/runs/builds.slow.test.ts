@@ -1,0 +1,22 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { project } from "../support/fixtures.ts";
+
+test("optimize builds and tests each commit once, from trying the project to the closing comparison", async () => {
+  const repo = project({
+    "package.json": JSON.stringify({ scripts: { build: "sh build.sh" } }),
+    "build.sh": 'head -c 2 value >> "$HOME/builds"; mkdir dist; cp value dist',
+    "test.sh": 'head -c 2 dist/value >> "$HOME/tests"; grep -q "[0-9]" dist/value && echo ok 1; echo 1..1',
+    "bench.sh": "sleep 0.$(cat $1)",
+    value: "2\n",
+  });
+  const flags = ["--tests", "sh test.sh", "--yes", "--no-learn", "--max-experiments", "1"];
+  const agent = "test -f dist/value && echo 1 > value";
+  const { stderr } = await repo.pawl(["optimize", "sh bench.sh dist/value", ...flags, "--agent-command", agent]);
+  expect(stderr).toMatch(/Judging an attempt will take .* with its build \(.*\) and its tests \(/);
+  expect(repo.git("diff", "--name-only", "main", "refs/pawl/optimize/1")).toBe("value");
+  for (const log of ["builds", "tests"]) expect(readFileSync(join(repo.home, log), "utf8")).toBe("2\n1\n");
+  const left = readdirSync(repo.env.PAWL_HOME, { recursive: true }).filter((path) => path.includes("builds-"));
+  expect(left).toEqual([]);
+});
