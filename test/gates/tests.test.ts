@@ -45,12 +45,13 @@ test("a sound change costs one run, a broken one five and then three, and a part
   expect(await check("good part")).toMatchObject({ reason: undefined, runs: 1 });
 });
 
-test("a change that makes a steady test fail now and then is stopped, and a part of it must pass five times", async () => {
+test("a change that makes a steady test fail now and then is stopped, and neither a part nor a mend of it passes by luck", async () => {
   const { check } = await gateOn((commit, n) => ({
-    tests: { a: commit === "base" || n % 2 === Number(commit === "part") },
+    tests: { a: commit === "base" || n % 2 === Number(commit !== "whole") },
   }));
   expect((await check("whole", { commits: ["x", "y"] })).reason).toContain("now and then, and never on the incumbent");
   expect(await check("part")).toMatchObject({ reason: expect.stringContaining("lost 1"), runs: 2 });
+  expect((await check("mend", { commits: ["x", "y"] })).reason).toContain("now and then");
 });
 
 test("a test that fails once in many runs lets the change through, with a flag", async () => {

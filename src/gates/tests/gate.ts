@@ -68,6 +68,8 @@ class TestsGate implements Gate {
   private readonly history = new TestHistory();
   /** The latest candidate that was stopped, other than parts of it. */
   private stopped?: { candidate: Candidate; fault: Fault };
+  /** Tests that a candidate made unsteady. One lucky pass must not clear its parts, its mend or the next attempt. */
+  private readonly unsettled = new Set<string>();
   private announced = false;
 
   constructor(
@@ -97,9 +99,11 @@ class TestsGate implements Gate {
     const fault = compared.fault ?? (await this.withoutNewTests(before, candidate, known));
     if (fault) {
       if (!known) this.stopped = { candidate, fault };
+      if (fault.unsteady) for (const name of fault.names) this.unsettled.add(name);
       return { stop: { ...unmeasured("failed", fault.reason, fault.output), gate: "tests" }, flags };
     }
 
+    if (!known) this.unsettled.clear();
     this.history.record(this.outcomes(before, run));
     run.succeeded ||= before.succeeded && !this.criteria.testsAreGoal;
     // The last of several runs may have met another flake, and that test must not slip out of the next comparison.
@@ -186,7 +190,7 @@ class TestsGate implements Gate {
       const times = (name: string, outcome: Outcome) => outcomes.filter((each) => each.get(name) === outcome).length;
       const isCleared = (name: string) => {
         const [passed, failed] = [times(name, "passed"), times(name, "failed")];
-        if (failed > 0 || (known?.unsteady && known.names.includes(name))) return failed < 2 && passed >= RECOVERY;
+        if (failed > 0 || this.unsettled.has(name)) return failed < 2 && passed >= RECOVERY;
         return passed > 0 || (name === SUITE && runs.length >= FEW);
       };
       const required = [...(outcomes[0]?.keys() ?? [])].filter((name) => !this.history.flaky.has(name));
