@@ -1,5 +1,4 @@
 // The gate runs a real shell suite. What each commit does to it is scripted, so that runs can be counted.
-import { tmpdir } from "node:os";
 import { expect, test } from "vitest";
 import { CommandRunner } from "../../src/checkouts/executor.ts";
 import { testsGate } from "../../src/gates/tests/gate.ts";
@@ -9,7 +8,7 @@ async function gateOn(suite, criteria = {}) {
   const runs = [];
   const warnings = [];
   const env = { PATH: process.env.PATH };
-  const checkout = Object.assign(new CommandRunner(tmpdir(), env), {
+  const checkout = Object.assign(new CommandRunner(import.meta.dirname, env), {
     builds: {},
     keyOf: async (commit) => commit,
     invalidate() {},

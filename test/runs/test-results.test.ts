@@ -1,5 +1,4 @@
 import { chmodSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CommandRunner } from "../../src/checkouts/executor.ts";
@@ -7,7 +6,7 @@ import { runTests } from "../../src/gates/tests/run-tests.ts";
 import { project } from "../support/fixtures.ts";
 
 async function read(command, text) {
-  const runner = new CommandRunner(tmpdir(), { PATH: process.env.PATH, TEXT: text });
+  const runner = new CommandRunner(import.meta.dirname, { PATH: process.env.PATH, TEXT: text });
   const { tests, duplicates, problem } = await runTests(runner, command, {});
   return problem ?? [...[...tests.values()].map((result) => Object.values(result).join("|")), ...duplicates];
 }
