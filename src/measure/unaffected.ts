@@ -17,7 +17,9 @@ export async function isUnaffected(
   const timeoutMs = Math.min(metric.timeoutMs, 5 * ms + 20 * SECOND);
   const run = await runner.runOnce({ ...metric, timeoutMs }, { commit: broken, checkout: 1 });
   if (!("scores" in run)) return false;
-  const pair = { before: current, after: scoreOf(metric, run) };
+  // On a busy machine, the wait for a core would make a run that does nothing look like one that works.
+  const after = (metric.measure === "time" && run.usage?.netMs) || scoreOf(metric, run);
+  const pair = { before: current, after };
   if (!noise) return pair.before === pair.after;
   // A single run in a cold checkout may well be slow. Only one that skips half of its work has missed the sources.
   if (isBenchmark(metric)) return signOf(metric) * change(pair, "log") < Math.LN2;
