@@ -1,5 +1,6 @@
 // Each step is a process of its own. Only the model is scripted, and as a reflector it finds nothing.
 import { expect, onTestFinished, test } from "vitest";
+import { isWishRequest, readWishes } from "../learning/wish-model.ts";
 import { project } from "../support/fixtures.ts";
 import { withModel } from "../support/session.ts";
 import { tmuxFor } from "../tui/chat/tmux.ts";
@@ -41,24 +42,24 @@ test("what Codex fixed in two runs, and not in one, is in the built-in agent's f
   ]);
 });
 
-test("a correction that is repeated in a chat becomes a rule on a yes, and later requests hold it", async () => {
-  const { repo, requests } = await withModel(() => "Understood.");
+test("the reason for an /undo is shown as a wish in the window, and later requests hold it", async () => {
+  const { repo, requests } = await withModel((request) =>
+    isWishRequest(request) ? readWishes(request) : "Understood.",
+  );
+  delete repo.env.PAWL_CHAT_REFLECTION;
   const tmux = tmuxFor(repo);
   onTestFinished(async () => {
     tmux.close();
     await repo.pawl(["daemon", "stop"]);
   });
-  await repo.json(["ask", "No, use pnpm instead of npm"]);
 
   const window = tmux.open();
   await window.sees("normal mode");
-  window.say("I told you to use pnpm, not npm");
-  console.log(await window.sees("Press Tab to answer"));
-  expect(repo.git("status", "--short")).toBe("");
-  window.press("Tab", "y");
-  console.log(await window.sees("Added to PAWL.md: Use pnpm instead of npm."));
-  expect(repo.read("PAWL.md")).toBe("- Use pnpm instead of npm.\n");
+  window.say("Add left-pad");
+  await window.sees("Understood.");
+  window.say("/undo here we use pnpm");
+  await window.sees('Remembered: "Always use pnpm."');
 
   await repo.json(["ask", "Install the packages"]);
-  expect(requests.at(-1).system).toContain("- Use pnpm instead of npm.");
+  expect(requests.findLast(({ tools }) => tools.length > 0).prompt).toContain("- Always use pnpm.");
 });
