@@ -19,7 +19,7 @@ const digest = createHash("sha256");
 for (let i = 0; i < 40; i++) digest.update(marked.parse(text));
 console.log(digest.digest("hex"));
 `;
-const SLOWDOWN = "for (let i = 0; i < 2e8; i++) Math.sqrt(i); // planted";
+const SLOWDOWN = "for (let i = 0; i < 5e8; i++) globalThis.planted = i;";
 const AGENT = `case $PAWL_ATTEMPT in
   1) cp "$HOME/builds" "$HOME/first-builds"; echo '// A comment.' >> src/Lexer.js;;
   2) sed -i '/planted/d' src/marked.js;;
@@ -61,7 +61,11 @@ function optimize(program) {
 
 export default async function () {
   execFileSync(process.execPath, ["scripts/install-projects.js", "marked"], { cwd: packageFile(), stdio: "inherit" });
-  const [now, before] = [PAWL, release()].map(optimize);
+  const now = optimize(PAWL);
+  console.log(
+    `${now.builds} builds, ${now.firstBuilds} of them before the first attempt. Now the release, which takes longer.`,
+  );
+  const before = optimize(release());
   const counts = (name) => `${now[name]}, against ${before[name]} in release 0.2.0`;
   const times = (name) =>
     `${now[name].toFixed(0)} s, ${(now[name] / before[name]).toFixed(2)}× the release's ${before[name].toFixed(0)} s`;

@@ -14,7 +14,7 @@ export async function isUnaffected(
   broken: string,
   { current, noise, ms }: Pick<MetricState, "current" | "noise" | "ms">,
 ): Promise<boolean> {
-  const timeoutMs = Math.min(metric.timeoutMs, 5 * ms + 20 * SECOND);
+  const timeoutMs = Math.min(metric.timeoutMs, 5 * ms + 10 * SECOND);
   const run = await runner.runOnce({ ...metric, timeoutMs }, { commit: broken, checkout: 1 });
   if (!("scores" in run)) return false;
   // On a busy machine, the wait for a core would make a run that does nothing look like one that works.

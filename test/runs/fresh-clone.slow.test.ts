@@ -57,7 +57,7 @@ test("a new file that git ignores, and a turn that was cut short, are told to th
 });
 
 test("what a command writes into a copy, or an earlier set-up installed, reaches no later commit", async () => {
-  const metric = `cat node_modules/state installed/*; echo used > node_modules/state; touch node_modules/new$(cat score.txt)
+  const metric = `cat node_modules/state installed/*; cat score.txt > node_modules/state; touch node_modules/new$(cat score.txt)
     test $(ls node_modules | wc -l) = 2 && test -f installed/needed && cat score.txt`;
   const setup = "setup: mkdir -p installed; for p in $(cat requirements.txt); do touch installed/$p; done";
   const repo = project({
@@ -66,7 +66,7 @@ test("what a command writes into a copy, or an earlier set-up installed, reaches
     ".gitignore": "node_modules\ninstalled\n",
   });
   repo.write({ "node_modules/state": "new\n" });
-  const check = `[ ! -e node_modules/new$(cat score.txt) ] && [ "$(cat node_modules/state)" != new ] && exit 1\n`;
+  const check = `grep -qx -e new -e "$(cat score.txt)" node_modules/state || exit 1\n`;
   repo.commit({ "metric.sh": check + repo.read("metric.sh") });
   await repo.json(runArgs(inTurn(RAISE, `${RAISE}; echo other > requirements.txt`, RAISE), 3));
   expect(await statuses(repo)).toEqual(["kept", "failed", "kept"]);

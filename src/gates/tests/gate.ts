@@ -130,7 +130,7 @@ class TestsGate implements Gate {
     if (required.length === 0) return [];
     const { checkouts, signal } = this.context;
     // A hang counts as affected, and is not worth waiting for.
-    const timeoutMs = 5 * before.finished.ms + 20 * SECOND;
+    const timeoutMs = 5 * before.finished.ms + 10 * SECOND;
     const run = await runTests(checkouts[1], this.command, { signal, timeoutMs });
     return run.succeeded === before.succeeded && required.every((name) => passes(run, name)) ? [TEST_COMMAND] : [];
   }
