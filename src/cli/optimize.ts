@@ -86,15 +86,24 @@ async function optimize(typed: string | undefined, flags: Flags): Promise<void> 
       const choose = (commands: string[]) => chooseBenchmark(commands, flags, user, signal);
       return prepare(typed, flags, user, { ...place, ...options, store, signal, chooseBenchmark: choose });
     }, workspace);
-  const run = async () => {
-    const agreed = flags.agreed || (await untilInterrupted(ready).finally(() => user?.close()));
-    return agreed ? runExperiment(file, { ...flags, untilExhausted: true }, ["--agreed"], options.builds) : undefined;
+  const stopAsking = () => {
+    user?.close();
+    options.steps.stop();
   };
-  const summary = await run().finally(() => options.builds.close());
+  try {
+    if (flags.agreed || (await untilInterrupted(ready).finally(stopAsking)))
+      await runAndFinish(file, flags, options.builds);
+  } finally {
+    await options.builds.close();
+  }
+}
+
+async function runAndFinish(file: string, flags: Flags, builds: Builds): Promise<void> {
+  const summary = await runExperiment(file, { ...flags, untilExhausted: true }, ["--agreed"], builds);
   if (!summary?.kept || !flags.finish || summary.stop === "interrupted") return;
   const maxCost = (flags.maxCost ?? DEFAULT_LIMITS.maxCostUsd) - (summary.costUsd ?? 0);
   // The run's results are safe on its branch, whatever happens here.
-  await finishExperiment(file, { ...flags, maxCost }).catch((error) => {
+  await finishExperiment(file, { ...flags, maxCost }, builds).catch((error) => {
     if (!(error instanceof PawlError)) throw error;
     warn(`${error.message}\nThere is no pull request yet. To try again: pawl experiment finish ${flags.name}`);
   });
@@ -113,7 +122,7 @@ async function prepare(typed: string | undefined, flags: Flags, user: User, sett
   const reused = text !== undefined && keepsDoc(text, request, started, setting);
   if (reused && started && flags.run) return true;
   if (reused) note(`Using ${fromHere(file)} as it is.`);
-  else await writeDoc(request, setting).finally(() => setting.steps?.stop());
+  else await writeDoc(request, setting).finally(() => setting.steps?.begin(undefined));
 
   const checked = await checkExperiment(file, flags);
   const { experiment } = checked.doc;

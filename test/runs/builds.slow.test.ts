@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { project } from "../support/fixtures.ts";
 
-test("optimize builds and tests each commit once, from trying the project to the closing comparison", async () => {
+test("optimize builds each commit once and tests the baseline once, from trying the project to the pull request", async () => {
   const repo = project({
     "package.json": JSON.stringify({ scripts: { build: "sh build.sh" } }),
     "build.sh": 'head -c 2 value >> "$HOME/builds"; mkdir dist; cp value dist',
@@ -16,7 +16,9 @@ test("optimize builds and tests each commit once, from trying the project to the
   const { stderr } = await repo.pawl(["optimize", "sh bench.sh dist/value", ...flags, "--agent-command", agent]);
   expect(stderr).toMatch(/Judging an attempt will take .* with its build \(.*\) and its tests \(/);
   expect(repo.git("diff", "--name-only", "main", "refs/pawl/optimize/1")).toBe("value");
-  for (const log of ["builds", "tests"]) expect(readFileSync(join(repo.home, log), "utf8")).toBe("2\n1\n");
+  // The pull request's commit is tested once more.
+  const logs = ["builds", "tests"].map((log) => readFileSync(join(repo.home, log), "utf8"));
+  expect(logs).toEqual(["2\n1\n", "2\n1\n1\n"]);
   const left = readdirSync(repo.env.PAWL_HOME, { recursive: true }).filter((path) => path.includes("builds-"));
   expect(left).toEqual([]);
 });

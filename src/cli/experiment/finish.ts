@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Command } from "commander";
 import { AGENT_NAMES, createAgent, isProgram } from "../../agents/registry.ts";
+import type { Builds } from "../../checkouts/builds.ts";
 import { shellQuote } from "../../core/text.ts";
 import { assistantsOf } from "../../jobs/assist.ts";
 import { experimentJob } from "../../jobs/experiment/job.ts";
@@ -38,7 +39,7 @@ export function define(command: Command): void {
 }
 
 /** Undefined if it was interrupted. */
-export async function finishExperiment(given: string | undefined, flags: Flags) {
+export async function finishExperiment(given: string | undefined, flags: Flags, builds?: Builds) {
   return withRunStore(async (store) => {
     const { env } = process;
     const file = await docOf(given, flags, await findWorkspace(process.cwd(), env), store);
@@ -59,9 +60,9 @@ export async function finishExperiment(given: string | undefined, flags: Flags) 
     const assistants = assistantsOf(agents, flags.assistCommand);
     const request = { job, repository, workspace, store, assistants, maxLines: flags.maxLines, limits: flags };
     const { report, steps } = showProgress();
-    const finished = await untilInterrupted((signal) => finishRun({ ...request, report, signal })).finally(() =>
-      steps.stop(),
-    );
+    const finished = await untilInterrupted((signal) =>
+      finishRun({ ...request, report, signal, builds, steps }),
+    ).finally(() => steps.stop());
     if (!finished) return undefined;
 
     const { branch, lines, verdict } = finished;

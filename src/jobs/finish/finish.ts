@@ -1,6 +1,7 @@
 // `pawl experiment finish`: from a run's branch to one that can be sent upstream. The run's own stays as it is.
 
 import type { Agent } from "../../agents/agent.ts";
+import type { Shared } from "../../checkouts/checkout.ts";
 import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
 import type { Criteria } from "../../core/criteria.ts";
 import { PawlError, UsageError } from "../../core/errors.ts";
@@ -24,7 +25,7 @@ import { arrange, commitsOnBranch, type Ranked } from "./choose.ts";
 import { withTidyMessages } from "./messages.ts";
 import { appendedFiles, forgetPolish, type Polished, polish } from "./polish.ts";
 
-export interface FinishRequest {
+export interface FinishRequest extends Shared {
   /** With its reviewer and its confinement. */
   job: Job;
   repository: Repository;
@@ -70,11 +71,17 @@ export async function finishRun(request: FinishRequest): Promise<PullRequest> {
     const previous = await ownTip(repository, branch, run.pullRequest);
 
     const criteria = { ...job.criteria, lineCost: job.criteria.lineCost || LEAST_LINE_COST };
-    const result = await withTemporaryCheckouts(repository, workspace, criteria, async (source) => {
-      const evaluator = standaloneEvaluator(source, criteria, request);
-      await evaluator.baseline(run.start);
-      return new Finisher(request, run.start, evaluator).finish(commits);
-    });
+    const result = await withTemporaryCheckouts(
+      repository,
+      workspace,
+      criteria,
+      async (source) => {
+        const evaluator = standaloneEvaluator(source, criteria, request);
+        await evaluator.baseline(run.start);
+        return new Finisher(request, run.start, evaluator).finish(commits);
+      },
+      request,
+    );
     // First, or after a kill the branch would pass for the user's own.
     store.saveRun({ ...run, pullRequest: { of: view.head, commit: result.commit, previous } });
     await repository.git.run([
