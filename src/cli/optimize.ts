@@ -134,6 +134,7 @@ async function prepare(typed: string | undefined, flags: Flags, user: User, sett
   // A generator costs a turn, so it waits for the user's yes.
   const agree = async () => {
     if (!started) await addGenerator(setting);
+    setting.steps?.begin(undefined);
     return true;
   };
   if (!flags.run) {
