@@ -122,7 +122,8 @@ test("a rejection whose probe twice proves nothing is a veto, and its reviewer i
   ];
   const rejection = (probe) => ({ verdict: "reject", reason: "hm", probe });
   const answers = reviewer(...faults.flatMap(([probe]) => [rejection(probe), rejection("true")]));
-  await run(repo, `${LOWER}; echo note$PAWL_ATTEMPT=1 >> lib.sh`, 6, "--review-command", answers);
+  const agent = `[ $PAWL_ROLE = attempt ] || exit 0; ${LOWER}; echo note$PAWL_ATTEMPT=1 >> lib.sh`;
+  await run(repo, agent, 6, "--review-command", answers);
   expect(await outcomes(repo)).toEqual(faults.map(() => "rejected review"));
   expect(inHome(repo, "prompts").match(/^- The probe .*/gm)).toEqual(
     faults.map(([, fault]) => expect.stringContaining(fault)),
