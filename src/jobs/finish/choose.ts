@@ -74,7 +74,9 @@ function bestWithin(maxLines: number, commits: Ranked[], withNeeds: (some: Ranke
   }
   offer(withNeeds(commits.filter(({ needed }) => needed)));
   for (const commit of commits) for (const some of [...best.values()]) offer(withNeeds([...some, commit]));
-  return [...best.values()].toSorted((a, b) => sum(b, "gain") - sum(a, "gain"))[0] ?? [];
+  // Of two that gain the same, the shorter.
+  const worth = (some: Ranked[]) => sum(some, "gain") - 1e-9 * sum(some, "lines");
+  return [...best.values()].toSorted((a, b) => worth(b) - worth(a))[0] ?? [];
 }
 
 function sum(commits: Ranked[], key: "gain" | "lines"): number {

@@ -144,18 +144,20 @@ class Finisher {
 
   /** Takes each commit out of the tip, to see whether it still pays now that the later ones are there. */
   private async thoseThatGain(series: SeriesCommit[]): Promise<Ranked[]> {
-    const { repository, report } = this.request;
+    const { repository, maxLines, report } = this.request;
     if (series.length === 1 || this.isExpensive) return series.map((commit) => ({ ...commit, gain: 1, needed: false }));
     report.say(`Measuring what each of the ${series.length} commits adds to the others.`);
     const { tip } = await new Replayer(repository).replay(series, this.start);
     const { commits = [] } = this.requireKept(await this.evaluate(tip, { series, accepted: true }));
     const goal = this.evaluator.standing().find(({ direction, holdout }) => direction !== "stable" && !holdout);
-    return series.flatMap((commit, index) => {
+    const gaining = series.flatMap((commit, index) => {
       const { kept, reason, change, needed } = commits[index] ?? {};
       if (!kept) report.say(`Left out "${commit.subject}": ${reason}`);
       const gain = (goal?.direction === "maximize" ? 1 : -1) * Math.log1p(Math.max(change ?? 0, -0.999));
       return kept ? { ...commit, gain, needed } : [];
     });
+    // A commit gains more once the one that it made needless is gone, which may decide what fits.
+    return maxLines !== undefined && gaining.length < series.length ? this.thoseThatGain(gaining) : gaining;
   }
 
   /** What an agent makes of the commits, if that passes every gate and loses no gain. */

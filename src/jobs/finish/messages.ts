@@ -3,6 +3,7 @@ import type { Repository } from "../../platform/repository.ts";
 import { listSeries, messageOf } from "../../runs/series/commits.ts";
 
 const SUBJECT_LIMIT = 72;
+const CLAUSE = /^(.{20,})(?<![,;:.]| and| so)(?:[,;:.] | \(| [–—-] | (?:so|which|by|and|instead|rather|with|to) )/u;
 
 /** The same commits, with messages that are fit to send. Those that change nothing are left out. */
 export async function withTidyMessages(repository: Repository, start: string, tip: string): Promise<string> {
@@ -34,8 +35,7 @@ export function shortSubject(line: string): string {
   const text = line.trim().replace(/\.$/, "");
   if (text.length <= SUBJECT_LIMIT) return text || "Improve the code";
   const start = text.slice(0, SUBJECT_LIMIT + 1);
-  const clause = /^(.{19,}[^,;:.])(?:[,;:.] | \(| [–—-] | (?:so|which|by|and|instead|rather|with|to) )/u.exec(start)?.[1];
-  return clause ?? `${/^(.{20,70}) /u.exec(start)?.[1] ?? [...start].slice(0, 35).join("")}…`;
+  return CLAUSE.exec(start)?.[1] ?? `${/^(.{20,70}) /u.exec(start)?.[1] ?? [...start].slice(0, 35).join("")}…`;
 }
 
 function wrapped(text: string): string {
