@@ -1,5 +1,5 @@
 // write-store-fixture.ts NAME: has the built Pawl fill a store, and saves it for test/platform/stores.test.ts.
-import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packageFile } from "../src/platform/paths.ts";
 import { startModelServer } from "../test/support/model-server.ts";
@@ -42,5 +42,7 @@ cpSync(join(home, "global"), join(target, "global"), { recursive: true });
 cpSync(join(home, "workspaces", readdirSync(join(home, "workspaces"))[0]), join(target, "workspace"), {
   recursive: true,
 });
+// It names this repository's path, and the test opens the store from another.
+rmSync(join(target, "workspace", "repository"));
 await server.close();
 repo.remove();

@@ -144,7 +144,9 @@ test("by default the run's agent reviews: its usage limit loses nothing, and it 
 
 test("same_output gets a seed that differs for each candidate, and is the same on both sides", async () => {
   const repo = gated("same_output: sh show.sh", { "show.sh": ". ./lib.sh; double $PAWL_SEED\n" });
-  const agent = `${LOWER}; [ $PAWL_ATTEMPT = 3 ] || echo 'double() { echo 2; }' > lib.sh`;
+  // The second attempt is right for the seed that stopped the first, and for no other.
+  const agent = `${LOWER}; seed=$(grep -o 'PAWL_SEED=[0-9]*' | sed -n '1s/.*=//p')
+    [ $PAWL_ROLE = mend ] || [ $PAWL_ATTEMPT = 3 ] || echo "double() { echo $((2 * \${seed:-1})); }" > lib.sh`;
   await repo.pawl(runArgs(agent, 3, "--no-learn"));
   const rows = await journalOf(repo);
   expect(rows.map(({ status }) => status)).toEqual(["rejected", "rejected", "kept"]);

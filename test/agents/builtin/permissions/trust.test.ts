@@ -13,6 +13,7 @@ test("a repository gets what it asks for once trusted, until that changes or tru
   };
   const files = { ".pawl/config.json": JSON.stringify(asks), ".mcp.json": '{ "mcpServers": { "one": {} } }\n' };
   const place = project(files);
+  delete place.env.PAWL_SANDBOX_MEASURED_CODE;
   const workspace = await findWorkspace(place.dir, place.env);
   expect(loadConfig(workspace)).toEqual({ providers: { groq: {} } });
   expect(configWarnings(workspace)[0]).toContain("pawl trust");
