@@ -85,6 +85,7 @@ export async function withAssistant<T>(request: AssistRequest, use: (assistant: 
       if (budgetLeft() <= 0) return { text: "", problem: "the budget is spent" };
       const member = await pool.take(deadline, signal);
       const { name } = member.agent;
+      report.activity(`${name} is working`);
       const transcript = join(privateDir(request.runDir, "transcripts"), `${role}-${++turns}.jsonl`);
       let text = "";
       const { ending } = await host.takeTurn(

@@ -47,7 +47,7 @@ cp ~/$(($(wc -l < ~/roles))).js .pawl-inputs/optimize/inputs.js; echo "COMMAND: 
   expect(inHome("prompts")).toMatch(
     /digest {2}lib.js[\s\S]*only 0% of its time goes to the code in which the benchmark/,
   );
-  const { stderr } = await repo.pawl([...args, "--assist-command", assist, "--max-experiments", "1"]);
+  const { stderr } = await repo.pawl([...args, "--assist-command", assist, "--max-experiments", "1", "--no-finish"]);
   expect(inHome("roles")).toBe("generator\ngenerator\n");
   expect(inHome("tried")).toMatch(/^2\n3\n/);
   expect(await journalOf(repo), stderr).toMatchObject([

@@ -35,3 +35,10 @@ test("the sources are destroyed and built once, for the tests and the metric tog
   await repo.json(runArgs("true", 1, "--no-sandbox"), { env });
   expect(readFileSync(env.BUILDS, "utf8").match(/Pawl checks/g)).toHaveLength(1);
 });
+
+test("a file that a metric only counts is open, unless a build may be what writes it", async () => {
+  const shrink = runArgs("echo 1 > lib.js");
+  expect((await experiment("wc -c < lib.js").pawl(shrink)).stderr).toContain("#1 kept");
+  const built = experiment("wc -c < lib.js", "build: cat t.js >> lib.js");
+  expect((await built.pawl(shrink)).stderr).toMatch(/#1 rejected.*changed lib.js/);
+});

@@ -13,7 +13,7 @@ const AFTER_A = 'until [ -e "$HOME/seen-a" ]; do sleep 0.05; done';
 
 test("a candidate whose base has moved is judged on the incumbent: two gains that are harmful together are not both kept", async () => {
   const metric =
-    "if [ -f a.txt ]; then touch ~/seen-a; fi; if [ -f a.txt ] && [ -f b.txt ]; then echo -1; else ls *.txt | wc -l; fi";
+    "if [ -f a.txt ]; then touch ~/seen-a; fi; if [ -f a.txt ] && [ -f b.txt ]; then echo -1; else echo $(($(cat score.txt) + $(ls *.txt | wc -l))); fi";
   const repo = project(scoredFiles("", metric));
   const agent = inTurn(
     afterText("#4", "in-flight.md"),
@@ -38,7 +38,7 @@ test("a candidate whose base has moved is judged on the incumbent: two gains tha
 });
 
 test("a noisy metric is never measured while an agent works", async () => {
-  const metric = 'ls "$BUSY" >> "$OVERLAP"; echo $((1000 + PAWL_SEED % 7 + $$ % 7))';
+  const metric = 'ls "$BUSY" >> "$OVERLAP"; echo $((1000 + $(cat score.txt) + PAWL_SEED % 7 + $$ % 7))';
   const repo = project(scoredFiles("", metric));
   const env = { BUSY: repo.env.TMPDIR, OVERLAP: join(repo.base, "overlap") };
   const agent = `touch "$BUSY/$PAWL_ATTEMPT"; sleep 0.$((PAWL_ATTEMPT % 3 * 4)); touch $PAWL_ATTEMPT.txt; rm "$BUSY/$PAWL_ATTEMPT"`;

@@ -5,6 +5,7 @@ import { isBenchmark } from "../../core/metric.ts";
 import { oneLine } from "../../core/text.ts";
 import { globMatcher } from "../../platform/globs.ts";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
+import { simpleCommands } from "../../shell/referenced-paths.ts";
 import { packageScripts } from "../../toolchains/all.ts";
 import { isBenchmarkFile, isTestFile } from "../../toolchains/file-kinds.ts";
 import { benchmarkInputs, indirectSources } from "./indirect-sources.ts";
@@ -77,9 +78,22 @@ export function protectionOf(criteria: Criteria, repository: Repository): (base:
   };
 }
 
-function judgingCommands({ metrics, tests, sameOutput = [], projectChecks = [] }: Criteria): JudgingCommand[] {
+/** Such as `wc -c < app.js`. Unless a step makes the files that it names, they are what the agent is there to improve. */
+function onlyReadsFiles(command: string, { build, setup }: Criteria["checkout"]): boolean {
+  const programs = simpleCommands(command, ".").map(({ words }) => words[0] ?? "");
+  return !build && !setup && programs.every((program) => /^(cat|wc|du|stat|gzip)$/.test(program));
+}
+
+function judgingCommands({
+  metrics,
+  tests,
+  sameOutput = [],
+  projectChecks = [],
+  checkout,
+}: Criteria): JudgingCommand[] {
+  const scorers = metrics.filter((metric) => isBenchmark(metric) || !onlyReadsFiles(metric.command, checkout));
   return [
-    ...metrics.map(
+    ...scorers.map(
       (metric): JudgingCommand => ({
         owner: `metric ${metric.name}`,
         command: metric.command,
