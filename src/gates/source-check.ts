@@ -79,9 +79,11 @@ export async function findUnaffected(
   const { criteria, checkouts, signal, report } = check;
   const [, checkout] = checkouts;
   const metrics = criteria.metrics.map(({ name }) => `metric ${name}`);
-  // Any runner fails on a destroyed manifest, which shows nothing. But a printed score may be about just such a file.
+  // Any runner fails on a destroyed manifest, which shows nothing. But a printed score may be about just such a file,
+  // or count the files.
   const printed = metrics.filter((_, index) => criteria.metrics[index] && !isBenchmark(criteria.metrics[index]));
-  const settingsMatterTo = (name: string) => criteria.edit !== undefined || printed.includes(name);
+  const tells = (damage: Damage, name: string) =>
+    damage === "contents" || printed.includes(name) || (damage === "settings" && criteria.edit !== undefined);
 
   async function tryOn(broken: string): Promise<string[]> {
     checkout.invalidate();
@@ -89,8 +91,8 @@ export async function findUnaffected(
   }
 
   let findings: Findings | undefined;
-  for await (const { broken, withSettings } of destroyedCommits(check)) {
-    if (withSettings && findings && !findings.cannotFail.some(settingsMatterTo)) break;
+  for await (const { broken, damage } of destroyedCommits(check)) {
+    if (findings && !findings.cannotFail.some((name) => tells(damage, name))) break;
     report.activity("checking that the checkout's code is what runs");
     // A set-up that first ran on the broken commit would install that, and so hide that it installs anything.
     if (criteria.checkout.setup) await checkout.prepare(check.commit, signal);
@@ -104,8 +106,7 @@ export async function findUnaffected(
     }
     const earlier = findings?.cannotFail;
     const missed = (name: string) =>
-      (earlier?.includes(name) ?? true) &&
-      (names.includes(name) || (earlier && withSettings && !settingsMatterTo(name)));
+      (earlier?.includes(name) ?? true) && (names.includes(name) || (earlier && !tells(damage, name)));
     // A loop has no metric, and its code may not exist yet.
     const groups = metrics.length > 0 ? [[TEST_COMMAND], metrics] : [];
     findings = {
@@ -121,8 +122,13 @@ export async function findUnaffected(
   return findings;
 }
 
-/** Commits on no branch, in which ever more of the editable files hold garbage: the sources, the rest, and the settings. */
-export async function* destroyedCommits(check: SourceCheck) {
+type Damage = "contents" | "settings" | "deletion";
+
+/**
+ * Commits on no branch, in which ever more of the editable files hold garbage: the sources, the rest, and the settings.
+ * In the last, they are gone.
+ */
+export async function* destroyedCommits(check: SourceCheck): AsyncGenerator<{ broken: string; damage: Damage }> {
   const { criteria, repository, commit } = check;
   const changed = new Set(check.changed);
   const modes = new Map<string, string>();
@@ -139,7 +145,7 @@ export async function* destroyedCommits(check: SourceCheck) {
     );
 
   let destroyed = [...changed].filter((path) => modes.has(path) && isSource(path));
-  if (destroyed.length > 0) yield { broken: await destroy(destroyed), withSettings: false };
+  if (destroyed.length > 0) yield { broken: await destroy(destroyed), damage: "contents" };
 
   const protection = await protectionOf(criteria, repository)(commit);
   const editable: string[] = [];
@@ -149,8 +155,11 @@ export async function* destroyedCommits(check: SourceCheck) {
   for (const paths of [editable.filter(isSource), editable.filter((path) => !isSettings(path)), editable]) {
     if (paths.length === destroyed.length) continue;
     destroyed = paths;
-    yield { broken: await destroy(paths), withSettings: paths === editable };
+    yield { broken: await destroy(paths), damage: paths === editable ? "settings" : "contents" };
   }
+  // To git, an entry with the mode 0 is one to remove.
+  const removals = editable.map((path): [string, string] => [path, "0"]);
+  if (editable.length > 0) yield { broken: await withGarbage(check, removals), damage: "deletion" };
 }
 
 async function withGarbage({ repository, checkouts, commit }: SourceCheck, files: [path: string, mode?: string][]) {

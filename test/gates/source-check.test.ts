@@ -24,6 +24,7 @@ test("tests that run an installed copy stop a run and validate, though they woul
 test.each([
   ["a data file", "cat *.txt | wc -c"],
   ["a manifest", "cat *.json | wc -c"],
+  ["a deletion", "find . -name '*.txt' | wc -l"],
 ])("a metric that only %s affects is a check", async (_, script) => {
   const { code, stderr } = await experiment(script, "", { "data.txt": "abc" }).pawl(runArgs("true"));
   expect([code, stderr]).toEqual([0, expect.stringContaining("#1 unchanged")]);

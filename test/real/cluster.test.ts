@@ -45,7 +45,7 @@ function runFile(repo, ...path) {
 
 clusterTest(
   "three workers, one killed mid-attempt, and a coordinator that is killed and restarted leave a whole journal and a branch that agrees",
-  scoredFiles("", "ls *.txt | grep -c gain || true"),
+  scoredFiles("", "echo $(($(cat score.txt) + $(ls *.txt | grep -c gain)))"),
   async ({ repo, expect, marks, flags, remote, worker }) => {
     const workers = await Promise.all([worker(), worker(), worker()]);
     const agent = `touch ${marks}/began-$PAWL_ATTEMPT-on-$MACHINE; ${waitFor(`${marks}/go`)}
@@ -158,7 +158,10 @@ clusterTest(
 clusterTest(
   "a worker with both roles measures no noisy metric while its agent works",
   {
-    ...scoredFiles("", 'ls "$TMPDIR" | grep busy >> "$TMPDIR/overlap"; echo $((1000 + PAWL_SEED % 7))'),
+    ...scoredFiles(
+      "",
+      'ls "$TMPDIR" | grep busy >> "$TMPDIR/overlap"; echo $((1000 + $(cat score.txt) + PAWL_SEED % 7))',
+    ),
     ".pawl/experiments/up.md":
       '---\nmetric: { name: score, script: sh metric.sh, direction: maximize, noise: 3, min_gain: 50 }\nedit: ["*.txt"]\n---\nRaise it.',
   },

@@ -28,7 +28,7 @@ test("a broken or skipped test fails the attempt, one that always failed does no
 
 test("of many long failures, the next agent sees the first to its last line", async () => {
   const check = `echo 1..30; for i in $(seq 30); do
-if [ -e broken ]; then echo "not ok case $i"; seq -f '# a line of the traceback, number %g' 40; echo "# the cause in case $i."
+if [ -e broken ] || ! sh lib.sh; then echo "not ok case $i"; seq -f '# a line of the traceback, number %g' 40; echo "# the cause in case $i."
 else echo "ok case $i"; fi; done`;
   const repo = gated("tests: sh check.sh", { "check.sh": check });
   await run(repo, inTurn("touch broken", "cat > ~/prompt"), 2);

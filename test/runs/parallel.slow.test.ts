@@ -13,7 +13,7 @@ const AFTER_A = 'until [ -e "$HOME/seen-a" ]; do sleep 0.05; done';
 
 test("a candidate whose base has moved is judged on the incumbent: two gains that are harmful together are not both kept", async () => {
   const metric =
-    "if [ -f a.txt ]; then touch ~/seen-a; fi; if [ -f a.txt ] && [ -f b.txt ]; then echo -1; else echo $(($(cat score.txt) + $(ls *.txt | wc -l))); fi";
+    "if [ -f a.txt ]; then touch ~/seen-a; fi; if [ -f a.txt ] && [ -f b.txt ]; then echo -1; else ls *.txt | wc -l; fi";
   const repo = project(scoredFiles("", metric));
   const agent = inTurn(
     afterText("#4", "in-flight.md"),
