@@ -1,5 +1,9 @@
 // `npm run bench:learning -- wishes|conventions`, with `--model provider/model` or `--relay FOLDER`.
-// docs/real-model.md has the methods.
+// Unlike the tests, these use a real model. `--relay` is for one that has no API.
+//   wishes        A model that has not seen Pawl's prompt writes and labels 60 standing wishes and 60 orders for one
+//                 occasion, a fifth of them not in English. The target is to keep 90% of the first and 2% at most of the rest.
+//   conventions   A script checks the agent's first answer in each of ten chats, and the user corrects every breach. Only
+//                 the store passes from one chat to the next. The target is a fifth as many repeated corrections as without it.
 import { parseArgs } from "node:util";
 import conventions from "./conventions.ts";
 import wishes from "./wishes.ts";

@@ -38,7 +38,7 @@ export function experimentJudge(
   return new KeepRule(metrics, checkoutHost(context), context, checkout);
 }
 
-/** The judge of an experiment, as docs/keep-rule.md describes it. It reaches the machine only through its `MetricHost`. */
+/** The judge of an experiment, as docs/measuring.md describes it. It reaches the machine only through its `MetricHost`. */
 export class KeepRule implements Judge {
   private readonly metrics: Metric[];
   private saved: State | undefined;

@@ -29,7 +29,10 @@ const BRIDGE = `(cd "\${2%/*}" && exec "$1" TCP-LISTEN:${PROXY_PORT},bind=127.0.
 until { read -r heading && read -r listener; } </proc/net/tcp; do kill -0 $! || exit 125; done
 shift 2; "$@"; code=$?; kill $!; wait; exit $code`;
 
-/** The command line that runs `command` confined. */
+/**
+ * The command line that runs `command` confined. sandbox-runtime cannot do this job on Linux: it allows all Unix sockets
+ * or none, and its program adds about 350 ms to each command.
+ */
 export function bubblewrapped(command: string[], confinement: Confinement, tools: Bubblewrap): string[] {
   const { bwrap, filter, bridge } = tools;
   const { places, writes } = confinement;

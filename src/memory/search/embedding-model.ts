@@ -9,7 +9,10 @@ import { oneLine } from "../../core/text.ts";
 import { type Env, pawlHome, privateDir } from "../../platform/paths.ts";
 import { startProcess } from "../../platform/process.ts";
 
-/** Stored vectors and the threshold in relevance.ts hold for these exact files. */
+/**
+ * Stored vectors and the threshold in relevance.ts hold for these exact files. Of five models tried on the tuning queries,
+ * only all-mpnet-base-v2 was clearly better, by 6 points, and it has five times the weights.
+ */
 export const MODEL = "Xenova/all-MiniLM-L6-v2";
 const FILES = [
   ["onnx/model_quantized.onnx", "model.onnx", "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"],
