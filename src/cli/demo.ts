@@ -63,7 +63,7 @@ Try your own: pawl experiment init, in your repository
 Its report:   ${report}`);
 }
 
-/** Applies a folder's patches in the order of their names, one each turn. A patch's first line is its summary. */
+/** Applies a folder's patches in the order of their names, one each attempt, and mends nothing. A patch's first line is its summary. */
 function replayAgent(folder: string): Agent {
   const patches = readdirSync(folder).sort();
   return {
@@ -73,7 +73,7 @@ function replayAgent(folder: string): Agent {
       billing: { kind: "per-token", description: "free, as it replays prepared edits and calls no model" },
     }),
     async *run({ cwd, env }) {
-      const name = patches.shift();
+      const name = env.PAWL_ROLE === "attempt" && patches.shift();
       if (name) {
         const patch = readText(join(folder, name));
         try {

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type Env, isInside } from "../platform/paths.ts";
+import { type Env, isInside, packageFile } from "../platform/paths.ts";
 import { AGENT_SETTINGS, type Confinement, followLinks, type Places } from "./places.ts";
 
 export interface Bubblewrap {
@@ -72,7 +72,8 @@ function mounts({ places, writes, temp, allowWrite }: Confinement, env: Env, com
   const hidden = [pawlHome, ...logins].filter((path) => existsSync(path));
   const empty = [...folders.filter((path) => !existsSync(path)), ...hidden.filter(isFolder)];
   const writable = writes ? allowWrite.filter((path) => !hidden.some((folder) => isInside(folder, path))) : [];
-  const shown = shownAgain([root, places.userHome, pawlHome, ...readable, ...inVariables], command);
+  // Pawl itself may be installed in /tmp, and an agent's tools run it.
+  const shown = shownAgain([root, places.userHome, pawlHome, packageFile(), ...readable, ...inVariables], command);
   const visible = (path: string) =>
     !hidden.some((folder) => isInside(folder, path) && !isInside(root, path)) &&
     (!SOCKET_FOLDERS.some((folder) => isInside(folder, path)) ||

@@ -39,7 +39,11 @@ test.each(["pawl", "claude-code", "codex"])("%s can profile, compare and check i
     "inputs.js": 'console.log(require("./lib.js").sum(Number(process.env.PAWL_SIZE ?? 1)));',
     ".pawl/experiments/up.md": `---\nmetric: ${JSON.stringify(metric)}\nsame_output: node inputs.js\nreview: false\n---\nSpeed it up.\n`,
   });
-  const commands = ["pawl-profile", "sed -i s/2e7/1/ lib.js; pawl-compare", "pawl-check; git checkout -q ."];
+  const commands = [
+    "pawl-profile",
+    "sed -i s/2e7/1/ lib.js; pawl-compare",
+    "pawl-check; git show HEAD:lib.js > lib.js",
+  ];
   let results = [];
   await withRealAgents(repo, (request) => {
     results = request.results;

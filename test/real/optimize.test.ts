@@ -35,6 +35,7 @@ test("for a goal, an agent's benchmark starts the branch, is protected, and is p
       "exports.sum = (n) => { let sum = 0; for (let i = 0; i < 4e8; i++) sum = i <= n ? sum + i : sum; return sum; };",
     "lib.test.js": 'require("node:test")("is there", () => require("./lib.js").sum.call);',
     "../agent.sh": `
+      [ $PAWL_ROLE = mend ] && exit
       cat > "$HOME/prompt-$PAWL_ATTEMPT.md"
       echo "$PAWL_ATTEMPT" >> "$HOME/turns"
       case $PAWL_ATTEMPT in
@@ -53,7 +54,7 @@ test("for a goal, an agent's benchmark starts the branch, is protected, and is p
   repo.commit({ "notes.txt": "The user goes on working." });
   const second = await optimize();
   expect(second.stdout).toMatch(/1 kept.*Since the start, measured afresh: time/s);
-  expect(readFileSync(/pull request: (.*)/.exec(second.stdout)[1], "utf8")).toContain("Use the closed form");
+  expect(second.stdout).toContain("gh pr create --head pawl-pr/optimize --title 'Use the closed form'");
   expect(readFileSync(join(repo.home, "turns"), "utf8")).toBe("0\n0\n1\n2\n");
   expect(repo.git("log", "--format=%s", `${head}..pawl/optimize`)).toBe(
     "Use the closed form\nAdd a benchmark: Sum faster",

@@ -40,9 +40,9 @@ test.each([
   ["spawned processes", 'f.ProcessPoolExecutor(2, m.get_context("spawn"))'],
   ["a pool that ends its workers by a signal", "m.Pool(2)"],
 ])("Python's profile shows the work of %s, and not the wait for it", async (_, pool) => {
-  const { hottest, text } = await python(`import concurrent.futures as f, multiprocessing as m
+  const { functions, text } = await python(`import concurrent.futures as f, multiprocessing as m
     with ${pool} as pool: list(pool.map(lib.spin, [3_000_000] * 2))`);
-  expect(hottest.name).toBe("spin");
+  expect(functions[0].name).toBe("spin");
   expect(text).toMatch(/Hottest lines:\n.*% +lib\.py:[45] +\w/);
 });
 

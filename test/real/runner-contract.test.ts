@@ -52,7 +52,7 @@ test.for(Object.keys(PLACES))(
     repo.commit();
     await repo.pawl(["memory", "import", "lessons.jsonl"]);
     const seen = join(repo.env.TMPDIR, "seen");
-    const agent = `echo "$PAWL_ATTEMPT $PAWL_REASONING \${PAWL_WITHHELD-unset}" >> ${seen}\n${inTurn(...EDITS.map(([, edit]) => edit))}`;
+    const agent = `[ $PAWL_ROLE = mend ] && exit; echo "$PAWL_ATTEMPT $PAWL_REASONING \${PAWL_WITHHELD-unset}" >> ${seen}\n${inTurn(...EDITS.map(([, edit]) => edit))}`;
     const summary = await repo.json(runArgs(agent, EDITS.length, "--reasoning", "low", ...(await PLACES[place](repo))));
 
     expect(summary).toMatchObject({ stop: "max-experiments", kept: 2 });
