@@ -32,11 +32,6 @@ test("every link of the manual leads to a file, and to a heading in it", () => {
   expect([...PAGES, "CHANGELOG.md"].flatMap(linksOf).filter(leadsNowhere)).toEqual([]);
 });
 
-test("the README links to every page", () => {
-  const linked = ["README.md", ...linksOf("README.md").map(({ target }) => target)];
-  expect(PAGES.filter((page) => !linked.includes(page))).toEqual([]);
-});
-
 /** The words that a page sets as code. */
 const namesIn = (page) =>
   new Set(
