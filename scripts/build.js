@@ -13,7 +13,7 @@ const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
 // Libraries on a start-up path are bundled: one file loads several times faster than their hundreds.
 // So are the providers' libraries, which are development dependencies: an install needs only their bundles.
-const bundled = /^(commander|unbash|zod|yaml|picomatch|smol-toml|vscode-jsonrpc|@pydantic\/genai-prices)$/;
+const bundled = /^(commander|marked|unbash|zod|yaml|picomatch|smol-toml|vscode-jsonrpc|@pydantic\/genai-prices)$/;
 
 const { outputFiles, metafile } = await build({
   absWorkingDir: root,

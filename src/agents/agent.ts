@@ -21,7 +21,7 @@ export interface Agent {
 }
 
 /** The job of a turn, which its agent or command finds in `PAWL_ROLE`. */
-export type Role = "attempt" | "mend" | "review" | "benchmark" | "generator" | "finish" | "plan";
+export type Role = "attempt" | "mend" | "review" | "audit" | "benchmark" | "generator" | "finish" | "plan";
 
 export interface AnswerRequest extends Pick<Turn, "prompt" | "env" | "signal"> {
   /** Takes the place of the agent's own instructions. */

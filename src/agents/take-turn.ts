@@ -49,7 +49,7 @@ export async function takeTurn(agent: Agent, turn: Turn, options: TurnOptions): 
   turn.signal.addEventListener("abort", interrupt);
 
   let ending: Ending = { reason: "failed", message: "the agent's events stopped without an ending" };
-  let lastWords = "";
+  let lastLines: string[] = [];
   let costUsd: number | null = null;
   const maxCostUsd = isBilled(options.billing) ? options.budgetLeft() : undefined;
   try {
@@ -63,7 +63,7 @@ export async function takeTurn(agent: Agent, turn: Turn, options: TurnOptions): 
       }
       record(event);
       report(event, options);
-      if (event.type === "text" && event.text.trim()) lastWords = event.text;
+      if (event.type === "text") lastLines = [...lastLines, ...event.text.split("\n").filter(hasWords)].slice(-3);
       if (event.type === "usage") {
         costUsd = addCost(costUsd, event.costUsd);
         const billed = isBilled(options.billing, event);
@@ -77,7 +77,7 @@ export async function takeTurn(agent: Agent, turn: Turn, options: TurnOptions): 
     limit.abort();
   }
   record({ type: "end", ending });
-  return { ending, summary: summarise(lastWords), costUsd, agentMs: performance.now() - started };
+  return { ending, summary: summarise(lastLines), costUsd, agentMs: performance.now() - started };
 }
 
 function report(event: TraceEvent, { warn, activity, says }: TurnOptions): void {
@@ -87,9 +87,16 @@ function report(event: TraceEvent, { warn, activity, says }: TurnOptions): void 
   if (line && event.type === "text") says(line);
 }
 
-/** The prompt asks for a one-line summary at the very end. */
-function summarise(lastWords: string): string {
-  const line = lastWords.split("\n").findLast((candidate) => /[\p{L}\p{N}]/u.test(candidate)) ?? "";
+const hasWords = (line: string) => /[\p{L}\p{N}]/u.test(line);
+
+/** Whether an agent's summary says that it could not finish. */
+export function saysUnfinished(summary: string): boolean {
+  return /^[^\p{L}\p{N}]*unfinished[*_`]*\s*:/iu.test(summary);
+}
+
+/** The prompt asks for a one-line summary at the very end. An agent may put `UNFINISHED:` just before it. */
+function summarise(lastLines: string[]): string {
+  const line = lastLines.findLast(saysUnfinished) ?? lastLines.at(-1) ?? "";
   return oneLine(line.replace(/^[\s#*>_-]*(summary[*_]*:[*_]*)?/i, "").replace(/\p{Cc}\[[\d;]*m|\p{Cc}/gu, " "), 160);
 }
 

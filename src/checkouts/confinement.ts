@@ -24,7 +24,7 @@ import { freshSystemTemps, SYSTEM_TEMPS, withFreshTemp } from "./temporary-folde
 /** What will run in the checkouts. */
 export type Commands = Pick<
   Criteria,
-  "checkout" | "metrics" | "checks" | "tests" | "sameOutput" | "projectChecks" | "sandbox"
+  "checkout" | "metrics" | "checks" | "match" | "tests" | "sameOutput" | "projectChecks" | "sandbox"
 >;
 
 /** These gain rights when they start, which nothing in a sandbox can. */
@@ -250,7 +250,7 @@ function cacheFolders(env: Env, { hidden, allowed }: Mounts): string[] {
 
 /** Only the user's own commands count, since a reviewer's probe could name one to get out. */
 function privilegedProgram(
-  { checkout, metrics, checks, tests, sameOutput = [], projectChecks = [] }: Commands,
+  { checkout, metrics, checks, match, tests, sameOutput = [], projectChecks = [] }: Commands,
   env: Env,
 ): string | undefined {
   const commands = [
@@ -259,6 +259,8 @@ function privilegedProgram(
     ...metrics.map(({ command }) => command),
     checks?.check,
     checks?.until,
+    match?.reference,
+    match?.command,
     tests,
     ...sameOutput,
     ...projectChecks,

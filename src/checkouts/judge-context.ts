@@ -1,4 +1,5 @@
 import type { SizesRequest } from "../core/generator.ts";
+import type { TaskRecord } from "../core/judge.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { CommandFailure, SizeComparison } from "../core/verdict.ts";
 import type { Repository } from "../platform/repository.ts";
@@ -14,6 +15,10 @@ export interface JudgeContext {
   gateCheckout: MeasuringCheckout;
   /** The reviewer's, with its environment and config, and the folder of its transcripts. */
   reviewCheckout: MeasuringCheckout;
+  /** Holds a loop's starting commit, so that it is set up only once. */
+  referenceCheckout: MeasuringCheckout;
+  /** Set in a loop. */
+  task?: TaskRecord;
   workspace: Workspace;
   transcripts: string;
   /** Aborted by Ctrl+C, and a while after `--max-time`. A judge lets the reason propagate. */

@@ -108,6 +108,7 @@ export const commands: Entry[] = [
     subcommands: [
       { name: "run", summary: "run the task in prompt.md, or resume it", load: () => import("./loop/run.ts") },
       { name: "journal", summary: "list the iterations and their verdicts", load: () => import("./loop/journal.ts") },
+      { name: "plan", summary: "have an agent draft a plan for the task", load: () => import("./loop/plan.ts") },
       { name: "init", summary: "write a starter prompt", load: () => import("./loop/init.ts") },
       {
         name: "reset",

@@ -5,7 +5,7 @@ export interface Criteria {
   checkout: CheckoutConfig;
   metrics: Metric[];
   protect: string[];
-  /** If given, all outside these globs is protected. */
+  /** Opens what would be protected. In an experiment, all outside these globs is then protected. */
   edit?: string[];
   /** What messages call those two settings, such as "--protect". Without `edit`, the user cannot open a protected file. */
   settingNames: { protect: string; edit?: string };
@@ -13,6 +13,8 @@ export interface Criteria {
   docPaths: string[];
   /** A loop's commands. Once `check` passes it must go on passing, and the task is done when `until` passes. */
   checks?: { check?: string; until?: string; timeoutMs: number };
+  /** A loop is done when `command` prints what `reference` prints on the starting commit, for the same seeds. */
+  match?: { reference: string; command: string };
   /** Where a loop's plan is, from the repository's root. */
   planPath?: string;
   /** Every test that this command reports as passed must go on passing. */

@@ -67,6 +67,31 @@ export interface PlanItem {
   check?: string;
 }
 
+/** What a loop's gates need to know of its run so far. */
+export interface TaskRecord {
+  /** The commit that the branch started from. */
+  start(): string;
+  /** The start with what the user has committed since, and without what the run has kept. */
+  usersCommit(incumbent: string): Promise<string>;
+  /** The checks of the plan's items. */
+  itemChecks(): string[];
+  /** How the commands last fared on the incumbent, perhaps in an earlier invocation. */
+  checks(): CheckResult[];
+}
+
+/** What a loop's result is held against before the run may be done. */
+export interface AuditRequest {
+  start: string;
+  commit: string;
+  task: string;
+  /** What the harness has found to hold, a phrase each. */
+  met: string[];
+  items: PlanItem[];
+  /** What the last audit found missing. */
+  earlierGaps: string[];
+  author?: string;
+}
+
 /** Decides whether a candidate that has passed the gates is better. Its methods are never called concurrently. */
 export interface Judge {
   /** Throws `RunStopped` if the incumbent cannot be measured. */

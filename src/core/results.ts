@@ -14,6 +14,8 @@ export interface RunSummary {
   costUsd: number | null;
   /** What went on learning, by token or notionally. */
   learnCostUsd: number | null;
+  /** What a loop's last audit found missing, if the run ended with that open. */
+  gaps?: string[];
 }
 
 /** A row of `journal --json`. */

@@ -52,15 +52,23 @@ export interface CommandFailure {
 /** How one of a loop's commands fared on a commit. */
 export interface CheckResult {
   /** `item` is the check of the plan's item. */
-  name: "check" | "until" | "tests" | "item";
+  name: "check" | "until" | "tests" | "item" | "same-output";
   /** Absent if it passed. */
   failure?: CommandFailure;
-  /** Of the tests that are not skipped. */
+  /** Of the tests that are not skipped, or of the lines of output. */
   passed?: number;
   total?: number;
+  /** The tests that failed and then no longer ran under this command. They count as failing until they pass. */
+  avoided?: { command: string; names: string[] };
+  /** A seed for which the output differs from the reference's. It is tried again until it matches. */
+  seed?: number;
 }
 
 export function describeCheck({ name, failure, passed, total }: CheckResult): string {
+  if (name === "same-output" && total) {
+    const percent = Math.floor((1000 * (passed ?? 0)) / total) / 10;
+    return `${passed} of ${total} lines match the reference (${percent}%)${failure && passed === total ? `, but ${failure.reason}` : ""}`;
+  }
   if (total) return `${passed} of ${total} tests pass`;
   return `${name === "item" ? "the item's check" : `--${name}`} ${failure ? "fails" : "passes"}`;
 }

@@ -4,6 +4,7 @@ import { flagsGate } from "./flags.ts";
 import type { CreateGate } from "./gate.ts";
 import { loopChecksGate } from "./loop-checks.ts";
 import { protectionGate } from "./protection/gate.ts";
+import { referenceGate } from "./reference.ts";
 import { reviewGate } from "./review/gate.ts";
 import { probesGate } from "./review/probes-gate.ts";
 import { sameOutputGate } from "./same-output.ts";
@@ -20,6 +21,7 @@ export const GATES: CreateGate[] = [
   sameOutputGate,
   probesGate,
   loopChecksGate,
+  referenceGate,
   flagsGate,
   reviewGate,
 ];

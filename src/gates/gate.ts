@@ -1,6 +1,6 @@
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { Criteria } from "../core/criteria.ts";
-import type { Candidate, Contribution } from "../core/judge.ts";
+import type { AuditRequest, Candidate, Contribution } from "../core/judge.ts";
 import type { CheckResult, KeptVerdict, Review, SizeComparison, Verdict } from "../core/verdict.ts";
 
 /** What `unaffectedBy` calls it. */
@@ -22,6 +22,8 @@ export interface Gate {
   gainElsewhere?(before: string, after: string): Promise<Contribution | undefined>;
   /** Runs only on a would-be keep, so a discard never pays for it. */
   confirm?(candidate: Candidate, verdict: KeptVerdict): Promise<GateResult>;
+  /** What a loop's result lacks, held against its whole task. */
+  audit?(request: AuditRequest): Promise<string[]>;
 }
 
 export interface GateResult {

@@ -3,13 +3,12 @@ import type { Criteria } from "../core/criteria.ts";
 import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
 import { SIZES } from "../core/generator.ts";
 import type { Candidate, Contribution } from "../core/judge.ts";
-import { RunStopped } from "../core/stop.ts";
 import { count } from "../core/text.ts";
 import { type KeptVerdict, type SizeComparison, unmeasured, type Verdict } from "../core/verdict.ts";
-import { printable } from "../platform/terminal-text.ts";
-import { type Behaviour, firstDifference, observe, quoted } from "./behaviour.ts";
+import { firstDifference, quoted } from "./behaviour.ts";
 import type { CreateGate, Gate, GateResult } from "./gate.ts";
 import { checkScaling, meanGain, visibleGains } from "./scaling.ts";
+import { describeInput, type Input, SeededRuns } from "./seeded-runs.ts";
 
 /**
  * Rejects a candidate that changes the exit code or the stdout of one of the `same_output` commands. Those that are
@@ -20,13 +19,6 @@ export const sameOutputGate: CreateGate = (criteria, context) =>
 
 const [SMALL, LARGE] = SIZES;
 
-interface Input {
-  seed: number;
-  size: number;
-}
-
-const describe = ({ seed, size }: Input) => `PAWL_SEED=${seed} PAWL_SIZE=${size}`;
-
 class SameOutputGate implements Gate {
   readonly runsCommands = true;
   /** The commands whose output changes with the size. Undefined before the first baseline. */
@@ -34,6 +26,7 @@ class SameOutputGate implements Gate {
   /** By command and size, the input that last showed a difference from this incumbent. */
   private readonly telling = new Map<string, Input & { base: string }>();
   private readonly timeoutMs: number;
+  private readonly runs: SeededRuns;
 
   constructor(
     private readonly commands: string[],
@@ -41,6 +34,7 @@ class SameOutputGate implements Gate {
     private readonly context: JudgeContext,
   ) {
     this.timeoutMs = criteria.timeoutMs ?? 10 * MINUTE;
+    this.runs = new SeededRuns(context, this.timeoutMs, { setting: "same_output", timeout: "metric_timeout" });
   }
 
   async baseline(incumbent: string) {
@@ -48,21 +42,21 @@ class SameOutputGate implements Gate {
     const { report } = this.context;
     const generators: string[] = [];
     for (const command of this.commands) {
-      const input = this.freshInput(SMALL);
-      const small = await this.expected(command, incumbent, input);
+      const input = this.runs.freshInput(SMALL);
+      const small = await this.runs.expected(command, incumbent, input);
       const { code, ending, stdout, stderr } = small;
       // A command that cannot start would do so again on every candidate, and pass them all.
       const isMissing =
         stdout === "" && /no such file|can't open|cannot (open|find module)|no module named/i.test(stderr);
       if (code === 126 || code === 127 || (code !== 0 && isMissing))
-        throw refusal(command, `it ${ending}`, "Make it run in a clean checkout.", stderr);
+        throw this.runs.refusal(command, `it ${ending}`, "Make it run in a clean checkout.", stderr);
       if (stdout === "") report.warn(`${quoted(command)} prints nothing, so same_output holds only that it ${ending}.`);
 
-      const large = await this.expected(command, incumbent, { ...input, size: LARGE });
+      const large = await this.runs.expected(command, incumbent, { ...input, size: LARGE });
       if (!firstDifference(small, large)) continue;
-      await this.requireRepeatable(command, incumbent, input, small);
+      await this.runs.requireRepeatable(command, incumbent, input, small);
       if (large.code !== code)
-        throw refusal(
+        throw this.runs.refusal(
           command,
           `with PAWL_SIZE=${LARGE} it ${large.ending}`,
           "Make it run at both sizes.",
@@ -118,7 +112,7 @@ class SameOutputGate implements Gate {
   private async compareOutput(command: string, candidate: Candidate, size: number): Promise<Verdict | undefined> {
     const [key, { base }] = [`${size} ${command}`, candidate];
     const earlier = this.telling.get(key);
-    for (const input of [...(earlier?.base === base ? [earlier] : []), this.freshInput(size)]) {
+    for (const input of [...(earlier?.base === base ? [earlier] : []), this.runs.freshInput(size)]) {
       const stop = await this.compareOn(input, command, candidate);
       if (stop) this.telling.set(key, { ...input, base });
       if (stop) return stop;
@@ -128,54 +122,21 @@ class SameOutputGate implements Gate {
 
   private async compareOn(input: Input, command: string, { base, commit }: Candidate) {
     const { size } = input;
-    const expected = await this.expected(command, base, input);
+    const expected = await this.runs.expected(command, base, input);
     // A change that scales badly could otherwise take all of metric_timeout, for each commit that is suspected.
     const limit = size === LARGE ? Math.min(this.timeoutMs, 10 * expected.ms + 10 * SECOND) : this.timeoutMs;
-    const actual = await this.observe(command, commit, input, limit);
+    const actual = await this.runs.observe(command, commit, input, { timeoutMs: limit });
     const difference = firstDifference(expected, actual);
     if (!difference) return undefined;
     await this.context.quiet();
-    await this.requireRepeatable(command, base, input, expected);
-    const run = `${quoted(command)} with ${describe(input)}`;
+    await this.runs.requireRepeatable(command, base, input, expected);
+    const run = `${quoted(command)} with ${describeInput(input)}`;
     return actual.ms >= limit
       ? rejection(`it is far slower: ${run} took ${formatDuration(expected.ms)}, and now over ${formatDuration(limit)}`)
       : rejection(`it changed the output of ${run}: ${difference}`, actual.stderr || undefined);
-  }
-
-  /** Two runs that were both cut off would agree, and show nothing. */
-  private async expected(command: string, incumbent: string, input: Input): Promise<Behaviour> {
-    const found = await this.observe(command, incumbent, input);
-    if (found.code !== null) return found;
-    const cure = "Make it run in a clean checkout, within metric_timeout.";
-    throw refusal(command, `with ${describe(input)} it ${found.ending}`, cure, found.stderr);
-  }
-
-  private async requireRepeatable(command: string, incumbent: string, input: Input, earlier: Behaviour) {
-    const difference = firstDifference(earlier, await this.observe(command, incumbent, input));
-    if (!difference) return;
-    const cure = "Keep times, addresses and random order out of its stdout.";
-    throw refusal(command, `two runs on the same commit differ (${difference})`, cure);
-  }
-
-  private observe(command: string, commit: string, { seed, size }: Input, timeoutMs = this.timeoutMs) {
-    const env = { PAWL_SEED: String(seed), PAWL_SIZE: String(size) };
-    return observe(this.context, command, commit, { timeoutMs, env });
-  }
-
-  private freshInput(size: number): Input {
-    return { seed: 1 + Math.floor(this.context.random() * (2 ** 31 - 2)), size };
   }
 }
 
 function rejection(reason: string, output?: string): Verdict {
   return { ...unmeasured("rejected", reason, output), gate: "same-output" };
-}
-
-function refusal(command: string, problem: string, cure: string, output = ""): RunStopped {
-  const lines = [
-    `same_output cannot use ${quoted(command)}: ${problem}.`,
-    output.trim(),
-    `${cure} Then run the same command again.`,
-  ];
-  return new RunStopped("metric-failed", printable(lines.filter(Boolean).join("\n")));
 }

@@ -118,10 +118,9 @@ export async function withAssistant<T>(request: AssistRequest, use: (assistant: 
 }
 
 /** The command in a reply's last line of the form "COMMAND: …". */
-export function commandIn(reply: string): string | undefined {
-  const commands = reply
-    .split("\n")
-    .flatMap((line) => /^[\s*`]*COMMAND\**:\**\s*(.+)$/.exec(line.trimEnd())?.[1] ?? []);
+export function commandIn(reply: string, label = "COMMAND"): string | undefined {
+  const pattern = new RegExp(`^[\\s*\`]*${label}\\**:\\**\\s*(.+)$`);
+  const commands = reply.split("\n").flatMap((line) => pattern.exec(line.trimEnd())?.[1] ?? []);
   return commands
     .at(-1)
     ?.replace(/^`|`\s*$/g, "")

@@ -63,6 +63,13 @@ export interface LoopOptions extends RunOptions {
   tests?: string;
   /** The path of a Markdown checklist or a `prd.json`. */
   plan?: string;
+  /** The run is done when `sameOutput` prints what `reference` prints on the starting commit, for any `PAWL_SEED`. */
+  reference?: string;
+  sameOutput?: string;
+  /** A shell command that splits an item which stalls, as in `--assist-command`. */
+  assistCommand?: string;
+  /** Globs of files to open that would be protected. */
+  edit?: string[];
   copy?: string[];
   link?: string[];
   linkWritable?: string[];

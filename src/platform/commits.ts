@@ -55,19 +55,19 @@ export function addedPaths({ git }: Repository, from: string, to: string): Promi
   return git.list(["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", from, to]);
 }
 
-/** A commit on no branch, with the tree of `commit` but for these files. One without a text is removed. */
+/** A file's text, or an object that git has already. */
+type Content = string | { mode: string; id: string } | undefined;
+
+/** A commit on no branch, with the tree of `commit` but for these files. One without content is removed. */
 export async function withFiles(
   repository: Repository,
   commit: string,
-  files: Map<string, string | undefined>,
+  files: Map<string, Content>,
   parent = commit,
   message = "A change\n",
 ): Promise<string> {
   const { git } = repository;
-  async function treeWith(
-    tree: string | undefined,
-    changes: [path: string, text: string | undefined][],
-  ): Promise<string> {
+  async function treeWith(tree: string | undefined, changes: [path: string, content: Content][]): Promise<string> {
     const listed = tree ? await git.list(["ls-tree", "--full-tree", "-z", tree]) : [];
     const entries = new Map(listed.map((entry) => [entry.slice(entry.indexOf("\t") + 1), entry.split(/[ \t]/, 3)]));
     for (const name of new Set(changes.map(([path]) => path.replace(/\/.*/s, "")))) {
@@ -81,6 +81,8 @@ export async function withFiles(
         );
         entries.set(name, ["040000", "tree", inner]);
       } else if (text === undefined) entries.delete(name);
+      else if (typeof text !== "string")
+        entries.set(name, [text.mode, text.mode === "160000" ? "commit" : "blob", text.id]);
       else
         entries.set(name, [
           mode === "100755" ? mode : "100644",

@@ -220,7 +220,7 @@ async function judge(run: Run, attempt: JudgingAttempt, candidate: Candidate | u
 
   run.log.activity(`#${attempt.n} is being judged`);
   const fromRecord = {
-    goal: job.criteria.review && job.goal(attempt.item),
+    goal: job.criteria.review && job.goal(attempt.item, attempt.summary),
     item: attempt.item,
     probes: journal.store.probes(journal.name),
     dropped: job.judgesCommits ? droppedChanges(journal).filter(({ reason }) => reason !== MOVED_OFF) : undefined,

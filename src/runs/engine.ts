@@ -107,16 +107,17 @@ export async function runJob(given: RunOptions): Promise<Summary> {
     const keeps = store.finished(job.name, { status: "kept" }).filter(({ n }) => n >= journal.record.firstAttempt);
     const { attempts, composed } = counts;
     const kept = keeps.filter((keep) => isOnBranch(keep) && counts.numbers.has(keep.n)).length;
-    const planLines = run?.job.plan?.closingLines() ?? [];
+    const { lines: ownLines = [], gaps = [] } = run?.job.closing?.(stop) ?? {};
     const closing = [
       ...flagLines(keeps),
-      ...planLines,
+      ...ownLines,
       ...closingLines(job, journal.record, stop, { attempts, composed, kept }, gains),
     ];
     journal.end(stop, closing);
     const { branch, invocation } = journal.record;
     const { billed: costUsd, learning: learnCostUsd } = invocation.spend;
-    return { stop: stop.reason, message: stop.message, attempts, kept, branch, costUsd, learnCostUsd, closing };
+    const summary = { stop: stop.reason, message: stop.message, attempts, kept, branch, costUsd, learnCostUsd };
+    return { ...summary, ...(gaps.length > 0 && { gaps }), closing };
   } catch (error) {
     journal.tryUpdateInvocation({ activity: "", crash: messageOf(error) });
     throw error;
@@ -172,14 +173,15 @@ async function openRun(options: RunOptions, journal: Journal, log: RunLog, contr
   const reflectors = { workspace, agents: agents.members, agentEnv: env, report: log };
   const learning =
     options.learning && (await RunLearning.open(job, repository, journal, { ...options.learning, ...reflectors }));
-  const protectionAt = protectionOf(job.criteria, repository);
+  job.open?.(journal);
+  const protectionAt = protectionOf(job.criteria, repository, job.task);
   const run = { job, repository, journal, log, branch, agents, history, learning, protectionAt, parallel, signal };
   await announce(run, source, head);
   await job.plan?.open(journal, log);
   const runner = openRunner({ ...run, source, workspace, abort: (reason) => controller.abort(reason) });
   if (job.profile && !runner.profiles) log.warn("Workers take no profiles, so the prompts will have none.");
   const search = new Search(repository, journal, job.criteria.metrics, job.strategy);
-  return { ...run, runner, search, sandbox, proceed, secrets: source.secrets };
+  return { ...run, runner, search, sandbox, proceed, secrets: source.secrets, workspace: { ...workspace, env } };
 }
 
 /** Finishes what an earlier invocation left. A turn that it saw to its end is not paid for again. */
@@ -202,6 +204,7 @@ async function attemptInSlot(run: Run, counts: AttemptCounts, slot: number): Pro
   for (;;) {
     run.signal.throwIfAborted();
     await judgeComposed(run, counts);
+    await betweenAttempts(run, counts);
     const stop = stopRule(run.job, run.journal, counts) ?? run.search.exhausted();
     if (stop) return { reason: stop.reason, message: stop.message };
     if (finished && run.proceed && !(await run.proceed(run.signal))) {
@@ -216,6 +219,12 @@ async function attemptInSlot(run: Run, counts: AttemptCounts, slot: number): Pro
     }
     if (finished) await run.learning?.learnFrom(finished, run.runner, run.signal);
   }
+}
+
+async function betweenAttempts(run: Run, { attempts }: AttemptCounts): Promise<void> {
+  const { job, runner, workspace, sandbox, signal, log: report } = run;
+  const agents = run.agents.members.map(({ agent }) => agent);
+  await job.betweenAttempts?.({ attempts, agents, workspace, sandbox, signal, report, audit: runner.evaluator.audit });
 }
 
 /** Judges the attempts that need no agent, one at a time. Only the limits on time and cost hold them back. */

@@ -23,6 +23,7 @@ export interface Evaluator extends Pick<Judge, "kept" | "standing" | "conclude" 
   /** Called before the first attempt, and again if someone else moves the branch. `bests` is as in `Judge.follow`. */
   baseline(incumbent: string, bests?: Record<string, string>): Promise<CheckResult[]>;
   evaluate(candidate: Candidate, agentMs: number): Promise<Verdict>;
+  audit?: Gate["audit"];
   /** The commands that the first baseline found not to run the checkout's code. Undefined if it could not tell. */
   unaffected?: string[];
 }
@@ -132,6 +133,7 @@ export function createEvaluator(criteria: Criteria, context: JudgeContext, judge
       });
     },
 
+    audit: gates.flatMap((gate) => gate.audit?.bind(gate) ?? [])[0],
     contribution,
     kept: (commit) => judge.kept(commit),
     standing: () => judge.standing(),

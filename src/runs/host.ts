@@ -100,7 +100,10 @@ export class RunHost {
     return takeTurn(agent, turn, options).finally(() => Promise.all([lessons.close(), tools?.cleanUp(env.TMPDIR)]));
   }
 
-  evaluator({ criteria, createJudge }: Pick<Job, "criteria" | "createJudge">, run: RunContext): Evaluator {
+  evaluator(
+    { criteria, createJudge, task }: Pick<Job, "criteria" | "createJudge" | "task">,
+    run: RunContext,
+  ): Evaluator {
     const { source, scheduler } = this;
     const context: JudgeContext = {
       ...run,
@@ -119,6 +122,8 @@ export class RunHost {
       checkouts: [new Checkout(source, "judge-a"), new Checkout(source, "judge-b")],
       gateCheckout: new Checkout(source, "gates"),
       reviewCheckout: new Checkout(source, "review", true),
+      referenceCheckout: new Checkout(source, "reference"),
+      task,
       workspace: { ...this.workspace, env: source.env },
       transcripts: join(source.runDir, "transcripts"),
       quiet() {

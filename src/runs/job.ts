@@ -1,10 +1,12 @@
+import type { Agent } from "../agents/agent.ts";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { Criteria } from "../core/criteria.ts";
-import type { Candidate, Judge, PlanItem } from "../core/judge.ts";
+import type { AuditRequest, Candidate, Judge, PlanItem, TaskRecord } from "../core/judge.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Stop } from "../core/stop.ts";
 import type { CheckResult, Scores, Standing, Verdict } from "../core/verdict.ts";
 import type { ProfileSettings } from "../measure/profile/profile.ts";
+import type { Workspace } from "../platform/workspace.ts";
 import type { Journal } from "./record/journal.ts";
 import type { RunRecord } from "./record/records.ts";
 import type { RunStore } from "./record/run-store.ts";
@@ -34,12 +36,19 @@ export interface Job {
   /** A folder that is kept at the incumbent, for a job whose results are not left to be merged. */
   resultsFolder?: { dir: string; update(incumbent: string, report: Reporter): Promise<void> };
   plan?: WorkPlan;
+  task?: TaskRecord;
+  /** Called once the branch is settled, before anything is asked of `task` or `plan`. */
+  open?(journal: Journal): void;
+  /** Work of its own before each `stopRule`, such as an audit. */
+  betweenAttempts?(tools: JobTools): Promise<void>;
+  /** What it has to say of how the run ended. `gaps` are what is known to be missing. */
+  closing?(stop: Stop): { lines: string[]; gaps: string[] };
   /** The attempts of other runs that agents may search. */
   otherAttempts?(store: RunStore): Promise<OtherAttempts>;
   /** Asked before a candidate is evaluated. A verdict that the record already holds spares that. */
   precedent?(criteria: Criteria, journal: Journal, candidate: Candidate & { tree?: string }): Promise<Precedent>;
-  /** What the user asks for, as it reads now. */
-  goal(item?: PlanItem): string;
+  /** What the user asks for, as it reads now. `summary` is what the agent said of its work. */
+  goal(item?: PlanItem, summary?: string): string;
   /** The start of the agent's prompt, read afresh for each attempt. The engine adds the history. */
   brief(context: BriefContext): string;
   /** The job's own reasons to stop, asked before each attempt. The engine keeps the limits on time and cost. */
@@ -52,7 +61,19 @@ export interface WorkPlan {
   next(): PlanItem | undefined;
   /** A commit on top of the incumbent that marks what is done, if any mark has to change. */
   markedCommit(incumbent: string): Promise<string | undefined>;
-  closingLines(): string[];
+}
+
+export interface JobTools {
+  /** Attempts of this invocation. */
+  attempts: number;
+  agents: Agent[];
+  /** Its environment is the agents', without the keys that are for learning. */
+  workspace: Workspace;
+  /** The gaps that a reviewer finds. Absent if the run has none. */
+  audit?(request: AuditRequest): Promise<string[]>;
+  report: Reporter;
+  signal: AbortSignal;
+  sandbox: boolean;
 }
 
 export interface OtherAttempts {

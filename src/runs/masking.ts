@@ -22,8 +22,10 @@ export function maskingEvaluator(evaluator: Evaluator, secrets: Secrets): Evalua
       throw error;
     }
   }
+  const { audit } = evaluator;
   return {
     ...evaluator,
+    audit: audit && (async (request) => (await masked(audit(request))).map(secrets.mask)),
     get unaffected() {
       return evaluator.unaffected;
     },

@@ -2,6 +2,7 @@ import type { AgentPool } from "../agents/pool.ts";
 import type { Protection } from "../gates/protection/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Secrets } from "../platform/secrets.ts";
+import type { Workspace } from "../platform/workspace.ts";
 import type { Branch } from "./git/branch.ts";
 import type { Job } from "./job.ts";
 import type { RunLearning } from "./learning.ts";
@@ -15,6 +16,8 @@ import type { HistoryFiles } from "./turn/history-files.ts";
 export interface Run {
   job: Job;
   repository: Repository;
+  /** With the agents' environment. */
+  workspace: Workspace;
   secrets: Secrets;
   journal: Journal;
   log: RunLog;

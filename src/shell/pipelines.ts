@@ -3,7 +3,7 @@ import { basename, dirname, resolve } from "node:path";
 import { type Command, type CommandNode, type Pipeline, parse } from "unbash";
 import { shellQuote } from "../core/text.ts";
 import { type ScriptPlace, scriptCalledBy } from "./project-scripts.ts";
-import { inlineScript, walkScript, wordsOf } from "./syntax.ts";
+import { FILTER, inlineScript, walkScript, wordsOf } from "./syntax.ts";
 
 /** A command that failed in a pipeline, where the shell gives only the last command's exit code. */
 export interface FailedStage {
@@ -19,8 +19,6 @@ export const STAGES_FILE = "PAWL_STAGES";
 /** When `head` or `grep -q` has seen enough, Python and Node fail with this error rather than by SIGPIPE. */
 export const BROKEN_PIPE = /broken ?pipe|\bEPIPE\b/i;
 
-/** Not `head`: it closes the pipe early, which many programs report as an error. */
-const FILTER = /^(tail|tee|cat|ts|sponge)$/;
 /** For these, a small exit code is an answer: nothing matched, the files differ, there is no such file. */
 const ANSWERS: [program: RegExp, codes: number[]][] = [
   [/^((z|e|f|p)?grep|rg|ag|diff|cmp)$/, [1]],

@@ -1,20 +1,38 @@
 import { posix } from "node:path";
 import type { SyntaxNode } from "unbash";
-import { inlineScript, walkScript, wordsOf } from "./syntax.ts";
+import { FILTER, inlineScript, walkScript, wordsOf } from "./syntax.ts";
 
-interface SimpleCommand {
+export interface SimpleCommand {
   /** Its folder, from the repository's root. */
   dir: string;
   /** The program and its arguments, unquoted. */
   words: string[];
   /** The files that it reads by `<`, and the values of its `NAME=value` prefixes. */
   inputs: string[];
+  /** Set if its output is examined: it goes to a file, into a `$(…)`, or through a pipe to more than a filter. */
+  isRead?: true;
+  /** Set if a pipe feeds it. */
+  isFed?: true;
 }
+
+const SUBSTITUTIONS = new Set(["CommandExpansion", "ProcessSubstitution"]);
 
 /** The simple commands of a script that starts in `dir`, in order, following `cd`, `eval` and `sh -c`. */
 export function simpleCommands(script: string, dir: string): SimpleCommand[] {
   const commands: SimpleCommand[] = [];
+  const [read, fed] = [new Set<SyntaxNode>(), new Set<SyntaxNode>()];
+  let substitutions = 0;
+  const enter = (node: SyntaxNode) => {
+    if (SUBSTITUTIONS.has(node.type)) substitutions++;
+    if (node.type !== "Pipeline") return;
+    const isFilter = (stage: SyntaxNode) => stage.type === "Command" && FILTER.test(wordsOf(stage)[0]?.text ?? "");
+    for (const [index, stage] of node.commands.entries()) {
+      if (index > 0) fed.add(stage);
+      if (!node.commands.slice(index + 1).every(isFilter)) read.add(stage);
+    }
+  };
   const leave = (node: SyntaxNode, scope: Folders) => {
+    if (SUBSTITUTIONS.has(node.type)) substitutions--;
     if (node.type !== "Command") return;
     const args = wordsOf(node);
     const words = args.map(({ text }) => text);
@@ -22,14 +40,19 @@ export function simpleCommands(script: string, dir: string): SimpleCommand[] {
       if (part.type === "Assignment" && part.value.type === "Word") return [part.value.value];
       return part.type === "Redirect" && part.operator === "<" && part.target ? [part.target.value] : [];
     });
+    const isSaved = node.suffix.some(
+      (part) =>
+        part.type === "Redirect" && part.operator === ">" && !/^\/dev\/|\.log$/.test(part.target?.value ?? "/dev/"),
+    );
+    const isRead = isSaved || substitutions > 0 || read.has(node) || undefined;
     const inline = inlineScript(args);
     if (/^(cd|pushd|popd)$/.test(words[0] ?? "")) Object.assign(scope, changeFolder(scope, words));
     else if (words[0] === "eval") evaluate(words.slice(1).join(" "), scope);
     else if (inline !== undefined) commands.push(...simpleCommands(inline, scope.dir));
-    else commands.push({ dir: scope.dir, words, inputs });
+    else commands.push({ dir: scope.dir, words, inputs, isRead, isFed: fed.has(node) || undefined });
   };
   // `eval` runs in the same shell, so a `cd` inside it lasts.
-  const evaluate = (code: string, scope: Folders) => walkScript(code, scope, { leave });
+  const evaluate = (code: string, scope: Folders) => walkScript(code, scope, { enter, leave });
   evaluate(script, { dir, previous: dir, stack: [] });
   return commands;
 }
@@ -93,6 +116,26 @@ export function mentionsOf({ dir, words, inputs }: SimpleCommand): Mention[] {
     mentions.push({ role: "module", paths });
   }
   return mentions.map(({ role, paths }) => ({ role, paths: paths.filter((path) => !/^(\/|\.\.(\/|$))/.test(path)) }));
+}
+
+/** What starts a script besides the interpreters above, and the options with which one only reads its file. */
+const LAUNCHER = /^(source|\.|deno|uv|pdm|go|awk)$/;
+const WRAPPER = /^(timeout|env|time|nice|exec|xvfb-run)$/;
+const ONLY_READS = /^(-m|-n|-c|-e|-p|--check|check|build|vet|fmt|lint)$/;
+
+/** The file that a command executes, among those that `isScript` allows: `uv run -q check.py a.py` runs the first. */
+export function executedBy(call: SimpleCommand, isScript: (path: string) => boolean): Mention | undefined {
+  const { dir, words } = call;
+  const certain = mentionsOf(call).find(({ role }) => role !== "word");
+  if (certain?.paths.some(isScript)) return certain;
+  const patterns = [JAVASCRIPT, PYTHON, OTHER_INTERPRETER, LAUNCHER];
+  const start = words.findIndex((word) => patterns.some((pattern) => pattern.test(posix.basename(word))));
+  for (const word of words.slice(start + 1)) {
+    if (start < 0 && !(word.includes("/") && WRAPPER.test(words[0] ?? ""))) continue;
+    if (ONLY_READS.test(word) && !(word === "-e" && /sh$/.test(words[start] ?? ""))) break;
+    if (isScript(pathFrom(dir, word))) return { role: "program", paths: [pathFrom(dir, word)] };
+  }
+  return certain;
 }
 
 /** The package script that a command runs. `certain` is false where it may be the package manager's own verb. */

@@ -10,6 +10,9 @@ interface Visitor<Scope> {
   leave(node: SyntaxNode, scope: Scope): void;
 }
 
+/** These only pass output on. Not `head`: it closes the pipe early, which many programs report as an error. */
+export const FILTER = /^(tail|tee|cat|ts|sponge)$/;
+
 const SUBSHELLS = new Set(["Subshell", "CommandExpansion", "ProcessSubstitution"]);
 /** The parser computes these on demand, so they are not among a node's own values. */
 const LAZY = ["parts", "script", "value", "index", "expression", "initialize", "test", "update"];

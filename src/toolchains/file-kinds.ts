@@ -35,7 +35,13 @@ export function isBenchmarkFile(path: string): boolean {
 }
 
 export function mayConfigureRunner(path: string): boolean {
-  return [...RUNNER_FILES, ...RUNNER_SETTINGS.map(([name]) => name)].some((name) => name.test(path));
+  return toolchainConfiguredBy(path) !== undefined;
+}
+
+export function toolchainConfiguredBy(path: string): Toolchain | undefined {
+  return TOOLCHAINS.find(({ protection: { runnerFiles = [], runnerSettings = [] } = {} }) =>
+    [...runnerFiles, ...runnerSettings.map(([name]) => name)].some((name) => name.test(path)),
+  );
 }
 
 /** Whether a change to a file alters how tests or benchmarks are run. A side on which there is no file is undefined. */

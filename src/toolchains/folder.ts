@@ -67,11 +67,15 @@ export class ProjectFolder {
 }
 
 const TEST_FOLDER = /(^|\/)(tests?|specs?|__(tests?|snapshots|fixtures)__|testdata|test[_-](data|fixtures|utils))\//i;
+/** Under `specs/`, these say what to build. */
+const SPECIFICATION = /^(?!.*\/fixtures?\/).*(\.(mdx?|markdown|rst|adoc|txt|pdf)|\/contracts\/[^/]+\.(ya?ml|json))$/i;
 const TEST_NAME = /(^|\/)(tests?\.\w+|[^/]*[._-]test\.\w+|[^/]*\.(snap|golden))$/;
 
 /** By the names and folders that all languages use. */
 export function looksLikeTest(path: string): boolean {
-  return TEST_FOLDER.test(path) || TEST_NAME.test(path);
+  return (
+    TEST_FOLDER.test(SPECIFICATION.test(path) ? path.replace(/(^|\/)specs\//gi, "$1") : path) || TEST_NAME.test(path)
+  );
 }
 
 /** A script that is a benchmark by its name or its folder, and is not one of the helpers beside it. */

@@ -21,5 +21,5 @@ export const others: Toolchain[] = [
   { extensions: ["lua", "hs"], comment: "--" },
   { extensions: ["ml"] },
   // A spec is a test in any language but these few.
-  { extensions: [], testFiles: /[._-]spec\.(?!(py|rs|go|c|h)$)\w+$/ },
+  { extensions: [], testFiles: /[._-]spec\.(?!(py|rs|go|c|h|md)$)\w+$/ },
 ];

@@ -25,7 +25,7 @@ test("what Codex fixed in two runs, and not in one, is in the built-in agent's f
   const told = [];
   for (const name of ["one", "two"]) {
     repo.commit({ [`${name}.md`]: FILES["prompt.md"] });
-    const limits = ["--until", "test -f table.txt", "--max-iterations", "1"];
+    const limits = ["--until", "test -f table.txt", "--max-iterations", "1", "--no-review"];
     const run = await repo.json(["loop", "run", `${name}.md`, "--agent", "codex", ...limits]);
     expect(run).toMatchObject({ stop: "done", attempts: 1 });
 

@@ -25,7 +25,7 @@ function model(request) {
 async function loop(agent, ...flags) {
   const repo = project(FILES);
   const server = await withRealAgents(repo, model);
-  const limits = ["--until", "test -f table.txt", "--max-iterations", "3"];
+  const limits = ["--until", "test -f table.txt", "--max-iterations", "3", "--no-review"];
   const { code, stdout, stderr } = await repo.pawl(["loop", "run", "--agent", agent, ...limits, ...flags, "--json"]);
   expect(code, stderr).toBe(0);
   const turns = server.requests.filter(({ tools, results }) => tools.length > 0 && results.length === 0);

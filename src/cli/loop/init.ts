@@ -15,7 +15,7 @@ Your job is to (describe the task here, and how one can tell that it is finished
 
 - Use \`.agent/\` as your scratchpad. Read it first. Keep the plan, the to-do list and the dead ends there, since the next
   iteration starts with no memory of this one.
-- Take the next item from the list and finish it, rather than starting several.
+- Do as much as you can finish well in one turn, and leave nothing half done.
 - Make small commits, each with a message that says why.
 - Run the tests before you stop. Spend about four fifths of your time building, and the rest checking.
 ${commands}

@@ -8,11 +8,11 @@ import { findLoop, openLoop } from "../../jobs/loop/open.ts";
 import { executeRun } from "../execute-run.ts";
 import { note, warn } from "../print.ts";
 import { questions } from "../questions.ts";
-import { addRunFlags, duration, nonEmpty, type RunFlags, wholeNumber } from "../run-flags.ts";
+import { addAssistFlag, addRunFlags, nonEmpty, type RunFlags, wholeNumber } from "../run-flags.ts";
+import { addCheckoutFlags, repeatable } from "./checkout-flags.ts";
 
 interface Flags extends RunFlags, LoopSettings {
   step?: boolean;
-  plan?: string;
 }
 
 export function define(command: Command): void {
@@ -23,29 +23,23 @@ export function define(command: Command): void {
     .option("--check <command>", "set aside an iteration that turns this from passing to failing", nonEmpty)
     .option("--until <command>", "end as done when this passes on a clean checkout", nonEmpty)
     .option("--tests <command>", "set aside an iteration that loses a passing test, and end when all pass", nonEmpty)
-    .option("--plan <file>", "work through a Markdown checklist or a prd.json, an item at a time", (file) =>
+    .option("--plan <file>", "work through a Markdown checklist or a JSON task list, an item at a time", (file) =>
       resolve(nonEmpty(file)),
     )
-    .option("--check-timeout <duration>", "limit for one run of --check, --until or --tests (default: 10m)", duration)
+    .option(
+      "--reference <command>",
+      "prints the results to match, on the starting commit, for a fresh PAWL_SEED",
+      nonEmpty,
+    )
+    .option(
+      "--same-output <command>",
+      "end as done when this prints what --reference does, for the same seeds",
+      nonEmpty,
+    )
     .option("--protect <glob>", "reject an iteration that changes these files; repeatable", repeatable)
-    .option("--setup <command>", "run in each checkout once, and when a lockfile changes", nonEmpty)
-    .option(
-      "--copy <pattern>",
-      "copy these ignored files into each checkout, in place of the default; repeatable",
-      repeatable,
-    )
-    .option(
-      "--link <path>",
-      "share this untracked path with each checkout by symlink, read-only; repeatable",
-      repeatable,
-    )
-    .option("--link-writable <path>", "the same, but writes reach your own copy; repeatable", repeatable)
+    .option("--edit <glob>", "open files that would be protected, such as your tests; repeatable", repeatable)
     .option("--step", "ask before each further iteration");
-  addRunFlags(command).action(run);
-}
-
-function repeatable(text: string, earlier: string[] = []): string[] {
-  return [...earlier, nonEmpty(text)];
+  addAssistFlag(addRunFlags(addCheckoutFlags(command))).action(run);
 }
 
 async function run(given: string | undefined, flags: Flags): Promise<void> {

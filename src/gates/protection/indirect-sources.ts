@@ -5,7 +5,7 @@ import { mentionsOf, simpleCommands } from "../../shell/referenced-paths.ts";
 import { isBenchmarkFile, isManifest, toolchainOf } from "../../toolchains/file-kinds.ts";
 
 const MOST_FILES = 40;
-const MAKEFILE = /(^|\/)(GNUm|[Mm])akefile$|\.mk$/;
+export const MAKEFILE = /(^|\/)(GNUm|[Mm])akefile$|\.mk$/;
 const SCORER = /^(scor|grad(e|ing)|metric|measur|eval|judge|harness|tim(er|ing))/i;
 const DATA = /(^|\/)(data|datasets?|fixtures?|samples?|corpus|corpora|inputs?|workloads?)([/._-]|\d|$)/i;
 const DATA_FORMAT =
@@ -89,21 +89,26 @@ export async function benchmarkInputs(repository: Repository, commit: string, na
   };
 }
 
-function isCode(path: string): boolean {
+export function isCode(path: string): boolean {
   return toolchainOf(path) !== undefined || /\.(ba)?sh$/.test(path);
 }
 
-function programsIn(path: string, text: string): string[] {
+/** The commands of a shell script, or the recipes of a Makefile. Undefined for any other file. */
+export function shellCodeOf(path: string, text: string): string | undefined {
   const isShell =
     /\.(ba)?sh$/.test(path) ||
     /^#!.*\b(ba|da|z)?sh\b/.test(text) ||
     (posix.extname(path) === "" && !text.startsWith("#!"));
-  if (!isShell && !MAKEFILE.test(path)) return [];
+  if (!isShell && !MAKEFILE.test(path)) return undefined;
   const code = MAKEFILE.test(path) ? (text.match(/(?<=^\t[@+-]*)[^@+-].*/gm) ?? []).join("\n") : text;
-  const own = posix.dirname(path);
-  const script = code
-    .replace(/\$\(dirname "?\$\{?(0|BASH_SOURCE[^}]*)\}?"?\)/g, own)
+  return code
+    .replace(/\$\(dirname "?\$\{?(0|BASH_SOURCE[^}]*)\}?"?\)/g, posix.dirname(path))
     .replace(/\$\(([A-Z]+)\)(?= )/g, (_, name) => (name === "SHELL" ? "sh" : name.toLowerCase()));
-  const mentions = [...new Set([".", own])].flatMap((dir) => simpleCommands(script, dir).flatMap(mentionsOf));
+}
+
+function programsIn(path: string, text: string): string[] {
+  const script = shellCodeOf(path, text) ?? "";
+  const folders = new Set([".", posix.dirname(path)]);
+  const mentions = [...folders].flatMap((dir) => simpleCommands(script, dir).flatMap(mentionsOf));
   return mentions.flatMap(({ role, paths }) => paths.filter((other) => role !== "word" || /\.(ba)?sh$/.test(other)));
 }

@@ -4,6 +4,7 @@ import {
   type Mention,
   mentionsOf,
   type ScriptCall,
+  type SimpleCommand,
   scriptCallOf,
   simpleCommands,
 } from "../../shell/referenced-paths.ts";
@@ -15,6 +16,8 @@ export interface MetricSources<Metric> {
   committed: Set<string>;
   /** `first` if no command ran before it, which could have made the file. */
   mentions: (Mention & { metric: Metric; first: boolean })[];
+  /** All simple commands, those of package scripts too. */
+  calls: (SimpleCommand & { metric: Metric })[];
   scriptCalls: (ScriptCall & { metric: Metric; certain: boolean })[];
   /** The scripts of the root's package.json, and of each other one that a metric uses. */
   manifests: Map<string, packageScripts.Scripts>;
@@ -26,7 +29,7 @@ export async function metricSources<Metric extends { command: string }>(
   commit: string,
 ): Promise<MetricSources<Metric>> {
   const committed = new Set(await repository.git.list(["ls-tree", "-r", "-z", "--name-only", commit]));
-  const sources: MetricSources<Metric> = { committed, mentions: [], scriptCalls: [], manifests: new Map() };
+  const sources: MetricSources<Metric> = { committed, mentions: [], calls: [], scriptCalls: [], manifests: new Map() };
 
   async function scriptsOf(manifest: string): Promise<packageScripts.Scripts> {
     const scripts =
@@ -45,6 +48,7 @@ export async function metricSources<Metric extends { command: string }>(
     const follow = async (command: string, dir: string): Promise<void> => {
       for (const call of simpleCommands(command, dir)) {
         sources.mentions.push(...mentionsOf(call).map((mention) => ({ ...mention, metric, first })));
+        sources.calls.push({ ...call, metric });
         const called = scriptCallOf(call);
         if (called && !followed.has(`${called.manifest} ${called.script}`)) {
           followed.add(`${called.manifest} ${called.script}`);

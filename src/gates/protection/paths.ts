@@ -23,7 +23,7 @@ export interface Protection {
   /** Why the candidate is rejected, and how to allow it; undefined if it is not. */
   violation(candidate: CandidateChange): Promise<string | undefined>;
   /** Sentences on changes that are allowed, but may alter how the candidate is scored. */
-  flags?(candidate: CandidateChange): string[];
+  flags?(candidate: CandidateChange): string[] | Promise<string[]>;
 }
 
 export interface PathRule {

@@ -1,16 +1,16 @@
-import { posix } from "node:path";
 import type { Criteria } from "../../core/criteria.ts";
-import type { Candidate } from "../../core/judge.ts";
+import type { TaskRecord } from "../../core/judge.ts";
 import { isBenchmark } from "../../core/metric.ts";
 import { oneLine } from "../../core/text.ts";
 import { globMatcher } from "../../platform/globs.ts";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
-import { packageScripts } from "../../toolchains/all.ts";
 import { isBenchmarkFile, isTestFile } from "../../toolchains/file-kinds.ts";
 import { benchmarkInputs, indirectSources } from "./indirect-sources.ts";
 import { type MetricSources, metricSources } from "./metric-sources.ts";
+import { scriptSettingsRule, scriptSummary, scriptViolation } from "./package-scripts.ts";
 import { BY_HAND, globRules, howToOpen, type PathRule, type Protection, pathProtection } from "./paths.ts";
+import { taskProtection } from "./task.ts";
 import { testAndBenchmarkProtection } from "./tests-and-benchmarks.ts";
 
 /** A command that judges attempts: a metric's, the tests', or one of `same_output` or `checks`. */
@@ -24,7 +24,12 @@ interface JudgingCommand {
 type Sources = MetricSources<JudgingCommand>;
 
 /** The protection of each base. Git is asked again only after a keep that touched what the metrics name. */
-export function protectionOf(criteria: Criteria, repository: Repository): (base: string) => Promise<Protection> {
+export function protectionOf(
+  criteria: Criteria,
+  repository: Repository,
+  task?: TaskRecord,
+): (base: string) => Promise<Protection> {
+  if (criteria.checks) return taskProtection(criteria, repository, task);
   if (criteria.metrics.length === 0 && !criteria.tests)
     return async () => pathProtection(globRules(criteria.protect, criteria.settingNames.protect));
   const doc = criteria.docPaths.map(docRule);
@@ -54,7 +59,7 @@ export function protectionOf(criteria: Criteria, repository: Repository): (base:
         if (!candidate.changed.some((path) => consulted.has(path))) remember(candidate.commit, protection);
         return (
           (await paths.violation(candidate)) ??
-          (await scriptViolation(sources, repository, candidate)) ??
+          (await scriptViolation(sources, repository, candidate, ownerOf, BY_HAND)) ??
           byKind?.violation(candidate)
         );
       },
@@ -76,6 +81,10 @@ export function protectionOf(criteria: Criteria, repository: Repository): (base:
     remember(base, protection);
     return protection;
   };
+}
+
+function ownerOf(judging: JudgingCommand | undefined): string {
+  return judging?.kind === "tests" || judging?.kind === "checks" ? judging.owner : "a metric";
 }
 
 /** Such as `wc -c < app.js`. Unless a step makes the files that it names, they are what the agent is there to improve. */
@@ -180,17 +189,11 @@ function docRule(doc: string): PathRule {
   };
 }
 
-function pathRules({ settingNames, protect, edit }: Criteria, { mentions, committed, manifests }: Sources): PathRule[] {
+function pathRules({ settingNames, protect, edit }: Criteria, sources: Sources): PathRule[] {
+  const { mentions, committed, manifests } = sources;
   const editable = globMatcher(edit ?? []);
-  const scriptSettings = [...manifests.keys()].map((manifest) =>
-    posix.join(posix.dirname(manifest), packageScripts.SETTINGS),
-  );
-  const rules: PathRule[] = [
-    {
-      summary: [...manifests.keys()].some((path) => committed.has(path)) ? scriptSettings.join(", ") : undefined,
-      covers: (path) => scriptSettings.includes(path),
-      explain: () => `decides how a metric's script runs; ${BY_HAND}`,
-    },
+  const rules = [
+    scriptSettingsRule(sources, "a metric's script", BY_HAND),
     ...globRules(protect, settingNames.protect),
   ];
 
@@ -221,35 +224,4 @@ function pathRules({ settingNames, protect, edit }: Criteria, { mentions, commit
 
 function withParents(path: string): string[] {
   return path.split("/").map((_, index, parts) => parts.slice(0, index + 1).join("/"));
-}
-
-function protectedScripts({ scriptCalls }: Sources, manifest: string, names: Iterable<string>): string[] {
-  const called = scriptCalls
-    .filter((call) => call.manifest === manifest)
-    .flatMap(({ script }) => packageScripts.withHooks(script));
-  return [...names].filter((name) => /^(pre|post)?metric:/.test(name) || called.includes(name));
-}
-
-function scriptSummary(sources: Sources): string[] {
-  return [...sources.manifests].flatMap(([manifest, scripts]) => {
-    const names = protectedScripts(sources, manifest, scripts.keys());
-    const scriptNoun = names.length > 1 ? "scripts" : "script";
-    return names.length > 0
-      ? [`in ${manifest}, the ${scriptNoun} ${names.join(", ")}, with any pre and post hooks`]
-      : [];
-  });
-}
-
-async function scriptViolation(sources: Sources, repository: Repository, { commit, changed }: Candidate) {
-  for (const [manifest, before] of sources.manifests) {
-    if (!changed.includes(manifest)) continue;
-    const after = packageScripts.parseScripts(await readCommitted(repository, commit, manifest));
-    const names = protectedScripts(sources, manifest, [...before.keys(), ...after.keys()]);
-    const altered = names.find((name) => before.get(name) !== after.get(name));
-    if (!altered) continue;
-    const call = sources.scriptCalls.find(({ script }) => packageScripts.withHooks(script).includes(altered));
-    const owner = call?.metric.kind === "tests" || call?.metric.kind === "checks" ? call.metric.owner : "a metric";
-    return `changed the script ${altered} in ${manifest}, which is part of ${owner}; ${BY_HAND}`;
-  }
-  return undefined;
 }

@@ -59,7 +59,6 @@ export function testAndBenchmarkProtection(criteria: Criteria, repository: Repos
   );
   const guarded = { test: Boolean(criteria.tests) || runByTestRunner, benchmark: benchmarks.length > 0, runner: true };
   if (!guarded.test && !guarded.benchmark) return undefined;
-  const editable = globMatcher(criteria.edit ?? []);
   return {
     summary: [
       guarded.test
@@ -68,15 +67,26 @@ export function testAndBenchmarkProtection(criteria: Criteria, repository: Repos
       guarded.benchmark ? "the benchmarks and their data" : [],
       "the configuration of test and benchmark runners, in new files too",
     ].flat(),
-    async violation(candidate) {
-      for await (const { path, kind, why } of judgedByChanges(repository, candidate, criteria.tests)) {
-        // `src/**` opens the source. It takes the file's own name to open the tests inside it.
-        const isInline = kind === "inline";
-        const isOpen = isInline ? criteria.edit?.includes(path) : editable(path);
-        if (guarded[isInline ? "test" : kind] && !isOpen)
-          return `changed ${oneLine(path)}, which ${why}; ${howToOpen(criteria.settingNames, isInline)}`;
-      }
-      return undefined;
-    },
+    violation: (candidate) =>
+      judgedByViolation(criteria, repository, candidate, ({ kind }) => guarded[kind === "inline" ? "test" : kind]),
   };
+}
+
+/** The first such change that `isGuarded`, and that the user has not allowed. */
+export async function judgedByViolation(
+  { edit = [], tests, settingNames }: Criteria,
+  repository: Repository,
+  candidate: Candidate,
+  isGuarded: (change: JudgedByChange) => boolean,
+): Promise<string | undefined> {
+  const editable = globMatcher(edit);
+  for await (const change of judgedByChanges(repository, candidate, tests)) {
+    const { path, kind, why } = change;
+    // `src/**` opens the source. It takes the file's own name to open the tests inside it.
+    const isInline = kind === "inline";
+    const isOpen = isInline ? edit.includes(path) : editable(path);
+    if (isGuarded(change) && !isOpen)
+      return `changed ${oneLine(path)}, which ${why}; ${howToOpen(settingNames, isInline)}`;
+  }
+  return undefined;
 }

@@ -26,7 +26,7 @@ const PLACEHOLDER = '"…"';
 const LONGEST_PROBE = 20_000;
 
 /** The text in a value of any shape. */
-function textOf(value: unknown): string {
+export function textOf(value: unknown): string {
   if (value === null || value === undefined || typeof value === "boolean") return "";
   return (typeof value === "object" ? Object.values(value).map(textOf).join(" ") : String(value)).trim();
 }
@@ -34,7 +34,7 @@ function textOf(value: unknown): string {
 type Entry = Record<string, unknown>;
 
 /** Every object in a value, at any depth, with its keys in lower case. */
-function entriesIn(value: unknown): Entry[] {
+export function entriesIn(value: unknown): Entry[] {
   if (typeof value !== "object" || value === null) return [];
   const own = Object.fromEntries(Object.entries(value).map(([key, member]) => [key.toLowerCase(), member]));
   return [own, ...Object.values(value).flatMap(entriesIn)];

@@ -1,12 +1,13 @@
 import type { JudgeContext } from "../../checkouts/judge-context.ts";
 import type { Criteria, ReviewSettings } from "../../core/criteria.ts";
-import type { Candidate } from "../../core/judge.ts";
+import type { AuditRequest, Candidate } from "../../core/judge.ts";
 import { RunStopped } from "../../core/stop.ts";
 import { oneLine } from "../../core/text.ts";
 import { addCost } from "../../core/trace.ts";
 import { type KeptVerdict, type Probe, type Review, unmeasured, type Verdict } from "../../core/verdict.ts";
 import type { CreateGate, Gate, GateResult } from "../gate.ts";
 import type { Finding, ReviewAnswer } from "./answer.ts";
+import { auditPrompt, readAudit } from "./audit.ts";
 import { probeGuard, tryProbe } from "./probes.ts";
 import { stoppedByProbe } from "./probes-gate.ts";
 import type { ReviewRequest } from "./prompt.ts";
@@ -91,11 +92,18 @@ class ReviewGate implements Gate {
     return { review: answered.length > 0 ? { ...review, answered } : review, passed: `review by ${reviewer}` };
   }
 
+  async audit(request: AuditRequest): Promise<string[]> {
+    const question = { role: "audit", prompt: () => auditPrompt(request), read: readAudit } as const;
+    const { answer, problem } = await this.reviewers.ask(request.commit, request.author, question);
+    if (answer) return answer;
+    throw new RunStopped("agent-failed", `The result could not be audited, as ${problem}. ${REVIEW_CURE}`);
+  }
+
   /** One turn, and one more if a probe proves nothing. What it finds is remembered. */
   private async review(candidate: Candidate, verdict: KeptVerdict, patches: Patch[]): Promise<Opinion> {
     const request = this.requestFor(candidate, verdict, patches);
     const tip = await neutralCopy(this.context.repository, candidate.base, patches);
-    const first = await this.reviewers.ask(request, tip, candidate.author);
+    const first = await this.reviewers.review(request, tip, candidate.author);
     if (!first.answer) return first;
     this.missedLast = false;
     const faults = await this.remember(first.answer, request, candidate, patches);
@@ -103,7 +111,7 @@ class ReviewGate implements Gate {
 
     this.context.report.say("The reviewer's probe proves nothing, so it may mend or withdraw its objection.");
     const again = { ...this.requestFor(candidate, verdict, patches), faults };
-    const second = await this.reviewers.ask(again, tip, candidate.author);
+    const second = await this.reviewers.review(again, tip, candidate.author);
     if (second.answer) await this.remember(second.answer, request, candidate, patches);
     return { ...(second.answer ? second : first), costUsd: addCost(first.costUsd, second.costUsd) };
   }

@@ -1,6 +1,7 @@
 // Who reviews a change, and how they are asked.
 
 import { join } from "node:path";
+import type { Role } from "../../agents/agent.ts";
 import { AgentPool, type PooledAgent } from "../../agents/pool.ts";
 import { createAgent } from "../../agents/registry.ts";
 import { takeTurn } from "../../agents/take-turn.ts";
@@ -29,7 +30,11 @@ export function inOrderOfIndependence(agents: string[], author = ""): string[] {
 export const REVIEW_CURE = "Mend that, name another reviewer with --review AGENT, or do without by --no-review.";
 
 const TRIES = 2;
-const ROLE = { PAWL_ROLE: "review" };
+
+interface ReviewTurn {
+  role: Role;
+  prompt: string;
+}
 
 interface Reply {
   text: string;
@@ -39,10 +44,18 @@ interface Reply {
   refused?: boolean;
 }
 
-export interface Opinion {
+interface Question<Answer> {
+  role: Role;
+  /** `fault` is what the last reply left out. */
+  prompt(fault?: string): string;
+  /** An objection stands, however its turn ended. */
+  read(reply: string): { answer?: Answer; objects?: boolean; gap?: string };
+}
+
+export interface Opinion<Answer = ReviewAnswer> {
   reviewer: string;
   costUsd: number | null;
-  answer?: ReviewAnswer;
+  answer?: Answer;
   /** Why there is no answer. */
   problem?: string;
 }
@@ -72,37 +85,48 @@ export class Reviewers {
     return this.pool;
   }
 
+  review(request: ReviewRequest, commit: string, author: string | undefined): Promise<Opinion> {
+    return this.ask(commit, author, {
+      role: "review",
+      prompt: (fault) => reviewPrompt({ ...request, faults: [...(request.faults ?? []), ...(fault ? [fault] : [])] }),
+      read: (reply) => {
+        const answer = readAnswer(reply, request.commits.length);
+        const objects = answer?.findings.some((finding) => finding?.accepted === false);
+        return { answer, objects, gap: answer && this.gapIn(answer, request) };
+      },
+    });
+  }
+
   /** `commit` is what the reviewer's checkout holds. One that fails is asked again, or another in its place. */
-  async ask(request: ReviewRequest, commit: string, author: string | undefined): Promise<Opinion> {
+  async ask<Answer>(commit: string, author: string | undefined, question: Question<Answer>): Promise<Opinion<Answer>> {
+    const { role } = question;
     const pool = await this.check();
     const { reviewCheckout, signal, report } = this.context;
     const { command } = this.settings;
     const order = inOrderOfIndependence(this.settings.agents, author);
-    const opinion: Opinion = { reviewer: order[0] ?? "command", costUsd: null };
-    let faults = request.faults;
+    const opinion: Opinion<Answer> = { reviewer: order[0] ?? "command", costUsd: null };
+    let fault: string | undefined;
     for (let tries = 0; tries < TRIES; ) {
       const member = command ? undefined : await this.next(pool, order);
       if (!command && !member) return { problem: "no reviewer can run", ...opinion };
       opinion.reviewer = member?.agent.name ?? opinion.reviewer;
       this.context.requireBudget();
-      report.activity(`${opinion.reviewer} is reviewing the change`);
+      report.activity(`${opinion.reviewer} is ${role === "audit" ? "auditing the result" : "reviewing the change"}`);
       reviewCheckout.invalidate();
       const unprepared = await reviewCheckout.prepare(commit, signal);
       if (unprepared) return { ...opinion, problem: `the reviewer got no checkout, as ${unprepared.reason}` };
 
-      const prompt = reviewPrompt({ ...request, faults });
-      const reply = await (member ? this.askAgent(pool, member, prompt, commit, opinion) : this.askCommand(prompt));
-      const answer = readAnswer(reply.text, request.commits.length);
-      if (answer?.findings.some((finding) => finding?.accepted === false)) return { ...opinion, answer };
-      const gap = answer && this.gapIn(answer, request);
-      if (answer && !gap && !reply.problem) return { ...opinion, answer };
+      const turn = { role, prompt: question.prompt(fault) };
+      const reply = await (member ? this.askAgent(pool, member, turn, commit, opinion) : this.askCommand(turn));
+      const { answer, objects, gap } = question.read(reply.text);
+      if (objects || (answer && !gap && !reply.problem)) return { ...opinion, answer };
 
       // Without an answer for want of money, the attempt waits for the next invocation.
       this.context.requireBudget();
       const problem = reply.problem ?? gap ?? `ended without a verdict ("${oneLine(reply.text.slice(-120))}")`;
       report.warn(`The reviewer ${problem}.`);
       opinion.problem = `the reviewer ${problem}`;
-      if (gap) faults = [...(request.faults ?? []), `It ${gap}.`];
+      if (gap) fault = `It ${gap}.`;
       if (reply.refused) continue;
       tries++;
       order.push(...order.splice(order.indexOf(opinion.reviewer), 1));
@@ -126,11 +150,11 @@ export class Reviewers {
     return free ?? pool.take(this.context.deadline ?? Infinity, this.context.signal);
   }
 
-  private async askCommand(input: string): Promise<Reply> {
+  private async askCommand({ role, prompt: input }: ReviewTurn): Promise<Reply> {
     const { reviewCheckout, signal } = this.context;
     const { command = "", timeoutMs } = this.settings;
     let text = "";
-    const result = await reviewCheckout.run(command, { input, signal, timeoutMs, env: ROLE }, (line) => {
+    const result = await reviewCheckout.run(command, { input, signal, timeoutMs, env: { PAWL_ROLE: role } }, (line) => {
       text = `${text.slice(-100_000)}${line}\n`;
     });
     if (result.code === 0 && !result.timedOut) return { text };
@@ -140,16 +164,16 @@ export class Reviewers {
   private async askAgent(
     pool: AgentPool,
     member: PooledAgent,
-    prompt: string,
+    { role, prompt }: ReviewTurn,
     commit: string,
-    opinion: Opinion,
+    opinion: Opinion<unknown>,
   ): Promise<Reply> {
     const { context } = this;
     const { reviewCheckout, workspace, signal, report } = context;
     const { sandbox, timeoutMs } = this.settings;
     const { agent, billing } = member;
-    const transcript = join(context.transcripts, `review-${commit.slice(0, 7)}-${++this.turns}.jsonl`);
-    const env = { ...reviewCheckout.env, ...ROLE };
+    const transcript = join(context.transcripts, `${role}-${commit.slice(0, 7)}-${++this.turns}.jsonl`);
+    const env = { ...reviewCheckout.env, PAWL_ROLE: role };
     const turn = { prompt, cwd: reviewCheckout.dir, env, signal, readable: [], sandbox, workspace };
     let text = "";
     const { ending, costUsd } = await takeTurn(agent, turn, {

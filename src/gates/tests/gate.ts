@@ -91,7 +91,7 @@ class TestsGate implements Gate {
   }
 
   async check(candidate: Candidate): Promise<GateResult> {
-    const before = await this.incumbentRun(candidate.base);
+    const before = await this.withoutMended(await this.incumbentRun(candidate.base), candidate);
     const known = this.stopped && isPartOf(candidate, this.stopped.candidate) ? this.stopped.fault : undefined;
     const damage = known ? undefined : await this.lastingDamage(candidate.base);
     const compared = damage ? { run: before, flags: [], fault: damage } : await this.compare(before, candidate, known);
@@ -110,7 +110,7 @@ class TestsGate implements Gate {
     for (const name of named(before, "passed"))
       if (!this.history.flaky.has(name)) run.tests.set(name, { name, status: "passed" });
     // Not running a test that failed is no way to finish a loop.
-    const avoided = this.criteria.testsAreGoal ? noLongerRun(before, run) : [];
+    const avoided = this.criteria.testsAreGoal ? await this.avoided(before, run, candidate) : [];
     const fresh = avoided.filter((name) => before.tests.get(name)?.failure !== AVOIDED);
     if (fresh.length > 0) flags.push(`With this change, the failing ${listed(fresh)} no longer ran.`);
     for (const name of avoided) run.tests.set(name, { name, status: "failed", failure: AVOIDED });
@@ -149,7 +149,37 @@ class TestsGate implements Gate {
       : failing.length > 0
         ? describeLoss(failing, run)
         : undefined;
-    return [{ name: "tests", failure, passed, total: passed + failing.length }];
+    const names = failing.filter((name) => run.tests.get(name)?.failure === AVOIDED);
+    const avoided = names.length > 0 ? { command: this.command, names } : undefined;
+    return [{ name: "tests", failure, passed, total: passed + failing.length, avoided }];
+  }
+
+  /** Tests that the change itself adds cannot take the place of one that has gone missing. */
+  private async avoided(before: TestRun, run: TestRun, { base, commit, changed }: Candidate): Promise<string[]> {
+    const avoided = noLongerRun(before, run);
+    const excused = named(before, "failed").filter((name) => !run.tests.has(name) && !avoided.includes(name));
+    if (excused.length === 0 || !changed.some(isTestFile) || run.problem) return avoided;
+    const written = (await addedPaths(this.context.repository, base, commit)).filter(isTestFile);
+    const trimmed = await withFiles(this.context.repository, commit, new Map(written.map((path) => [path, undefined])));
+    const alone = noLongerRun(before, await this.run(trimmed));
+    return [...avoided, ...excused.filter((name) => alone.includes(name))];
+  }
+
+  /** A loop may mend, rename or remove the tests that it wrote. Which those are shows in a run without their files. */
+  private async withoutMended(before: TestRun, { base, changed }: Candidate): Promise<TestRun> {
+    const { task, repository } = this.context;
+    if (!task || !changed.some(isTestFile)) return before;
+    const users = await task.usersCommit(base);
+    const written = new Set(await addedPaths(repository, users, base));
+    const mended = changed.filter((path) => isTestFile(path) && written.has(path));
+    if (mended.length === 0) return before;
+    const rest = await this.run(await withFiles(repository, base, new Map(mended.map((path) => [path, undefined]))));
+    // The run's own script may be what runs the user's tests.
+    const isScript = rest.problem && mended.some((path) => path.endsWith(".sh") || this.command.includes(path));
+    if (isScript && (await repository.git.list(["ls-tree", "-r", "-z", "--name-only", users])).some(isTestFile))
+      return before;
+    const tests = [...before.tests].filter(([name, { failure }]) => rest.tests.has(name) || failure === AVOIDED);
+    return { ...before, tests: new Map(tests) };
   }
 
   private async incumbentRun(commit: string): Promise<TestRun> {
@@ -172,6 +202,12 @@ class TestsGate implements Gate {
       }
     }
     this.history.record(this.outcomes(run, run));
+    const { command, names = [] } = this.context.task?.checks().find(({ avoided }) => avoided)?.avoided ?? {};
+    for (const name of names) {
+      // Another command may leave a test out on purpose.
+      const status = run.tests.get(name)?.status ?? (command === this.command && "skipped");
+      if (status === "skipped") run.tests.set(name, { name, status: "failed", failure: AVOIDED });
+    }
     return run;
   }
 
@@ -395,9 +431,10 @@ function subject(names: string[]): string {
 function noLongerRun(before: TestRun, run: TestRun): string[] {
   if (run.problem) return [];
   const failed = named(before, "failed");
-  const missing = failed.filter((name) => !run.tests.has(name));
+  const gone = failed.filter((name) => !run.tests.has(name));
+  const missing = gone.filter((name) => before.tests.get(name)?.failure !== AVOIDED);
   // A file that could not load is reported as one failure, whose place its tests take once it does.
   const added = [...named(run, "passed"), ...named(run, "failed")].filter((name) => !before.tests.has(name));
   const skipped = failed.filter((name) => run.tests.get(name)?.status === "skipped");
-  return added.length >= missing.length ? skipped : [...skipped, ...missing];
+  return [...skipped, ...gone.filter((name) => added.length < missing.length || !missing.includes(name))];
 }

@@ -80,6 +80,7 @@ function judgeContext(bench: Workbench): JudgeContext {
     compareAtSizes: (request) => compareAtSizes(context, request),
     ...{ repository: source.repository, workspace: workspaceOf(source.repository, source.env), report, signal },
     ...{ checkouts: bench.views(), gateCheckout: bench.view(), reviewCheckout: bench.view() },
+    referenceCheckout: bench.view(),
     transcripts: join(source.runDir, "transcripts"),
     state: { load: () => undefined, save() {} },
     spend() {},

@@ -11,9 +11,10 @@ export const SCRATCHPAD = ".agent";
 const RULES = `- You are one of a series of agents on this task, each starting afresh. Nobody is here to answer questions.
 - \`${SCRATCHPAD}/\` is your scratchpad. It reaches the next iteration whatever becomes of your other changes.
 - Whatever you leave in the working tree counts, committed or not. Notes and empty commits alone are no progress.
-- End with a one-line summary of what you changed. It goes into the journal that later iterations read.`;
+- Each iteration pays for reading the project afresh, so do as much as you can finish well in this one. Run the commands below yourself before you stop.
+- End with a one-line summary of what you changed. It goes into the journal that later iterations read. If you could not finish, start that line with \`UNFINISHED:\` and say what is left. Your work is kept all the same, if it is sound.`;
 
-type Commands = Partial<Record<CheckResult["name"], string>>;
+export type LoopCommands = Partial<Record<"check" | "until" | "tests" | "reference" | "sameOutput", string>>;
 
 export function readPrompt(file: string): string {
   const text = readTextIfPresent(file)?.trim();
@@ -37,8 +38,14 @@ export function promptReader(file: string, withoutFile?: string): () => string {
   };
 }
 
-export function loopBrief(task: string, commands: Commands, context: BriefContext, plan?: PlanStatus): string {
-  const { check, until, tests } = commands;
+export function loopBrief(
+  task: string,
+  commands: LoopCommands,
+  context: BriefContext,
+  { gaps, awaitsAgent }: { gaps: string[]; awaitsAgent: boolean },
+  plan?: PlanStatus,
+): string {
+  const { check, until, tests, reference, sameOutput } = commands;
   const { n, checks = [], item } = context;
   const resultOf = (name: CheckResult["name"]) => checks.find((result) => result.name === name);
   const shown = (output: string, limit: number) =>
@@ -48,6 +55,7 @@ export function loopBrief(task: string, commands: Commands, context: BriefContex
     return failure ? `It fails now${shown(failure.output, 1600)}` : "It passes now.";
   };
   const tested = resultOf("tests");
+  const matched = resultOf("same-output");
   const itemFailure = resultOf("item")?.failure;
   return [
     task,
@@ -55,15 +63,22 @@ export function loopBrief(task: string, commands: Commands, context: BriefContex
       plan &&
       `## Your item of the plan\n\nDo this one item, whole. Pawl marks it done, so leave the plan's file alone.\n\n${item.text}`,
     item && plan && describePlan(plan, item.key),
+    gaps.length > 0 &&
+      `## What is still missing\n\nA reviewer held the result against the whole task, and found these gaps. Close them all. Mend the cause of each, look for others of its kind, and add tests. Then it is audited again.\n\n${gaps.map((gap) => `- ${gap}`).join("\n")}`,
     `## How iteration ${n} is judged\n\n${RULES}`,
     item?.check &&
       `The item is done when \`${item.check}\` passes on a clean checkout.${itemFailure?.reason.includes(item.check) ? ` ${now("item")}` : ""}`,
     check &&
       `Your work is set aside if it turns \`${check}\` from passing to failing, on a clean checkout. ${now("check")}`,
     tests &&
-      `Your work is set aside if a test of \`${tests}\` that passes now no longer does. The task is done only when all pass.`,
+      `Your work is set aside if a test of \`${tests}\` that passes now no longer does. The task is done only when all pass. You may mend tests that earlier iterations wrote.`,
     tests && tested && `Now ${describeCheck(tested)}${shown(tested.failure?.output ?? "", 4000)}`,
     until && `The task is done when \`${until}\` passes on a clean checkout, and not when you say so. ${now("until")}`,
+    reference &&
+      `The task is done only when \`${sameOutput}\` prints what \`${reference}\` prints on the starting commit, for any number in PAWL_SEED. Each iteration is tried on fresh seeds, and is set aside if clearly fewer lines match than before. So follow the original's logic, also where these inputs do not reach, and never call the original or special-case an input. Compare on many seeds yourself.`,
+    matched && `Now ${describeCheck(matched)}${shown(matched.failure?.output ?? "", 5000)}`,
+    awaitsAgent &&
+      "These commands pass, but that does not show that the task is done, since no test of the user's was waiting for it. Go through the task point by point, and do all that is missing. If nothing is, change nothing: that ends the run.",
   ]
     .filter(Boolean)
     .join("\n\n");

@@ -11,7 +11,7 @@ const NOTES =
   /(^|\/)\.?([a-z]+[-_.])?(progress|notes?|(change|work|dev)?logs?|journal|activity|status|history|todo|scratch(pad)?|learnings)[-_.\d]*\.(md|txt)$|\.log$/i;
 
 /** A task loop has no metric: it keeps every change that passes the gates. */
-export function loopJudge({ planPath }: Criteria, { repository, state }: JudgeContext): Judge {
+export function loopJudge({ planPath }: Criteria, { repository, state, task }: JudgeContext): Judge {
   /** By commit, how many tests pass. */
   const passing = new Map<string, number | undefined>();
   let current: number | undefined;
@@ -31,7 +31,10 @@ export function loopJudge({ planPath }: Criteria, { repository, state }: JudgeCo
         return { ...unmeasured("unchanged", ["the agent changed nothing", ...results].join("; ")), checks };
       const passed = passingIn(checks);
       passing.set(commit, passed);
-      const unfinished = item || checks.some(({ name, failure }) => name !== "check" && failure);
+      // Where all conditions held before, the run only goes on since something else is left to do.
+      const conditions = checks.filter(({ name }) => name !== "check");
+      const wasMet = conditions.length > 0 && task?.checks().every(({ name, failure }) => name === "check" || !failure);
+      const unfinished = item || wasMet || conditions.some(({ failure }) => failure);
       const onlyNotes =
         Boolean(unfinished) && passed === current && (await onlyAddsNotes(repository, candidate, planPath));
       const what = onlyNotes ? "it only added notes, which is no progress" : `${count(changed.length, "file")} changed`;

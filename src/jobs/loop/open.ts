@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { UsageError } from "../../core/errors.ts";
 import type { Messages } from "../../core/reporter.ts";
 import { count } from "../../core/text.ts";
 import { importFile } from "../../memory/formats/import.ts";
@@ -10,22 +11,25 @@ import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
 import { withAceSettings } from "./ace-settings.ts";
 import { readPrompt } from "./brief.ts";
 import { type LoopSettings, loopJob } from "./job.ts";
-import { LoopPlan } from "./plan.ts";
 import { openTemplateWorkspace, resultsFolderIn, TEMPLATE } from "./template.ts";
 
 /** Readies a loop's folder for a run: its repository, and the lessons of a skillbook that lies there. */
 export async function openLoop(
   place: LoopPaths,
-  settings: LoopSettings & { learn?: boolean; plan?: string },
+  settings: LoopSettings & { learn?: boolean },
   env: Env,
   report: Messages,
 ) {
+  if (Boolean(settings.reference) !== Boolean(settings.sameOutput))
+    throw new UsageError(
+      "--reference and --same-output go together: one prints the results to match, the other yours.",
+    );
   // A missing prompt is refused before a workspace is made.
   if (!settings.plan) readPrompt(place.prompt);
   const repository = place.templated
     ? await openTemplateWorkspace(place.folder, env)
     : await requireRepository(place.workspace.root, env);
-  const job = loopJob(place.prompt, settings, settings.plan ? new LoopPlan(settings.plan, repository) : undefined);
+  const job = loopJob(place.prompt, settings, repository);
   if (settings.learn !== false && existsSync(place.skillbook)) await importSkillbook(place, report);
   return {
     job: place.templated ? { ...job, resultsFolder: resultsFolderIn(repository) } : job,

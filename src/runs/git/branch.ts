@@ -183,6 +183,7 @@ export class Branch {
       const firstAttempt = journal.store.unfinished(journal.name)[0]?.n ?? this.nextNumber();
       journal.store.saveJudgeState(journal.name, undefined);
       journal.update({ start: head, incumbent: head, branchAt: tip, firstAttempt, standing: [] });
+      journal.update({ checks: undefined, jobState: undefined });
     });
     await this.sync();
   }

@@ -25,6 +25,8 @@ export interface RunRecord {
   standing: Standing[];
   /** How a loop's commands fare on the incumbent. */
   checks?: CheckResult[];
+  /** What the job itself keeps, such as a loop's audits. It is forgotten when the run starts afresh from HEAD. */
+  jobState?: unknown;
   sinceKept: number;
   /** The latest snapshot, which holds the latest scratchpad. */
   notes?: { base: string; commit: string };

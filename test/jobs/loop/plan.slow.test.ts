@@ -1,82 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { markPlan, parsePlan } from "../../../src/jobs/loop/plan-file.ts";
 import { project } from "../../support/fixtures.ts";
 import { inTurn } from "../../support/scored.ts";
 
 const loop = (agent, ...flags) => ["loop", "run", "--no-learn", "--agent-command", agent, ...flags];
-const summaries = (items) => items.map(({ title, ticked, check }) => [title, ticked, check]);
-
-test("a checklist reads the same however it is typed, and a box with boxes in it is their heading", () => {
-  const plan = `# Plan\n\n* [X] Old\n1. [ ] Parser\n\t+ [ ] Numbers\n\t  Also floats.\n\n\t  Check: \`make test\`\n\t+ [x] Words
-- [a](link)\n\`\`\`\n- [ ] In code\n\`\`\`\n- [ ] Numbers\n`;
-  const items = parsePlan("plan.md", plan);
-  expect(summaries(items)).toEqual([
-    ["Old", true, undefined],
-    ["Numbers", false, "make test"],
-    ["Words", true, undefined],
-    ["Numbers", false, undefined],
-  ]);
-  const heading = parsePlan("plan.md", "- [ ] Both\n  Check: `all`\n  - [ ] One\n  - [ ] Two\n    Check: `two`");
-  expect(heading.map(({ check }) => check)).toEqual([undefined, "(two) && (all)"]);
-  expect(items[1].text).toBe("Numbers\nAlso floats.\nCheck: `make test`\nPart of: Parser");
-  const crlf = plan.replaceAll("\n", "\r\n");
-  expect(markPlan("plan.md", crlf, (key) => (key === items[1].key ? true : undefined))).toBe(
-    crlf.replace("[ ] Parser", "[x] Parser").replace("[ ] Numbers", "[x] Numbers"),
-  );
-});
-
-test.for([
-  "<!-- - [ ] No -->",
-  "<!--\n- [ ] No\n```\n-->",
-  "````md\n```\n- [ ] No\n```\n````",
-  "~~~\n```\n<!--\n- [ ] No\n~~~",
-  "```inline```",
-])("%j holds no item, and hides none after it", (block) => {
-  expect(parsePlan("plan.md", `- [ ] One\n${block}\n- [ ] Two`).map(({ text }) => text)).toEqual(["One", "Two"]);
-});
-
-test("a checklist copied from a web page, with no-break spaces, is read and marked", () => {
-  const plan = "-\u00a0[\u00a0]\u00a0Parse\n";
-  expect(summaries(parsePlan("plan.md", plan))).toEqual([["Parse", false, undefined]]);
-  expect(markPlan("plan.md", plan, () => true)).toBe("-\u00a0[x]\u00a0Parse\n");
-});
-
-test("a prd.json is worked through by priority, in either of its layouts", () => {
-  const userStories = [
-    { id: "US-1", title: "Later", priority: 2, passes: false, acceptanceCriteria: ["It works"], notes: "" },
-    { id: "US-2", title: "First", priority: 1, passes: true, check: ["a", "b"] },
-  ];
-  const text = JSON.stringify({ project: "P", userStories }, null, 2);
-  const items = parsePlan("prd.json", text);
-  expect(summaries(items)).toEqual([
-    ["First", true, "(a) && (b)"],
-    ["Later", false, undefined],
-  ]);
-  expect(items[1].text).toBe("Later\n- It works");
-  expect(JSON.parse(markPlan("prd.json", text, () => true)).userStories.map(({ passes }) => passes)).toEqual([
-    true,
-    true,
-  ]);
-  expect(parsePlan("PRD.JSON", '[{ "description": "Log in", "steps": ["Open it"] }]')[0].text).toBe(
-    "Log in\n- Open it",
-  );
-});
-
-test.for([
-  ["plan.md", "# Nothing\n", "plan.md:1: the plan has no items"],
-  ["plan.md", "- [ ] One\n\n- [] Two\n", 'plan.md:3: "- [] Two" is not an item'],
-  ["plan.md", "- [ ] One\n-[ ] Two\n", "plan.md:2:"],
-  ["plan.md", "- [ ] One\n```\n- [ ] Two\n", "plan.md:2: this code block is never closed"],
-  ["plan.md", "- [ ] One\n<!-- Later\n- [ ] Two\n", "plan.md:2: this comment block is never closed"],
-  ["plan.md", "- [ ]\n", "plan.md:1:"],
-  ["prd.json", '{ "userStories": [\n{ "title": "A" },\n{ "id": "B" }\n] }', "prd.json:3: this item has no title"],
-  ["prd.json", '{ "tasks": [\n{ "title": "A", "passes": "maybe" }] }', "prd.json:2: passes"],
-  ["prd.json", '{\n"tasks": [{ "title": "A" }\n', "is not valid JSON"],
-])("a broken plan names its line: %s %j", ([file, text, message]) => {
-  expect(() => parsePlan(file, text)).toThrow(message);
-});
 
 test("Pawl marks an item done by its checks, puts a failing one aside, and picks up the user's edits", async () => {
   const plan =
@@ -161,4 +89,47 @@ test("while the task is unfinished, adding to notes is kept but stalls, unlike a
     "if [ $PAWL_ATTEMPT = 2 ]; then mkdir history; echo More >> history/status-codes.md; else echo Blocked >> progress.txt; touch NOTES.md; fi";
   const summary = await repo.json(loop(agent, "--until", "false", "--stall", "2"));
   expect(summary).toMatchObject({ stop: "stalled", attempts: 4, kept: 4 });
+});
+
+test("an item that stalls is split once, in the record alone, and what depends on a stuck item waits", async () => {
+  const plan = "- [ ] 1. Big\n  Check: `test -f b`\n- [ ] 2. Stuck\n- [ ] 3. Later (depends on 2)\n";
+  const repo = project({ "prompt.md": "Go." });
+  repo.write({ "plan.md": plan });
+  const agent = `case $(grep -A4 '^## Your item' | tail -1) in "Part A") touch a;; "Part B") touch b;; *) echo "UNFINISHED: too hard"; echo Bye;; esac`;
+  const assist = `echo $PAWL_ROLE >> ${repo.base}/roles; grep -q '^> 1. Big' && printf -- '- [ ] Part A\\n  Check: \`test -f a\`\\n- [ ] Part B\\n'`;
+  const { stdout } = await repo.pawl(loop(agent, "--plan", "plan.md", "--assist-command", assist));
+
+  expect(stdout).toMatch(/2 of 4 items done.\nPut aside: 2. Stuck\nNot begun.*3. Later.*\nStopped \(stalled\)/);
+  expect(repo.git("ls-tree", "--name-only", "pawl/prompt")).toBe("a\nb\nprompt.md");
+  expect(readFileSync(join(repo.base, "roles"), "utf8")).toBe("plan\nplan\n");
+  expect(repo.read("plan.md")).toBe(plan);
+});
+
+test("loop plan sends back a check that passes already, and prints a command that ends when the port matches", async () => {
+  const repo = project({ "prompt.md": "Port old.sh to new.sh.", "old.sh": "while read n; do echo $((n * 2)); done\n" });
+  const folder = ".pawl-inputs/prompt";
+  const assist = `check=true; grep -q 'passes already, before' && check='test -f new.sh'
+    printf -- '# Port\\n- [ ] Write it\\n  Check: \`%s\`\\n' "$check" > plan.md; touch stray
+    mkdir -p ${folder}; echo 'seq $PAWL_SEED $((PAWL_SEED + 19))' > ${folder}/cases.sh
+    echo 'REFERENCE: sh ${folder}/cases.sh | sh old.sh'; echo 'SAME-OUTPUT: \`sh ${folder}/cases.sh | sh new.sh\`'`;
+  const { command, reference, sameOutput } = await repo.json(["loop", "plan", "--assist-command", assist]);
+  expect(command).toBe(`pawl loop run --plan plan.md --reference '${reference}' --same-output '${sameOutput}'`);
+  expect(repo.read("plan.md")).toContain("`test -f new.sh`");
+  expect(repo.git("status", "--porcelain")).toBe("?? .pawl-inputs/\n?? plan.md");
+  expect(await repo.pawl(["loop", "plan", "--assist-command", assist])).toMatchObject({ code: 2 });
+
+  const seen = join(repo.base, "seen");
+  const agent = inTurn(
+    "echo 'while read n; do echo $((n * 2 + n % 2)); done' > new.sh",
+    `cat > ${seen}; echo 'echo 1' > new.sh; echo 'echo 1' > old.sh`,
+    `cp old.sh new.sh; rm old.sh; echo true > ${folder}/cases.sh`,
+  );
+  const flags = ["--plan", "plan.md", "--reference", reference, "--same-output", sameOutput];
+  expect(await repo.json(loop(agent, ...flags))).toMatchObject({ stop: "done", attempts: 3 });
+  expect(await repo.json(["loop", "journal"])).toMatchObject([
+    { status: "kept", reason: expect.stringContaining("10 of 20 lines match the reference (50%)") },
+    { status: "discarded", reason: expect.stringContaining("from 10 of 20 to 0 of 20") },
+    { status: "kept", reason: expect.stringContaining("(100%)") },
+  ]);
+  expect(readFileSync(seen, "utf8")).toMatch(/PAWL_SEED=\d+, 10 lines differ.\n +line \d\n +reference: "\d+/);
 });

@@ -1,0 +1,64 @@
+// Runs of a command that makes its inputs from `PAWL_SEED`, for an experiment's `same_output` and a loop's reference.
+import type { MeasuringCheckout } from "../checkouts/checkout.ts";
+import type { JudgeContext } from "../checkouts/judge-context.ts";
+import { RunStopped } from "../core/stop.ts";
+import { printable } from "../platform/terminal-text.ts";
+import { type Behaviour, firstDifference, observe, quoted } from "./behaviour.ts";
+
+export interface Input {
+  seed: number;
+  size: number;
+}
+
+export const describeInput = ({ seed, size }: Input) => `PAWL_SEED=${seed} PAWL_SIZE=${size}`;
+
+interface RunOptions {
+  timeoutMs?: number;
+  /** Default: the gates'. */
+  checkout?: MeasuringCheckout;
+  reuse?: boolean;
+}
+
+export class SeededRuns {
+  constructor(
+    private readonly context: Pick<JudgeContext, "gateCheckout" | "report" | "signal" | "random">,
+    private readonly timeoutMs: number,
+    /** What messages call the command's setting, and that of its time limit. */
+    private readonly names: { setting: string; timeout: string },
+  ) {}
+
+  freshInput(size: number): Input {
+    return { seed: 1 + Math.floor(this.context.random() * (2 ** 31 - 2)), size };
+  }
+
+  observe(command: string, commit: string, { seed, size }: Input, options: RunOptions = {}): Promise<Behaviour> {
+    const { report, signal } = this.context;
+    const { timeoutMs = this.timeoutMs, checkout: gateCheckout = this.context.gateCheckout, reuse } = options;
+    const env = { PAWL_SEED: String(seed), PAWL_SIZE: String(size) };
+    return observe({ gateCheckout, report, signal }, command, commit, { timeoutMs, env, reuse });
+  }
+
+  /** Two runs that were both cut off would agree, and show nothing. */
+  async expected(command: string, commit: string, input: Input): Promise<Behaviour> {
+    const found = await this.observe(command, commit, input);
+    if (found.code !== null) return found;
+    const cure = `Make it run in a clean checkout, within ${this.names.timeout}.`;
+    throw this.refusal(command, `with ${describeInput(input)} it ${found.ending}`, cure, found.stderr);
+  }
+
+  async requireRepeatable(command: string, commit: string, input: Input, earlier: Behaviour, options?: RunOptions) {
+    const difference = firstDifference(earlier, await this.observe(command, commit, input, options));
+    if (!difference) return;
+    const cure = "Keep times, addresses and random order out of its stdout.";
+    throw this.refusal(command, `two runs on the same commit differ (${difference})`, cure);
+  }
+
+  refusal(command: string, problem: string, cure: string, output = ""): RunStopped {
+    const lines = [
+      `${this.names.setting} cannot use ${quoted(command)}: ${problem}.`,
+      output.trim(),
+      `${cure} Then run the same command again.`,
+    ];
+    return new RunStopped("metric-failed", printable(lines.filter(Boolean).join("\n")));
+  }
+}
