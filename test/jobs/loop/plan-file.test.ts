@@ -97,13 +97,17 @@ test.for([
   expect(parsePlan("plan.md", `- [ ] Parse\n${typed}\n`).map((item) => item.check)).toEqual([check]);
 });
 
-test.for(["Check: `false` fails", "Check: `false", "Check: that it works", "Check:", 'Verify: `echo "a`', "Check: nosuch"])(
-  "the check %j is refused with its line, unless its item is done",
-  (typed) => {
-    expect(() => parsePlan("plan.md", `- [ ] Parse\n  ${typed}\n`)).toThrow("plan.md:2: ");
-    expect(parsePlan("plan.md", `- [x] Parse\n  ${typed}\n`)).toHaveLength(1);
-  },
-);
+test.for([
+  "Check: `false` fails",
+  "Check: `false",
+  "Check: that it works",
+  "Check:",
+  'Verify: `echo "a`',
+  "Check: nosuch",
+])("the check %j is refused with its line, unless its item is done", (typed) => {
+  expect(() => parsePlan("plan.md", `- [ ] Parse\n  ${typed}\n`)).toThrow("plan.md:2: ");
+  expect(parsePlan("plan.md", `- [x] Parse\n  ${typed}\n`)).toHaveLength(1);
+});
 
 test("what is to be verified in words gets a warning", () => {
   const [item] = parsePlan("plan.md", "- [ ] Parse\n  - Verify: make sure that `Header` is exported\n");
