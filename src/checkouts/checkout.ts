@@ -23,7 +23,7 @@ import { checkRepository } from "./check-repository.ts";
 import { Clone } from "./clone.ts";
 import { completeEnvironment, environmentIn } from "./environment.ts";
 import { CommandRunner, describeStage, type Executor } from "./executor.ts";
-import { findIgnoredFiles, TOOL_CACHES } from "./leftovers.ts";
+import { findIgnoredFiles, isTrainingOutput, TOOL_CACHES } from "./leftovers.ts";
 import { findProvidedFiles } from "./provided-files.ts";
 import { CheckoutSetup, type SetupSource } from "./setup.ts";
 import { type Snapshot, snapshot } from "./snapshot.ts";
@@ -211,18 +211,17 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     const built = await setOutputAside(clone, this.stateDir, base);
     const hidden = [...own, ...built];
     clone.hide(hidden);
-    const isPrivate = (path: string) => hidden.some((other) => isInside(other, path));
     const [isEditable, isProtected] = [globMatcher(config.edit ?? ["**"]), globMatcher(config.protect ?? [])];
-    const taken = await snapshot(clone, base, message, {
-      isPrivate,
-      isProtected: (path) => isProtected(path) || !isEditable(path),
-    });
+    const isClosed = (path: string) => isProtected(path) || !isEditable(path);
+    const isPrivate = (path: string) =>
+      hidden.some((other) => isInside(other, path)) || Boolean(config.trains && isTrainingOutput(path, isClosed(path)));
+    const taken = await snapshot(clone, base, message, { isPrivate, isProtected: isClosed });
     // Most turns leave nothing outside their commit, which spares two more passes over the tree.
     this.isClean = built.length === 0 && !(await clone.hasUntracked(TOOL_CACHES));
     if (this.isClean) return taken;
     const { caches, sources } = await findIgnoredFiles(clone, (path) => own.some((other) => isInside(other, path)));
     this.caches = [...caches, ...outputs];
-    return { ...taken, ignored: sources.filter((path) => !isPrivate(path)) };
+    return { ...taken, ignored: sources.filter((path) => !isPrivate(path) && !isPrivate(`${path}/`)) };
   }
 
   /** Adds files that a run has sent to this worker, by path. Like copies, they enter no commit. */

@@ -256,7 +256,7 @@ function privilegedProgram(
   const commands = [
     checkout.setup,
     checkout.build,
-    ...metrics.map(({ command }) => command),
+    ...metrics.flatMap(({ command, serve }) => [command, serve?.run, serve?.ready]),
     checks?.check,
     checks?.until,
     match?.reference,

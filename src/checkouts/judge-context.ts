@@ -37,6 +37,8 @@ export interface JudgeContext {
   requireBudget(): void;
   /** Waits until none of the run's agents uses this machine. None starts again before the verdict. */
   quiet(): Promise<void>;
+  /** Waits, unless `signal` is aborted. Without it, an outage ends the run at once. */
+  pause?(ms: number): Promise<void>;
   /** Times a generator of inputs on two commits, in `checkouts`. */
   compareAtSizes(request: SizesRequest): Promise<SizeComparison[] | CommandFailure>;
   /** Uniform in [0, 1). */

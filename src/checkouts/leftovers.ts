@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import picomatch from "picomatch";
 import { CACHE_MARKERS, CACHES, isBytecode, isLitter } from "../toolchains/artifacts.ts";
+import { toolchainOf } from "../toolchains/file-kinds.ts";
 import type { Clone } from "./clone.ts";
 import type { Changes, Entry } from "./copy-files.ts";
 
@@ -13,6 +14,19 @@ import type { Changes, Entry } from "./copy-files.ts";
 export const TOOL_CACHES = [...CACHES, ".agent"];
 /** What nobody would miss from a commit. */
 const OUTPUT = /^(dist|coverage|\.DS_Store)$|\.(log|tmp|out|so|a|d)$/;
+
+const CHECKPOINT =
+  /\.(ckpt|pth?|pth\.tar|safetensors|keras|h5|gguf)$|(^|\/)(events\.out\.tfevents\.[^/]*|slurm-\d+\.out)$/;
+const TRACKER =
+  /(^|\/)(wandb|mlruns|mlartifacts|lightning_logs|tb_logs|\.aim|\.neptune|\.cometml-runs|checkpoints?(-\d+)?)\//;
+const RESULTS = /\.(jsonl?|[ct]sv|np[yz]|pkl|pickle|joblib|bin|onnx|png|svg|pdf|gz|db)$/;
+
+/** Whether a new file is what a training run writes. Results may be the work itself, unless it may not change them. */
+export function isTrainingOutput(path: string, isProtected: boolean): boolean {
+  // A project may have a package called checkpoint.
+  const isTracked = TRACKER.test(path) && (!toolchainOf(path) || /(^|\/)wandb\/[^/]*run-/.test(path));
+  return CHECKPOINT.test(path) || isTracked || (isProtected && RESULTS.test(path));
+}
 
 /** What an agent has left that git ignores: the folders of build tools, and the files that may be source. */
 export async function findIgnoredFiles(clone: Clone, isPrivate: (path: string) => boolean) {

@@ -27,7 +27,7 @@ export interface Snapshot {
 }
 
 export interface SnapshotRules {
-  /** Whether a path was copied or linked into the checkout, or made by `setup`. */
+  /** Whether a path was copied or linked into the checkout, or made by `setup` or a training run. */
   isPrivate(path: string): boolean;
   /** Whether a change to a path would get the attempt rejected. */
   isProtected(path: string): boolean;

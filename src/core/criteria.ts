@@ -64,6 +64,8 @@ export interface CheckoutConfig {
   /** The globs of what may and may not change. A log that an agent leaves elsewhere stays out of its attempt. */
   edit?: string[];
   protect?: string[];
+  /** Set if the code prints its own score. The checkpoints and results of an agent's trial runs then enter no commit. */
+  trains?: boolean;
 }
 
 /** The text of each file, by its path in the generator's folder. */

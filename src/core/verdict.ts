@@ -10,9 +10,22 @@ export interface Comparison {
   /** The 95% confidence interval of `after`. An exact metric has none. */
   interval?: [low: number, high: number];
   pairs: number;
+  /** For an expensive metric: the candidate's runs, which are held against the incumbent's on record. */
+  runs?: number;
   unit?: string;
   /** The most memory that each side held, where Pawl timed the command. */
   peakBytes?: [before: number, after: number];
+}
+
+/** The values that a run printed for one score, each with its place among them, from 1. A long one is thinned. */
+export type Curve = [step: number, value: number][];
+
+/** What one run of an expensive metric printed. Agents see it, so it holds nothing of a holdout. */
+export interface RunOutput {
+  metric: string;
+  curve: Curve;
+  /** The end of stdout and stderr. */
+  log?: string;
 }
 
 /** A generator of inputs at one size: its time in milliseconds and, on Linux, its peak memory. */
@@ -37,8 +50,10 @@ export interface Standing {
   start: number;
   current: number;
   unit?: string;
-  /** Set if a run takes over a minute or reports a cost. A turn is then one idea, and is judged as a whole. */
+  /** Set if the doc says so, or a run takes over a minute or reports a cost. A turn is then one idea, and is judged as a whole. */
   expensive?: boolean;
+  /** Of a run of the incumbent. */
+  output?: RunOutput;
   /** For the agent: its noise, the gain that can be seen, the time that takes, and its flakes. */
   note?: string;
 }
@@ -135,6 +150,8 @@ interface Decided {
   passed?: string[];
   /** Its time and memory on generated inputs, for each generator and size. Only a would-be keep has them. */
   generated?: SizeComparison[];
+  /** Of its first run of each expensive metric. */
+  outputs?: RunOutput[];
   review?: Review;
   /** Set if it was stopped only because no review could be had. No commit is at fault. */
   unreviewed?: true;

@@ -9,6 +9,7 @@ import { reviewGate } from "./review/gate.ts";
 import { probesGate } from "./review/probes-gate.ts";
 import { sameOutputGate } from "./same-output.ts";
 import { secretsGate } from "./secrets.ts";
+import { seedsGate } from "./seeds.ts";
 import { testsGate } from "./tests/gate.ts";
 
 /** In the order in which they run: the cheapest first. */
@@ -16,6 +17,7 @@ export const GATES: CreateGate[] = [
   secretsGate,
   protectionGate,
   droppedGate,
+  seedsGate,
   checksGate,
   testsGate,
   sameOutputGate,

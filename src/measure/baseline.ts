@@ -10,12 +10,14 @@ import { FORMATS } from "../toolchains/formats/benchmark-reports.ts";
 import { failureOf, type Measurement, scoreOf } from "./instruments/instrument.ts";
 import { CannotMeasure, type MetricRunner } from "./metric-runner.ts";
 import type { CalibratedMetric, MetricState } from "./metric-state.ts";
-import { RECENT_RUNS, signOf, withScore } from "./metric-state.ts";
+import { isExpensive, RECENT_RUNS, signOf, withScore } from "./metric-state.ts";
 import type { PairedRuns } from "./paired-runs.ts";
 import { declaredNoise, noiseBetweenCopies, observedNoise } from "./statistics.ts";
 
 const FEWEST_RUNS = 4;
 const MOST_RUNS = 12;
+/** Of an expensive metric, or one less if they agree. Its noise is learned from the attempts. */
+const EXPENSIVE_RUNS = 3;
 /** Enough to tell a flake from noise. */
 const FLAKE_RUNS = 8;
 const FEWEST_PAIRS = 3;
@@ -31,7 +33,8 @@ export async function calibrate(runner: MetricRunner, metric: Metric, commit: st
   const { runs, ...found } = await (metric.measure ? calibrateByPairs : calibrateByRuns)(runner, metric, commit);
   const stages = runs.flatMap(({ failedStages = [] }) => [...new Set(failedStages.map(({ command }) => command))]);
   const usually = (stage: string) => stages.filter((other) => other === stage).length > runs.length / 2;
-  const report = runs[0]?.reports?.[metric.name];
+  const reports = runs.flatMap((run) => run.reports?.[metric.name] ?? []);
+  const report = reports.find(({ failed }) => failed) ?? reports[0];
   return {
     ...found,
     name: metric.name,
@@ -39,8 +42,7 @@ export async function calibrate(runner: MetricRunner, metric: Metric, commit: st
     start: found.current,
     recent: runs.slice(-RECENT_RUNS).map((run) => scoreOf(metric, run)),
     best: { commit, score: found.current },
-    ms: jStat.median(runs.map(({ ms }) => ms)),
-    costly: runs.some(({ costUsd }) => costUsd > 0),
+    ...costOf(runs),
     failedStages: [...new Set(stages)].filter(usually),
     unit: report?.unit ?? runs[0]?.unit,
     report,
@@ -51,11 +53,15 @@ async function calibrateByRuns(runner: MetricRunner, metric: Metric, commit: str
   const sides = runner.assign(commit);
   const runs: Measurement[] = [];
   const scores = () => runs.map((run) => scoreOf(metric, run));
-  const needsMore = () => runs.length < FEWEST_RUNS || (new Set(scores()).size > 1 && isWorthMore(runs, scores()));
+  const varies = () => new Set(scores()).size > 1;
+  const needsMore = () =>
+    areExpensive(metric, runs)
+      ? runs.length < EXPENSIVE_RUNS - Number(!varies())
+      : runs.length < FEWEST_RUNS || (varies() && isWorthMore(runs, scores()));
   do runs.push(await runner.next(metric, sides[runs.length % 2 ? 1 : 0]));
   while (!metric.noise && needsMore());
 
-  const current = jStat.median(scores());
+  const current = varies() && areExpensive(metric, runs) ? jStat.mean(scores()) : jStat.median(scores());
   if (metric.noise) return { runs, current, noise: declaredNoise(metric.noise, current) };
   const usual = usualScore(metric, scores());
   if (usual === undefined) return { runs, current, noise: observedNoise(scores()) };
@@ -112,8 +118,17 @@ export async function runAgain(runner: MetricRunner, metric: Metric, commit: str
   const [side] = runner.assign(commit, other);
   const runs: Measurement[] = [];
   const scores = () => runs.map((run) => scoreOf(metric, run));
-  while (runs.length < 2 || isWorthMore(runs, scores())) runs.push(await runner.next(metric, side));
+  while (runs.length < 2 || (!areExpensive(metric, runs) && isWorthMore(runs, scores())))
+    runs.push(await runner.next(metric, side));
   return scores();
+}
+
+function areExpensive(metric: Metric, runs: Measurement[]): boolean {
+  return isExpensive(metric, costOf(runs));
+}
+
+function costOf(runs: Measurement[]): Pick<MetricState, "ms" | "costly"> {
+  return { ms: jStat.median(runs.map(({ ms }) => ms)), costly: runs.some(({ costUsd }) => costUsd > 0) };
 }
 
 function isWorthMore(runs: Measurement[], scores: number[]): boolean {

@@ -2,9 +2,10 @@
 
 import type { Candidate } from "../core/judge.ts";
 import { confirmExact, exactOutcome, measureExact } from "./exact.ts";
+import { ExpensiveComparison } from "./expensive.ts";
 import { failureOf, type Side, scoreOf } from "./instruments/instrument.ts";
 import { CandidateFailed, type MetricRunner } from "./metric-runner.ts";
-import type { CalibratedMetric } from "./metric-state.ts";
+import { type CalibratedMetric, isExpensive } from "./metric-state.ts";
 import { NoisyComparison } from "./noisy.ts";
 import { lossesSinceBest, slowerBenchmarks } from "./regressions.ts";
 import type { Decision, MetricResult } from "./verdict.ts";
@@ -41,7 +42,11 @@ export async function decide(
 
   const noisyMetrics = ordered.filter(({ state }) => state.noise);
   const pairMs = noisyMetrics.reduce((sum, { state }) => sum + 2 * state.ms, 0);
-  const noisy = noisyMetrics.map((each) => new NoisyComparison(runner, each, candidate, agentMs / Math.max(1, pairMs)));
+  const noisy = noisyMetrics.map((each) =>
+    each.state.noise && isExpensive(each.metric, each.state)
+      ? new ExpensiveComparison(runner, each, candidate, each.state.noise)
+      : new NoisyComparison(runner, each, candidate, agentMs / Math.max(1, pairMs)),
+  );
   if (noisy.length > 0) await runner.context.quiet();
   try {
     for (const comparison of noisy) {

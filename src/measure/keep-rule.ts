@@ -6,10 +6,14 @@ import { RunStopped } from "../core/stop.ts";
 import { type Comparison, FRESH_TOTAL, type Standing, type Verdict } from "../core/verdict.ts";
 import { calibrate, catchUp, requireLongEnough } from "./baseline.ts";
 import { measureContribution } from "./contribution.ts";
+import { outputOf } from "./curves.ts";
 import { decide, withStableMetrics } from "./decision.ts";
-import { CandidateFailed, checkoutHost, type MetricHost, MetricRunner, type RuleContext } from "./metric-runner.ts";
+import type { Failure } from "./instruments/instrument.ts";
+import { checkoutHost, type MetricHost } from "./metric-host.ts";
+import { CandidateFailed, MetricRunner, type RuleContext, type RunnerOptions } from "./metric-runner.ts";
 import {
   type CalibratedMetric,
+  isExpensive,
   type MetricState,
   READING,
   SLOW_MS,
@@ -18,10 +22,12 @@ import {
   withScore,
   withStates,
 } from "./metric-state.ts";
+import { RecordedRuns } from "./recorded-runs.ts";
 import { isUnaffected } from "./unaffected.ts";
 import {
   describeBaseline,
   describeComparison,
+  describeIdeas,
   failedVerdict,
   measuredVerdict,
   measuringMs,
@@ -44,6 +50,7 @@ export class KeepRule implements Judge {
   private saved: State | undefined;
   /** A would-be keep may wait for its agent to mend a commit, while other candidates are judged. */
   private proposals: State["incumbent"][] = [];
+  private readonly runs: RecordedRuns;
 
   constructor(
     metrics: Metric[],
@@ -52,13 +59,18 @@ export class KeepRule implements Judge {
     private readonly preparation: Preparation = {},
   ) {
     this.metrics = [...metrics, ...metrics.flatMap(clockGuard)];
-    this.saved = stateSchema.safeParse(context.state.load()).data;
+    const state = context.state.load();
+    this.saved = stateSchema.safeParse(state).data;
+    this.runs = new RecordedRuns(state, () => this.save(this.saved));
   }
 
   async baseline(incumbent: string): Promise<void> {
     this.kept(incumbent);
     const known = this.saved?.incumbent;
-    const runner = new MetricRunner(this.host, this.context, this.metrics);
+    const purpose = this.purposeOf(incumbent);
+    const runner = new MetricRunner(this.host, this.context, this.metrics, [], undefined, {
+      recorder: this.runs.for(purpose),
+    });
     const tracks: MetricState[] = [];
     for (const metric of this.metrics) {
       const earlier = known?.tracks.find(({ name }) => name === metric.name);
@@ -72,6 +84,8 @@ export class KeepRule implements Judge {
       let state: MetricState = { ...(await calibrate(runner, metric, incumbent)), settings, source, reading: READING };
       // A run that has made its command this fast is not at fault.
       if (!comparable) requireLongEnough(metric, incumbent, state.timing ? state.current : state.ms);
+      state.output = this.outputOf(runner, { metric, state }, incumbent);
+      state.startCurve = comparable ? earlier.startCurve : state.output?.curve;
       if (comparable) state.start = earlier.start;
       // Losses must not add up across a new calibration.
       if (valid) state.suiteLosses = earlier.suiteLosses;
@@ -79,9 +93,12 @@ export class KeepRule implements Judge {
         state = await catchUp(runner, { metric, state }, { from: incumbent, incumbent, best: earlier.best.commit });
       tracks.push(state);
     }
+    this.runs.forget(purpose);
     this.save({ incumbent: { commit: incumbent, tracks } });
     this.recordFlakes(runner);
-    for (const line of describeBaseline(this.chain(), this.context.costs)) this.context.report.say(line);
+    const { costs, deadline, report } = this.context;
+    const ideas = deadline ? describeIdeas(this.chain(), deadline - Date.now()) : [];
+    for (const line of [...describeBaseline(this.chain(), costs), ...ideas]) report.say(line);
   }
 
   /**
@@ -106,7 +123,12 @@ export class KeepRule implements Judge {
     const { base, commit } = candidate;
     if (this.saved?.incumbent.commit !== base || this.chain().some(({ state }) => state.stale))
       await this.baseline(base);
-    const [chain, runner] = [this.chain(), this.runner(candidate)];
+    const options = { recorder: this.runs.for(this.purposeOf(base, commit)), judgesAttempt: true };
+    const [chain, runner] = [this.chain(), this.runner(candidate, options)];
+    const withOutputs = (verdict: Verdict, failure?: Failure): Verdict => {
+      const outputs = chain.flatMap((each) => this.outputOf(runner, each, commit, failure) ?? []);
+      return outputs.length > 0 ? { ...verdict, outputs } : verdict;
+    };
     let proposed: State["proposed"];
     try {
       let decision = await decide(runner, chain, candidate, agentMs);
@@ -115,15 +137,23 @@ export class KeepRule implements Judge {
         ({ metric, state, comparison: { after }, newBest, scores, ms, timing, suiteLosses }) => {
           const flaky = runner.flakes.findLast((flake) => flake.metric.name === metric.name)?.what ?? state.flaky;
           // A change that called for another method of timing is calibrated afresh once it is the incumbent.
-          const next = { ...state, ms, flaky, suiteLosses, stale: state.stale || timing !== undefined };
+          const stale = state.stale || timing !== undefined;
+          const next = {
+            ...state,
+            ms,
+            flaky,
+            suiteLosses,
+            stale,
+            output: this.outputOf(runner, { metric, state }, commit),
+          };
           return withScore(next, after, scores, newBest ? { commit, score: after } : state.best);
         },
       );
       if (decision.keep) proposed = { commit, tracks };
       if (proposed) this.proposals = [proposed, ...this.proposals].slice(0, 50);
-      return measuredVerdict(decision, runner.flakes);
+      return withOutputs(measuredVerdict(decision, runner.flakes));
     } catch (error) {
-      if (error instanceof CandidateFailed) return failedVerdict(error.failure);
+      if (error instanceof CandidateFailed) return withOutputs(failedVerdict(error.failure), error.failure);
       throw error;
     } finally {
       this.save({ incumbent: { commit: base, tracks: chain.map(({ state }) => state) }, proposed });
@@ -183,8 +213,20 @@ export class KeepRule implements Judge {
     return withStates(this.metrics, this.saved?.incumbent.tracks);
   }
 
-  private runner(candidate?: Candidate): MetricRunner {
-    return new MetricRunner(this.host, this.context, this.metrics, this.saved?.incumbent.tracks, candidate);
+  private runner(candidate?: Candidate, options?: RunnerOptions): MetricRunner {
+    return new MetricRunner(this.host, this.context, this.metrics, this.saved?.incumbent.tracks, candidate, options);
+  }
+
+  /** Runs on record serve only for the same commits and settings. */
+  private purposeOf(...commits: string[]): string {
+    return JSON.stringify([commits, this.metrics.map((metric) => [metric.name, this.sourceOf(metric)])]);
+  }
+
+  /** What a commit's failed run, or else its first, printed. Only for a metric that is expensive, or is stopped early. */
+  private outputOf(runner: MetricRunner, { metric, state }: CalibratedMetric, commit: string, failure?: Failure) {
+    const run = failure?.metric?.command === metric.command ? failure : runner.runsOf(metric, commit)[0];
+    const isWanted = isExpensive(metric, state) || metric.earlyStop;
+    return run && isWanted ? outputOf(metric, this.metrics, run) : undefined;
   }
 
   /** Whether the state was calibrated with the settings that the metric has now. */
@@ -192,8 +234,15 @@ export class KeepRule implements Judge {
     return command === metric.command && settings === settingsOf(metric) && source === this.sourceOf(metric);
   }
 
-  private sourceOf({ measure, format, select }: Metric): string {
-    const parts = [measure, format, select, this.preparation.setup, this.preparation.build];
+  private sourceOf({ measure, format, select, serve }: Metric): string {
+    const parts = [
+      measure,
+      format,
+      select,
+      this.preparation.setup,
+      this.preparation.build,
+      ...(serve ? [serve.run] : []),
+    ];
     return parts.some(Boolean) ? JSON.stringify(parts) : "";
   }
 
@@ -208,9 +257,9 @@ export class KeepRule implements Judge {
     }
   }
 
-  private save(saved: State): void {
+  private save(saved: State | undefined): void {
     this.saved = saved;
-    this.context.state.save(saved);
+    this.context.state.save({ ...saved, ...(this.runs.all.length > 0 && { runs: this.runs.all }) });
   }
 }
 
@@ -219,9 +268,11 @@ function settingsOf(metric: Metric): string {
 }
 
 /** Instruction counts miss caches and waiting, so a keep by them must not be slower by the clock. */
-function clockGuard({ name, command, direction, timeoutMs, holdout, measure }: Metric): Metric[] {
+function clockGuard({ name, command, direction, timeoutMs, holdout, measure, serve }: Metric): Metric[] {
   if (measure !== "instructions" || direction !== "minimize") return [];
-  return [{ name: `${name} by the clock`, command, direction, timeoutMs, holdout, measure: "time", vetoOnly: true }];
+  return [
+    { name: `${name} by the clock`, command, direction, timeoutMs, holdout, serve, measure: "time", vetoOnly: true },
+  ];
 }
 
 async function measureTotal(
@@ -231,7 +282,8 @@ async function measureTotal(
   to: string,
 ): Promise<Comparison> {
   const paired = runner.pairedRuns(metric, from, to);
-  const pairs = !state.noise ? 1 : state.costly || state.ms > SLOW_MS || metric.measure === "instructions" ? 2 : 8;
+  const isSlow = state.costly || state.ms > SLOW_MS || metric.measure === "instructions";
+  const pairs = !state.noise || isExpensive(metric, state) ? 1 : isSlow ? 2 : 8;
   while (paired.runs.length < pairs) {
     if (paired.runs.length === pairs / 2) paired.swap();
     await paired.measure();

@@ -1,108 +1,27 @@
-import { RunLeftovers } from "../checkouts/additions.ts";
 import { describeStage } from "../checkouts/executor.ts";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
-import { SECOND } from "../core/duration.ts";
+import { formatDuration, LONGEST, MINUTE, SECOND } from "../core/duration.ts";
 import type { Candidate } from "../core/judge.ts";
 import type { Metric } from "../core/metric.ts";
 import { RunStopped } from "../core/stop.ts";
 import { clip, oneLine } from "../core/text.ts";
-import type { Method } from "../core/verdict.ts";
-import type { Env } from "../platform/paths.ts";
-import { allowedCores } from "../platform/process-tree.ts";
 import { printable } from "../platform/terminal-text.ts";
-import { ENVIRONMENTS } from "../toolchains/all.ts";
-import { instrumentFor } from "./instruments/all.ts";
-import { geometricMean } from "./instruments/benchmark-report.ts";
-import { bestMethod } from "./instruments/clock.ts";
-import type { Failure, InstrumentOptions, Measurement, MetricGroup, Side } from "./instruments/instrument.ts";
-import { CHECKOUT_CURE, failureOf } from "./instruments/instrument.ts";
-import type { MetricState } from "./metric-state.ts";
+import { cutsFor } from "./curves.ts";
+import { geometricMean, requestsFailed } from "./instruments/benchmark-report.ts";
+import { type Failure, failureOf, type Measurement, type MetricGroup, type Side } from "./instruments/instrument.ts";
+import type { MetricHost } from "./metric-host.ts";
+import { isExpensive, type MetricState } from "./metric-state.ts";
 import { PairedRuns } from "./paired-runs.ts";
+import type { RunRecorder } from "./recorded-runs.ts";
 
-/** All that the keep rule needs from the machine. Tests simulate it. */
-export interface MetricHost {
-  /** The commit that a checkout holds now. */
-  holds(checkout: Side["checkout"]): string | undefined;
-  run(metrics: MetricGroup, side: Side, seed: number): Promise<Measurement | Failure>;
-  bestMethod(metric: Metric): Method;
-  runSliced(metrics: MetricGroup, sides: Side[], seed: number, oneCore: boolean): Promise<(Measurement | Failure)[]>;
-  /** Whether the command has yet to run there, and so to fill its caches. */
-  isCold(metric: Metric, side: Side): boolean;
-  /** Has the checkout made afresh for its next run. */
-  invalidate(checkout: Side["checkout"]): void;
-  /** Names the commit that a candidate is measured against, in case no baseline was run before. */
-  judgesAgainst?(base: string): void;
+export type RuleContext = Pick<JudgeContext, "state" | "report" | "quiet" | "random" | "costs" | "deadline" | "pause">;
+
+/** What only the keep rule asks of a runner. */
+export interface RunnerOptions {
+  recorder?: RunRecorder;
+  /** Set if the candidate's base is the incumbent, whose failure is then taken for an outage. */
+  judgesAttempt?: boolean;
 }
-
-export type HostContext = Pick<JudgeContext, "checkouts" | "signal" | "spend" | "requireBudget">;
-
-export function checkoutHost(context: HostContext): MetricHost {
-  const paid = new Set<string>();
-  const leftovers = new RunLeftovers();
-  const warm = [new Set<string>(), new Set<string>()] as const;
-
-  async function prepare([metric]: MetricGroup, side: Side, seed: number): Promise<InstrumentOptions | Failure> {
-    if (paid.has(metric.command)) context.requireBudget();
-    const checkout = context.checkouts[side.checkout];
-    if (checkout.commit !== side.commit) warm[side.checkout].clear();
-    const unprepared = await checkout.prepare(side.commit, context.signal);
-    if (unprepared) return { ...unprepared, cure: CHECKOUT_CURE };
-    if (warm[side.checkout].size === 0) leftovers.start(checkout.dir);
-    leftovers.beforeRun(checkout.dir, metric.command);
-    warm[side.checkout].add(metric.command);
-    const spend = (usd: number) => {
-      paid.add(metric.command);
-      context.spend(usd);
-    };
-    const layout = metric.measure || metric.format ? memoryLayout(seed, checkout.env) : {};
-    const env = { PAWL_SEED: String(seed), ...layout };
-    return { checkout, env, timeoutMs: metric.timeoutMs, signal: context.signal, spend };
-  }
-
-  function afterRun([{ command }]: MetricGroup, ...sides: Side[]): void {
-    for (const { checkout, commit } of sides) leftovers.afterRun(context.checkouts[checkout].dir, command, commit);
-  }
-
-  return {
-    judgesAgainst(base) {
-      leftovers.baseline ??= base;
-    },
-    holds: (index) => context.checkouts[index].commit,
-    bestMethod: (metric) => (instrumentFor(metric).runSliced ? bestMethod() : "plain"),
-    isCold: ({ command }, { commit, checkout }) =>
-      context.checkouts[checkout].commit !== commit || !warm[checkout].has(command),
-    invalidate: (index) => context.checkouts[index].invalidate(),
-
-    async run(metrics, side, seed) {
-      const options = await prepare(metrics, side, seed);
-      if ("reason" in options) return options;
-      return instrumentFor(metrics[0])
-        .run(metrics, options)
-        .finally(() => afterRun(metrics, side));
-    },
-
-    async runSliced(metrics, sides, seed, oneCore) {
-      const prepared: InstrumentOptions[] = [];
-      for (const side of sides) {
-        const options = await prepare(metrics, side, seed);
-        if ("reason" in options) return sides.map(() => options);
-        prepared.push(options);
-      }
-      const cores = oneCore ? allowedCores() : [];
-      const results = await instrumentFor(metrics[0]).runSliced?.(metrics, prepared, cores[seed % cores.length]);
-      afterRun(metrics, ...sides);
-      return results ?? [];
-    },
-  };
-}
-
-/** Where data lands in memory can move a time by 1%. Varied from pair to pair, that is noise instead of a false gain. */
-function memoryLayout(seed: number, env: Env): Env {
-  const seeds = ENVIRONMENTS.map(({ seeded }) => seeded?.(seed, env));
-  return Object.assign({ PAWL_PADDING: "x".repeat(seed % 4096) }, ...seeds);
-}
-
-export type RuleContext = Pick<JudgeContext, "state" | "report" | "quiet" | "random" | "costs">;
 
 export class CandidateFailed extends Error {
   constructor(readonly failure: Failure) {
@@ -121,6 +40,10 @@ export interface Flake {
 const TRIES = 3;
 /** A script that times itself gets a run to warm up only if that is this cheap. */
 const CHEAP_MS = 10 * SECOND;
+/** In an outage, the waits double from the first to the longest. */
+const OUTAGE = { firstMs: 5 * SECOND, longestMs: 5 * MINUTE, totalMs: 30 * MINUTE };
+/** How many times the incumbent's time an expensive run may take, if the doc sets no limit. */
+const PATIENCE = 3;
 
 /**
  * Runs metrics for one baseline or verdict. It shares runs between metrics that have one command, and tells flakes from
@@ -135,13 +58,15 @@ export class MetricRunner {
   private readonly firstRuns = new Map<string, Measurement>();
   private readonly paired = new Map<string, PairedRuns>();
   private readonly passedOnCandidate = new Set<string>();
+  private outageMs = 0;
 
   constructor(
     readonly host: MetricHost,
     readonly context: Omit<RuleContext, "state">,
     private readonly metrics: Metric[],
     private readonly states: MetricState[] = [],
-    private readonly candidate?: Pick<Candidate, "base" | "commit">,
+    private readonly candidate?: Pick<Candidate, "base" | "commit" | "sideStep">,
+    private readonly options: RunnerOptions = {},
   ) {
     if (candidate) host.judgesAgainst?.(candidate.base);
   }
@@ -184,22 +109,29 @@ export class MetricRunner {
     return runs[index];
   }
 
+  /** The single runs so far of a commit, by any metric with this one's command. */
+  runsOf(metric: Metric, commit: string): Measurement[] {
+    return this.singles.get(`${groupKey(metric)} ${commit}`) ?? [];
+  }
+
   /** A fresh run, repeated if it fails. */
   async run(metric: Metric, side: Side, seed = this.seed()): Promise<Measurement> {
     const run = () => this.runOnce(metric, side, seed);
+    const outageMs = this.outageMs;
     const first = await run();
     const last = await this.retry(side, first, run, (result, tries) => this.mayRetry(metric, side, result, tries));
+    const metOutage = this.outageMs > outageMs;
+    if ("reason" in last && metOutage) return this.run(metric, side, seed);
     if ("reason" in last) throw new CandidateFailed(last);
-    if ("reason" in first) this.noteFlake(first.metric ?? metric, side.commit, first.reason);
+    if ("reason" in first && !metOutage) this.noteFlake(first.metric ?? metric, side.commit, first.reason);
     return last;
   }
 
   async runOnce(metric: Metric, side: Side, seed = this.seed()): Promise<Measurement | Failure> {
     const group = this.groupOf(metric);
-    let result = await this.host.run(group, side, seed);
-    // Ctrl+Z or a machine that slept spoils a time, and trips a test's own timeouts.
-    if ("scores" in result && result.suspended) result = await this.host.run(group, side, seed);
-    if ("scores" in result) result = this.checkAgainstBaseline(group, result);
+    const key = `${groupKey(metric)} ${side.commit}`;
+    let result = this.options.recorder?.take(key) ?? (await this.runAndRecord(group, side, seed, key));
+    if ("scores" in result) result = this.checkAgainstBaseline(group, result, side.commit);
     if ("scores" in result && side.commit === this.candidate?.commit) this.passedOnCandidate.add(groupKey(metric));
     return result;
   }
@@ -240,25 +172,55 @@ export class MetricRunner {
     this.flakes.push({ metric, onCandidate: commit === this.candidate?.commit, what });
   }
 
+  private async runAndRecord(group: MetricGroup, side: Side, seed: number, key: string) {
+    const [metric] = group;
+    const { commit, sideStep } = this.candidate ?? {};
+    // A step of a side line may be worse, and a run that confirms a gain must reach its end.
+    const isFirst = side.commit === commit && !sideStep && !this.passedOnCandidate.has(groupKey(metric));
+    const cuts = isFirst && this.options.judgesAttempt ? cutsFor(group, this.states) : undefined;
+    let result = await this.host.run(group, side, seed, cuts);
+    // Ctrl+Z or a machine that slept spoils a time, and trips a test's own timeouts.
+    if ("scores" in result && result.suspended) result = await this.host.run(group, side, seed, cuts);
+    if ("scores" in result && isExpensive(metric, { ms: result.ms, costly: result.costUsd > 0 }))
+      this.options.recorder?.add(key, result);
+    return result;
+  }
+
   private groupOf(metric: Metric): MetricGroup {
     const others = this.metrics.filter((other) => other.name !== metric.name && groupKey(other) === groupKey(metric));
-    return [metric, ...others];
+    const state = this.stateOf(metric);
+    if (!isExpensive(metric, state)) return [metric, ...others];
+    const longest = metric.timeoutIsDefault ? Math.min(LONGEST, PATIENCE * (state?.ms ?? LONGEST)) : 0;
+    return [{ ...metric, expensive: true, timeoutMs: Math.max(metric.timeoutMs, longest) }, ...others];
   }
 
   private async mayRetry(metric: Metric, side: Side, failure: Measurement | Failure, tries: number): Promise<boolean> {
     if ("scores" in failure) return false;
     if (side.commit !== this.candidate?.commit) return this.stopUnlessWorthRetrying(metric, side, failure, tries);
     const suspect = () => this.isFlaky(metric) || this.passedOnCandidate.has(groupKey(metric));
+    if (failure.kind === "nan" || failure.kind === "behind") return false;
+    const [incumbent] = this.assign(this.candidate.base, this.candidate.commit);
+    const state = this.stateOf(metric);
+    if (state && failure.metric && isExpensive(metric, state)) {
+      // A quick failure is cheap to repeat, and the incumbent need only outlast it. A hang may be a queue that is stuck.
+      const isQuick = failure.ms !== undefined && failure.ms < state.ms / 4;
+      if (tries === 1 && (isQuick || suspect())) return true;
+      const timeoutMs = 2 * (failure.ms ?? 0) + 10 * SECOND;
+      const trial = isQuick ? { ...metric, timeoutMs, timeoutIsDefault: false } : metric;
+      const result = await this.runOnce(trial, incumbent);
+      if ("scores" in result || (isQuick && result.kind === "timeout")) return false;
+      // Whether it was an outage or a flake, the candidate is not to blame.
+      await this.run(metric, incumbent);
+      return tries < TRIES;
+    }
     // A hang is slow to repeat, and a change that hangs is common.
     if (failure.kind === "timeout") return tries === 1 && suspect();
-    if (tries === 2 && failure.metric) {
-      // If the incumbent now fails too, the machine is at fault, and this stops the run.
-      await this.run(metric, this.assign(this.candidate.base, this.candidate.commit)[0]);
-    }
+    // If the incumbent now fails too, the machine is at fault.
+    if (tries === 2 && failure.metric) await this.run(metric, incumbent);
     return tries === 1 || (tries < TRIES && suspect());
   }
 
-  private stopUnlessWorthRetrying(metric: Metric, { commit }: Side, failure: Failure, tries: number): true {
+  private async stopUnlessWorthRetrying(metric: Metric, { commit }: Side, failure: Failure, tries: number) {
     const place = `commit ${commit.slice(0, 7)}`;
     // A metric that has never worked is more likely broken than unlucky, unless it ran and reported a failure.
     const hasWorked = this.stateOf(metric) ?? this.firstRuns.has(metric.name);
@@ -267,11 +229,20 @@ export class MetricRunner {
       this.context.report.warn(`On ${place}${whose}, ${failure.reason}. Trying again.`);
       return true;
     }
-    throw new CannotMeasure(commit, failure);
+    const { pause, deadline = Number.POSITIVE_INFINITY, report } = this.context;
+    const left = Math.min(OUTAGE.totalMs - this.outageMs, deadline - Date.now());
+    const ms = Math.min(OUTAGE.firstMs * 2 ** (tries - TRIES), OUTAGE.longestMs, left);
+    if (!pause || !this.options.judgesAttempt || ms < SECOND) throw new CannotMeasure(commit, failure);
+    const lastWords = !metric.holdout && oneLine(failure.output.split("\n").at(-1) ?? "");
+    const cause = `On ${place}, which passed earlier, ${failure.reason}${lastWords ? ` (${lastWords})` : ""}`;
+    report.warn(`${cause}. That may be an outage. Trying again in ${formatDuration(ms)}.`);
+    await pause(ms);
+    this.outageMs += ms;
+    return true;
   }
 
   /** Fails a run that lost part of what the baseline had. Benchmarks that are new since then do not count. */
-  private checkAgainstBaseline(group: MetricGroup, run: Measurement): Measurement | Failure {
+  private checkAgainstBaseline(group: MetricGroup, run: Measurement, commit?: string): Measurement | Failure {
     const checked = { ...run, scores: { ...run.scores } };
     for (const metric of group) {
       const first = this.firstRuns.get(metric.name) ?? run;
@@ -286,6 +257,8 @@ export class MetricRunner {
 
       const [report, expected] = [run.reports?.[metric.name], state?.report ?? first.reports?.[metric.name]];
       if (!report || !expected) continue;
+      if (report.failed && !expected.failed && commit === this.candidate?.commit)
+        return requestsFailed(metric, report.failed, run.output);
       const names = Object.keys(expected.benchmarks);
       const missing = names.filter((name) => report.unit !== expected.unit || !Object.hasOwn(report.benchmarks, name));
       if (missing.length > 0) {

@@ -1,9 +1,18 @@
 // What is known of each metric at the incumbent. It is stored with the run, so its keys stay as they are.
 import { z } from "zod";
 import { MINUTE } from "../core/duration.ts";
-import type { Metric } from "../core/metric.ts";
+import { isBenchmark, type Metric } from "../core/metric.ts";
 import { METHODS } from "../core/verdict.ts";
 import { noiseSchema, onPlainScale } from "./statistics.ts";
+
+export const curveSchema = z.array(z.tuple([z.number(), z.number()]));
+
+export const reportSchema = z.object({
+  benchmarks: z.record(z.string(), z.number()),
+  unit: z.string(),
+  direction: z.enum(["maximize", "minimize"]),
+  failed: z.number().optional(),
+});
 
 const metricStateSchema = z.object({
   name: z.string(),
@@ -39,13 +48,11 @@ const metricStateSchema = z.object({
   /** By benchmark, what keeps have lost since its best, as a logarithm, so that small losses cannot add up. */
   suiteLosses: z.record(z.string(), z.number()).optional(),
   /** For a benchmark tool: what it reported on the baseline. */
-  report: z
-    .object({
-      benchmarks: z.record(z.string(), z.number()),
-      unit: z.string(),
-      direction: z.enum(["maximize", "minimize"]),
-    })
-    .optional(),
+  report: reportSchema.optional(),
+  /** For an expensive metric: how many candidates were judged since the incumbent last ran, and what it printed. */
+  sinceRun: z.number().optional(),
+  output: z.object({ metric: z.string(), curve: curveSchema, log: z.string().optional() }).optional(),
+  startCurve: curveSchema.optional(),
 });
 
 const commitStateSchema = z.object({ commit: z.string(), tracks: z.array(metricStateSchema) });
@@ -69,8 +76,17 @@ export const READING = 1;
 
 export const RECENT_RUNS = 7;
 
-/** A metric whose run takes longer is screened by a single run, unless Pawl measures it. */
+/** A printed score whose run takes longer is expensive, and a benchmark tool's is screened by a single run. */
 export const SLOW_MS = MINUTE;
+
+/** How much of the end of an expensive run's output is stored. */
+export const LOG_LIMIT = 8000;
+
+/** Whether it is judged by few runs. A time drifts too much for that. */
+export function isExpensive(metric: Metric, state: Pick<MetricState, "ms" | "costly"> | undefined): boolean {
+  if (metric.measure) return false;
+  return metric.expensive ?? (!isBenchmark(metric) && state !== undefined && (state.costly || state.ms > SLOW_MS));
+}
 
 /** The metrics that have a state, each with the direction that its benchmark tool reported. */
 export function withStates(metrics: Metric[], states: MetricState[] = []): CalibratedMetric[] {

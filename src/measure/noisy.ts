@@ -31,7 +31,7 @@ export class NoisyComparison {
   async testForGain(): Promise<MetricResult | undefined> {
     const { metric, state } = this.calibrated;
     if (metric.direction === "stable" || metric.vetoOnly) return undefined;
-    this.result = state.ms > SLOW_MS && !metric.measure ? await this.screen() : undefined;
+    this.result = state.ms > SLOW_MS && metric.format ? await this.screen() : undefined;
     if (this.result) return this.result;
 
     const sign = signOf(metric);

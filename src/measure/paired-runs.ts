@@ -57,7 +57,7 @@ export class PairedRuns {
   ) {
     const state = runner.stateOf(metric);
     this.method = state?.timing?.method ?? runner.host.bestMethod(metric);
-    this.reason = state?.timing?.reason ?? REASONS[this.method];
+    this.reason = state?.timing?.reason ?? (metric.serve ? "it has a server" : REASONS[this.method]);
     // Without a baseline, the first run says what later ones are held to.
     this.beforeLeads = !state || runner.context.random() < 0.5;
   }

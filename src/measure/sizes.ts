@@ -3,7 +3,8 @@ import type { JudgeContext } from "../checkouts/judge-context.ts";
 import { SIZES, type SizesRequest } from "../core/generator.ts";
 import type { Metric } from "../core/metric.ts";
 import type { CommandFailure, SizeComparison } from "../core/verdict.ts";
-import { CandidateFailed, checkoutHost, type HostContext, MetricRunner } from "./metric-runner.ts";
+import { checkoutHost, type HostContext } from "./metric-host.ts";
+import { CandidateFailed, MetricRunner } from "./metric-runner.ts";
 
 /** Each pair has a fresh seed. A failure is one of `commit`; one of `base` throws `RunStopped`. */
 export async function compareAtSizes(

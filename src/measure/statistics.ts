@@ -105,6 +105,19 @@ export function updatedNoise(known: Noise, pairs: Pair[], level: number): Noise 
   };
 }
 
+/** Adds what one more run of a commit shows. An outlier is pulled in, or it would hide gains for dozens of attempts. */
+export function withRun(noise: Noise, earlier: number[], score: number): Noise {
+  const gap = change({ before: jStat.mean(earlier), after: score }, noise.scale);
+  const reach = noise.samples.length < 4 ? Number.POSITIVE_INFINITY : 4 * Math.SQRT2 * runNoise(noise);
+  const sample = clamp(gap * Math.sqrt((2 * earlier.length) / (earlier.length + 1)), -reach, reach);
+  return { ...noise, samples: [...noise.samples, sample].slice(-WINDOW) };
+}
+
+/** The standard deviation of one run. Student's t, with a degree of freedom for each sample, allows for its error. */
+export function runNoise({ samples, step }: Noise): number {
+  return Math.max(rootMeanSquare(samples), step / 2) / Math.SQRT2;
+}
+
 export function onPlainScale(noise: Noise, level: number): Noise {
   if (noise.scale === "plain") return noise;
   return { scale: "plain", samples: noise.samples.map((sample) => sample * level), step: noise.step * level };

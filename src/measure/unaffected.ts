@@ -15,7 +15,7 @@ export async function isUnaffected(
   { current, noise, ms }: Pick<MetricState, "current" | "noise" | "ms">,
 ): Promise<boolean> {
   const timeoutMs = Math.min(metric.timeoutMs, 5 * ms + 10 * SECOND);
-  const run = await runner.runOnce({ ...metric, timeoutMs }, { commit: broken, checkout: 1 });
+  const run = await runner.runOnce({ ...metric, timeoutMs, timeoutIsDefault: false }, { commit: broken, checkout: 1 });
   if (!("scores" in run)) return false;
   // On a busy machine, the wait for a core would make a run that does nothing look like one that works.
   const after = (metric.measure === "time" && run.usage?.netMs) || scoreOf(metric, run);

@@ -2,11 +2,19 @@
 import { formatDuration } from "../core/duration.ts";
 import type { Amount } from "../core/metric.ts";
 import { clip, count, distinctScores, formatScore, oneLine, twoDigits } from "../core/text.ts";
-import { type Comparison, type Method, type Standing, unmeasured, type Verdict } from "../core/verdict.ts";
+import {
+  type Comparison,
+  type Method,
+  type Standing,
+  unmeasured,
+  unscoredDiscard,
+  type Verdict,
+} from "../core/verdict.ts";
+import { MOST_RUNS } from "./expensive.ts";
 import type { Failure } from "./instruments/instrument.ts";
 import { type Flake, groupKey } from "./metric-runner.ts";
-import { type CalibratedMetric, type MetricState, SLOW_MS, signOf } from "./metric-state.ts";
-import { hypothesesFor, pairNoise, pairsNeeded, sizeOf } from "./statistics.ts";
+import { type CalibratedMetric, isExpensive, type MetricState, SLOW_MS, signOf } from "./metric-state.ts";
+import { hypothesesFor, pairNoise, pairsNeeded, runNoise, sizeOf } from "./statistics.ts";
 
 /** How a candidate did on one metric. */
 export interface MetricResult extends CalibratedMetric {
@@ -69,7 +77,8 @@ function describeFlake({ metric, onCandidate, what }: Flake, kept: boolean): str
   return `A flake that did not count: ${told}.`;
 }
 
-export function failedVerdict({ reason, output, metric }: Failure): Verdict {
+export function failedVerdict({ reason, output, metric, kind }: Failure): Verdict {
+  if (kind === "behind" && !metric?.holdout) return unscoredDiscard(reason, { promising: false });
   if (!metric?.holdout) return unmeasured("failed", reason, clip(output, FEEDBACK_OUTPUT, 0.2));
   return {
     status: "failed",
@@ -112,15 +121,16 @@ export function describeTiming({ method, reason }: NonNullable<MetricState["timi
 }
 
 /** `duration 412 → 371 (−9.9%, 95% CI −14…−6, 5 pairs)` */
-export function describeComparison({ metric, before, after, interval, pairs, unit }: Comparison): string {
+export function describeComparison({ metric, before, after, interval, pairs, runs, unit }: Comparison): string {
   const suffix = unit ? ` ${unit}` : "";
   if (before === after && !interval) return `${metric} stayed at ${formatScore(before)}${suffix}`;
   // There is no percentage of zero.
   const [percent, per] = before === 0 ? ["", 1] : ["%", Math.abs(before) / 100];
   const move = (score: number) => signed((score - before) / per);
   const details = [move(after) + percent];
-  if (interval) details.push(`95% CI ${interval.map(move).join("…")}`, count(pairs, "pair"));
-  if (pairs === 0) details.push("screened by one run");
+  if (interval)
+    details.push(`95% CI ${interval.map(move).join("…")}`, runs ? count(runs, "run") : count(pairs, "pair"));
+  if (pairs === 0 && !runs) details.push("screened by one run");
   const scores = interval ? [before, after].map(formatScore) : distinctScores(before, after);
   return `${metric} ${scores.join(" → ")}${suffix} (${details.join(", ")})`;
 }
@@ -147,11 +157,20 @@ export function describeBaseline(chain: CalibratedMetric[], { build, tests } = {
   return [...lines, `Judging an attempt will take ${describeCost(chain, build + tests)}${included}.${refined}`];
 }
 
+/** For a run with an expensive metric: how many ideas the time left allows. */
+export function describeIdeas(chain: CalibratedMetric[], leftMs: number): string[] {
+  if (!chain.some(({ metric, state }) => isExpensive(metric, state))) return [];
+  const ideas = Math.max(0, Math.floor(leftMs / measuringMs(chain, "usual")));
+  return [
+    `About ${count(ideas, "idea")} can be measured in the ${formatDuration(Math.max(0, leftMs))} left, less the agents' time.`,
+  ];
+}
+
 /** With a note for the agent on each metric that is not held out. */
 export function standingOf(chain: CalibratedMetric[]): Standing[] {
   return chain.flatMap((calibrated) => {
     const { name, direction, holdout, vetoOnly } = calibrated.metric;
-    const { start, current, unit, noise, flaky, costly, ms } = calibrated.state;
+    const { start, current, unit, noise, flaky, costly, ms, output } = calibrated.state;
     const notes = [
       noise && `${describeSensitivity(calibrated)}; a verdict on it takes ${describeCost([calibrated])}`,
       flaky && `flaky (${flaky}), so Pawl repeats its bad runs`,
@@ -167,7 +186,7 @@ export function standingOf(chain: CalibratedMetric[]): Standing[] {
           current,
           unit,
           note,
-          ...((costly || ms > SLOW_MS) && { expensive: true }),
+          ...((calibrated.metric.expensive ?? (costly || ms > SLOW_MS)) && { expensive: true, output }),
         };
   });
 }
@@ -196,6 +215,11 @@ export function describeSensitivity(calibrated: CalibratedMetric): string {
     if (stable) return `exact; it must stay ${asked ? `within ${formatAmount(asked)}` : "the same"}`;
     return `exact; ${asked ? `a gain of ${formatAmount(asked)}` : "any gain"} counts`;
   }
+  if (isExpensive(metric, state)) {
+    const amount = (deviations: number) =>
+      formatAmount({ value: deviations * runNoise(noise), relative: noise.scale === "log" });
+    return `noise ${amount(1)}, resolves ${stable ? "moves" : "gains"} of about ${amount(3)}, by few runs`;
+  }
   const sign = signOf(metric);
   const target = (affordablePairs: number) =>
     hypothesesFor(metric, asked, sign, state.current, noise, affordablePairs).to;
@@ -211,7 +235,7 @@ export function describeSensitivity(calibrated: CalibratedMetric): string {
   if (asked && target(0) > sizeOf(asked, state.current, sign, noise.scale)) {
     parts.push(`as the ${formatAmount(asked)} in the doc is too fine for that noise`);
   }
-  if (!stable && !metric.measure && state.ms > SLOW_MS) parts.push("after screening by one run");
+  if (!stable && metric.format && state.ms > SLOW_MS) parts.push("after screening by one run");
   return parts.join(", ");
 }
 
@@ -221,12 +245,14 @@ function amountAsked({ metric, state }: CalibratedMetric): Amount | undefined {
 }
 
 function refinable(calibrated: CalibratedMetric): boolean {
-  return calibrated.state.noise !== undefined && !calibrated.state.costly && !amountAsked(calibrated);
+  const { metric, state } = calibrated;
+  return state.noise !== undefined && !state.costly && !isExpensive(metric, state) && !amountAsked(calibrated);
 }
 
 function runsNeeded(calibrated: CalibratedMetric): { usual: number; most: number } {
   const { metric, state } = calibrated;
   if (!state.noise) return { usual: 1, most: 3 };
+  if (isExpensive(metric, state)) return { usual: 1.5, most: 2 * MOST_RUNS };
   const pairs = pairsNeeded(hypothesesFor(metric, amountAsked(calibrated), signOf(metric), state.current, state.noise));
   const warmUps = metric.measure ? 1 : 0;
   return { usual: 2 * (pairs.usual + warmUps), most: 2 * (pairs.most + 2 * warmUps) };

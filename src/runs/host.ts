@@ -1,4 +1,5 @@
 import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Remind, Role, Turn } from "../agents/agent.ts";
 import { LessonsOnDemand } from "../agents/builtin/lessons-on-demand.ts";
 
@@ -130,6 +131,7 @@ export class RunHost {
         if (scheduler.busy) run.report.activity("waiting for the agents to finish, to measure undisturbed");
         return scheduler.quiet();
       },
+      pause: (ms) => sleep(ms, undefined, { signal: run.signal }).catch(() => run.signal.throwIfAborted()),
       compareAtSizes: (request) => compareAtSizes(context, request),
       random: Math.random,
     };

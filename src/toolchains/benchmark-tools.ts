@@ -23,6 +23,22 @@ const TOOLS: BenchmarkTool[] = [
     flags: '--export-json "$PAWL_REPORT"',
     fixedWork: / (--runs[= ]|-r ?)\d/,
   },
+  { format: "wrk", command: /\bwrk /, output: /^ +\d+ threads and \d+ connections/m },
+  {
+    format: "autocannon",
+    command: /\bautocannon /,
+    output: /^Req\/Bytes counts sampled|"non2xx":\d/m,
+    flags: (output) => (output.includes('"non2xx"') ? "" : "--json"),
+    fixedWork: / (--amount[= ]|-a ?)\d/,
+  },
+  {
+    format: "k6",
+    command: /\bk6 run /,
+    output: /^ +http_req_duration\.+:/m,
+    flags: '--summary-export "$PAWL_REPORT"',
+    variable: 'K6_SUMMARY_EXPORT="$PAWL_REPORT"',
+    fixedWork: / (--iterations[= ]|-i ?)\d/,
+  },
 ];
 
 /** By what the command printed or, if it has not been run, by its words and what is installed at `root`. */
@@ -49,5 +65,5 @@ export function fixedTimeTool(command: string, output: string): Format | undefin
 
 /** Whether a command may run for a fixed time, by what it printed, though no tool that Pawl reads is in it. */
 export function seemsToPaceItself(output: string): boolean {
-  return /\bops\/s(ec)?\b|\/iter\b|Mean \+- std dev|loops, best of/i.test(output);
+  return /\b(ops|req(uest)?s?)\/s(ec)?\b|Requests per second|\/iter\b|Mean \+- std dev|loops, best of/i.test(output);
 }

@@ -101,6 +101,8 @@ export interface Environment {
   forCommand?(command: string, checkout: string, env: Env): Env;
   /** Variables that make a timed run's random choices, such as its hash order, the same on both sides of a pair. */
   seeded?(seed: number, env: Env): Env;
+  /** Variables that make a program write each line at once, so that a curve can be watched. */
+  unbuffered?: Env;
   /** The user's environments that a copy would not serve. `named` are the paths that checkouts are to be given. */
   findLocal?(repository: Repository, env: Env, named: string[], setup?: string): Promise<LocalEnvironment[]>;
   /** Whether a folder is one of those. */

@@ -79,14 +79,14 @@ test("with only stable metrics, passing is enough", async () => {
   expect(await statuses(simulation, {}, { time: 50 })).toBe("kept discarded");
 });
 
-test("declared noise skips calibration, and a slow metric is screened by one run", async () => {
+test("declared noise skips calibration, and a slow metric is judged by few runs", async () => {
   const simulation = new Simulation([{ ...time, noise: percent(1) }], { time: 100 }, (score) => ({
     score,
     ms: 90_000,
   }));
   await simulation.attempt({ time: 101 });
   expect(simulation.runs).toHaveLength(2);
-  expect(await simulation.attempt({ time: 80 })).toMatchObject({ status: "kept", runs: { length: 7 } });
+  expect(await simulation.attempt({ time: 80 })).toMatchObject({ status: "kept", runs: { length: 3 } });
 });
 
 test("a holdout guards without showing its scores or output", async () => {

@@ -38,6 +38,13 @@ test.each([
   ["google-benchmark", "BM_Render/8", 34.892141, "ns"],
   ["jmh", "render", 1500, "ns"],
   ["jmh", "parse", 4000, "ops/s"],
+  ["wrk", undefined, 4728.89, "ops/s"],
+  ["wrk", "latency", 1.97, "ms"],
+  ["wrk", "p50", 0.121, "ms"],
+  ["autocannon", undefined, 2415 / 1.09, "ops/s"],
+  ["autocannon", "p99", 47, "ms"],
+  ["k6", undefined, 1652.5637, "ops/s"],
+  ["k6", "p95", 3.287904, "ms"],
 ])("%s, selecting %s", async (name, select, score, unit) => {
   const format = name.replace(/-(bencher|5)$/, "");
   const asSaved = `\uFEFF${sample(name).replaceAll("\n", "\r\n")}`;
@@ -152,4 +159,21 @@ test("small losses of one benchmark do not add up", async () => {
   expect(await judge.judge({ base: first, commit: second }, 0)).toMatchObject({ status: "kept" });
   judge.kept(second);
   expect((await judge.judge({ base: second, commit: third }, 0)).reason).toContain("a (+6.5%) got worse again");
+});
+
+test.each([
+  ["wrk", "Requests/sec:   4728.89", "  Non-2xx or 3xx responses: 4915\nRequests/sec: 99999.00"],
+  ["wrk", "Requests/sec:   4728.89", "  Socket errors: connect 0, read 3, write 0, timeout 0\nRequests/sec: 99999.00"],
+  ["autocannon", '"non2xx":0', '"non2xx":2000'],
+  ["autocannon", '"errors":0', '"errors":1'],
+  ["k6", '"passes":0', '"passes":800'],
+  ["k6", /(?<="checks":\{[^{}]*"fails":)0/, "5"],
+])("requests that fail are never a gain: %s, case %#", async (format, good, bad) => {
+  const verdict = await judgeOf(format).judge({ base: sample(format), commit: sample(format).replace(good, bad) }, 0);
+  expect(verdict).toMatchObject({ status: "failed", reason: expect.stringContaining("non-2xx") });
+});
+
+test.each([{ name: "latency" }, { directionFromTool: undefined }])("%j means a load's latency", async (settings) => {
+  const found = await standing(judgeOf("wrk", undefined, undefined, settings), sample("wrk"));
+  expect(found).toMatchObject({ current: 1.97, direction: "minimize" });
 });

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { ScoreReader } from "../../src/measure/instruments/printed-score.ts";
+import { ScoreReader } from "../../src/measure/instruments/score-reader.ts";
 import { experimentJudge } from "../../src/measure/keep-rule.ts";
 import { folderContext } from "./folders.ts";
 import { metric } from "./simulation.ts";
@@ -68,4 +68,46 @@ test("a real command is scored, charged for, and shown when it prints junk", asy
   expect(await judge.judge({ base: "100", commit: "90" }, 0)).toMatchObject({ reason: "size 100 → 90 (−10%)" });
   const junk = await judge.judge({ base: "100", commit: "oops" }, 0);
   expect(junk).toMatchObject({ status: "failed", feedback: { output: expect.stringContaining("oops") } });
+});
+
+test.each([
+  ["epoch 1 | m 0.9 | acc 0.1\nepoch 2 | m 0.5 | acc 0.2\nDone.", [0.9, 0.5]],
+  ["Epoch 1, m: 0.9, best m: 0.9\nEpoch 2, m: 1.5, best m: 0.9", [0.9, 1.5]],
+  ["{'m': 0.9, 'epoch': 1.0}\n{\"m\": 5e-1}", [0.9, 0.5]],
+  ["step=1 train_m=3 m=0.9 lr=0.1\n---\nm:   0.4\nsteps: 9", [0.9, 0.4]],
+  ["METRIC m=2\nMETRIC m=1", [2, 1]],
+])("a score that is printed again and again is a curve, and the last value counts: %j", (output, values) => {
+  const reader = new ScoreReader("m");
+  for (const line of output.split("\n")) reader.read(line);
+  expect(reader.curve.map(([, value]) => value)).toEqual(values);
+  expect(reader.result()).toEqual({ score: values.at(-1) });
+});
+
+test.each(["m: 1\nm: nan\nm: 0.1", "m: 1\nepoch 2, m: -NaN, acc: 0\n3", "METRIC m=1\nMETRIC m=nan", "m: 1\nm: inf"])(
+  "an earlier value does not stand in for one that diverged: %j",
+  (output) => expect(read(output)).toEqual({ problem: expect.stringMatching(/NaN|finite/) }),
+);
+
+test("a name that a line has twice is not guessed at, and a long curve is thinned", () => {
+  expect(read("train m 0.3, val m 0.5")).toHaveProperty("problem");
+  const reader = new ScoreReader("m");
+  for (let step = 1; step <= 9999; step++) reader.read(`m: ${step}`);
+  expect(reader.curve.length).toBeLessThan(103);
+  expect([reader.curve[0], reader.curve.at(-1)].flat()).toEqual([1, 1, 9999, 9999]);
+});
+
+test("NaN ends a run at once, and early_stop ends only one that is clearly behind", async () => {
+  const base = mkdtempSync(join(tmpdir(), "pawl-test-"));
+  onTestFinished(() => rmSync(base, { recursive: true }));
+  const command = 'for x in $(cat version); do [ $x = hang ] && sleep 50; sleep 0.02; echo "loss: $x"; done';
+  const metrics = [metric("loss", "minimize", { command, expensive: true, earlyStop: 0.3 })];
+  const judge = experimentJudge({ metrics }, folderContext(base));
+  const verdictOn = (commit) => judge.judge({ base: "9 8 7 6 5 4 4 4 4 4", commit }, 0);
+  expect(await verdictOn("3 nan hang")).toMatchObject({ status: "failed", reason: expect.stringContaining("NaN") });
+  expect(await verdictOn(`${"9 ".repeat(60)}hang`)).toMatchObject({
+    status: "discarded",
+    reason: expect.stringMatching(/stopped early, at 9 .* had 7$/),
+    outputs: [{ curve: expect.arrayContaining([[3, 9]]) }],
+  });
+  expect((await verdictOn("9 8 8 7 5 4 3 3 3 3")).status).toBe("kept");
 });

@@ -8,13 +8,8 @@ import type { Metric } from "../../core/metric.ts";
 import { count, oneLine } from "../../core/text.ts";
 import type { Comparison } from "../../core/verdict.ts";
 import { contributionOf } from "../../measure/contribution.ts";
-import {
-  CandidateFailed,
-  CannotMeasure,
-  checkoutHost,
-  describeFailure,
-  MetricRunner,
-} from "../../measure/metric-runner.ts";
+import { checkoutHost } from "../../measure/metric-host.ts";
+import { CandidateFailed, CannotMeasure, describeFailure, MetricRunner } from "../../measure/metric-runner.ts";
 import { withDirection } from "../../measure/metric-state.ts";
 import type { PairedRuns } from "../../measure/paired-runs.ts";
 import { slowerBenchmarks } from "../../measure/regressions.ts";

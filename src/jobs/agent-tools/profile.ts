@@ -1,16 +1,16 @@
 // `pawl-profile`: where the working tree spends its time.
 import { HOUR } from "../../core/duration.ts";
 import { PawlError, UsageError } from "../../core/errors.ts";
-import { takeProfile } from "../../measure/profile/profile.ts";
+import { profileSettingsFor, takeProfile } from "../../measure/profile/profile.ts";
 import { ProfileFailed } from "../../toolchains/profiler.ts";
 import type { Workbench } from "./workbench.ts";
 
 export async function profileWorkingTree(bench: Workbench, given?: string): Promise<{ text: string; passed: boolean }> {
   const { criteria, profile } = bench.settings;
   const metric = criteria.metrics.find(({ direction }) => direction !== "stable");
-  const command = given ?? metric?.command;
-  const own = command ? { command, auto: true, timeoutMs: metric?.timeoutMs ?? HOUR } : undefined;
-  const settings = given ? own : (profile ?? own);
+  const settings = given
+    ? { command: given, auto: true, timeoutMs: metric?.timeoutMs ?? HOUR }
+    : (profile ?? (metric && profileSettingsFor(metric)));
   if (!settings) throw new UsageError("There is no benchmark to profile. Give a command: pawl-profile COMMAND");
 
   const [checkout, commit] = [bench.view(), await bench.workingTree()];

@@ -1,7 +1,8 @@
 // A change that hangs or fails can use up the time for a comparison, and must not pass a CI gate as inconclusive.
 import { formatDuration } from "../../core/duration.ts";
 import type { Failure, Measurement } from "../../measure/instruments/instrument.ts";
-import { CandidateFailed, CannotMeasure, type MetricHost } from "../../measure/metric-runner.ts";
+import type { MetricHost } from "../../measure/metric-host.ts";
+import { CandidateFailed, CannotMeasure } from "../../measure/metric-runner.ts";
 import type { Compared } from "./compare.ts";
 
 /** No noise explains a run that is this many times slower. */

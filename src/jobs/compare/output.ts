@@ -4,7 +4,7 @@ import { createHash, randomInt } from "node:crypto";
 import type { Metric } from "../../core/metric.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Side } from "../../measure/instruments/instrument.ts";
-import type { HostContext } from "../../measure/metric-runner.ts";
+import type { HostContext } from "../../measure/metric-host.ts";
 import type { PairedRuns } from "../../measure/paired-runs.ts";
 import type { Compared } from "./compare.ts";
 

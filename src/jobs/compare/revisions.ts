@@ -9,13 +9,8 @@ import { PawlError, UsageError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import { CHECKOUT_CURE, type Failure } from "../../measure/instruments/instrument.ts";
-import {
-  CandidateFailed,
-  CannotMeasure,
-  checkoutHost,
-  describeFailure,
-  MetricRunner,
-} from "../../measure/metric-runner.ts";
+import { checkoutHost } from "../../measure/metric-host.ts";
+import { CandidateFailed, CannotMeasure, describeFailure, MetricRunner } from "../../measure/metric-runner.ts";
 import { changedPaths } from "../../platform/commits.ts";
 import type { Env } from "../../platform/paths.ts";
 import { unlockFolders } from "../../platform/paths.ts";

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { codeOf, UsageError } from "../../core/errors.ts";
-import type { Amount, Metric } from "../../core/metric.ts";
+import { type Amount, LOAD_FORMATS, type Metric } from "../../core/metric.ts";
 import { formatScore } from "../../core/text.ts";
 import type { Scores, Standing } from "../../core/verdict.ts";
 import { readText } from "../../platform/text-file.ts";
@@ -77,7 +77,8 @@ export function currentBody(file: string): string | undefined {
 }
 
 function describe(metric: Metric, scores: Scores, standing: Standing | undefined): string {
-  const { name, holdout, command, minGain, delta, measure, format, select } = metric;
+  const { name, holdout, command, minGain, delta, measure, format, select, serve } = metric;
+  const isLoad = LOAD_FORMATS.some((each) => each === format);
   const goal = GOALS[(metric.directionFromTool && standing?.direction) || metric.direction];
   if (holdout) return `- ${name}: ${goal}; held out, so you are not told its scores`;
   const score = scores[name];
@@ -87,7 +88,10 @@ function describe(metric: Metric, scores: Scores, standing: Standing | undefined
     minGain && `a gain counts from ${formatAmount(minGain)}`,
     delta && `tolerance ${formatAmount(delta)}`,
     measure ? `${MEASURED[measure]} of \`${command}\`` : `measured by \`${command}\``,
+    serve && `against the server \`${serve.run}\`, which listens on $PAWL_PORT`,
+    isLoad && "no request may fail",
     format &&
+      !isLoad &&
       `the geometric mean of ${select ? `the benchmarks that match ${select}` : "its benchmarks"}, none of which may disappear`,
     standing?.note,
   ];

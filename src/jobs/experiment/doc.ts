@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { pathsMentioned } from "../../checkouts/ignored-inputs.ts";
 import { MINUTE } from "../../core/duration.ts";
 import { UsageError } from "../../core/errors.ts";
-import type { Metric } from "../../core/metric.ts";
+import { improvesPrintedScore, type Metric } from "../../core/metric.ts";
 import { pawlHome, userHome } from "../../platform/paths.ts";
 import { checkSettings, parseSettings, type Settings } from "../../platform/settings.ts";
 import { readText } from "../../platform/text-file.ts";
@@ -14,6 +14,7 @@ import type { Experiment } from "./experiment.ts";
 import { type Frontmatter, frontmatterSchema, NOT_APPLIED, splitDoc } from "./frontmatter.ts";
 
 const METRIC_TIMEOUT_MS = 10 * MINUTE;
+const READY_TIMEOUT_MS = MINUTE;
 
 export interface ExperimentDoc {
   experiment: Experiment;
@@ -40,7 +41,12 @@ export function loadExperiment(file: string, workspace: Workspace): ExperimentDo
   for (const [index, metric] of (get("metric") ?? []).entries()) {
     refuseUnclearInstrument(metric, (key) => at("metric", index, key));
   }
-  const metrics = (get("metric") ?? []).map(
+  const serve = get("serve");
+  const written = get("metric") ?? [];
+  // Metrics with one script share its runs, and so its cost.
+  const isExpensive = ({ script, expensive }: (typeof written)[number]) =>
+    expensive ?? written.find((other) => script && other.script === script && other.expensive !== undefined)?.expensive;
+  const metrics = written.map(
     (metric): Metric => ({
       name: metric.name,
       command: metric.script ?? packageScripts.commandFor(`metric:${metric.name}`),
@@ -49,7 +55,11 @@ export function loadExperiment(file: string, workspace: Workspace): ExperimentDo
       measure: metric.measure,
       format: metric.format,
       select: metric.select,
+      serve: serve && { run: serve.run, ready: serve.ready, timeoutMs: serve.timeout ?? READY_TIMEOUT_MS },
       timeoutMs: metric.timeout ?? get("metric_timeout") ?? METRIC_TIMEOUT_MS,
+      timeoutIsDefault: (isExpensive(metric) && !(metric.timeout ?? get("metric_timeout"))) || undefined,
+      expensive: isExpensive(metric),
+      earlyStop: metric.early_stop,
       minGain: metric.min_gain,
       noise: metric.noise,
       delta: metric.delta,
@@ -80,6 +90,7 @@ export function loadExperiment(file: string, workspace: Workspace): ExperimentDo
       build: get("build"),
       edit: get("edit"),
       protect: get("protect"),
+      trains: improvesPrintedScore(metrics) || undefined,
       mentions: pathsMentioned(own.body || base.body),
     },
     search: get("search"),
@@ -132,6 +143,11 @@ function refuseUnclearInstrument(
   }
   if (select !== undefined && !format) {
     throw new UsageError(`${at("select")}: select picks from a benchmark tool's report. Name the tool with format.`);
+  }
+  if (metric.early_stop && (measure || format || !direction || direction === "stable" || metric.holdout)) {
+    throw new UsageError(
+      `${at("early_stop")}: early_stop needs the curve of a printed score that is minimized or maximized, and is no holdout. Remove it.`,
+    );
   }
   if (!direction && !measure && !format) {
     throw new UsageError(

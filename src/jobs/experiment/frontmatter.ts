@@ -36,12 +36,18 @@ const metric = section({
   delta: amount.optional(),
   timeout: duration.optional(),
   holdout: yesOrNo.optional(),
+  expensive: yesOrNo.optional(),
+  early_stop: scalar("a percentage between 0 and 100, such as 30%", (text) => {
+    const share = parseAmount(text);
+    return share?.relative && share.value > 0 && share.value < 1 ? share.value : undefined;
+  }).optional(),
 });
 
 /** Every key is optional here, since a base may supply it. */
 export const frontmatterSchema = section({
   agent: oneOrMore(words("an agent, such as claude-code or codex")).optional(),
   metric: oneOrMore(metric).optional(),
+  serve: section({ run: command, ready: command.optional(), timeout: duration.optional() }).optional(),
   tests: command.optional(),
   same_output: oneOrMore(command).optional(),
   line_cost: scalar("a percentage, such as 0.1%", (text) => {

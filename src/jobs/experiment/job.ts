@@ -5,6 +5,7 @@ import type { Criteria } from "../../core/criteria.ts";
 import type { Stop } from "../../core/stop.ts";
 import { count } from "../../core/text.ts";
 import { experimentJudge } from "../../measure/keep-rule.ts";
+import { profileSettingsFor } from "../../measure/profile/profile.ts";
 import { isInside } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Job } from "../../runs/job.ts";
@@ -67,7 +68,7 @@ export function criteriaOf(experiment: Experiment, { root }: Repository): Criter
 export function profileOf({ profile, metrics, timeoutMs }: Experiment): Job["profile"] {
   if (typeof profile === "string") return { command: profile, auto: false, timeoutMs };
   const metric = profile && metrics.find(({ direction, holdout }) => direction !== "stable" && !holdout);
-  return metric ? { command: metric.command, auto: true, timeoutMs: metric.timeoutMs } : undefined;
+  return metric ? profileSettingsFor(metric) : undefined;
 }
 
 function invocationLimit(limit: number): Pick<Job, "limits" | "stopRule"> {

@@ -1,6 +1,7 @@
 // The commented doc that `pawl optimize` and `pawl experiment init` write.
 
 import { stringify } from "yaml";
+import { LOAD_FORMATS } from "../../core/metric.ts";
 import { oneLine } from "../../core/text.ts";
 import { globMatcher } from "../../platform/globs.ts";
 import { DEFAULT_COPY } from "../../toolchains/artifacts.ts";
@@ -43,12 +44,15 @@ export function testGlobs(files: string[]): string[] {
 
 export function docText(plan: DocPlan): string {
   const { project, metric, agents } = plan;
-  const scored = metric.format
-    ? `format: ${metric.format} # the score is the geometric mean of the benchmarks that it reports
+  const scored = LOAD_FORMATS.some((format) => format === metric.format)
+    ? `format: ${metric.format} # the score is the throughput
+    # select: latency # or p99`
+    : metric.format
+      ? `format: ${metric.format} # the score is the geometric mean of the benchmarks that it reports
     # select: "*parse*" # or only of these`
-    : metric.measure
-      ? "measure: time # or cpu, instructions, memory"
-      : `direction: ${metric.direction} # maximize, minimize or stable; the script prints its score as its last line`;
+      : metric.measure
+        ? "measure: time # or cpu, instructions, memory"
+        : `direction: ${metric.direction} # maximize, minimize or stable; the script prints its score as its last line`;
 
   const sections = [
     plan.notes.map((note) => `# ${oneLine(note, 400)}`),

@@ -3,15 +3,18 @@ import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import jStat from "jstat";
 import type { Format, Metric } from "../../core/metric.ts";
-import { oneLine } from "../../core/text.ts";
+import { oneLine, twoDigits } from "../../core/text.ts";
 import type { Scores } from "../../core/verdict.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
-import { type Benchmark, FORMATS } from "../../toolchains/formats/benchmark-reports.ts";
+import type { Benchmark } from "../../toolchains/formats/benchmark.ts";
+import { FORMATS } from "../../toolchains/formats/benchmark-reports.ts";
 import type { BenchmarkScores, Failure, Instrument } from "./instrument.ts";
 import { exitFailure, failureOf, measurementOf, withOutputFolder } from "./instrument.ts";
 
 const LARGEST_REPORT = 256 * MEGABYTE;
 const NAMES_LISTED = 40;
+/** The share of requests that may fail, if they do on the baseline too. */
+const MOST_FAILED = 0.01;
 
 /** The instrument for a benchmark tool. Its report is read from `$PAWL_REPORT` if it wrote that, else from stdout. */
 export function benchmarkReport(format: Format): Instrument {
@@ -41,16 +44,24 @@ export function benchmarkReport(format: Format): Instrument {
         if (!benchmarks) return unusable(`something that is not a whole ${format} report`);
         if (benchmarks.length === 0) return unusable(`a ${format} report without any benchmark`);
 
+        const failed = Math.max(...benchmarks.map((each) => each.failed ?? 0));
+        if (failed > MOST_FAILED) return requestsFailed(first, failed, finished.output);
+
         const [scores, reports]: [Scores, Record<string, BenchmarkScores>] = [{}, {}];
         for (const metric of metrics) {
           const report = select(metric, withUniqueNames(benchmarks));
           if ("reason" in report) return report;
-          reports[metric.name] = report;
+          reports[metric.name] = failed > 0 ? { ...report, failed } : report;
           scores[metric.name] = geometricMean(Object.values(report.benchmarks));
         }
         return { ...measurementOf(finished, scores), reports };
       }),
   };
+}
+
+export function requestsFailed(metric: Metric, share: number, output?: string): Failure {
+  const problem = `had errors or non-2xx answers for ${twoDigits(100 * share)}% of its requests`;
+  return { ...failureOf(metric, problem, "Make every request succeed, or lower the load.", output), kind: "exit" };
 }
 
 export function geometricMean(values: number[]): number {
@@ -72,11 +83,11 @@ function withUniqueNames(benchmarks: Benchmark[]): Benchmark[] {
 }
 
 function select(metric: Metric, benchmarks: Benchmark[]): BenchmarkScores | Failure {
-  const matches = globMatcher(metric.select ?? "*");
+  const matches = globMatcher(metric.select ?? defaultSelection(metric, benchmarks));
   const chosen = benchmarks.filter(({ name, aliases = [] }) => [name, ...aliases].some(matches));
   const [first] = chosen;
   if (!first) {
-    const problem = `selects "${metric.select}", which matches none of its benchmarks: ${listNames(benchmarks)}`;
+    const problem = `selects "${metric.select ?? defaultSelection(metric, benchmarks)}", which matches none of its benchmarks: ${listNames(benchmarks)}`;
     return failureOf(metric, problem, "Change select to a glob on those names.");
   }
   if (chosen.some(({ unit }) => unit !== first.unit)) {
@@ -99,6 +110,15 @@ function select(metric: Metric, benchmarks: Benchmark[]): BenchmarkScores | Fail
     unit: first.unit,
     direction: first.unit === "ops/s" ? "maximize" : "minimize",
   };
+}
+
+/** A load generator's figures are not averaged. The metric's name or direction says which is meant. */
+function defaultSelection({ name, direction, directionFromTool }: Metric, benchmarks: Benchmark[]): string {
+  if (benchmarks.every(({ failed }) => failed === undefined)) return "*";
+  const named = /throughput|(?<![a-z])p\d\d/i.exec(name)?.[0].toLowerCase();
+  return (
+    named ?? (/latency/i.test(name) || (direction === "minimize" && !directionFromTool) ? "latency" : "throughput")
+  );
 }
 
 /** Only `*` and `?` are special, and they match `/` too: names are not paths, and often hold brackets. */

@@ -5,7 +5,7 @@ import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
 import type { CommandOptions, CommandResult } from "../../checkouts/executor.ts";
 import { formatDuration } from "../../core/duration.ts";
 import type { Metric } from "../../core/metric.ts";
-import type { CommandFailure, Scores } from "../../core/verdict.ts";
+import type { CommandFailure, Curve, Scores } from "../../core/verdict.ts";
 import { describeExit } from "../../platform/process.ts";
 
 /** Metrics with one command and one instrument. A single run scores them all. */
@@ -28,6 +28,19 @@ export interface InstrumentOptions extends CommandOptions {
   checkout: MeasuringCheckout;
   /** Told what the command says it cost, even if it then fails or is interrupted. */
   spend(usd: number): void;
+  /** By metric. */
+  cuts?: Record<string, Cut>;
+}
+
+/** Ends a run that has not reached `bound` after so many values and so much time. */
+export interface Cut {
+  step: number;
+  ms: number;
+  bound: number;
+  /** The incumbent's value at that step. */
+  incumbent: number;
+  /** 1 if the score should go up, −1 if down. */
+  sign: number;
 }
 
 export interface Measurement extends Partial<Pick<CommandResult, "output" | "failedStages" | "suspended">> {
@@ -40,6 +53,8 @@ export interface Measurement extends Partial<Pick<CommandResult, "output" | "fai
   /** By metric, what a benchmark tool reported. */
   reports?: Record<string, BenchmarkScores>;
   usage?: Usage;
+  /** By metric, for a command that prints its scores. */
+  curves?: Record<string, Curve>;
 }
 
 export interface BenchmarkScores {
@@ -47,6 +62,8 @@ export interface BenchmarkScores {
   benchmarks: Scores;
   unit: string;
   direction: "maximize" | "minimize";
+  /** The share of a load generator's requests that failed, if any did. */
+  failed?: number;
 }
 
 /** How a timed command used the machine. */
@@ -60,12 +77,14 @@ export interface Usage {
   peakBytes: number;
 }
 
-export interface Failure extends CommandFailure {
+export interface Failure extends CommandFailure, Pick<Measurement, "curves"> {
   cure: string;
   /** Absent if it was the set-up or the build that failed. */
   metric?: Metric;
-  /** "exit" is a command that was found, ran, and reported a failure. */
-  kind?: "exit" | "timeout";
+  /** "exit" is a command that was found, ran, and reported a failure. Pawl itself ends one that prints "nan" or is "behind". */
+  kind?: "exit" | "timeout" | "nan" | "behind";
+  /** How long it ran. */
+  ms?: number;
 }
 
 export const CHECKOUT_CURE =
@@ -87,7 +106,7 @@ export function exitFailure(metric: Metric, finished: CommandResult): Failure | 
   }
   if (code === 0) return undefined;
   const failure = failureOf(metric, describeExit(finished), `Make it exit 0. ${CHECKOUT_CURE}`, output);
-  return code === 126 || code === 127 ? failure : { ...failure, kind: "exit" };
+  return code === 126 || code === 127 ? failure : { ...failure, kind: "exit", ms: finished.ms };
 }
 
 export function measurementOf({ ms, output, failedStages, suspended }: CommandResult, scores: Scores): Measurement {

@@ -1,82 +1,57 @@
-import { stripVTControlCharacters } from "node:util";
-import { oneLine } from "../../core/text.ts";
+import { formatScore } from "../../core/text.ts";
 import type { Scores } from "../../core/verdict.ts";
-import { exitFailure, failureOf, type Instrument, measurementOf } from "./instrument.ts";
+import { type Cut, exitFailure, type Failure, failureOf, type Instrument, measurementOf } from "./instrument.ts";
+import { ScoreReader } from "./score-reader.ts";
 
-const COST = "cost_usd";
-const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
-const LABELLED = /^METRIC\s([^=]+)=(.*)$/;
-const NAMED = /^\s*[:=]\s*(\S+)$/;
-const ESCAPE = "\u001b";
-const COLOUR = new RegExp(`${ESCAPE}\\[[\\d;:]*m`, "g");
-
-/** The instrument for a command that prints its own scores. */
+/** The instrument for a command that prints its own scores. It ends a run that has diverged or is hopeless. */
 export const printedScore: Instrument = {
   async run(metrics, options) {
     const [first] = metrics;
-    const readers = metrics.map((metric) => ({ metric, reader: new ScoreReader(metric.name) }));
+    const readers = metrics.map((metric) => {
+      const reader = new ScoreReader(metric.name);
+      return { metric, reader, isBehind: watchCut(reader, options.cuts?.[metric.name]) };
+    });
     const cost = () => readers[0]?.reader.costUsd ?? 0;
+    const child = options.checkout.start(first.command, options);
+    let ended: Failure | undefined;
     const read = (line: string) => {
-      for (const { reader } of readers) reader.read(line);
+      for (const { metric, reader, isBehind } of readers) {
+        reader.read(line);
+        const result = reader.diverged ? reader.result() : isBehind();
+        if (ended || !result || !("problem" in result)) continue;
+        ended = { ...failureOf(metric, result.problem, "Make it converge."), kind: reader.diverged ? "nan" : "behind" };
+        child.stop();
+      }
     };
-    const finished = await options.checkout.run(first.command, options, read).finally(() => {
+    const finished = await child.result(read).finally(() => {
       if (cost() > 0) options.spend(cost());
     });
-    const failure = exitFailure(first, finished);
-    if (failure) return failure;
+    options.signal?.throwIfAborted();
+    const curves = Object.fromEntries(readers.map(({ metric, reader }) => [metric.name, reader.curve]));
+    const failure = ended ? { ...ended, output: finished.output } : exitFailure(first, finished);
+    if (failure) return { ...failure, curves };
 
     const scores: Scores = {};
     for (const { metric, reader } of readers) {
       const result = reader.result();
       const cure = `Print a bare number as the last line of stdout, or a line "METRIC ${metric.name}=<number>" or "${metric.name}: <number>".`;
-      if ("problem" in result) return failureOf(metric, result.problem, cure, finished.output);
+      if ("problem" in result) return { ...failureOf(metric, result.problem, cure, finished.output), curves };
       scores[metric.name] = result.score;
     }
-    return { ...measurementOf(finished, scores), costUsd: cost() };
+    return { ...measurementOf(finished, scores), costUsd: cost(), curves };
   },
 };
 
-/** Finds a metric's score and cost in its stdout, a line at a time, so that any amount of output is fine. */
-export class ScoreReader {
-  private lastLine: string | undefined;
-  private labelled: string | undefined;
-  private named: number | undefined;
-  private cost: string | undefined;
-
-  constructor(private readonly metric: string) {}
-
-  read(line: string): void {
-    // A progress bar redraws its line, and what it drew must not run together: "1\r2" is not 12.
-    for (const drawn of line.split("\r")) {
-      const text = stripVTControlCharacters(drawn.replace(COLOUR, "").replaceAll(ESCAPE, ` ${ESCAPE}`)).trim();
-      const [, name, value] = LABELLED.exec(text)?.map((part) => part.trim()) ?? [];
-      if (name === this.metric) this.labelled = value;
-      if (text.slice(0, this.metric.length).toLowerCase() === this.metric.toLowerCase()) {
-        this.named = decimal(NAMED.exec(text.slice(this.metric.length))?.[1] ?? "") ?? this.named;
-      }
-      if (name === COST) this.cost = value;
-      else if (text) this.lastLine = text;
-    }
-  }
-
-  /** Zero if the metric reported none. */
-  get costUsd(): number {
-    return Math.max(0, decimal(this.cost ?? "") ?? 0);
-  }
-
-  result(): { score: number } | { problem: string } {
-    if (this.cost !== undefined && decimal(this.cost) !== this.costUsd) {
-      return { problem: `printed "${oneLine(this.cost, 80)}" as its ${COST}, which is not an amount of dollars` };
-    }
-    const text = this.labelled ?? this.lastLine;
-    if (text === undefined) return { problem: "printed no score" };
-    const score = decimal(text) ?? (this.labelled === undefined ? this.named : undefined);
-    return score === undefined ? { problem: `printed "${oneLine(text, 80)}", which is not a number` } : { score };
-  }
-}
-
-/** `Number` alone would take "" for 0, and accept hex and Infinity. */
-function decimal(text: string): number | undefined {
-  const value = Number(text);
-  return DECIMAL.test(text) && Number.isFinite(value) ? value || 0 : undefined;
+/** Asked after each line, it decides once. Both steps and time must have passed, since a change may print more often. */
+function watchCut(reader: ScoreReader, cut: Cut | undefined): () => { problem: string } | undefined {
+  const started = performance.now();
+  let isOpen = true;
+  return () => {
+    const { latest, steps } = reader;
+    if (!cut || !isOpen || latest === undefined || steps < cut.step || performance.now() - started < cut.ms) return;
+    isOpen = false;
+    if (reader.curve.some(([, value]) => cut.sign * (value - cut.bound) >= 0)) return;
+    const scores = `${formatScore(latest)} as its value ${steps}, where the best commit had ${formatScore(cut.incumbent)}`;
+    return { problem: `was stopped early, at ${scores}` };
+  };
 }

@@ -3,11 +3,13 @@ import { tmpdir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
+import { withServer } from "../../checkouts/service.ts";
 import { messageOf } from "../../core/errors.ts";
+import type { Metric, Service } from "../../core/metric.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { oneLine, wholeCharacters } from "../../core/text.ts";
 import { gitAt } from "../../platform/git.ts";
-import { isInside, privateDir } from "../../platform/paths.ts";
+import { type Env, isInside, privateDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
 import { TOOLCHAINS } from "../../toolchains/all.ts";
@@ -27,6 +29,13 @@ export interface ProfileSettings {
   command: string;
   auto: boolean;
   timeoutMs: number;
+  /** Set if `command` is a server: how it is started, and the command that keeps it busy. */
+  load?: { service: Service; command: string };
+}
+
+/** The profile of a metric is that of its server, if it has one. */
+export function profileSettingsFor({ command, serve, timeoutMs }: Metric): ProfileSettings {
+  return { command: serve?.run ?? command, auto: true, timeoutMs, load: serve && { service: serve, command } };
 }
 
 export interface Profile {
@@ -78,7 +87,7 @@ export class Profiles {
 
 /** Throws `ProfileFailed`. */
 export async function takeProfile(
-  { command, auto, timeoutMs }: ProfileSettings,
+  { command, auto, timeoutMs, load }: ProfileSettings,
   checkout: MeasuringCheckout,
   commit: string,
   signal: AbortSignal,
@@ -89,8 +98,18 @@ export async function takeProfile(
   const runAs =
     (what: string): ProfilerContext["run"] =>
     async (line, env, onLine) => {
-      const variables = { ...env, PAWL_SEED: "1", PAWL_REPORT: join(folder, "report.json") };
-      const result = await checkout.run(line, { env: variables, timeoutMs, signal }, onLine);
+      const variables = { PAWL_SEED: "1", PAWL_REPORT: join(folder, "report.json") };
+      const run = (what: string, more?: Env) =>
+        checkout.run(what, { env: { ...more, ...variables }, timeoutMs, signal }, onLine);
+      // What a profiler reads the output of is a tool of its own, and no server.
+      const served =
+        load && !onLine
+          ? await withServer(checkout, { ...load.service, run: line }, { env, signal }, (port) =>
+              run(load.command, port),
+            )
+          : { result: await run(line, env) };
+      if ("reason" in served) throw new ProfileFailed(served.reason);
+      const { result } = served;
       if (result.code === 0 && !result.timedOut) return result;
       const lastWords = oneLine(stripVTControlCharacters(result.output).split("\n").slice(-2).join(" "));
       throw new ProfileFailed(`${what} ${describeExit(result)}${lastWords && ` (${lastWords})`}`);

@@ -1,19 +1,10 @@
 // The reports of benchmark tools. Where a tool offers several units, its values are converted to one, so that a change
 // of unit cannot pass for a gain.
 import { z } from "zod";
-import { embeddedJson, parseJson } from "../../core/json.ts";
+import { parseJson } from "../../core/json.ts";
 import type { Format } from "../../core/metric.ts";
-
-export interface Benchmark {
-  name: string;
-  /** Other names that `select` may use. */
-  aliases?: string[];
-  /** Rows with one name and one `series` are repetitions. Other rows with one name are different benchmarks. */
-  series?: string;
-  /** Zero if it failed. */
-  value: number;
-  unit: "s" | "ms" | "ns" | "ops/s";
-}
+import { type Benchmark, findJson, nanoseconds } from "./benchmark.ts";
+import { autocannon, k6, wrk } from "./load-reports.ts";
 
 interface ReportFormat {
   example: string;
@@ -34,25 +25,10 @@ export const FORMATS: Record<Format, ReportFormat> = {
   criterion: { example: "cargo bench", read: criterion },
   "google-benchmark": { example: "./benchmark --benchmark_out=$PAWL_REPORT", read: googleBenchmark },
   jmh: { example: "java -jar benchmarks.jar -rf json -rff $PAWL_REPORT", read: jmh },
+  wrk: { example: "wrk -d5s --latency http://localhost:$PAWL_PORT/", read: wrk },
+  autocannon: { example: "npx autocannon --json -d 5 http://localhost:$PAWL_PORT/", read: autocannon },
+  k6: { example: "k6 run --summary-export $PAWL_REPORT load.js", read: k6 },
 };
-
-const NANOSECONDS: Record<string, number> = { ps: 1e-3, ns: 1, us: 1e3, µs: 1e3, μs: 1e3, ms: 1e6, s: 1e9, min: 6e10 };
-
-function nanoseconds(value: number | string, unit = ""): number {
-  return Number(String(value).replaceAll(",", "")) * (NANOSECONDS[unit] ?? Number.NaN);
-}
-
-/** On stdout, a report may have other lines before and after it. */
-function findJson<T>(schema: z.ZodType<T>, report: string): T | undefined {
-  // Several tools write these, though JSON has no such values.
-  const text = report.replace(/(?<=":\s?)-?(NaN|Infinity|inf)(?=\s*[,}])/gi, "0");
-  return (
-    parseJson(schema, text) ??
-    embeddedJson(text)
-      .map((value) => schema.safeParse(value).data)
-      .findLast(Boolean)
-  );
-}
 
 function pytestBenchmark(text: string): Benchmark[] | undefined {
   const benchmark = z.object({

@@ -35,6 +35,7 @@ export const python: Toolchain = {
     // Otherwise the time to compile would count, and an import that is dropped would pass for a gain.
     forCommand: () => ({ PYTHONDONTWRITEBYTECODE: undefined }),
     seeded: (seed, env) => ({ PYTHONHASHSEED: env.PYTHONHASHSEED ?? String(seed) }),
+    unbuffered: { PYTHONUNBUFFERED: "1" },
     findLocal: findVirtualenvs,
     isLocal: isVirtualenv,
   },
