@@ -96,10 +96,15 @@ export class ExpensiveComparison {
     const pooled = runNoise(noise);
     const moves = scores.map((after) => change({ before: jStat.mean(scores), after }, noise.scale));
     const spread = scores.length > 1 ? jStat.stdev(moves, true) : pooled;
-    // A change may add noise of its own. One that fixes its seed has rolled the dice only once.
+    // A change may add noise of its own.
     const own = spread > 2 * pooled ? spread : pooled;
-    const draws = spread === 0 && noise.samples.every((sample) => sample !== 0) ? 1 : scores.length;
+    const draws = this.hasFixedSeed() ? 1 : scores.length;
     return { move, error: Math.sqrt(own ** 2 / draws + pooled ** 2 / reference.length) };
+  }
+
+  /** Runs that agree, where those of no other commit have, are one roll of the dice. */
+  private hasFixedSeed(): boolean {
+    return new Set(this.scores).size === 1 && !this.noise.samples.includes(0);
   }
 
   private bound(probability: number): number {
@@ -109,9 +114,9 @@ export class ExpensiveComparison {
   private async runCandidate(): Promise<void> {
     const run = await this.run(1);
     const score = scoreOf(this.calibrated.metric, run);
-    // The first run was picked for its luck, and would overstate the noise.
-    if (this.scores.length > 1) this.pool(this.scores.slice(1), score);
     this.scores.push(score);
+    // The first run was picked for its luck, and would overstate the noise.
+    if (this.scores.length > 2 && !this.hasFixedSeed()) this.pool(this.scores.slice(1, -1), score);
     this.ms = run.ms;
   }
 

@@ -34,9 +34,10 @@ const save = () =>
     if (!error) require("node:fs").writeFileSync(file, JSON.stringify({ ...result.profile, startupMs, entry: process.argv[1] }));
   });
 process.on("exit", save);
-// Test runners end their workers so.
-process.once("SIGTERM", () => {
+// Test runners end their workers so, and Pawl a server. The signal may come twice, so listen until the profile is saved.
+process.on("SIGTERM", function onSignal() {
   save();
+  process.off("SIGTERM", onSignal);
   if (process.listenerCount("SIGTERM") === 0) process.kill(process.pid, "SIGTERM");
 });
 `;
