@@ -3,7 +3,7 @@ import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { Criteria } from "../core/criteria.ts";
 import { MINUTE, SECOND } from "../core/duration.ts";
 import type { Candidate, TaskRecord } from "../core/judge.ts";
-import { clip, count } from "../core/text.ts";
+import { clip, count, wholeCharacters } from "../core/text.ts";
 import { type CheckResult, describeCheck, unscoredDiscard } from "../core/verdict.ts";
 import { type Behaviour, firstDifference, quoted } from "./behaviour.ts";
 import type { CreateGate, Gate, GateResult } from "./gate.ts";
@@ -172,9 +172,13 @@ function describeDifferences({ input, expected, actual, lines }: Sample, isShown
     const [want = "", got] = [lines.expected[index], lines.instead[index]];
     let at = 0;
     while (at < want.length && want[at] === got?.[at]) at++;
+    // Quoting shows what cannot be seen, but makes JSON hard to read.
+    const isPlain = [want, got ?? "\n"].every((line) => /^\P{C}*(?<!\s)\n$/u.test(line));
     // The start of a line names its case, and the difference may be far along.
-    const excerpt = (line: string) =>
-      JSON.stringify(at > 200 ? `${line.slice(0, 100)}…${line.slice(at - 80, at + 120)}` : line.slice(0, 320));
+    const excerpt = (line: string) => {
+      const part = at > 200 ? `${line.slice(0, 100)}…${line.slice(at - 80, at + 120)}` : line.slice(0, 320);
+      return isPlain ? wholeCharacters(part.trimEnd()) : JSON.stringify(part);
+    };
     return `line ${index + 1}\n  reference: ${excerpt(want)}\n  yours:     ${got === undefined ? "missing" : excerpt(got)}`;
   });
   return [

@@ -16,7 +16,7 @@ export interface FoundCheck {
 }
 
 const BULLET = /^(?:[-*+]|\d+[.)])\s+/;
-/** The first always announce a check. The others do only if nothing but a command follows. */
+/** The first always announce a check. The others do only in an item, and if nothing but a command follows. */
 const [CERTAIN, POSSIBLE] = ["checks?|verify|verification", "tests?|validat(?:e|ion)|acceptance|done when"];
 const NAME = `[*_]*(?:(${CERTAIN})|${POSSIBLE})(?: (?:commands?|cmd|with|by))?[*_]*`;
 const LABEL = new RegExp(
@@ -49,7 +49,7 @@ export function checkAt(
   lines: Line[],
   at: number,
   text: string,
-  isTitle = false,
+  { isTitle, inItem }: { isTitle: boolean; inItem: boolean },
 ): FoundCheck | undefined {
   const [whole, certain, rest = ""] = LABEL.exec(text.replace(BULLET, "")) ?? LABEL_WITHIN.exec(text) ?? [];
   if (whole === undefined) return undefined;
@@ -63,8 +63,9 @@ export function checkAt(
   if (isTitle && /\b(manual|visual)/i.test(text.replace(rest, ""))) return undefined;
   const commands = readings.flatMap((reading) => (Array.isArray(reading) ? reading : []));
   const found = { commands, lines: [at, ...below.lines] };
-  if (!certain) return commands.length > 0 && commands.every(isCommand) ? found : undefined;
-  if (commands.some((command) => parse(command).errors?.length)) return refused("is no valid shell command");
+  if (!certain) return inItem && commands.length > 0 && commands.every(isCommand) ? found : undefined;
+  if (commands.some((command) => parse(command).errors?.length || / <\w+>( |$)/.test(command)))
+    return refused("is no valid shell command");
   if (readings.includes("unclear")) return refused("has a command, and Pawl cannot tell what it must do");
   if (!readings.includes("words")) return found;
   if (isTitle) return undefined;

@@ -76,9 +76,8 @@ function outline(file: string, lines: Line[]): Node[] {
       owner = follows && owner === nodes.at(-1) && indent <= 0 ? owner : enclosing(indent);
       if (owner.box || !hasBoxes(owner)) owner.details.push(content);
     }
-    const check =
-      line > taken &&
-      checkAt(file, lines, line, title || isHeading ? owner.title : content, Boolean(title) || isHeading);
+    const place = { isTitle: Boolean(title) || isHeading, inItem: Boolean(owner.box) };
+    const check = line > taken && checkAt(file, lines, line, place.isTitle ? owner.title : content, place);
     if (!check) continue;
     taken = check.lines.at(-1) ?? line;
     // Between a section's items, it can only mean the work so far.
@@ -112,7 +111,7 @@ function isItem(node: Node): boolean {
   return node.box.optional ? !hasBoxes(node) : node.children.every((child) => child.box?.optional ?? !hasBoxes(child));
 }
 
-function entries(file: string, text: string): Entry[] {
+export function checklist(file: string, text: string): Entry[] {
   const nodes = outline(file, markdownLines(text));
   nestByNumber(nodes);
   const items = nodes.filter(isItem);
@@ -157,16 +156,12 @@ function entries(file: string, text: string): Entry[] {
   });
 }
 
-export function checklist(file: string, text: string): ListedItem[] {
-  return entries(file, text);
-}
-
 export function markChecklist(file: string, text: string, isDone: (item: ListedItem) => boolean): string {
   const lines = text.split("\n");
   const mark = ({ line }: Node, done: boolean) => {
     lines[line] = (lines[line] ?? "").replace(/\[.\ufe0f?\]/u, done ? "[x]" : "[ ]");
   };
-  const items = entries(file, text);
+  const items = checklist(file, text);
   const unfinished = new Set(items.flatMap((item) => (isDone(item) ? [] : lineOf(item.node))));
   for (const item of items) {
     if (isDone(item) !== item.ticked) mark(item.node, isDone(item));

@@ -92,6 +92,7 @@ test.for([
   ["  Test: `sh a.sh`", "sh a.sh"],
   ["\n## Verification\n\n```sh\nfalse\n```", "false"],
   ["  Test: `tests/a.py`", undefined],
+  ["\n## Notes\nBuild and test: `sh a.sh`", undefined],
   ["  Check that it is quick", undefined],
 ])("the check %j is run", ([typed, check]) => {
   expect(parsePlan("plan.md", `- [ ] Parse\n${typed}\n`).map((item) => item.check)).toEqual([check]);

@@ -131,5 +131,5 @@ test("loop plan sends back a check that passes already, and prints a command tha
     { status: "discarded", reason: expect.stringContaining("from 10 of 20 to 0 of 20") },
     { status: "kept", reason: expect.stringContaining("(100%)") },
   ]);
-  expect(readFileSync(seen, "utf8")).toMatch(/PAWL_SEED=\d+, 10 lines differ.\n +line \d\n +reference: "\d+/);
+  expect(readFileSync(seen, "utf8")).toMatch(/PAWL_SEED=\d+, 10 lines differ.\n +line \d\n +reference: \d+/);
 });
