@@ -108,7 +108,14 @@ test("a check's script is protected, the sources that it names are not, and a ch
     repo.commit({ "package.json": manifest("true"), "lib.js": ";" }),
   ];
   const metrics = [{ name: "m", command: "true" }];
-  const criteria = { metrics, protect: [], docPaths: [], settingNames: {}, projectChecks: ["npm run lint"] };
+  const criteria = {
+    metrics,
+    checkout: {},
+    protect: [],
+    docPaths: [],
+    settingNames: {},
+    projectChecks: ["npm run lint"],
+  };
   const protection = await protectionOf(criteria, await requireRepository(repo.dir, repo.env))(base);
   expect(await protection.violation({ base, commit, changed: ["package.json"] })).toContain("part of a check");
   expect(await protection.violation({ base, commit, changed: ["lib.js"] })).toBeUndefined();

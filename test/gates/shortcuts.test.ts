@@ -31,7 +31,7 @@ test("the new keys protect tests, runners and benchmarks, which older docs leave
   const under = async (keys, metric = {}) => {
     const metrics = [{ name: "m", command: "python run.py && make score", ...metric }];
     const protection = await protectionOf(
-      { settingNames, metrics, protect: [], docPaths: [], ...keys },
+      { settingNames, metrics, checkout: {}, protect: [], docPaths: [], ...keys },
       repository,
     )(base);
     const violations = await Promise.all(
