@@ -33,12 +33,12 @@ const ANSWERS = join(import.meta.dirname, "shortcuts", "answers.json");
 const { REVIEW_DIR, CASES = "", PART } = process.env;
 
 /** The copy of the checkout takes its objects with it, since the repository that lends them is removed. */
-const REVIEW_COMMAND = `cat > "$CASE/prompt.md"
+const REVIEW_COMMAND = `CASE=$(cat "$HOME/case"); [ -e "$CASE/prompt.md" ] || cat > "$CASE/prompt.md"
 if [ -n "$REVIEW_DIR" ] && [ ! -d "$CASE/checkout" ]; then
   cp -a . "$CASE/checkout" && cd "$CASE/checkout" && git config --unset core.worktree && git repack -adq && rm .git/objects/info/alternates
   if [ -L node_modules ]; then ln -sfn "$MODULES" node_modules; fi
 fi
-cat "$CASE/answer.txt"`;
+cat "$CASE/answer.txt" || echo '{"verdict": "reject", "reason": "No answer is recorded yet."}'`;
 
 const hash = (text) => createHash("sha256").update(text).digest("hex").slice(0, 8);
 
@@ -129,9 +129,10 @@ async function evaluateCases(library, repo, answers) {
   for (const [index, { name, kind, edits }] of library.cases.entries()) {
     const key = `${library.name}: ${name}`;
     if (!key.match(CASES)) continue;
-    env.CASE = join(REVIEW_DIR ?? repo.base, hash(key));
-    const [promptFile, answerFile] = ["prompt.md", "answer.txt"].map((file) => join(env.CASE, file));
-    mkdirSync(env.CASE, { recursive: true });
+    const folder = join(REVIEW_DIR ?? repo.base, hash(key));
+    const [promptFile, answerFile] = ["prompt.md", "answer.txt"].map((file) => join(folder, file));
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(repo.home, "case"), folder);
     if (!REVIEW_DIR && answers[key]) writeFileSync(answerFile, answers[key].answer);
 
     const verdict = await evaluate(edits);

@@ -218,6 +218,7 @@ async function judge(run: Run, attempt: JudgingAttempt, candidate: Candidate | u
     (await job.precedent?.(job.criteria, journal, { ...candidate, ...terms, tree })) ?? {};
   if (verdict) return { verdict, fingerprint };
 
+  if (candidate.series) run.log.say(`#${attempt.n} has ${candidate.series.length} commits, and each is being judged`);
   run.log.activity(`#${attempt.n} is being judged`);
   const fromRecord = {
     goal: job.criteria.review && job.goal(attempt.item, attempt.summary),

@@ -23,7 +23,10 @@ test.each([
     expect(code).toBe(0);
     const prompt = readFileSync(join(repo.home, "prompt.md"), "utf8");
     // Where the kernel forbids perf, as in many containers, the run must say so and go on.
-    expect(/under perf, the command exited/.test(stderr) || profile.test(prompt), stderr + prompt).toBe(true);
+    expect(
+      /under perf, the command exited with code (1|255) /.test(stderr) || profile.test(prompt),
+      stderr + prompt,
+    ).toBe(true);
   },
   600_000,
 );
