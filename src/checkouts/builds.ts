@@ -7,6 +7,7 @@ import { isInside, privateDir } from "../platform/paths.ts";
 import { removeFolder } from "../sandbox/caches.ts";
 import { followLinks } from "../sandbox/places.ts";
 import { isBytecode } from "../toolchains/artifacts.ts";
+import type { TestRun } from "../toolchains/formats/results.ts";
 import type { Clone } from "./clone.ts";
 import { type Changes, copyEntries, type Entry } from "./copy-files.ts";
 import { walk } from "./leftovers.ts";
@@ -45,6 +46,8 @@ export class Builds {
   latest: string | undefined;
   /** The other checkouts that need a commit which cannot be built are told so at once. */
   readonly failures = new Map<string, CommandFailure>();
+  /** The first runs of the tests on a build, which several steps of one command ask for. */
+  readonly testRuns = new Map<string, TestRun>();
   /** The most recently used first. */
   private stored: StoredBuild[] = [];
 

@@ -1,13 +1,13 @@
 import { isUserManaged } from "../core/lesson.ts";
+import type { Messages } from "../core/reporter.ts";
 import { oneLine } from "../core/text.ts";
 import type { Lessons } from "../memory/lesson-store.ts";
-import type { Report } from "./learner.ts";
 
 /** The start time tells it from an attempt of that number before the run was reset. */
 export type Dropped = { run: string; attempt: number; startedAt: number };
 
 /** Archives or rolls back what was learned from a keep that the user has dropped. One that they restored since stays. */
-export function retireLessons(lessons: Lessons, { run, attempt, startedAt }: Dropped, report: Report): void {
+export function retireLessons(lessons: Lessons, { run, attempt, startedAt }: Dropped, report: Messages): void {
   const reason = `attempt ${attempt} of ${run} was dropped`;
   const source = `learned in ${run}, attempt ${attempt} (`;
   for (const id of lessons.history.changedBy(source, new Date(startedAt))) {

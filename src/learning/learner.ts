@@ -1,5 +1,6 @@
 import type { Agent, Billing } from "../agents/agent.ts";
 import type { Statement } from "../core/lesson.ts";
+import type { Messages } from "../core/reporter.ts";
 import type { Ending, TraceEvent } from "../core/trace.ts";
 import type { Feedback, Status } from "../core/verdict.ts";
 import type { Model } from "../models/model.ts";
@@ -17,7 +18,7 @@ export interface LearnerOptions {
   model?: string;
   /** False for `--no-trials`: no lesson is withheld. */
   trials?: boolean;
-  report: Report;
+  report: Messages;
 }
 
 /** One judged attempt. It holds nothing that the agent may not know, since lessons reach later prompts. */
@@ -64,9 +65,4 @@ export interface Learned {
   billed: boolean;
 }
 
-export interface Report {
-  say(text: string): void;
-  warn(text: string): void;
-}
-
-export type ChatReport = Report & { spent?(costUsd: number | null): void };
+export type ChatReport = Messages & { spent?(costUsd: number | null): void };

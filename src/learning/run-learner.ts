@@ -1,5 +1,6 @@
 import { messageOf } from "../core/errors.ts";
 import { ACTIVE_STATES } from "../core/lesson.ts";
+import type { Messages } from "../core/reporter.ts";
 import { count, oneLine } from "../core/text.ts";
 import { consolidate } from "../memory/consolidate.ts";
 import { LessonStore } from "../memory/lesson-store.ts";
@@ -8,7 +9,7 @@ import type { Workspace } from "../platform/workspace.ts";
 import { errorTagsOf } from "./detectors/failures.ts";
 import { Observer } from "./detectors/observer.ts";
 import { type Dropped, retireLessons } from "./drops.ts";
-import type { Episode, Learned, Report } from "./learner.ts";
+import type { Episode, Learned } from "./learner.ts";
 import { chooseLessons, render } from "./recall.ts";
 import { Reflections } from "./reflection/reflections.ts";
 import type { Reflector } from "./reflection/reflector.ts";
@@ -47,7 +48,7 @@ export class RunLearner {
   constructor(
     private readonly workspace: Workspace,
     reflector: Reflector | undefined,
-    private readonly report: Report,
+    private readonly report: Messages,
     { trials = true, random = Math.random } = {},
   ) {
     this.description = reflector?.description ?? NO_REFLECTION;

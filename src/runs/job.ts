@@ -24,6 +24,8 @@ export interface Job {
   createJudge(criteria: Criteria, context: JudgeContext): Judge;
   /** The reviewer that the doc asks for: an agent, or true for one of the run's own. */
   review?: boolean | string;
+  /** Unless the user names a reviewer, only a keep that is flagged, or whose item has no check, is reviewed. */
+  reviewsOnlyInDoubt?: boolean;
   /** Whether a turn's commits are judged one by one, and its agent gets a chance to mend those that are stopped. */
   judgesCommits?: boolean;
   profile?: ProfileSettings;

@@ -1,7 +1,7 @@
 import { readTranscript } from "../agents/transcript.ts";
-import type { Reporter } from "../core/reporter.ts";
+import type { Messages, Reporter } from "../core/reporter.ts";
 import type { Dropped } from "../learning/drops.ts";
-import type { Episode, Learned, LearnerOptions, Report } from "../learning/learner.ts";
+import type { Episode, Learned, LearnerOptions } from "../learning/learner.ts";
 import type { RunLearner } from "../learning/run-learner.ts";
 import type { Repository } from "../platform/repository.ts";
 import { serialQueue } from "../platform/serial-queue.ts";
@@ -127,7 +127,7 @@ export class RunLearning {
 export async function learnFromDrop(
   { workspace, store, name }: { workspace: Workspace; store: RunStore; name: string },
   { n, reason }: { n: number; reason?: string },
-  report: Report,
+  report: Messages,
 ): Promise<void> {
   const { LessonStore } = await import("../memory/lesson-store.ts");
   const { retireLessons } = await import("../learning/drops.ts");

@@ -29,7 +29,7 @@ export function withReview(
         "Give --review AGENT or --review-command CMD, or do without by --no-review.",
     );
   }
-  const onlyInDoubt = job.kind === "loop" && !review && !command;
+  const onlyInDoubt = Boolean(job.reviewsOnlyInDoubt) && !review && !command;
   return {
     ...job,
     criteria: { ...job.criteria, review: { agents, command, areAuthors: agents === own, onlyInDoubt, ...turn } },

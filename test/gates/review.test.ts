@@ -23,7 +23,7 @@ test.each([
   ["experiment", { name: "command" }, {}, undefined],
   ["experiment", { name: "codex", isCallers: true }, {}, undefined],
 ])("who reviews: %s by %j with %j", (kind, agent, flags, settings) => {
-  expect(withReview({ kind, criteria: {} }, flags, [agent], {}).criteria.review).toEqual(
+  expect(withReview({ reviewsOnlyInDoubt: kind === "loop", criteria: {} }, flags, [agent], {}).criteria.review).toEqual(
     settings && expect.objectContaining(settings),
   );
 });

@@ -4,33 +4,24 @@ import { addCost } from "../../core/trace.ts";
 import { experimentJudge } from "../../measure/keep-rule.ts";
 import { stateSchema } from "../../measure/metric-state.ts";
 import { changedPaths } from "../../platform/commits.ts";
-import type { Evaluator } from "../../runs/evaluator.ts";
-import type { RunHost } from "../../runs/host.ts";
 import type { EvaluationResult, RemoteEvaluation, RemoteRun } from "../protocol.ts";
-import type { ActivityContext, WorkerHost } from "./host.ts";
+import type { ActivityContext, CurrentActivity, HostedRun, WorkerHost } from "./host.ts";
 
 const MOST_LINES = 50;
-
-interface CurrentActivity extends ActivityContext {
-  budgetUsd: number;
-  lines: EvaluationResult["lines"];
-}
-
-/** An evaluator lasts for a run's invocation, as a local one does, and reports to whichever activity is using it. */
-const evaluators = new WeakMap<RunHost, { evaluator: Evaluator; current: CurrentActivity }>();
 
 /** Pawl's half of an attempt, whole on this worker: both sides of every pair, against this machine's own noise. */
 export function evaluate(worker: WorkerHost, request: RemoteEvaluation, activity: ActivityContext) {
   return worker.scheduler.evaluating(async (): Promise<EvaluationResult> => {
     const { run, incumbent, bests, budgetUsd, task } = request;
-    const { host, remote } = await worker.open(run);
+    const hosted = await worker.open(run);
+    const { remote } = hosted;
     const other = task.kind === "judge" ? task.commit : task.kind === "conclude" ? task.start : incumbent;
     const own = task.kind === "judge" ? (task.series?.slice(-1).map(({ commit }) => commit) ?? []) : [];
     await remote.receive([incumbent, other, ...own], activity.signal);
     await remote.bookmark(other);
 
     const lines: EvaluationResult["lines"] = [];
-    const evaluator = evaluatorFor(worker, host, run, { ...activity, budgetUsd, lines });
+    const evaluator = evaluatorFor(worker, hosted, run, { ...activity, budgetUsd, lines });
     const checks = await evaluator.baseline(incumbent, bests);
     const found: Pick<EvaluationResult, "verdict" | "conclusion"> = {};
     if (task.kind === "conclude") found.conclusion = await evaluator.conclude(task.start, incumbent, checks);
@@ -48,8 +39,8 @@ export function evaluate(worker: WorkerHost, request: RemoteEvaluation, activity
   });
 }
 
-function evaluatorFor({ judgeStates }: WorkerHost, host: RunHost, run: RemoteRun, activity: CurrentActivity) {
-  const known = evaluators.get(host);
+function evaluatorFor({ judgeStates }: WorkerHost, hosted: HostedRun, run: RemoteRun, activity: CurrentActivity) {
+  const { host, judging: known } = hosted;
   const current = Object.assign(known?.current ?? activity, activity);
   if (known) return known.evaluator;
   const evaluator = host.evaluator(
@@ -73,6 +64,6 @@ function evaluatorFor({ judgeStates }: WorkerHost, host: RunHost, run: RemoteRun
       },
     },
   );
-  evaluators.set(host, { evaluator, current });
+  hosted.judging = { evaluator, current };
   return evaluator;
 }

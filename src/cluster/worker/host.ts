@@ -6,9 +6,10 @@ import { type Env, privateDir } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Secrets } from "../../platform/secrets.ts";
 import { type Workspace, workspaceOf } from "../../platform/workspace.ts";
+import type { Evaluator } from "../../runs/evaluator.ts";
 import { RunHost } from "../../runs/host.ts";
 import { Scheduler } from "../../runs/scheduler.ts";
-import type { Heartbeat, RemoteRun } from "../protocol.ts";
+import type { EvaluationResult, Heartbeat, RemoteRun } from "../protocol.ts";
 import { Remote, type RemoteAccess } from "../remote.ts";
 
 /** One activity, as the worker that has it sees it. */
@@ -23,10 +24,17 @@ export interface ActivityContext {
   secrets: Secrets;
 }
 
+export interface CurrentActivity extends ActivityContext {
+  budgetUsd: number;
+  lines: EvaluationResult["lines"];
+}
+
 /** What a worker keeps for one invocation of a run. Each invocation clears the remote as it ends. */
 export interface HostedRun {
   host: RunHost;
   remote: Remote;
+  /** An evaluator lasts for the invocation, as a local one does, and reports to whichever activity is using it. */
+  judging?: { evaluator: Evaluator; current: CurrentActivity };
 }
 
 /** A worker's machine: its clone's files and keys, and the checkouts that it reuses from one activity to the next. */

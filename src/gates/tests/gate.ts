@@ -9,12 +9,13 @@ import { addedPaths, withFiles } from "../../platform/commits.ts";
 import { describeExit } from "../../platform/process.ts";
 import { printable } from "../../platform/terminal-text.ts";
 import { isTestFile, sharesTestProcess } from "../../toolchains/file-kinds.ts";
+import type { TestRun } from "../../toolchains/formats/results.ts";
 import { TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
 import type { CreateGate, Gate, GateResult } from "../gate.ts";
 import { TEST_COMMAND } from "../gate.ts";
 import { type Outcome, SUITE, TestHistory } from "./history.ts";
 import { describeLoss, listed } from "./messages.ts";
-import { named, passes, runTests, type TestRun } from "./run-tests.ts";
+import { named, passes, runTests } from "./run-tests.ts";
 import { type CommitTestRun, testCommit } from "./test-commit.ts";
 
 /** Up to this many tests that fail together may well be flakes. */

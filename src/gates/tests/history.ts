@@ -1,6 +1,6 @@
 // What runs of accepted code have shown about each test: how steady it is, whether it is flaky, and whether its name varies.
-import { numberDuplicates } from "../../toolchains/formats/results.ts";
-import { named, passes, type TestRun } from "./run-tests.ts";
+import { numberDuplicates, type TestRun } from "../../toolchains/formats/results.ts";
+import { named, passes } from "./run-tests.ts";
 
 /** Stands among the tests' names for the command as a whole, which can fail while every known test passes. */
 export const SUITE = "\0suite";

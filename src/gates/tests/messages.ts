@@ -1,7 +1,8 @@
 // What the user and the next agent are told of tests that were lost.
 import { clip, count, oneLine } from "../../core/text.ts";
 import type { CommandFailure } from "../../core/verdict.ts";
-import { named, type TestRun } from "./run-tests.ts";
+import type { TestRun } from "../../toolchains/formats/results.ts";
+import { named } from "./run-tests.ts";
 
 /** So many tests are named in a sentence, and shown with their failures. */
 const FEW = 3;

@@ -3,28 +3,20 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { type CommandOptions, type CommandRunner, failureOf } from "../../checkouts/executor.ts";
-import type { Finished } from "../../platform/output.ts";
 import { privateDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
 import { LIMIT, readReports } from "../../toolchains/formats/report.ts";
-import { numberDuplicates, type TestResult, UnreadableResults } from "../../toolchains/formats/results.ts";
+import {
+  numberDuplicates,
+  type TestResult,
+  type TestRun,
+  UnreadableResults,
+} from "../../toolchains/formats/results.ts";
 import { installHooks, TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
 
 /** Opens the `problem` of a command that gave no results at all, and not broken ones. */
 export const NONE_REPORTED = "reported no tests";
-
-export interface TestRun {
-  /** By name. Empty if there is a `problem`. */
-  tests: Map<string, TestResult>;
-  /** The names that several tests share. */
-  duplicates: string[];
-  /** Why there are no results. It continues "the test command …". */
-  problem?: string;
-  finished: Finished;
-  /** Whether the command exited 0, with no failure hidden by a pipe. */
-  succeeded: boolean;
-}
 
 /** Runs a project's tests, and reads the result of each. */
 export async function runTests(

@@ -1,6 +1,6 @@
-import type { Builds } from "../../checkouts/builds.ts";
 import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
-import { runTests, type TestRun } from "./run-tests.ts";
+import type { TestRun } from "../../toolchains/formats/results.ts";
+import { runTests } from "./run-tests.ts";
 
 export type CommitTestRun = TestRun & { unbuilt?: true };
 
@@ -13,9 +13,6 @@ interface Options {
    */
   shared?: number;
 }
-
-/** They last as long as the builds that they tested. */
-const sharedRuns = new WeakMap<Builds, Map<string, TestRun>>();
 
 /** Runs the tests in a clean checkout of `commit`, so that none passes on what an earlier run left. */
 export async function testCommit(
@@ -32,12 +29,12 @@ export async function testCommit(
     return { tests: new Map(), duplicates: [], problem, finished, succeeded: false, unbuilt: true };
   }
   // Only now, since a checkout's set-up must first see the baseline.
-  const runs = sharedRuns.get(checkout.builds) ?? new Map<string, TestRun>();
+  const runs = checkout.builds.testRuns;
   const key = shared !== undefined && JSON.stringify([command, shared, await checkout.keyOf(commit)]);
   const earlier = key && runs.get(key);
   if (earlier && earlier.finished.ms <= (options.timeoutMs ?? Infinity)) return structuredClone(earlier);
 
   const run = await runTests(checkout, command, options);
-  if (key && !run.finished.timedOut) sharedRuns.set(checkout.builds, runs.set(key, structuredClone(run)));
+  if (key && !run.finished.timedOut) runs.set(key, structuredClone(run));
   return run;
 }

@@ -3,7 +3,7 @@ import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { UsageError } from "../../core/errors.ts";
 import type { Lesson } from "../../core/lesson.ts";
-import type { Report } from "../../learning/learner.ts";
+import type { Messages } from "../../core/reporter.ts";
 import { Wishes } from "../../learning/wishes/wishes.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
 import { agentsFile, contentOf, lineOf, wishesInFile, wishesOf } from "../../memory/sharing.ts";
@@ -20,7 +20,7 @@ type Edit = { path: string; before: string; after: string };
 const isSameFile = (a: string, b: string) => existsSync(b) && realpathSync(a) === realpathSync(b);
 
 /** The `named` wishes or else all that were never shared, less those that the file has. */
-export async function wishesToShare(workspace: Workspace, lessons: Lessons, named: string[], report: Report) {
+export async function wishesToShare(workspace: Workspace, lessons: Lessons, named: string[], report: Messages) {
   const inFile = await wishesInFile(workspace, lessons, report.say);
   const own = wishesOf(lessons);
   const foreign = named.find((id) => !own.some((wish) => wish.id === id));

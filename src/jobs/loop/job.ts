@@ -118,6 +118,7 @@ export function loopJob(file: string, settings: LoopSettings, repository: Reposi
   return {
     name: runNameOf(file),
     kind: "loop",
+    reviewsOnlyInDoubt: true,
     file,
     createJudge: loopJudge,
     limits: [count(maxIterations, "iteration"), ...(stall > 0 ? [`${stall} in a row without progress`] : [])],

@@ -1,10 +1,11 @@
 import { formatDuration } from "../../core/duration.ts";
 import { messageOf } from "../../core/errors.ts";
+import type { Messages } from "../../core/reporter.ts";
 import { count, formatCost, oneLine } from "../../core/text.ts";
 import { addCost } from "../../core/trace.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
 import type { Workspace } from "../../platform/workspace.ts";
-import type { Learned, Reflectable, Report } from "../learner.ts";
+import type { Learned, Reflectable } from "../learner.ts";
 import { applyOperations, describeChanges } from "./apply.ts";
 import { parseOperations } from "./operations.ts";
 import type { Ask, Reflector } from "./reflector.ts";
@@ -26,7 +27,7 @@ export class Reflections {
     private readonly workspace: Workspace,
     private readonly lessons: Lessons,
     private reflector: Reflector | undefined,
-    private readonly report: Report,
+    private readonly report: Messages,
   ) {}
 
   on(episode: Reflectable, signal: AbortSignal): Promise<Learned> {

@@ -1,10 +1,10 @@
 import { isUserWritten, type Statement } from "../../core/lesson.ts";
+import type { Messages } from "../../core/reporter.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
 import { Database, type Schema } from "../../platform/database.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { Occurrences } from "../detectors/occurrences.ts";
-import type { Report } from "../learner.ts";
 import type { Ask } from "../reflection/reflector.ts";
 import { type KnownWish, parseWishes, wishQuestion } from "./question.ts";
 
@@ -27,7 +27,7 @@ export class Wishes {
   constructor(
     { storeDir }: Workspace,
     private readonly lessons: Lessons,
-    private readonly report: Report,
+    private readonly report: Messages,
   ) {
     this.db = new Database(storeDir, schema);
     this.occurrences = new Occurrences(storeDir);

@@ -1,8 +1,22 @@
+import type { Finished } from "../../platform/output.ts";
+
 export interface TestResult {
   name: string;
   status: "passed" | "failed" | "skipped";
   /** What the runner said about a failure. */
   failure?: string;
+}
+
+export interface TestRun {
+  /** By name. Empty if there is a `problem`. */
+  tests: Map<string, TestResult>;
+  /** The names that several tests share. */
+  duplicates: string[];
+  /** Why there are no results. It continues "the test command …". */
+  problem?: string;
+  finished: Finished;
+  /** Whether the command exited 0, with no failure hidden by a pipe. */
+  succeeded: boolean;
 }
 
 /** Results that cannot be trusted to be whole. The message continues "the test command …". */

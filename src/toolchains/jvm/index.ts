@@ -1,7 +1,7 @@
 import { captures } from "../manifests.ts";
 import type { Toolchain } from "../toolchain.ts";
 import { flightRecorder } from "./profiler.ts";
-import { BENCHMARK_FILES, gradle, maven } from "./project.ts";
+import { BENCHMARK_FILES, EXTENSIONS, gradle, maven } from "./project.ts";
 import { protection } from "./protection.ts";
 import { testRunner } from "./tests.ts";
 
@@ -12,7 +12,7 @@ import { testRunner } from "./tests.ts";
 const NO_DAEMONS = "-Dorg.gradle.daemon=false -Dorg.gradle.project.kotlin.compiler.execution.strategy=in-process";
 
 export const jvm: Toolchain = {
-  extensions: ["java", "kt", "scala", "groovy"],
+  extensions: EXTENSIONS,
   comment: "//",
   projects: [maven, gradle],
   testFiles: /(Tests?|[a-z]IT)\.(java|kt)$|(^|\/)src\/([a-z]\w*Test|testFixtures|it)\//,

@@ -7,7 +7,8 @@ import type { ProjectKind } from "../toolchain.ts";
 
 export const BENCHMARK_FILES = /(^|\/)src\/jmh\/|Bench(marks?)?\.(java|kt|scala)$/;
 
-const SOURCES = /\.(java|kt|scala|groovy)$/;
+export const EXTENSIONS = ["java", "kt", "scala", "groovy"];
+const SOURCES = new RegExp(`\\.(${EXTENSIONS.join("|")})$`);
 const JMH_BENCHMARK = /^\s*@(org\.openjdk\.jmh\.annotations\.)?Benchmark\b/m;
 /** JMH's defaults take over eight minutes for each benchmark. The warm-up lets the JIT finish before it counts. */
 const JMH_OPTIONS = "-f 1 -wi 4 -w 500ms -i 3 -r 300ms -foe true";
