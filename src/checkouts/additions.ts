@@ -1,8 +1,8 @@
-import { existsSync, lstatSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import picomatch from "picomatch";
 import { SECOND } from "../core/duration.ts";
-import { isInside, unlockFolders } from "../platform/paths.ts";
+import { isInside, removeTree } from "../platform/paths.ts";
 import { CACHE_MARKERS, CACHES, isBytecode } from "../toolchains/artifacts.ts";
 
 /** Some file systems keep times so coarsely, and a folder that changed within it may change again unseen. */
@@ -89,9 +89,7 @@ export class RunLeftovers {
     const paths = left?.get(command)?.filter((path) => path !== "." && !isUsual(path)) ?? [];
     for (const path of paths) {
       const parent = join(realpathSync(dir), dirname(path));
-      if (!existsSync(parent) || realpathSync(parent) !== parent) continue;
-      unlockFolders(join(dir, path));
-      rmSync(join(dir, path), { recursive: true, force: true });
+      if (existsSync(parent) && realpathSync(parent) === parent) removeTree(join(dir, path));
     }
     left?.delete(command);
     if (paths.length > 0) watch?.look();

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { createReadStream, existsSync, readdirSync, readlinkSync, rmSync, statfsSync } from "node:fs";
 import { join } from "node:path";
 import type { CommandFailure } from "../core/verdict.ts";
-import { isInside, privateDir } from "../platform/paths.ts";
+import { isInside, namesIn, privateDir } from "../platform/paths.ts";
 import { removeFolder } from "../sandbox/caches.ts";
 import { followLinks } from "../sandbox/places.ts";
 import { isBytecode } from "../toolchains/artifacts.ts";
@@ -60,7 +60,7 @@ export class Builds {
   /** Removes what invocations that were killed have left. */
   async removeOthers(runDir: string): Promise<void> {
     const checkouts = followLinks(join(runDir, "checkouts"));
-    for (const name of existsSync(checkouts) ? readdirSync(checkouts) : []) {
+    for (const name of namesIn(checkouts)) {
       if (name.startsWith(FOLDER) && join(checkouts, name) !== this.dir) await removeFolder(join(checkouts, name));
     }
   }

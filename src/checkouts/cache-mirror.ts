@@ -2,18 +2,9 @@
 // there. An overlay would do that, but bubblewrap has none before 0.10. So a command gets a mirror: real folders, copies
 // of small files, and links to a read-only view for the rest. What it changed is made anew before the next command.
 import { randomUUID } from "node:crypto";
-import {
-  copyFileSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readlinkSync,
-  rmSync,
-  symlinkSync,
-  utimesSync,
-} from "node:fs";
+import { copyFileSync, lstatSync, mkdirSync, readdirSync, readlinkSync, symlinkSync, utimesSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { isInside, privateDir, unlockFolders } from "../platform/paths.ts";
+import { isInside, namesIn, privateDir, removeTree } from "../platform/paths.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { SHARED_CACHES } from "../toolchains/artifacts.ts";
 import { type Mount, ORIGINAL } from "./temporary-folders.ts";
@@ -57,16 +48,16 @@ export class CacheMirror {
       this.parts.set(top.path, parts);
       left -= parts.length;
     }
-    for (const mirror of this.idle.splice(0)) remove(mirror);
+    for (const mirror of this.idle.splice(0)) removeTree(mirror);
   }
 
   /** A mirror for one command, which gives it back when it has ended. */
   lend(): { mounts: Mount[]; giveBack(): void } {
     const mirror = this.idle.pop() ?? join(this.store, `cache-${randomUUID()}`);
-    for (const name of readdirSync(privateDir(mirror))) if (!this.parts.has(name)) remove(join(mirror, name));
+    for (const name of readdirSync(privateDir(mirror))) if (!this.parts.has(name)) removeTree(join(mirror, name));
     for (const [name, parts] of this.parts) {
       if (parts.every((part) => isIntact(mirror, part))) continue;
-      remove(join(mirror, name));
+      removeTree(join(mirror, name));
       this.make(mirror, parts);
     }
     const inCache = (...names: string[]) => join(this.folder, ...names);
@@ -93,7 +84,7 @@ export class CacheMirror {
       const inside = stat.isDirectory() && queue.length < entries ? this.entriesOf(path, entries - queue.length) : [];
       if (stat.isSymbolicLink()) {
         parts.push({ path, kind: "link", target: readlinkSync(join(this.folder, path)) });
-      } else if (inside.length > 0 || (stat.isDirectory() && this.namesIn(path).length === 0)) {
+      } else if (inside.length > 0 || (stat.isDirectory() && namesIn(join(this.folder, path)).length === 0)) {
         parts.push({ path, kind: "folder" });
         queue.push(...inside);
       } else if (stat.isFile() && stat.size <= Math.min(bytes, LARGEST_COPY)) {
@@ -108,20 +99,12 @@ export class CacheMirror {
 
   /** None if there are more than `most`. */
   private entriesOf(folder: string, most = ALL_ENTRIES) {
-    const names = this.namesIn(folder);
+    const names = namesIn(join(this.folder, folder));
     return (names.length > most ? [] : names).flatMap((name) => {
       const path = join(folder, name);
       const stat = lstatSync(join(this.folder, path), { throwIfNoEntry: false });
       return stat ? { path, stat } : [];
     });
-  }
-
-  private namesIn(folder: string): string[] {
-    try {
-      return readdirSync(join(this.folder, folder));
-    } catch {
-      return []; // Gone, or another user's.
-    }
   }
 
   private make(mirror: string, parts: Part[]): void {
@@ -147,9 +130,4 @@ function isIntact(mirror: string, part: Part): boolean {
   const stat = lstatSync(join(mirror, part.path), { throwIfNoEntry: false });
   if (part.kind === "link") return stat?.isSymbolicLink() === true;
   return stat?.mtimeMs === 1000 * (part.kind === "copy" ? part.time : LONG_AGO);
-}
-
-function remove(path: string): void {
-  unlockFolders(path);
-  rmSync(path, { recursive: true, force: true });
 }

@@ -1,9 +1,10 @@
-import { accessSync, constants, statSync } from "node:fs";
+import { constants, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { count, oneLine, shellQuote } from "../core/text.ts";
 import type { Git } from "../platform/git.ts";
 import type { Env } from "../platform/paths.ts";
+import { mayAccess } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { filtersOf } from "./filters.ts";
 import { type GitSettings, readGitSettings } from "./git-settings.ts";
@@ -17,9 +18,7 @@ export async function checkRepository(repository: Repository, env: Env): Promise
 
 function checkAccess({ commonDir }: Repository): string[] {
   for (const folder of ["objects", "refs"].map((name) => join(commonDir, name))) {
-    try {
-      accessSync(folder, constants.W_OK);
-    } catch {
+    if (!mayAccess(folder, constants.W_OK)) {
       throw new UsageError(
         `${folder} cannot be written, and attempts are saved there. Run Pawl as its owner, or in a clone of your own.`,
       );

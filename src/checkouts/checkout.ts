@@ -9,7 +9,7 @@ import type { SlowSteps } from "../core/slow-steps.ts";
 import { RunStopped } from "../core/stop.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { globMatcher } from "../platform/globs.ts";
-import { type Env, isInside, unlockFolders } from "../platform/paths.ts";
+import { type Env, isInside, linkTarget, unlockFolders } from "../platform/paths.ts";
 import { describeExit } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
 import { Secrets } from "../platform/secrets.ts";
@@ -27,7 +27,7 @@ import { findIgnoredFiles, isTrainingOutput, TOOL_CACHES } from "./leftovers.ts"
 import { findProvidedFiles } from "./provided-files.ts";
 import { CheckoutSetup, type SetupSource } from "./setup.ts";
 import { type Snapshot, snapshot } from "./snapshot.ts";
-import { committedAbsoluteLinks, linkTarget, relink } from "./symlinks.ts";
+import { committedAbsoluteLinks, relink } from "./symlinks.ts";
 
 /** What all checkouts of a run are made from, and where they are kept. */
 export interface CheckoutSource extends SetupSource {

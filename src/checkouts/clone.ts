@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { type Git, gitAt } from "../platform/git.ts";
-import { type Env, isInside, unlockFolders } from "../platform/paths.ts";
+import { type Env, isInside, namesIn, unlockFolders } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { writeAtomically } from "../platform/text-file.ts";
 import { AdditionWatch } from "./additions.ts";
@@ -236,8 +236,7 @@ export class Clone {
   /** Git leaves the folder of a submodule that a commit no longer has. Returns whether there was one. */
   private async removeOldSubmodules(): Promise<boolean> {
     await this.openSubmodules();
-    const modules = join(this.stateDir, "modules");
-    const old = (existsSync(modules) ? readdirSync(modules) : [])
+    const old = namesIn(join(this.stateDir, "modules"))
       .map(decodeURIComponent)
       .filter((path) => !this.submodules.has(path));
     for (const path of old) {

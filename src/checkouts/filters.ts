@@ -4,6 +4,7 @@ import { lstatSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { oneLine } from "../core/text.ts";
 import type { Git } from "../platform/git.ts";
+import { statOf } from "../platform/paths.ts";
 import type { Clone } from "./clone.ts";
 
 /** The filter of each path that has one: by the attributes in the index or, with `onDisk`, in the working tree. */
@@ -82,11 +83,7 @@ async function findCopies(clone: Clone, sources: string[], candidates: string[])
 }
 
 function exists({ dir }: Clone, path: string): boolean {
-  try {
-    return lstatSync(join(dir, path)) !== undefined;
-  } catch {
-    return false; // Also if a file has taken the place of its folder.
-  }
+  return statOf(join(dir, path), lstatSync) !== undefined;
 }
 
 /** Empty for all but a regular file that can be read. */

@@ -1,11 +1,12 @@
 // A generator of inputs that is not committed lies in a folder of its own. Its text travels with the criteria, so every
 // checkout has it, also on a worker, and no commit does.
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { CheckoutConfig, GeneratorFiles } from "../core/criteria.ts";
 import { UsageError } from "../core/errors.ts";
 import { GENERATORS_FOLDER } from "../core/generator.ts";
+import { isFolder } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { CACHE_MARKERS, CACHES, isBytecode } from "../toolchains/artifacts.ts";
 
@@ -15,7 +16,7 @@ const FOLDER = new RegExp(`\\${GENERATORS_FOLDER}/\\w[\\w.-]*`, "g");
 /** The generators that these commands name, by folder. Undefined if there are none. */
 export function readGenerators(root: string, commands: string[]): CheckoutConfig["generators"] {
   const named = commands.flatMap((command) => command.match(FOLDER) ?? []);
-  const folders = named.filter((folder) => statSync(join(root, folder), { throwIfNoEntry: false })?.isDirectory());
+  const folders = named.filter((folder) => isFolder(join(root, folder)));
   return folders.length > 0 ? Object.fromEntries(folders.map((dir) => [dir, readSources(join(root, dir))])) : undefined;
 }
 

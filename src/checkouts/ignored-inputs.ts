@@ -1,8 +1,9 @@
 // The files that an agent needs though git does not have them: its instructions, and the task lists that it is told of.
 
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { basename, join, normalize } from "node:path";
 import type { Env } from "../platform/paths.ts";
+import { statOf } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { secretMask } from "../platform/secrets.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
@@ -100,13 +101,4 @@ async function ignoredAmong({ git, root }: Repository, words: string[]): Promise
 function textOf(path: string): string | undefined {
   const stat = statOf(path);
   return stat?.isFile() && stat.size <= MEGABYTE ? readFileSync(path, "utf8") : undefined;
-}
-
-/** A word may be too long for a file name, or lead through a file. */
-function statOf(path: string) {
-  try {
-    return statSync(path);
-  } catch {
-    return undefined;
-  }
 }

@@ -3,7 +3,6 @@ import {
   lstatSync,
   mkdirSync,
   readdirSync,
-  readlinkSync,
   realpathSync,
   rmSync,
   statfsSync,
@@ -14,7 +13,7 @@ import { rm } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import { PawlError, UsageError } from "../core/errors.ts";
-import { type Env, isInside } from "../platform/paths.ts";
+import { type Env, isInside, linkTarget } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
@@ -182,7 +181,7 @@ export async function copyInto(dir: string, providedFiles: ProvidedFiles, path: 
 
 export function linkInto(dir: string, providedFiles: ProvidedFiles, path: string): void {
   const [link, target] = [join(dir, path), join(providedFiles.root, path)];
-  if (lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() && readlinkSync(link) === target) return;
+  if (linkTarget(link) === target) return;
   rmSync(link, { recursive: true, force: true });
   mkdirSync(dirname(link), { recursive: true });
   symlinkSync(target, link);

@@ -1,15 +1,6 @@
-import {
-  existsSync,
-  lstatSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, readFileSync, readlinkSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { isInside } from "../platform/paths.ts";
+import { isInside, linkTarget } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { walk } from "./leftovers.ts";
 
@@ -52,10 +43,6 @@ export function relink(link: string, target: string): void {
   if (resolve(dirname(link), readlinkSync(link)) === resolve(dirname(link), target)) return;
   rmSync(link);
   symlinkSync(target, link);
-}
-
-export function linkTarget(path: string): string | undefined {
-  return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
 }
 
 /** The committed links that name a committed path of the user's tree by its absolute path, with that path. */

@@ -2,7 +2,7 @@
 import { lstatSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { CheckoutConfig } from "../core/criteria.ts";
-import { isInside, shortTempDir } from "../platform/paths.ts";
+import { isInside, shortTempDir, statOf } from "../platform/paths.ts";
 import { removeFolder } from "../sandbox/caches.ts";
 import { followLinks } from "../sandbox/places.ts";
 import type { Executor } from "./executor.ts";
@@ -40,8 +40,8 @@ export function withFreshTemp(executor: Executor): Executor {
  */
 export function freshSystemTemps({ setup, build }: CheckoutConfig, writable: string[], warn: (text: string) => void) {
   const folders = [...new Set(SYSTEM_TEMPS.map((path) => followLinks(path)))].filter((folder) => {
-    if (!isFolder(folder) || writable.some((path) => isInside(path, folder))) return false;
-    const made = entriesNamed(folder, [setup ?? "", build ?? ""]).find((path) => !isFolder(path));
+    if (!isRealFolder(folder) || writable.some((path) => isInside(path, folder))) return false;
+    const made = entriesNamed(folder, [setup ?? "", build ?? ""]).find((path) => !isRealFolder(path));
     if (made) warn(`The set-up or build names ${made}, so all commits share ${folder}. Use a path in the checkout.`);
     return !made;
   });
@@ -51,7 +51,7 @@ export function freshSystemTemps({ setup, build }: CheckoutConfig, writable: str
     folders.flatMap((folder, index) => {
       const named = entriesNamed(folder, texts);
       // These keep their real paths, and so the mounts inside them hold.
-      const mounted = named.filter(isFolder);
+      const mounted = named.filter(isRealFolder);
       // Pawl may ask for a file that does not exist yet.
       const asked = named.map((path) => basename(path)).filter((name) => name.startsWith("pawl-"));
       const linked = [...asked, ...(present[index] ?? [])].filter(
@@ -75,16 +75,12 @@ function entriesNamed(folder: string, texts: string[]): string[] {
     text.split(`${folder}/`).flatMap((rest, index, parts) => {
       if (index === 0 || /[\w.-]$/.test(parts[index - 1] ?? "")) return [];
       const whole = rest.split("/")[0] ?? "";
-      return isFolder(join(folder, whole)) ? whole : (whole.split(/[\s'"`:;,|&<>()]/)[0] ?? "");
+      return isRealFolder(join(folder, whole)) ? whole : (whole.split(/[\s'"`:;,|&<>()]/)[0] ?? "");
     }),
   );
   return [...new Set(names)].filter((name) => !/^\.{0,2}$/.test(name)).map((name) => join(folder, name));
 }
 
-function isFolder(path: string): boolean {
-  try {
-    return lstatSync(path).isDirectory();
-  } catch {
-    return false; // Absent, or too long for a name.
-  }
+function isRealFolder(path: string): boolean {
+  return statOf(path, lstatSync)?.isDirectory() ?? false;
 }

@@ -1,8 +1,8 @@
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { withoutGitLocation } from "../platform/git.ts";
-import { privateDir, unlockFolders } from "../platform/paths.ts";
+import { privateDir, removeTree } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { type CheckoutSource, checkoutSource, type Shared } from "./checkout.ts";
@@ -24,7 +24,6 @@ export async function withTemporaryCheckouts<T>(
     const source = await checkoutSource(repository, criteria.checkout, withoutGitLocation(workspace.env), dir, shared);
     return await use(await confine(source, criteria, workspace, { required: false }));
   } finally {
-    unlockFolders(dir);
-    rmSync(dir, { recursive: true, force: true });
+    removeTree(dir);
   }
 }

@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import type { Command } from "commander";
@@ -7,6 +6,7 @@ import { UsageError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
 import { memoryServer } from "../mcp/server.ts";
 import { LessonStore } from "../memory/lesson-store.ts";
+import { isFolder } from "../platform/paths.ts";
 import { findWorkspace } from "../platform/workspace.ts";
 import { note, warn } from "./print.ts";
 
@@ -15,7 +15,7 @@ export function define(command: Command): void {
     .option("--dir <folder>", "the project whose lessons to serve (default: the current folder)")
     .action(async ({ dir = "." }: { dir?: string }) => {
       const folder = resolve(dir);
-      if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+      if (!isFolder(folder)) {
         throw new UsageError(`${folder} is not a folder. Give --dir the project's folder.`);
       }
       const store = new LessonStore(await findWorkspace(folder, process.env), warn);

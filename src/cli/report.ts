@@ -1,8 +1,8 @@
-import { statSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { UsageError } from "../core/errors.ts";
-import { privateDir } from "../platform/paths.ts";
+import { isFolder, privateDir } from "../platform/paths.ts";
 import { findWorkspace } from "../platform/workspace.ts";
 import { FORMATS, type Format, renderReport } from "../report/render.ts";
 import { print, warn } from "./print.ts";
@@ -41,9 +41,8 @@ async function report(name: string | undefined, { out, format }: Flags): Promise
 }
 
 function checkOutputPath(out: string): void {
-  const isFolder = (path: string) => statSync(resolve(path), { throwIfNoEntry: false })?.isDirectory();
   if (!isFolder(dirname(out))) throw new UsageError(`--out: there is no folder ${dirname(out)}. Make it first.`);
-  if (isFolder(out) || /[\\/]$/.test(out)) {
+  if (isFolder(resolve(out)) || /[\\/]$/.test(out)) {
     throw new UsageError(`--out: "${out}" is a folder. Name a file, such as ${join(out, "report.html")}`);
   }
 }

@@ -1,9 +1,9 @@
-import { statSync } from "node:fs";
 import { conversationDir, savedConversations } from "../agents/builtin/conversation.ts";
 import { PawlError, UsageError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
 import { parseModelSpec } from "../models/settings.ts";
 import { loadConfig } from "../platform/config.ts";
+import { isFolder } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { type ConversationRef, resolveConversation } from "./assistant.ts";
 import { Chat, type ChatSettings } from "./chat.ts";
@@ -111,7 +111,7 @@ export class ChatRegistry {
   }
 
   private resolveConversation(settings: ChatSettings): Promise<ConversationRef> {
-    if (!statSync(settings.cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    if (!isFolder(settings.cwd)) {
       throw new UsageError(`${oneLine(settings.cwd)} is not a folder. Start in one that exists.`);
     }
     // The client found this daemon by its home, which it may have written relative to its own folder.

@@ -1,8 +1,9 @@
 // The user's wishes as lines of AGENTS.md. A shared wish stays in the store, for branches and agents that lack the file.
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isUserWritten, type Lesson } from "../core/lesson.ts";
 import { oneLine } from "../core/text.ts";
+import { isFile } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import type { Lessons } from "./lesson-store.ts";
 import { inAnyCase } from "./tiers/tiers.ts";
@@ -20,8 +21,7 @@ function isIn(markdown: string): (wish: Lesson) => boolean {
 }
 
 export const agentsFile = (root: string) => inAnyCase(join(root, "AGENTS.md")) ?? join(root, "AGENTS.md");
-export const contentOf = (path: string) =>
-  statSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path, "utf8") : "";
+export const contentOf = (path: string) => (isFile(path) ? readFileSync(path, "utf8") : "");
 
 /** The user's own lessons, oldest first, each with the time at which its present text was shared. */
 export function wishesOf(lessons: Lessons): (Lesson & { sharedAt?: string })[] {

@@ -84,7 +84,7 @@ function matchingInProc(file: string, matches: (content: string) => boolean, fir
   return pids.filter((pid) => pid >= lowest && matches(readProc(`${pid}/${file}`)));
 }
 
-function readProc(path: string): string {
+export function readProc(path: string): string {
   try {
     return readFileSync(`/proc/${path}`, "utf8");
   } catch {

@@ -8,7 +8,10 @@ import {
   mkdtempSync,
   readdirSync,
   readFileSync,
+  readlinkSync,
   realpathSync,
+  rmSync,
+  type Stats,
   statSync,
 } from "node:fs";
 import { homedir, tmpdir } from "node:os";
@@ -60,22 +63,58 @@ export const VERSION: string = JSON.parse(readFileSync(packageFile("package.json
 export function which(program: string, env: Env): string | undefined {
   const folders = (env.PATH ?? "").split(delimiter).filter(isAbsolute);
   const candidates = isAbsolute(program) ? [program] : folders.map((folder) => join(folder, program));
-  return candidates.find(isProgram);
+  return candidates.find((path) => isFile(path) && mayAccess(path, constants.X_OK));
 }
 
-function isProgram(path: string): boolean {
+// A path here may be any word of a command or a brief: absent, too long for a name, or another user's. None of these throws.
+
+export function statOf(path: string, stat = statSync): Stats | undefined {
   try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
+    return stat(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+export function isFile(path: string): boolean {
+  return statOf(path)?.isFile() ?? false;
+}
+
+export function isFolder(path: string): boolean {
+  return statOf(path)?.isDirectory() ?? false;
+}
+
+/** Undefined for what is no link. */
+export function linkTarget(path: string): string | undefined {
+  try {
+    // Most paths are no link, and an exception for each would be slow.
+    return statOf(path, lstatSync)?.isSymbolicLink() ? readlinkSync(path) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** `mode` is such as `constants.W_OK`. */
+export function mayAccess(path: string, mode: number): boolean {
+  try {
+    accessSync(path, mode);
+    return true;
   } catch {
     return false;
   }
 }
 
-/** None for what is absent, a file, or another user's. */
 export function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
   } catch {
     return [];
   }
@@ -97,4 +136,10 @@ export function unlockFolders(path: string): void {
   for (const entry of readdirSync(path, { withFileTypes: true })) {
     if (entry.isDirectory()) unlockFolders(join(path, entry.name));
   }
+}
+
+/** Removes a file or a folder, if it is there. Commands leave folders that cannot be written, as Go does. */
+export function removeTree(path: string): void {
+  unlockFolders(path);
+  rmSync(path, { recursive: true, force: true });
 }

@@ -1,4 +1,6 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
+import { readProc } from "./descendants.ts";
+import { namesIn } from "./paths.ts";
 
 /** `ProcessTree` needs Linux's /proc. */
 export const CAN_FOLLOW_PROCESSES = process.platform === "linux";
@@ -80,7 +82,7 @@ export class ProcessTree {
     for (const pid of this.members.keys()) if (!pids.has(pid)) this.members.delete(pid);
     this.strangers = new Set([...this.strangers].filter((pid) => pids.has(pid)));
     for (const pid of pids) this.classify(pid);
-    for (const [pid, member] of this.members) member.threads = threadsOf(pid);
+    for (const [pid, member] of this.members) member.threads = namesIn(`/proc/${pid}/task`);
   }
 
   /** Whether the process is a member. Its parent is classified first, since ids wrap around. */
@@ -114,20 +116,4 @@ function readStat(path: string) {
   if (!(group > 1)) return undefined;
   const cpuMs = MS_PER_TICK * (Number(rest[10]) + Number(rest[11]));
   return { id: Number.parseInt(text, 10), state, parent, group, session, cpuMs };
-}
-
-function threadsOf(pid: number): string[] {
-  try {
-    return readdirSync(`/proc/${pid}/task`);
-  } catch {
-    return [];
-  }
-}
-
-function readProc(path: string): string {
-  try {
-    return readFileSync(`/proc/${path}`, "utf8");
-  } catch {
-    return ""; // Gone since the listing.
-  }
 }

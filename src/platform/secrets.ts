@@ -1,7 +1,7 @@
-import { accessSync, constants, readFileSync, statSync } from "node:fs";
+import { constants, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parseEnv } from "node:util";
-import { type Env, entriesOf } from "./paths.ts";
+import { type Env, entriesOf, isFile, mayAccess } from "./paths.ts";
 import { findSecrets } from "./secret-rules.ts";
 import { printable } from "./terminal-text.ts";
 
@@ -142,16 +142,7 @@ function dotenvFiles(top: string): string[] {
       else if (DOTENV.test(entry.name)) paths.push(join(folder, entry.name));
     }
   }
-  return paths.filter(isReadableFile);
-}
-
-function isReadableFile(path: string): boolean {
-  try {
-    accessSync(path, constants.R_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
+  return paths.filter((path) => isFile(path) && mayAccess(path, constants.R_OK));
 }
 
 /** Where a secret's start or end stands at a cut. Agents' programs shorten their tools' output before Pawl sees it. */

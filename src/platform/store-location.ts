@@ -1,10 +1,10 @@
 // Which folder of the Pawl home holds a repository's store. It is named after the path at which Pawl first saw the
 // repository. A random id, kept in both the git directory and the store, finds it again after a move.
 import { createHash, randomUUID } from "node:crypto";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { codeOf } from "../core/errors.ts";
-import { type Env, pawlHome, privateDir } from "./paths.ts";
+import { type Env, namesIn, pawlHome, privateDir } from "./paths.ts";
 import { writeAtomically } from "./text-file.ts";
 
 const ID_FILE = "pawl-id";
@@ -90,10 +90,6 @@ function ownerOf(store: string): Owner[] {
 function assign({ store, id, gitDir }: Owner): string {
   orUndefined(() => writeAtomically(join(privateDir(store), OWNER_FILE), `${id}\n${gitDir}\n`));
   return store;
-}
-
-function namesIn(folder: string): string[] {
-  return orUndefined(() => readdirSync(folder)) ?? [];
 }
 
 /** A file may be missing, and a disk read-only or full. A store must be found all the same. */

@@ -1,6 +1,6 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Env, isInside, packageFile } from "../platform/paths.ts";
+import { type Env, isFolder, isInside, packageFile, statOf } from "../platform/paths.ts";
 import { AGENT_SETTINGS, type Confinement, followLinks, type Places } from "./places.ts";
 
 export interface Bubblewrap {
@@ -61,7 +61,7 @@ export function bubblewrapped(command: string[], confinement: Confinement, tools
 function mounts({ places, writes, temp, allowWrite }: Confinement, env: Env, command: string[]): string[] {
   const inVariables = Object.values(env)
     .flatMap((value) => value?.split(":") ?? [])
-    .filter((path) => path.startsWith("/tmp/") && existsSync(path) && !isSocket(path));
+    .filter((path) => path.startsWith("/tmp/") && existsSync(path) && !statOf(path)?.isSocket());
   const { root, pawlHome, readable, logins } = places;
   const inRoot = (...names: string[]) =>
     names.map((name) => followLinks(name, root)).filter((path) => writes && isInside(root, path));
@@ -120,22 +120,12 @@ function hostSockets(env: Env): string[] {
   const bound = readFileSync("/proc/net/unix", "utf8").match(/(?<= \d+ )\/.*/g) ?? [];
   const mounted = readFileSync("/proc/self/mountinfo", "utf8").match(/(?<=^\d+ \d+ \S+ \/\S+ )\S+/gm) ?? [];
   const named = [env.SSH_AUTH_SOCK, env.DOCKER_HOST, env.CONTAINER_HOST].map((value) => value?.replace("unix://", ""));
-  const paths = [...new Set([...bound, ...mounted, ...named])].flatMap((path) => (path && isSocket(path) ? path : []));
+  const paths = [...new Set([...bound, ...mounted, ...named])].flatMap((path) =>
+    path && statOf(path)?.isSocket() ? path : [],
+  );
   return [...new Set(paths.map((path) => followLinks(path)))];
-}
-
-function isSocket(path: string): boolean {
-  try {
-    return statSync(path).isSocket();
-  } catch {
-    return false; // Gone, or in a folder that the command cannot enter either.
-  }
 }
 
 function hasGitFolder({ root }: Places): boolean {
   return isFolder(join(root, ".git"));
-}
-
-function isFolder(path: string): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 }

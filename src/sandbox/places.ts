@@ -1,7 +1,7 @@
-import { existsSync, lstatSync, readFileSync, readlinkSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Config } from "../platform/config.ts";
-import { type Env, isInside, pawlHome, userHome } from "../platform/paths.ts";
+import { type Env, isInside, linkTarget, pawlHome, userHome } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
 
 /** The folders that permission and sandbox rules refer to, as real paths. */
@@ -102,15 +102,6 @@ export function followLinks(path: string, from: string = sep): string {
     steps.unshift(...target.split(sep));
   }
   return here;
-}
-
-function linkTarget(path: string): string | undefined {
-  try {
-    // Most steps are no link, and an exception for each would be slow.
-    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** All that a path may mean: Node takes `link/..` away before it looks and the kernel after, and `~` may be expanded. */

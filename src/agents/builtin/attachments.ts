@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { messageOf, PawlError } from "../../core/errors.ts";
 import { clip } from "../../core/text.ts";
 import type { Message } from "../../models/model.ts";
-import { isInside } from "../../platform/paths.ts";
+import { isInside, statOf } from "../../platform/paths.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
 import { followLinks, type Places } from "../../sandbox/places.ts";
 import { assess } from "./permissions/assess.ts";
@@ -105,11 +105,9 @@ function existing(name: string, { cwd, userHome }: Places): { name: string; path
     cwd,
     name.replace(/^~(?=\/)/, () => userHome),
   );
-  try {
-    return [{ name, path, stats: statSync(path) }];
-  } catch {
-    return []; // A word that names no file is a person's handle, a package or a decorator.
-  }
+  const stats = statOf(path);
+  // A word that names no file is a person's handle, a package or a decorator.
+  return stats ? [{ name, path, stats }] : [];
 }
 
 function listFolder(path: string): string {

@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
-import { appendFileSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { PawlError } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Message } from "../../models/model.ts";
 import { type Lock, tryLock } from "../../platform/lock.ts";
-import { isInside, privateDir } from "../../platform/paths.ts";
+import { isInside, namesIn, privateDir } from "../../platform/paths.ts";
 import { dropHalfLine, jsonLine, readJsonLines, writeAtomically } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import type { Plan } from "./plan/plan.ts";
@@ -135,7 +135,7 @@ export function conversationDir({ storeDir }: Workspace, id: string): string {
 /** Those of this working tree in which something was said, the latest first. */
 export function savedConversations(workspace: Workspace): SavedConversation[] {
   const all = join(workspace.storeDir, "conversations");
-  return (existsSync(all) ? readdirSync(all) : [])
+  return namesIn(all)
     .filter((id) => existsSync(join(all, id, "about.json")))
     .map((id): SavedConversation => {
       const { title, cwd } = JSON.parse(readFileSync(join(all, id, "about.json"), "utf8"));

@@ -1,17 +1,7 @@
-import {
-  appendFileSync,
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { appendFileSync, existsSync, lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-
 import { shellQuote } from "../../core/text.ts";
-import { type Env, privateDir, userHome } from "../../platform/paths.ts";
+import { type Env, isFolder, privateDir, userHome } from "../../platform/paths.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
 import { privateCaches } from "../../sandbox/caches.ts";
 import { writablePaths } from "../../sandbox/places.ts";
@@ -71,7 +61,7 @@ const GUARDED =
  */
 export function hidePlaceholders(cwd: string): (() => void) | undefined {
   if (process.platform !== "linux") return undefined;
-  if (!statSync(join(cwd, ".git"), { throwIfNoEntry: false })?.isDirectory()) return undefined;
+  if (!isFolder(join(cwd, ".git"))) return undefined;
   const file = join(cwd, ".git", "info", "exclude");
   const absent = GUARDED.filter((path) => !existsSync(join(cwd, path)));
   const block = `\n# Placeholders of Claude Code's sandbox\n${absent.map((path) => `/${path}\n`).join("")}`;

@@ -1,4 +1,3 @@
-import { statSync } from "node:fs";
 import { basename, relative, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import type { Command } from "commander";
@@ -7,6 +6,7 @@ import { didYouMean } from "../../core/suggest.ts";
 import { shellQuote } from "../../core/text.ts";
 import { discoverDocs } from "../../jobs/experiment/discovery.ts";
 import type { Config } from "../../platform/config.ts";
+import { isFile } from "../../platform/paths.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { runNameOf } from "../../runs/record/records.ts";
 import { note } from "../print.ts";
@@ -27,7 +27,7 @@ export function addDocArgument(command: Command): Command {
 export async function pickDoc(given: string | undefined, flags: DocFlags, workspace: Workspace, config: Config) {
   if (given !== undefined) {
     const places = [resolve(given), resolve(workspace.root, given)];
-    const file = places.find((place) => statSync(place, { throwIfNoEntry: false })?.isFile());
+    const file = places.find(isFile);
     return file ?? docNamed(given, discoverDocs(workspace, config).docs);
   }
   const { docs, searched } = discoverDocs(workspace, config);

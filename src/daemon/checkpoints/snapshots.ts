@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import {
-  accessSync,
   appendFileSync,
   chmodSync,
   constants,
@@ -15,7 +14,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Git, gitAt } from "../../platform/git.ts";
-import { type Env, isInside, pawlHome, privateDir } from "../../platform/paths.ts";
+import { type Env, isInside, mayAccess, pawlHome, privateDir } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
@@ -97,7 +96,8 @@ export class SnapshotStore {
   /** The id that a file would have in a snapshot, without the cost of starting git. Null if there is none to read. */
   blobOf(path: string): string | null {
     const stats = this.statOf(path);
-    if (!stats?.isFile() || stats.size > LARGEST_FILE || !this.canRead(path)) return null;
+    if (!stats?.isFile() || stats.size > LARGEST_FILE || !mayAccess(join(this.repository.root, path), constants.R_OK))
+      return null;
     const bytes = readFileSync(join(this.repository.root, path));
     return createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
   }
@@ -157,7 +157,11 @@ export class SnapshotStore {
     for (const path of wanted) {
       const stats = this.statOf(path);
       if (!stats || stats.isDirectory()) gone.push(path);
-      else (stats.isSymbolicLink() || (stats.isFile() && this.canRead(path)) ? present : skipped).push(path);
+      else
+        (stats.isSymbolicLink() || (stats.isFile() && mayAccess(join(this.repository.root, path), constants.R_OK))
+          ? present
+          : skipped
+        ).push(path);
     }
     if (present.length + gone.length > 0) this.state.tree = undefined;
     if (gone.length > 0) await this.git.run(["update-index", "--force-remove", "-z", "--stdin"], gone.join("\0"));
@@ -203,15 +207,6 @@ export class SnapshotStore {
       return realpathSync.native(dirname(file)) === dirname(file) ? lstatSync(file) : undefined;
     } catch {
       return undefined;
-    }
-  }
-
-  private canRead(path: string): boolean {
-    try {
-      accessSync(join(this.repository.root, path), constants.R_OK);
-      return true;
-    } catch {
-      return false;
     }
   }
 }

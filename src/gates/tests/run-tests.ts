@@ -1,9 +1,9 @@
-import { mkdtempSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
+import { mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { type CommandOptions, type CommandRunner, failureOf } from "../../checkouts/executor.ts";
-import { privateDir } from "../../platform/paths.ts";
+import { isFile, privateDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
 import { LIMIT, readReports } from "../../toolchains/formats/report.ts";
@@ -79,7 +79,7 @@ function requireReportOption(command: string): void {
 
 function filesIn(folder: string): string[] {
   const paths = readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => join(folder, name));
-  return paths.filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile()).sort();
+  return paths.filter(isFile).sort();
 }
 
 /** Takes the checkout's path out, so that results from two checkouts can be compared. */

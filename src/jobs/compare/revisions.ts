@@ -1,6 +1,6 @@
 // `pawl compare`: from two revisions to a result for each metric, in checkouts that are removed afterwards.
 
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Checkout, checkoutSource } from "../../checkouts/checkout.ts";
@@ -13,7 +13,7 @@ import { checkoutHost } from "../../measure/metric-host.ts";
 import { CandidateFailed, CannotMeasure, describeFailure, MetricRunner } from "../../measure/metric-runner.ts";
 import { changedPaths } from "../../platform/commits.ts";
 import type { Env } from "../../platform/paths.ts";
-import { unlockFolders } from "../../platform/paths.ts";
+import { removeTree } from "../../platform/paths.ts";
 import { type Repository, resolveCommit } from "../../platform/repository.ts";
 import { workspaceOf } from "../../platform/workspace.ts";
 import type { Experiment } from "../experiment/experiment.ts";
@@ -78,8 +78,7 @@ export async function compareRevisions(request: CompareRequest, context: Compare
     if (error instanceof CandidateFailed) throw failed(names.other, error.failure);
     throw error instanceof CannotMeasure ? failed(names.base, error.failure) : error;
   } finally {
-    unlockFolders(dir);
-    rmSync(dir, { recursive: true, force: true });
+    removeTree(dir);
   }
 }
 

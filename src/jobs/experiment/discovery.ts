@@ -1,8 +1,8 @@
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UsageError } from "../../core/errors.ts";
 import type { Config } from "../../platform/config.ts";
-import { userHome } from "../../platform/paths.ts";
+import { isFile, isFolder, userHome } from "../../platform/paths.ts";
 import { readText } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { experimentFolders } from "./doc.ts";
@@ -31,12 +31,12 @@ function folderAt({ root, env }: Workspace, path: string): string {
 }
 
 function docsIn(folder: string): string[] {
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
+  if (!isFolder(folder)) return [];
   return readdirSync(folder)
     .filter((name) => /^(?!\.|readme\.md$).+\.md$/i.test(name))
     .sort()
     .map((name) => join(folder, name))
-    .filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile());
+    .filter(isFile);
 }
 
 /** Matched as text, so that a doc with a slip elsewhere is still found, and the slip then reported. */

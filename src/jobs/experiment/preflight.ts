@@ -1,4 +1,3 @@
-import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { Agent } from "../../agents/agent.ts";
 import { createAgent } from "../../agents/registry.ts";
@@ -9,6 +8,7 @@ import { didYouMean } from "../../core/suggest.ts";
 import { shellQuote } from "../../core/text.ts";
 import { type MetricSources, metricSources } from "../../gates/protection/metric-sources.ts";
 import { globMatcher } from "../../platform/globs.ts";
+import { isFile } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
@@ -114,15 +114,6 @@ async function fileProblems(
     }
   }
   return problems;
-}
-
-/** A word of a command may be too long for a file name, or lead through a file. */
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }
 
 function unmatchedGlobs({ experiment, at }: ExperimentDoc, committed: string[]): string[] {

@@ -1,7 +1,7 @@
-import { realpathSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import { messageOf } from "../../core/errors.ts";
-import { isInside } from "../../platform/paths.ts";
+import { isFile, isInside } from "../../platform/paths.ts";
 import { readText } from "../../platform/text-file.ts";
 
 const MOST_HOPS = 5;
@@ -42,12 +42,4 @@ export function withImports(path: string, text: string, { home, root }: ImportSc
 
   follow(path, text, 0);
   return { text: parts.join("\n\n"), warnings };
-}
-
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false; // Also a word that is too long to be a name.
-  }
 }

@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PawlError } from "../../core/errors.ts";
 import { checkedOutIn, isMerged, rebase } from "../../platform/commits.ts";
+import { namesIn } from "../../platform/paths.ts";
 import { isAncestor, type Repository, resolveCommit } from "../../platform/repository.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
 import type { Journal } from "../record/journal.ts";
@@ -201,7 +202,7 @@ export class Branch {
   /** Left by a git that was killed. Whoever holds the run's lock is the only one to write these refs. */
   private removeStaleLocks(): void {
     const attempts = join(this.repository.commonDir, "refs", "pawl", this.journal.name);
-    const locks = existsSync(attempts) ? readdirSync(attempts).filter((name) => name.endsWith(".lock")) : [];
+    const locks = namesIn(attempts).filter((name) => name.endsWith(".lock"));
     for (const name of locks) rmSync(join(attempts, name), { force: true });
     const branchLock = join(this.repository.commonDir, `${this.ref}.lock`);
     if (existsSync(branchLock)) rmSync(branchLock, { force: true });

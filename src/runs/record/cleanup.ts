@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../../core/errors.ts";
-import { bytesIn, type Env, unlockFolders } from "../../platform/paths.ts";
+import { bytesIn, type Env, namesIn, unlockFolders } from "../../platform/paths.ts";
 import { findRepository, type Repository, resolveCommit } from "../../platform/repository.ts";
 import type { LineListener } from "./records.ts";
 import type { RunStore } from "./run-store.ts";
@@ -49,7 +49,7 @@ export function freeRun(store: RunStore, name: string, { dryRun }: { dryRun: boo
 }
 
 function pathsIn(dir: string, folder: string): string[] {
-  return existsSync(join(dir, folder)) ? readdirSync(join(dir, folder)).map((name) => join(folder, name)) : [];
+  return namesIn(join(dir, folder)).map((name) => join(folder, name));
 }
 
 /** By renaming, so that a kill never leaves half a checkout to pass for whole. */

@@ -1,11 +1,10 @@
-import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { PawlError } from "../../core/errors.ts";
 import { shellQuote } from "../../core/text.ts";
 import type { Probe, Status } from "../../core/verdict.ts";
 import { Database, type OpenOptions, type Schema } from "../../platform/database.ts";
 import { isLocked, type Lock, tryLock } from "../../platform/lock.ts";
-import { type Env, pawlHome, privateDir } from "../../platform/paths.ts";
+import { type Env, namesIn, pawlHome, privateDir } from "../../platform/paths.ts";
 import {
   type Attempt,
   branchOf,
@@ -238,10 +237,9 @@ export function alreadyRunning(name: string): PawlError {
 
 /** The names of the runs that are running now, in any workspace. */
 export function activeRuns(env: Env): string[] {
-  const inside = (dir: string) => (existsSync(dir) ? readdirSync(dir) : []);
   const workspaces = join(pawlHome(env), "workspaces");
-  return inside(workspaces).flatMap((workspace) => {
+  return namesIn(workspaces).flatMap((workspace) => {
     const runs = join(workspaces, workspace, "runs");
-    return inside(runs).filter((name) => isLocked(join(runs, name, "lock")));
+    return namesIn(runs).filter((name) => isLocked(join(runs, name, "lock")));
   });
 }

@@ -15,7 +15,7 @@ import { delimiter, dirname, join, relative } from "node:path";
 import { SECOND } from "../../core/duration.ts";
 import { shellQuote } from "../../core/text.ts";
 import { collect } from "../../platform/output.ts";
-import { type Env, isInside, which } from "../../platform/paths.ts";
+import { type Env, isInside, namesIn, which } from "../../platform/paths.ts";
 import { startProcess } from "../../platform/process.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
@@ -133,8 +133,7 @@ function createVirtualenv(
     else if (!/^(bin|lib|\..*)$/.test(name)) linkFiles(join(original, name), join(own, name));
   }
 
-  // One that was made on Windows has no bin.
-  for (const name of existsSync(join(original, "bin")) ? readdirSync(join(original, "bin")) : []) {
+  for (const name of namesIn(join(original, "bin"))) {
     const [from, to] = [join(original, "bin", name), join(own, "bin", name)];
     const stat = statSync(from, { throwIfNoEntry: false });
     const text = stat?.isFile() && stat.size < SCRIPT_LIMIT ? readFileSync(from, "utf8") : "";
@@ -213,7 +212,9 @@ function scriptFor(text: string, original: string, own: string): string {
 
 function sitePackages(virtualenv: string): string[] {
   const lib = join(virtualenv, "lib");
-  return (existsSync(lib) ? readdirSync(lib) : []).map((name) => join(lib, name, "site-packages")).filter(existsSync);
+  return namesIn(lib)
+    .map((name) => join(lib, name, "site-packages"))
+    .filter(existsSync);
 }
 
 function editableFiles(packages: string): [name: string, text: string][] {

@@ -1,10 +1,10 @@
 // Custom commands and skills, in the formats of Claude Code and of the Agent Skills standard.
-import { readdirSync, realpathSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { messageOf, UsageError } from "../../../core/errors.ts";
 import { oneLine, shellQuote } from "../../../core/text.ts";
-import { isInside, userHome } from "../../../platform/paths.ts";
+import { isInside, namesIn, userHome } from "../../../platform/paths.ts";
 import { readText } from "../../../platform/text-file.ts";
 import type { Workspace } from "../../../platform/workspace.ts";
 
@@ -79,14 +79,9 @@ function commandsIn(folder: string, parents: string[]): Found[] {
 
 /** Sorted, so that every session sends the same list. A folder that cannot be listed has none. */
 function entriesOf(folder: string): string[] {
-  try {
-    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
-    return readdirSync(folder)
-      .sort()
-      .map((name) => join(folder, name));
-  } catch {
-    return [];
-  }
+  return namesIn(folder)
+    .sort()
+    .map((name) => join(folder, name));
 }
 
 async function readPromptFile(found: Found & Pick<PromptFile, "origin">): Promise<PromptFile> {
