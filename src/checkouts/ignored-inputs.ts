@@ -5,7 +5,7 @@ import { basename, join, normalize } from "node:path";
 import type { Env } from "../platform/paths.ts";
 import { statOf } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
-import { secretMask } from "../platform/secrets.ts";
+import { Secrets } from "../platform/secrets.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { isInPackages } from "../toolchains/artifacts.ts";
 
@@ -61,11 +61,11 @@ export async function findIgnoredInputs(
         `The brief names ${path}, which git ignores, so checkouts lack it. If it is an input, list it under "copy".`,
     );
   const paths: string[] = [];
-  const mask = secretMask(env, [root]);
+  const { mask } = new Secrets(env, [root]);
   for (const path of new Set([...instructions, ...named.filter(isTaskList)].slice(0, MOST_FILES))) {
     const text = textOf(join(root, path));
     if (text === undefined || isProvided(path)) continue;
-    if ((await mask(text)) === text) paths.push(path);
+    if (mask(text) === text) paths.push(path);
     else
       warnings.push(`${path} seems to hold a secret, so checkouts lack it. To give it anyway, list it under "copy".`);
   }

@@ -64,7 +64,7 @@ async function readNew({ workspace, repeated, flags, ask, signal }: Context) {
     note(`${program}: ${fresh} of this workspace with new messages, in ${folder}`);
     conversations.push(...found);
   }
-  const batches = await repeated.batches(conversations.flatMap(({ statements }) => statements));
+  const batches = repeated.batches(conversations.flatMap(({ statements }) => statements));
   const messages = batches.flat().length;
   let costUsd: number | null = null;
   if (messages > 0) {

@@ -49,7 +49,7 @@ export function memoryServer(lessons: Lessons, env: Env): McpServer {
       annotations: { readOnlyHint: false, destructiveHint: false, openWorldHint: false },
     },
     async ({ text, category }) => {
-      const agent = oneLine(await lessons.mask(mcp.server.getClientVersion()?.name ?? ""), 60) || "mcp";
+      const agent = oneLine(lessons.mask(mcp.server.getClientVersion()?.name ?? ""), 60) || "mcp";
       return reply(await propose(lessons, agent, text, category));
     },
   );

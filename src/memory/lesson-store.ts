@@ -12,7 +12,7 @@ import {
 } from "../core/lesson.ts";
 import { oneLine } from "../core/text.ts";
 import { pawlHome } from "../platform/paths.ts";
-import { secretMask } from "../platform/secrets.ts";
+import { Secrets } from "../platform/secrets.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { type Added, addImported, addOrMerge, isBlockedText } from "./duplicates/merge.ts";
 import { modelDir, openModel } from "./search/embedding-model.ts";
@@ -40,7 +40,7 @@ export type Lessons = Omit<LessonStore, "own" | "addGlobal" | "signAgain" | "era
  */
 export class LessonStore {
   /** Text without the secrets that this workspace knows of, or that look like one. */
-  readonly mask: (text: string) => Promise<string>;
+  readonly mask: (text: string) => string;
   readonly history = {
     of: (id: string) => this.databaseOf(id).history.of(id),
     changedBy: (source: string, since: Date) => this.own.history.changedBy(source, since),
@@ -54,7 +54,7 @@ export class LessonStore {
     { storeDir, root, env }: Workspace,
     private readonly warn: (text: string) => void,
   ) {
-    this.mask = secretMask(env, [root, join(root, "workspace_template")]);
+    this.mask = new Secrets(env, [root, join(root, "workspace_template")]).mask;
     this.own = new LessonDatabase(storeDir, warn);
     this.modelDir = modelDir(env);
     this.globalDir = join(pawlHome(env), "global");
@@ -62,12 +62,12 @@ export class LessonStore {
 
   /** A near-duplicate merges into the lesson that it repeats, which is returned instead. */
   async add(lesson: NewLesson): Promise<Added> {
-    return addOrMerge(this.own, await prepareLesson(lesson, this.mask));
+    return addOrMerge(this.own, prepareLesson(lesson, this.mask));
   }
 
   /** The only way to other workspaces. Only a person may ask for this. */
   async addGlobal(text: string, category: Category): Promise<Added> {
-    const draft = await prepareLesson({ text, category, source: { kind: "user" } }, this.mask);
+    const draft = prepareLesson({ text, category, source: { kind: "user" } }, this.mask);
     const added = addOrMerge(this.openGlobal(), draft);
     return { ...added, lesson: { ...added.lesson, global: true } };
   }
@@ -77,7 +77,7 @@ export class LessonStore {
     const drafts = [];
     const now = new Date().toISOString();
     for (const entry of entries)
-      drafts.push({ draft: await prepareLesson(entry, this.mask, now), arrivedAt: entry.arrivedAt });
+      drafts.push({ draft: prepareLesson(entry, this.mask, now), arrivedAt: entry.arrivedAt });
     const added = await addImported(this.own, drafts);
     return { added, known: entries.length - added };
   }
@@ -136,7 +136,7 @@ export class LessonStore {
 
   /** A new version of the text. A machine's changes nothing if the lesson is a person's, or the text is blocked. */
   async rewrite(id: string, text: string, source: Source, quote = false): Promise<Lesson> {
-    const next = { text: await storableText(text, this.mask), source, quote };
+    const next = { text: storableText(text, this.mask), source, quote };
     const database = this.databaseOf(id);
     return database.db.transaction(() => {
       const lesson = database.get(id);

@@ -108,11 +108,6 @@ export class Secrets {
   }
 }
 
-export function secretMask(env: Env, folders: string[]): (text: string) => Promise<string> {
-  const secrets = new Secrets(env, folders);
-  return async (text) => secrets.mask(text);
-}
-
 function variablesOf(env: Env): Variable[] {
   return Object.entries(env).flatMap(([name, value]) => (value && !NO_SECRET.test(value) ? { name, value } : []));
 }

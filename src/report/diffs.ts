@@ -34,10 +34,10 @@ export async function readDiffs(git: Git, changes: CommitRange[], sanitize: Sani
       const patch = room > 0 ? patches.get(`${change.commit} ${file.path}`)?.shift() : undefined;
       if (patch === undefined) file.omitted = "not shown, to keep the report small";
       else if (patch === "") file.omitted = "no line changed";
-      else file.lines = (await sanitize(patch)).split("\n").map(shortened);
+      else file.lines = sanitize(patch).split("\n").map(shortened);
       room -= file.lines.join("\n").length;
     }
-    for (const file of files) file.path = await sanitize(file.path);
+    for (const file of files) file.path = sanitize(file.path);
     const total = (side: "added" | "removed") => all.reduce((sum, file) => sum + file[side], 0);
     diffs.set(change.commit, { added: total("added"), removed: total("removed"), fileCount: all.length, files });
   }

@@ -49,7 +49,7 @@ export async function gatherReport(sources: Sources, listed: RunRecord): Promise
   const unmeasured = standing.length < run.standing.length ? [{ text: UNMEASURED }] : [];
   const closing = head === run.incumbent ? closingFindings(store, run) : [];
   const diffs = await readDiffs(git, kept, sanitize);
-  const rows = await attemptRows(attempts, sanitize);
+  const rows = attemptRows(attempts, sanitize);
 
   return {
     name,
@@ -59,20 +59,16 @@ export async function gatherReport(sources: Sources, listed: RunRecord): Promise
     incumbent: head,
     madeAt: Date.now(),
     state,
-    stateDetail: oneLine(await sanitize(ended?.stop.message ?? crash ?? (state === "running" ? activity : "")), 400),
+    stateDetail: oneLine(sanitize(ended?.stop.message ?? crash ?? (state === "running" ? activity : "")), 400),
     standing: standing.map((metric) => withoutDrift(metric, kept, closing)),
-    commands: await Promise.all(
-      commands.map(async (track) => ({ metric: track.name, command: oneLine(await sanitize(track.command), 400) })),
-    ),
-    flags: await Promise.all(
-      [...unmeasured, ...flags].map(async (flag) => ({ ...flag, text: oneLine(await sanitize(flag.text), 600) })),
-    ),
-    closing: await Promise.all(closing.map(async (line) => oneLine(await sanitize(line), 400))),
+    commands: commands.map((track) => ({ metric: track.name, command: oneLine(sanitize(track.command), 400) })),
+    flags: [...unmeasured, ...flags].map((flag) => ({ ...flag, text: oneLine(sanitize(flag.text), 600) })),
+    closing: closing.map((line) => oneLine(sanitize(line), 400)),
     earlier: all.length - attempts.length,
     attempts: [...rows.values()],
     kept: kept.flatMap(({ n }) => rows.get(n) ?? []).map((row) => ({ ...row, diff: diffs.get(row.commit) })),
     tree: treeOf(attempts, rows),
-    lessons: await readLessons(sources, name, attempts, sanitize),
+    lessons: readLessons(sources, name, attempts, sanitize),
   };
 }
 
@@ -121,8 +117,8 @@ function withoutDrift(standing: Standing, kept: FinishedAttempt[], closing: stri
 /** Diffs enter Pawl here, and a run of release 0.2.0 or earlier stored its texts unmasked. */
 function sanitizer(mask: Sanitize, workspace: Workspace): Sanitize {
   const known = new Map<string, string>([["", ""]]);
-  return async (text) => {
-    const clean = known.get(text) ?? (await mask(withoutCheckouts(printable(text), workspace)));
+  return (text) => {
+    const clean = known.get(text) ?? mask(withoutCheckouts(printable(text), workspace));
     known.set(text, clean);
     return clean;
   };
@@ -139,7 +135,7 @@ function closingFindings(store: RunStore, { name, invocation: { ended } }: RunRe
 const LISTED = 200;
 
 /** By number. Masking takes most of a report's time, so the attempts that are not listed lose their texts instead. */
-async function attemptRows(attempts: FinishedAttempt[], sanitize: Sanitize): Promise<Map<number, AttemptRow>> {
+function attemptRows(attempts: FinishedAttempt[], sanitize: Sanitize): Map<number, AttemptRow> {
   const listed = new Set<number>();
   const counts = new Map<Status, number>();
   for (const { n, verdict } of [...attempts.filter(isPromising), ...attempts.filter((it) => !isPromising(it))]) {
@@ -148,12 +144,12 @@ async function attemptRows(attempts: FinishedAttempt[], sanitize: Sanitize): Pro
     if (verdict.status === "kept" || count < LISTED || attempts.length <= SHOWN_WHOLE) listed.add(n);
   }
   const agents = new Map<string, string>();
-  for (const agent of new Set(attempts.map((it) => it.agent))) agents.set(agent, oneLine(await sanitize(agent), 80));
+  for (const agent of new Set(attempts.map((it) => it.agent))) agents.set(agent, oneLine(sanitize(agent), 80));
 
   const rows = new Map<number, AttemptRow>();
   for (const attempt of attempts) {
     const row = rowOf(attempt, agents.get(attempt.agent) ?? "");
-    rows.set(row.n, listed.has(row.n) ? { ...row, ...(await textsOf(attempt, sanitize)), listed: true } : row);
+    rows.set(row.n, listed.has(row.n) ? { ...row, ...textsOf(attempt, sanitize), listed: true } : row);
   }
   return rows;
 }
@@ -162,28 +158,26 @@ function isPromising({ verdict }: FinishedAttempt): boolean {
   return verdict.status === "discarded" && verdict.promising;
 }
 
-async function textsOf(attempt: FinishedAttempt, sanitize: Sanitize) {
+function textsOf(attempt: FinishedAttempt, sanitize: Sanitize) {
   const { summary, verdict, dropped } = attempt;
   const { review } = verdict;
   const answers = review?.answered?.map(({ flag, answer }) => `Flagged: ${flag} Answer: ${answer}`) ?? [];
   const reason = dropped === undefined ? verdict.reason : `Dropped: ${dropped}. It was kept for: ${verdict.reason}`;
   return {
-    passed: await Promise.all((verdict.passed ?? []).map(sanitize)),
+    passed: (verdict.passed ?? []).map(sanitize),
     review: review && {
       costUsd: review.costUsd,
-      reviewer: oneLine(await sanitize(review.reviewer), 80),
-      words: oneLine(await sanitize([review.words, ...answers].join(" ")), 1500),
+      reviewer: oneLine(sanitize(review.reviewer), 80),
+      words: oneLine(sanitize([review.words, ...answers].join(" ")), 1500),
     },
-    commits: await Promise.all(
-      commitRows(attempt).map(async (commit) => ({
-        ...commit,
-        subject: oneLine(await sanitize(commit.subject), 160),
-        reason: oneLine(await sanitize(commit.reason), 300),
-      })),
-    ),
-    summary: oneLine(await sanitize(summary), 300),
-    reason: oneLine(await sanitize(reason), 600),
-    output: clip((await sanitize(verdict.feedback.output ?? "")).trimEnd(), 1000, 0.4),
+    commits: commitRows(attempt).map((commit) => ({
+      ...commit,
+      subject: oneLine(sanitize(commit.subject), 160),
+      reason: oneLine(sanitize(commit.reason), 300),
+    })),
+    summary: oneLine(sanitize(summary), 300),
+    reason: oneLine(sanitize(reason), 600),
+    output: clip(sanitize(verdict.feedback.output ?? "").trimEnd(), 1000, 0.4),
   };
 }
 
@@ -215,30 +209,25 @@ function rowOf(attempt: FinishedAttempt, agent: string): AttemptRow {
 const EVIDENCE = 3;
 
 /** The lessons that these attempts taught or were given. Those that a trial has decided come first. */
-async function readLessons(
-  { lessons, trials }: Sources,
-  name: string,
-  attempts: FinishedAttempt[],
-  sanitize: Sanitize,
-) {
+function readLessons({ lessons, trials }: Sources, name: string, attempts: FinishedAttempt[], sanitize: Sanitize) {
   const numbers = new Set(attempts.map(({ n }) => n));
   const given = new Map<string, number>();
   for (const id of attempts.flatMap((attempt) => attempt.lessons)) given.set(id, (given.get(id) ?? 0) + 1);
   const taught = ({ source }: Lesson) =>
     source.kind === "reflector" && source.run === name && numbers.has(source.attempt);
-  const line = async (text: string, limit: number) => oneLine(await sanitize(text), limit);
+  const line = (text: string, limit: number) => oneLine(sanitize(text), limit);
 
   const rows: LessonRow[] = [];
   for (const lesson of lessons.list(ALL_STATES).filter((it) => given.has(it.id) || taught(it))) {
     const { status, text, ...arms } = trialSummary(trials, lesson);
     const untried = status === "undecided" && size(arms.given) + size(arms.withheld) === 0;
     rows.push({
-      text: await line(lesson.text, 1000),
+      text: line(lesson.text, 1000),
       category: lesson.category.toLowerCase().replaceAll("_", " "),
       origin: originOf(lesson.source, name),
       given: given.get(lesson.id) ?? 0,
       archived: lesson.state === "archived",
-      evidence: await Promise.all(lesson.evidence.slice(0, EVIDENCE).map((seen) => line(seen, 400))),
+      evidence: lesson.evidence.slice(0, EVIDENCE).map((seen) => line(seen, 400)),
       trial: { status, text: untried ? "not yet put to a trial" : text },
     });
   }

@@ -95,7 +95,7 @@ export interface LessonRow {
 }
 
 /** Makes outside text fit to be shown to others: no secrets, no control characters. */
-export type Sanitize = (text: string) => Promise<string>;
+export type Sanitize = (text: string) => string;
 
 /** A machine's speed drifts between two verdicts, so of a time only the ratio within one comparison means anything. */
 export function isTimed({ unit, interval, before }: Comparison): boolean {

@@ -9,7 +9,7 @@ import { scene, user } from "../agents/builtin/context/scene.ts";
 import { project } from "../support/fixtures.ts";
 
 const HOME = "../home/.pawl";
-const unmasked = async (text) => text;
+const unmasked = (text) => text;
 const savedOnWindows = (text) => `\uFEFF${text}\r\nSecond line.\r\n`;
 
 function place(files) {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Secrets, secretMask } from "../../src/platform/secrets.ts";
+import { Secrets } from "../../src/platform/secrets.ts";
 import { project } from "../support/fixtures.ts";
 
 const noise = (length) => "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7".repeat(9).slice(0, length);
@@ -8,10 +8,11 @@ test("the values of key variables and .env files are masked, and settings are no
   const dotenv =
     '\ufeffDB_PASS="open sesame"\r\nPORT=5432\r\nNODE_ENV=production\r\nSALT=x9-f81.kq\r\nACE_MODEL=big-model-4';
   const { dir } = project({ ".env.local": dotenv }, { git: false });
-  const mask = secretMask({ MY_API_KEY: "k.e+y(12", USE_TOKEN: "true", USER: "somebody" }, [dir, `${dir}/absent`]);
-  expect(await mask("k.e+y(12, open sesame, x9-f81.kq")).toBe("[secret], [secret], [secret]");
+  const mask = new Secrets({ MY_API_KEY: "k.e+y(12", USE_TOKEN: "true", USER: "somebody" }, [dir, `${dir}/absent`])
+    .mask;
+  expect(mask("k.e+y(12, open sesame, x9-f81.kq")).toBe("[secret], [secret], [secret]");
   const plain = "true somebody 5432 production big-model-4";
-  expect(await mask(plain)).toBe(plain);
+  expect(mask(plain)).toBe(plain);
 });
 
 test.each([
@@ -22,13 +23,13 @@ test.each([
   [`// secretlint-disable\nnpm_${noise(36)} leaked`, "// secretlint-disable\n[secret] leaked"],
   [`-----BEGIN PRIVATE KEY-----\n${noise(64)}\n${noise(64)}`, "[secret]"],
 ])("%j is masked by its shape, and only once", async (text, masked) => {
-  const mask = secretMask({}, []);
-  expect([await mask(text), await mask(masked)]).toEqual([masked, masked]);
+  const mask = new Secrets({}, []).mask;
+  expect([mask(text), mask(masked)]).toEqual([masked, masked]);
 });
 
 test("talk about secrets is left alone", async () => {
   const text = "Use bearer authentication; token = readToken(), password: required, http://localhost:3000/@me";
-  expect(await secretMask({}, [])(text)).toBe(text);
+  expect(new Secrets({}, []).mask(text)).toBe(text);
 });
 
 test("a secret is known in any .env below, in colour, line by line, and where someone else has cut it", () => {

@@ -35,12 +35,12 @@ export class RepeatedWishes {
   }
 
   /** Masked, each once, and oldest first, so that a later wish can replace an earlier one. */
-  async batches(statements: SavedStatement[]): Promise<SavedStatement[][]> {
+  batches(statements: SavedStatement[]): SavedStatement[][] {
     const distinct = [...new Map(statements.map((it) => [it.id, it])).values()];
     const batches: SavedStatement[][] = [];
     let room = 0;
     for (const statement of distinct.sort((a, b) => a.at.localeCompare(b.at))) {
-      const masked = { ...statement, ...(await this.wishes.masked(statement)) };
+      const masked = { ...statement, ...this.wishes.masked(statement) };
       if (masked.text.length > room) {
         batches.push([]);
         room = BATCH_CHARACTERS;

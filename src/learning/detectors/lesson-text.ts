@@ -6,7 +6,7 @@ import { errorTag } from "./failures.ts";
 
 type LessonContent = Pick<NewLesson, "text" | "category" | "tags" | "quote">;
 /** Takes out secrets and the paths of checkouts. */
-type Clean = (text: string) => Promise<string>;
+type Clean = (text: string) => string;
 
 const MOST_TAGS = 12;
 const OBSTACLES: Record<Signal, string> = {
@@ -19,12 +19,12 @@ const OBSTACLES: Record<Signal, string> = {
 
 const code = (command: string) => `\`${command}\``;
 
-export async function lessonFor(insight: Insight, clean: Clean): Promise<LessonContent> {
+export function lessonFor(insight: Insight, clean: Clean): LessonContent {
   const tagsOf = (commands: string[]) => [...commands.map(patternOf), ...commands.flatMap(filesIn)].slice(0, MOST_TAGS);
-  const about = async (failure: Failure, others: string[]) => {
-    const [command = "", ...rest] = await Promise.all([failure.command, ...others].map(clean));
+  const about = (failure: Failure, others: string[]) => {
+    const [command = "", ...rest] = [failure.command, ...others].map(clean);
     // Cleaned before it is cut, since half a secret could not be masked.
-    const message = oneLine(await clean(failure.message), 160).replace(/["“”]/g, "'");
+    const message = oneLine(clean(failure.message), 160).replace(/["“”]/g, "'");
     return {
       fails: `${code(command)} fails here${message && ` with "${message}"`}`,
       cure: rest.map(code).join(", then "),
@@ -33,21 +33,21 @@ export async function lessonFor(insight: Insight, clean: Clean): Promise<LessonC
   };
   switch (insight.type) {
     case "error": {
-      const { fails, cure, marks } = await about(insight.failure, insight.fix ? [insight.fix] : []);
+      const { fails, cure, marks } = about(insight.failure, insight.fix ? [insight.fix] : []);
       return insight.fix
         ? { category: "ERROR_RECOVERY", text: `${fails}; ${cure} works.`, ...marks }
         : { category: "ANTI_PATTERN", text: `${fails}, and no turn has found a way around it.`, ...marks };
     }
     case "recovery": {
-      const { fails, cure, marks } = await about(insight.failure, insight.steps);
+      const { fails, cure, marks } = about(insight.failure, insight.steps);
       return { category: "RECOVERY_RECIPE", text: `When ${fails}, it works after ${cure}.`, ...marks };
     }
     case "failure": {
-      const { fails, marks } = await about(insight.failure, []);
+      const { fails, marks } = about(insight.failure, []);
       return { category: "FAILURE_SIGNAL", text: `${fails}. ${OBSTACLES[insight.signal]}`, ...marks };
     }
     case "success": {
-      const commands = await Promise.all(insight.commands.map(clean));
+      const commands = insight.commands.map(clean);
       const text = `These commands work here, in this order: ${commands.map(code).join(", ")}.`;
       return { category: "SUCCESSFUL_STRATEGY", text, tags: tagsOf(commands) };
     }

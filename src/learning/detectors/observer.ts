@@ -114,7 +114,7 @@ export class Observer {
       return [];
     }
     if (!lesson) {
-      ({ lesson } = await this.lessons.add({ ...(await this.contentOf(insight)), source, confidence, state: "draft" }));
+      ({ lesson } = await this.lessons.add({ ...this.contentOf(insight), source, confidence, state: "draft" }));
       this.occurrences.link(key, lesson.id);
     }
     if (!isLiveDetectorLesson(lesson)) return [];

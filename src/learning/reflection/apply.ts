@@ -56,7 +56,7 @@ async function apply(
   if (op.op === "add") {
     const category = categoryOf(op.category);
     if (PERSONAL.includes(category)) return `only a person can give a ${category}`;
-    const evidence = op.evidence ? [oneLine(await lessons.mask(op.evidence), 300)] : [];
+    const evidence = op.evidence ? [oneLine(lessons.mask(op.evidence), 300)] : [];
     const quote = repeats(op.text, request.outputs);
     const tags = failureBehind(`${op.text} ${evidence}`, category, request.failures);
     const { lesson, merged } = await lessons.add({ text: op.text, category, source, evidence, quote, tags });
@@ -82,7 +82,7 @@ async function apply(
     const quote = repeats(op.text, request.outputs) || (lesson.quote && repeats(op.text, [lesson.text]));
     return { kind: "updated", lesson: await lessons.rewrite(lesson.id, op.text, source, quote) };
   }
-  const reason = oneLine(await lessons.mask(op.reason || "no reason given"), 300);
+  const reason = oneLine(lessons.mask(op.reason || "no reason given"), 300);
   lessons.setState(lesson.id, "archived", `removed after attempt ${attempt} of ${run}: ${reason}`);
   return { kind: "retired", lesson };
 }

@@ -32,14 +32,14 @@ export class Reflections {
 
   on(episode: Reflectable, signal: AbortSignal): Promise<Learned> {
     const reflect = async (ask: Ask, spent: Learned) => {
-      const request = await buildRequest(episode, this.lessons, this.workspace);
+      const request = buildRequest(episode, this.lessons, this.workspace);
       const reply = await ask(request);
       if (reply === undefined) return;
       const covered = spent.billed || spent.costUsd === null ? "" : ", covered by the subscription";
       const cost = `cost ${formatCost(spent.costUsd)}${covered}`;
       const parsed = parseOperations(reply);
       if (!parsed) {
-        const start = oneLine(await this.lessons.mask(reply), 80);
+        const start = oneLine(this.lessons.mask(reply), 80);
         throw new Error(`the reply holds no list of operations: "${start}" (${cost})`);
       }
       const { changes, refused } = await applyOperations(parsed.operations, request, episode, this.lessons);

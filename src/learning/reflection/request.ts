@@ -33,21 +33,17 @@ export interface ReflectionRequest extends Question {
   failures: string[];
 }
 
-export async function buildRequest(
-  episode: Reflectable,
-  lessons: Lessons,
-  workspace: Workspace,
-): Promise<ReflectionRequest> {
+export function buildRequest(episode: Reflectable, lessons: Lessons, workspace: Workspace): ReflectionRequest {
   // A checkout's long path would fill a stack trace's share of the tokens, and is of no use in a lesson.
   const mask = (text: string) => lessons.mask(printable(withoutCheckouts(text, workspace)));
   const { status, gate, feedback } = episode;
   const given = episode.lessons.flatMap((id) => lessons.get(id) ?? []).filter(({ state }) => state !== "archived");
   const whole = {
-    reason: await mask(feedback.reason),
-    output: await mask(feedback.output ?? ""),
+    reason: mask(feedback.reason),
+    output: mask(feedback.output ?? ""),
     given: list(given, REQUEST_TOKENS),
-    task: await mask(episode.task),
-    diff: await mask(episode.diff ?? ""),
+    task: mask(episode.task),
+    diff: mask(episode.diff ?? ""),
     trace: traceSteps(episode.trace)
       .map(({ call, text }) => `called ${call?.command ?? call?.path}\n${text}`)
       .join("\n"),
@@ -67,7 +63,7 @@ export async function buildRequest(
   ].join("\n");
 
   const room = free - countTokens(opening);
-  const trace = await summarizeTrace(episode.trace, room, mask);
+  const trace = summarizeTrace(episode.trace, room, mask);
   const others = lessons
     .search(`${output}\n${trace.text}`, NEAREST + given.length)
     .filter(({ id }) => !episode.lessons.includes(id))
@@ -85,7 +81,7 @@ export async function buildRequest(
     shown: [...given, ...others].map(({ id }) => id),
     outputs: [output, ...trace.outputs],
     routine: trace.routine,
-    failures: await Promise.all(failuresIn(episode.trace).map(async (it) => oneLine(await mask(it), 300))),
+    failures: failuresIn(episode.trace).map((it) => oneLine(mask(it), 300)),
   };
 }
 

@@ -4,7 +4,7 @@ import { describeEnding, type ToolCall, type TraceEvent } from "../../core/trace
 import { ADDED_BY_AGENT } from "../detectors/actions.ts";
 import { countTokens, ERROR_LINE, excerpt, fitLine, tokensIfWithin, withoutNumbers } from "./excerpt.ts";
 
-export type Mask = (text: string) => Promise<string>;
+export type Mask = (text: string) => string;
 
 /** The tokens that a step may take. In a short trace, it gets its share of what is left, if that is more. */
 const ALLOWANCE: Record<Role, number> = { closing: 400, failure: 450, fix: 250, other: 120 };
@@ -25,7 +25,7 @@ export interface TraceSummary {
 }
 
 /** A trace within `tokens`. A step is masked whole and then cut, since half a secret no longer looks like one. */
-export async function summarizeTrace(trace: TraceEvent[], tokens: number, mask: Mask): Promise<TraceSummary> {
+export function summarizeTrace(trace: TraceEvent[], tokens: number, mask: Mask): TraceSummary {
   const steps = traceSteps(trace);
   // A command in an agent's place reports no calls: all that it prints may be a tool's.
   const opaque = steps.every((step) => !step.call);
@@ -40,8 +40,8 @@ export async function summarizeTrace(trace: TraceEvent[], tokens: number, mask: 
     if (free < SMALLEST_STEP) break;
     const share = role === "failure" ? (FAILURES_SHARE * free) / Math.min(failuresLeft--, WHOLE_FAILURES) : 0;
     const allowed = Math.floor(Math.min(free, Math.max(ALLOWANCE[role], share, free / (steps.length - shown.size))));
-    const head = await heading(step, Math.min(allowed / 2, LONGEST_HEADING), mask);
-    const [output, bodyTokens] = [await mask(step.text), allowed - countTokens(head) - 2];
+    const head = heading(step, Math.min(allowed / 2, LONGEST_HEADING), mask);
+    const [output, bodyTokens] = [mask(step.text), allowed - countTokens(head) - 2];
     // A few lines of a routine call's output teach nothing, and its name alone leaves room for more of the story.
     const skipped =
       role === "other" && step.call && bodyTokens < SMALLEST_EXCERPT && tokensIfWithin(output, bodyTokens) > bodyTokens;
@@ -55,9 +55,9 @@ export async function summarizeTrace(trace: TraceEvent[], tokens: number, mask: 
   return { text: inOrder(shown, steps.length), outputs, routine };
 }
 
-async function heading({ call, failed }: TraceStep, tokens: number, mask: Mask): Promise<string> {
+function heading({ call, failed }: TraceStep, tokens: number, mask: Mask): string {
   if (!call) return "said:";
-  const what = await mask(`${call.tool}: ${call.command ?? call.path ?? flatten(call.input)}`);
+  const what = mask(`${call.tool}: ${call.command ?? call.path ?? flatten(call.input)}`);
   return fitLine(`${failed ? "FAILED" : "called"} ${oneLine(what, Infinity)}`, tokens);
 }
 

@@ -42,7 +42,7 @@ export class Wishes {
     if (explicit) return this.store(explicit, statement.text);
     if (reader === undefined || !statement.text.trim()) return;
     const sql = "INSERT INTO unread_statements (reader, statement) VALUES (?, ?)";
-    this.db.run(sql, reader, JSON.stringify(await this.masked(statement)));
+    this.db.run(sql, reader, JSON.stringify(this.masked(statement)));
     this.db.run("DELETE FROM unread_statements WHERE n <= last_insert_rowid() - ?", MOST_UNREAD);
   }
 
@@ -54,7 +54,7 @@ export class Wishes {
     const unchecked = known.flatMap(({ id, unchecked }) => (unchecked ? id : []));
     if (rows.length + unchecked.length === 0) return;
     const statements = rows.map(({ statement }): Statement => JSON.parse(statement));
-    const context = await Promise.all(earlier.map(async (text) => oneLine(await this.lessons.mask(text), 300)));
+    const context = earlier.map((text) => oneLine(this.lessons.mask(text), 300));
     const reply = await ask(wishQuestion(statements, known, context));
     if (reply === undefined) return;
     for (const { n, statement } of rows)
@@ -84,14 +84,14 @@ export class Wishes {
   }
 
   /** Masked before it is cut, since half a secret no longer looks like one. */
-  async masked({ kind, text, about }: Statement): Promise<Statement> {
+  masked({ kind, text, about }: Statement): Statement {
     const { mask } = this.lessons;
-    return { kind, text: clip(await mask(text), STATEMENT_CHARACTERS), about: about && oneLine(await mask(about)) };
+    return { kind, text: clip(mask(text), STATEMENT_CHARACTERS), about: about && oneLine(mask(about)) };
   }
 
   async store(text: string, quote: string): Promise<void> {
     const before = this.known();
-    const evidence = [`You said: ${oneLine(await this.lessons.mask(quote), 300)}`];
+    const evidence = [`You said: ${oneLine(this.lessons.mask(quote), 300)}`];
     const added = await this.lessons.add({ text, category: "PREFERENCE", source: { kind: "user" }, evidence });
     const { id, text: stored } = added.lesson;
     this.occurrences.markChecked([id]);

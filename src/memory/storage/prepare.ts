@@ -13,20 +13,16 @@ export type Incoming = NewLesson &
 /** A lesson that is checked, masked and complete but for its id. */
 export type PreparedLesson = Omit<Lesson, "id">;
 
-type Mask = (text: string) => Promise<string>;
+type Mask = (text: string) => string;
 
-export async function prepareLesson(
-  given: Incoming,
-  mask: Mask,
-  now = new Date().toISOString(),
-): Promise<PreparedLesson> {
+export function prepareLesson(given: Incoming, mask: Mask, now = new Date().toISOString()): PreparedLesson {
   return {
-    text: await storableText(given.text, mask),
+    text: storableText(given.text, mask),
     category: given.category,
     state: given.state ?? "promoted",
     source: given.source,
-    tags: [...new Set(await Promise.all((given.tags ?? []).map(mask)))],
-    evidence: await Promise.all((given.evidence ?? []).map(mask)),
+    tags: [...new Set((given.tags ?? []).map(mask))],
+    evidence: (given.evidence ?? []).map(mask),
     quote: given.quote ?? false,
     confidence: given.confidence ?? (isUserWritten(given) ? 1 : 0.7),
     version: 1,
@@ -39,7 +35,7 @@ export async function prepareLesson(
   };
 }
 
-export async function storableText(text: string, mask: Mask): Promise<string> {
+export function storableText(text: string, mask: Mask): string {
   if (text.length > MAX_TEXT) throw new UsageError(`A lesson is limited to ${MAX_TEXT} characters. Shorten it.`);
   // SQLite would hand these back changed, and the signature would fail.
   const storable = text.replace(/[\0\p{Surrogate}]/gu, "");

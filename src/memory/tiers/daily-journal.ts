@@ -2,7 +2,7 @@ import { appendFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { oneLine } from "../../core/text.ts";
 import { privateDir } from "../../platform/paths.ts";
-import { secretMask } from "../../platform/secrets.ts";
+import { Secrets } from "../../platform/secrets.ts";
 import { readText, readTextIfPresent, writeAtomically } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 
@@ -20,7 +20,7 @@ export async function noteInJournal(
   { turn = "", now = new Date() } = {},
 ): Promise<void> {
   // Masked first, since a secret that was cut in two could no longer be recognised.
-  const note = oneLine(await secretMask(workspace.env, [workspace.root])(text), NOTE_CHARACTERS);
+  const note = oneLine(new Secrets(workspace.env, [workspace.root]).mask(text), NOTE_CHARACTERS);
   if (!note) return;
   const path = pageOf(workspace, now);
   privateDir(dirname(path));

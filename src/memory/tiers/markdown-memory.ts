@@ -24,9 +24,9 @@ export async function storeAround(cwd: string, env: Env): Promise<string> {
 }
 
 /** Adds a line to the agent's MEMORY.md. A full file refuses it, and drops nothing. */
-export async function addNote(storeDir: string, text: string, mask: (text: string) => Promise<string>): Promise<void> {
+export async function addNote(storeDir: string, text: string, mask: (text: string) => string): Promise<void> {
   if (text.length > NOTE_CHARACTERS) throw new UsageError(`A note is limited to ${NOTE_CHARACTERS} characters.`);
-  const note = oneLine(await mask(text), Infinity);
+  const note = oneLine(mask(text), Infinity);
   if (!note) throw new UsageError("A note needs a text.");
   await edit(storeDir, (lines) => {
     const next = lines.includes(`- ${note}`) ? lines : [...lines, `- ${note}`];
