@@ -2,9 +2,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { parseJson } from "../core/json.ts";
 import { isInside } from "../platform/paths.ts";
-import { MEGABYTE, readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
+import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
 import { differingPaths } from "./builds.ts";
 import type { Clone } from "./clone.ts";
 
@@ -36,7 +35,7 @@ export async function recordOutput(clone: Clone, stateDir: string, provided: str
 
 /** Puts back the committed files that the build rewrote, and returns the other paths that it made. */
 export async function setOutputAside(clone: Clone, stateDir: string, base: string): Promise<string[]> {
-  const output = parseJson(outputSchema, readTextIfPresent(recordIn(stateDir), 512 * MEGABYTE) ?? "");
+  const output = readJsonIfValid(recordIn(stateDir), outputSchema);
   await restore(clone, output?.committed ?? [], base);
   return output?.untracked ?? [];
 }

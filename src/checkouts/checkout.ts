@@ -4,7 +4,6 @@ import { join, relative } from "node:path";
 import { z } from "zod";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import { HOUR } from "../core/duration.ts";
-import { parseJson } from "../core/json.ts";
 import type { SlowSteps } from "../core/slow-steps.ts";
 import { RunStopped } from "../core/stop.ts";
 import type { CommandFailure } from "../core/verdict.ts";
@@ -13,7 +12,7 @@ import { type Env, isInside, linkTarget, unlockFolders } from "../platform/paths
 import { describeExit } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
 import { Secrets } from "../platform/secrets.ts";
-import { readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
+import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
 import { removeFolder } from "../sandbox/caches.ts";
 import { followLinks } from "../sandbox/places.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
@@ -371,7 +370,7 @@ function makeUsable(dir: string): void {
 /** The commands that may fail inside the pipelines of a set-up or build: those that did when it first ran, on a baseline. */
 function toleratedStages(runDir: string, command: string, failing: string[]): string[] {
   const file = join(runDir, "tolerated-stages.json");
-  const known = new Map(parseJson(z.array(z.tuple([z.string(), z.array(z.string())])), readTextIfPresent(file) ?? ""));
+  const known = new Map(readJsonIfValid(file, z.array(z.tuple([z.string(), z.array(z.string())]))));
   if (!known.has(command)) writeAtomically(file, JSON.stringify([...known.set(command, failing)]));
   return known.get(command) ?? [];
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, hash } from "node:crypto";
 import {
   cpSync,
   existsSync,
@@ -230,7 +230,7 @@ export class Clone {
     const attributes = hasAttributes && (await git.run(["ls-files", "--stage", "--", "*.gitattributes"]));
     const lfs = hasAttributes ? await fetchLfsObjects(repository, settings, git, commit) : undefined;
     const parts = JSON.stringify([[...settings.config], settings.files, attributes, lfs?.pointers]);
-    return { fetched: lfs?.fetched ?? false, conversion: createHash("sha256").update(parts).digest("hex") };
+    return { fetched: lfs?.fetched ?? false, conversion: hash("sha256", parts) };
   }
 
   /** Git leaves the folder of a submodule that a commit no longer has. Returns whether there was one. */

@@ -6,11 +6,10 @@ import { basename, join } from "node:path";
 import { z } from "zod";
 import type { Criteria } from "../core/criteria.ts";
 import { UsageError } from "../core/errors.ts";
-import { parseJson } from "../core/json.ts";
 import { loadConfig } from "../platform/config.ts";
 import { type Env, isInside, pawlHome, privateDir, userHome, which } from "../platform/paths.ts";
 import { startShell } from "../platform/process.ts";
-import { readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
+import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { followLinks, writablePaths } from "../sandbox/places.ts";
 import { bubblewrapProblem } from "../sandbox/trial.ts";
@@ -56,8 +55,7 @@ async function findObstacle(criteria: Commands, env: Env): Promise<Obstacle | un
 
 /** The `link` paths that the user has agreed to leave unguarded, on a system where nothing can guard them. */
 const agreementOf = ({ storeDir }: Workspace) => join(storeDir, "unguarded-links.json");
-const agreedLinks = (workspace: Workspace) =>
-  parseJson(z.array(z.string()), readTextIfPresent(agreementOf(workspace)) ?? "") ?? [];
+const agreedLinks = (workspace: Workspace) => readJsonIfValid(agreementOf(workspace), z.array(z.string())) ?? [];
 
 export function agreeToUnguardedLinks({ checkout }: Commands, workspace: Workspace): void {
   privateDir(workspace.storeDir);

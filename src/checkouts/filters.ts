@@ -1,5 +1,4 @@
-// A clean filter may be all that stands between a secret and a commit, as with git-crypt. So no filter is bypassed.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { lstatSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { oneLine } from "../core/text.ts";
@@ -69,7 +68,6 @@ export async function undoFilterBypasses(clone: Clone) {
 
 /** Those of `candidates` that have the content of one of `sources`, or the name of one that is gone. */
 async function findCopies(clone: Clone, sources: string[], candidates: string[]): Promise<string[]> {
-  const digest = (bytes: Buffer) => createHash("sha256").update(bytes).digest("hex");
   const contents = new Set<string>();
   const names = new Set<string>();
   for (const path of sources) {
@@ -77,9 +75,9 @@ async function findCopies(clone: Clone, sources: string[], candidates: string[])
     if (gone && clone.settings.sparse) continue;
     if (gone) names.add(basename(path));
     const bytes = gone ? await clone.git.bytes(["cat-file", "--filters", `:0:${path}`]) : contentOf(clone, path);
-    if (bytes.length > 0) contents.add(digest(bytes));
+    if (bytes.length > 0) contents.add(hash("sha256", bytes));
   }
-  return candidates.filter((path) => names.has(basename(path)) || contents.has(digest(contentOf(clone, path))));
+  return candidates.filter((path) => names.has(basename(path)) || contents.has(hash("sha256", contentOf(clone, path))));
 }
 
 function exists({ dir }: Clone, path: string): boolean {

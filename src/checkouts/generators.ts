@@ -1,6 +1,4 @@
-// A generator of inputs that is not committed lies in a folder of its own. Its text travels with the criteria, so every
-// checkout has it, also on a worker, and no commit does.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { CheckoutConfig, GeneratorFiles } from "../core/criteria.ts";
@@ -58,7 +56,7 @@ export async function generatorCopies({ git }: Repository, { generators = {} }: 
       rmSync(join(checkout, path), { recursive: true, force: true });
       writeGenerator(join(checkout, path), files);
     };
-    copies.push({ path, stamp: createHash("sha256").update(JSON.stringify(files)).digest("hex"), create });
+    copies.push({ path, stamp: hash("sha256", JSON.stringify(files)), create });
   }
   return copies;
 }

@@ -2,6 +2,7 @@ import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, rmSync, type Sta
 import { basename, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import picomatch from "picomatch";
+import { ignoredPaths } from "../platform/git.ts";
 import { CACHE_MARKERS, CACHES, isBytecode, isLitter } from "../toolchains/artifacts.ts";
 import { toolchainOf } from "../toolchains/file-kinds.ts";
 import type { Clone } from "./clone.ts";
@@ -30,13 +31,9 @@ export function isTrainingOutput(path: string, isProtected: boolean): boolean {
 
 /** What an agent has left that git ignores: the folders of build tools, and the files that may be source. */
 export async function findIgnoredFiles(clone: Clone, isPrivate: (path: string) => boolean) {
-  const listed = await clone.git.list(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
+  const ignored = await ignoredPaths(clone.git, ["--exclude-standard"]);
   const isToolCache = picomatch(TOOL_CACHES, { dot: true });
-  const paths = listed
-    // Git also lists a folder in which everything is ignored, just ahead of what is in it.
-    .filter((path, index) => !(path.endsWith("/") && listed[index + 1]?.startsWith(path)))
-    .map((path) => path.replace(/\/$/, ""))
-    .filter((path) => !isPrivate(path) && !path.split("/").some((name) => isToolCache(name)));
+  const paths = ignored.filter((path) => !isPrivate(path) && !path.split("/").some((name) => isToolCache(name)));
   const caches = paths.filter((path) => CACHE_MARKERS.some((marker) => existsSync(join(clone.dir, path, marker))));
   // What the user's own tree has too is what their build makes.
   const isOutput = (path: string) =>

@@ -13,6 +13,7 @@ import { rm } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import { PawlError, UsageError } from "../core/errors.ts";
+import { ignoredPaths } from "../platform/git.ts";
 import { type Env, isInside, linkTarget } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
@@ -102,14 +103,9 @@ export async function findProvidedFiles(
 
 /** The untracked paths that gitignore-style patterns match. Git itself would match nothing to `./cache`. */
 async function matching(repository: Repository, patterns: string[], env: Env): Promise<string[]> {
-  const { git } = repository;
   if (patterns.length === 0) return [];
   const excludes = patterns.map((pattern) => `--exclude=${pattern.replace(/^(!?)\.\//, "$1/")}`);
-  const listing = await git.list(["ls-files", "-z", "--others", "--ignored", "--directory", ...excludes]);
-  // Git also lists a folder in which everything matches, just ahead of the matches themselves.
-  const found = listing
-    .filter((path, index) => !(path.endsWith("/") && listing[index + 1]?.startsWith(path)))
-    .map((path) => path.replace(/\/$/, ""));
+  const found = await ignoredPaths(repository.git, excludes);
   for (const [path, submodule] of await checkedOutSubmodules(repository, env)) {
     const inside = await matching(submodule, patternsInside(path, patterns), env);
     found.push(...inside.map((match) => join(path, match)));

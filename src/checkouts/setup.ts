@@ -3,11 +3,10 @@ import { join } from "node:path";
 import picomatch from "picomatch";
 import { z } from "zod";
 import type { CheckoutConfig } from "../core/criteria.ts";
-import { parseJson } from "../core/json.ts";
 import type { SlowSteps } from "../core/slow-steps.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { isInside } from "../platform/paths.ts";
-import { MEGABYTE, readTextIfPresent, writeAtomically } from "../platform/text-file.ts";
+import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
 import { isBytecode, SETUP_INPUTS } from "../toolchains/artifacts.ts";
 import type { LocalEnvironment } from "../toolchains/toolchain.ts";
 import type { Clone } from "./clone.ts";
@@ -48,7 +47,7 @@ export class CheckoutSetup {
     private readonly dir: string,
     private readonly stateDir: string,
   ) {
-    const saved = existsSync(dir) ? this.load("provided.json", stateSchema) : undefined;
+    const saved = existsSync(dir) ? readJsonIfValid(join(this.stateDir, "provided.json"), stateSchema) : undefined;
     this.state = saved ?? { copies: {}, setupMade: [] };
   }
 
@@ -105,7 +104,7 @@ export class CheckoutSetup {
   /** Removes what was added to the provided paths, and puts back or forgets what was changed. */
   private async undoChanges(): Promise<void> {
     const { copies, setupMade } = this.state;
-    this.listings ??= this.load("listings.json", listingsSchema);
+    this.listings ??= readJsonIfValid(join(this.stateDir, "listings.json"), listingsSchema);
     for (const path of new Set([...Object.keys(copies), ...setupMade])) {
       const listing = this.listings?.[path];
       const changed = listing ? await removeAdditions(this.dir, path, listing) : [path];
@@ -178,11 +177,6 @@ export class CheckoutSetup {
     clone.hide(this.paths);
     // It is not the agent's change if set-up rewrote a lockfile.
     await clone.reset(commit);
-  }
-
-  /** These files are only caches, so a damaged one counts as absent. */
-  private load<T>(name: string, schema: z.ZodType<T>): T | undefined {
-    return parseJson(schema, readTextIfPresent(join(this.stateDir, name), 512 * MEGABYTE) ?? "");
   }
 
   private update(change: () => unknown): void {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { PawlError } from "../core/errors.ts";
 import { RunStopped } from "../core/stop.ts";
 import { type State, stateSchema, withStates } from "../measure/metric-state.ts";
@@ -67,7 +67,7 @@ export function remoteEvaluator(
     const subject = JSON.stringify([run.criteria, incumbent, task]);
     const reply = await dispatcher.run("evaluate", "measure", request, {
       // The same request has the same key, so a restart joins the measurement that is under way.
-      key: createHash("sha256").update(subject).digest("hex"),
+      key: hash("sha256", subject),
       signal,
       onProgress: heartbeatReader(journal, log, "a measurement"),
       warn: (text) => log.warnOnce(text),

@@ -4,7 +4,7 @@ import { lfsInUse, lfsObjectsOf } from "../checkouts/lfs.ts";
 import { HOUR, SECOND } from "../core/duration.ts";
 import { PawlError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
-import { asUser } from "../platform/commits.ts";
+import { commitTree } from "../platform/commits.ts";
 import { withoutGitLocation } from "../platform/git.ts";
 import type { Env } from "../platform/paths.ts";
 import { startProcess } from "../platform/process.ts";
@@ -56,12 +56,10 @@ export class Remote {
 
   /** A payload commit: one that holds some JSON, and brings its parents along wherever it is sent. */
   async pack(content: unknown, parents: string[]): Promise<string> {
-    const { repository } = this.access;
-    const { git } = repository;
+    const { git } = this.access.repository;
     const blob = await git.run(["hash-object", "-w", "--stdin"], JSON.stringify(content));
     const tree = await git.run(["mktree"], `100644 blob ${blob}\tparcel.json\n`);
-    const flags = [...new Set(parents)].flatMap((parent) => ["-p", parent]);
-    return git.run([...(await asUser(repository)), "commit-tree", tree, ...flags], "Pawl parcel\n");
+    return commitTree(git, tree, [...new Set(parents)], "Pawl parcel\n");
   }
 
   async unpack<T>(payload: string, signal?: AbortSignal): Promise<T> {

@@ -62,3 +62,16 @@ export function percentChange(from: number, to: number): string {
 export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
+
+/** The first of these that fit in so many bytes, each with a separator. */
+export function fitting(texts: string[], bytes: number, separator = "\n"): string[] {
+  let used = 0;
+  return texts.filter((text) => {
+    used += Buffer.byteLength(text + separator);
+    return used <= bytes;
+  });
+}
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}

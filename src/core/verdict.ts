@@ -185,6 +185,12 @@ export function isStopped({ status }: Verdict): boolean {
   return status === "rejected" || status === "failed";
 }
 
+/** With these words ahead of its reason, for the user and for agents. */
+export function withOpening<T extends Verdict>(opening: string, verdict: T): T {
+  const { reason, feedback } = verdict;
+  return { ...verdict, reason: opening + reason, feedback: { ...feedback, reason: opening + feedback.reason } };
+}
+
 /** A verdict without scores, which has nothing to hide from the agent. */
 export function unmeasured(status: Exclude<Status, "kept" | "discarded">, reason: string, output?: string): Verdict {
   return { status, reason, feedback: { reason, output } };

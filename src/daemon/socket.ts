@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, existsSync, lstatSync, renameSync, rmSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
@@ -20,7 +20,7 @@ export function logPath(env: Env): string {
 
 export function socketPath(env: Env): string {
   const usual = join(daemonDir(env), "pawl.sock");
-  const digest = createHash("sha256").update(usual).digest("hex").slice(0, 24);
+  const digest = hash("sha256", usual).slice(0, 24);
   // Not under TMPDIR, which differs from one client to the next.
   return Buffer.byteLength(usual) <= LONGEST_SOCKET_PATH ? usual : `/tmp/pawl-${process.getuid?.()}/${digest}.sock`;
 }

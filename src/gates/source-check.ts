@@ -9,7 +9,7 @@ import { isManifest } from "../checkouts/setup.ts";
 import type { Criteria } from "../core/criteria.ts";
 import { isBenchmark } from "../core/metric.ts";
 import { RunStopped } from "../core/stop.ts";
-import { asUser } from "../platform/commits.ts";
+import { commitTree } from "../platform/commits.ts";
 import { gitAt } from "../platform/git.ts";
 import { configuresRunner, toolchainOf } from "../toolchains/file-kinds.ts";
 import { type Gate, TEST_COMMAND } from "./gate.ts";
@@ -176,7 +176,7 @@ async function withGarbage({ repository, checkouts, commit }: SourceCheck, files
       files.map(([path, mode]) => `${mode} ${blob}\t${path}\0`).join(""),
     );
     const tree = await git.run(["write-tree", "--missing-ok"]);
-    return await git.run([...(await asUser(repository)), "commit-tree", tree, "-p", commit], "Destroy the sources\n");
+    return await commitTree(git, tree, [commit], "Destroy the sources\n");
   } finally {
     rmSync(index, { force: true });
   }

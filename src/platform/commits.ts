@@ -1,18 +1,20 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { gitAt, requireRecentGit } from "./git.ts";
+import { PawlError } from "../core/errors.ts";
+import { type Git, gitAt, requireRecentGit } from "./git.ts";
 import type { Env } from "./paths.ts";
 import type { Repository } from "./repository.ts";
 
-export interface Identity {
-  name: string;
-  email: string;
+/** Git's options for the user's identity, or Pawl's where none is set. */
+async function asUser(git: Git): Promise<string[]> {
+  const [name, email] = await Promise.all([git.ask(["config", "user.name"]), git.ask(["config", "user.email"])]);
+  return ["-c", `user.name=${name || "Pawl"}`, "-c", `user.email=${email || "pawl@localhost"}`];
 }
 
-/** The user's git identity, or Pawl's where none is set. */
-export async function identityOf({ git }: Pick<Repository, "git">): Promise<Identity> {
-  const [name, email] = await Promise.all([git.ask(["config", "user.name"]), git.ask(["config", "user.email"])]);
-  return { name: name || "Pawl", email: email || "pawl@localhost" };
+/** A commit by the user, on no branch, with the files of `tree`, which may be a commit too. */
+export async function commitTree(git: Git, tree: string, parents: string[], message: string): Promise<string> {
+  const flags = parents.flatMap((parent) => ["-p", parent]);
+  return git.run([...(await asUser(git)), "commit-tree", `${tree}^{tree}`, ...flags], message);
 }
 
 /** The tree that merging two commits gives; undefined if they conflict. No working tree is touched. */
@@ -32,12 +34,12 @@ export async function rebase(
   onto: string,
   message: string,
 ): Promise<string | undefined> {
-  const identity = await asUser(repository);
-  const commitTree = (tree: string, parent: string) =>
+  const identity = await asUser(repository.git);
+  const commitOn = (tree: string, parent: string) =>
     repository.git.run([...identity, "commit-tree", tree, "-p", parent], message);
   // `onto` need not descend from `base`. A stand-in that does makes `base` the merge base.
-  const tree = await mergedTree(repository, await commitTree(`${onto}^{tree}`, change.base), change.commit);
-  return tree && commitTree(tree, onto);
+  const tree = await mergedTree(repository, await commitOn(`${onto}^{tree}`, change.base), change.commit);
+  return tree && commitOn(tree, onto);
 }
 
 /** The worktree that has a branch checked out, if one does. */
@@ -45,6 +47,14 @@ export async function checkedOutIn({ git }: Repository, ref: string): Promise<st
   const fields = await git.list(["worktree", "list", "--porcelain", "-z"]);
   const before = fields.slice(0, Math.max(0, fields.indexOf(`branch ${ref}`)));
   return before.findLast((field) => field.startsWith("worktree "))?.slice("worktree ".length);
+}
+
+export async function requireNotCheckedOut(repository: Repository, branch: string): Promise<void> {
+  const worktree = await checkedOutIn(repository, `refs/heads/${branch}`);
+  if (!worktree) return;
+  throw new PawlError(
+    `${branch} is checked out in ${worktree}, and Pawl never moves a branch under you. Switch to another branch there.`,
+  );
 }
 
 export function changedPaths({ git }: Repository, from: string, to: string): Promise<string[]> {
@@ -95,8 +105,7 @@ export async function withFiles(
       [...entries].map(([name, fields]) => `${fields.join(" ")}\t${name}\0`).join(""),
     );
   }
-  const tree = files.size > 0 ? await treeWith(commit, [...files]) : `${commit}^{tree}`;
-  return git.run([...(await asUser(repository)), "commit-tree", tree, "-p", parent], message);
+  return commitTree(git, files.size > 0 ? await treeWith(commit, [...files]) : commit, [parent], message);
 }
 
 /** Makes a folder a repository whose one commit holds its files. Those that match `leftOut` never enter a commit. */
@@ -107,10 +116,5 @@ export async function startRepository(dir: string, env: Env, message: string, le
   mkdirSync(join(dir, ".git", "info"));
   writeFileSync(join(dir, ".git", "info", "exclude"), leftOut.map((pattern) => `${pattern}\n`).join(""));
   await git.run(["add", "--all"]);
-  await git.run([...(await asUser({ git })), "commit", "--quiet", "--allow-empty", "--file=-"], message);
-}
-
-export async function asUser(repository: Pick<Repository, "git">): Promise<string[]> {
-  const { name, email } = await identityOf(repository);
-  return ["-c", `user.name=${name}`, "-c", `user.email=${email}`];
+  await git.run([...(await asUser(git)), "commit", "--quiet", "--allow-empty", "--file=-"], message);
 }

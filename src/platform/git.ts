@@ -94,3 +94,12 @@ export async function requireRecentGit(env: Env): Promise<void> {
     throw new UsageError(`git ${version} is too old. Get ${OLDEST_GIT} or later from ${GIT_SOURCE}`);
   }
 }
+
+/** The untracked paths that `options` of `git ls-files` ignore. A folder stands for all in it. */
+export async function ignoredPaths(git: Git, options: string[]): Promise<string[]> {
+  const listed = await git.list(["ls-files", "-z", "--others", "--ignored", "--directory", ...options]);
+  // Git also lists a folder in which everything is ignored, just ahead of what is in it.
+  return listed
+    .filter((path, index) => !(path.endsWith("/") && listed[index + 1]?.startsWith(path)))
+    .map((path) => path.replace(/\/$/, ""));
+}

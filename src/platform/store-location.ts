@@ -1,6 +1,6 @@
 // Which folder of the Pawl home holds a repository's store. It is named after the path at which Pawl first saw the
 // repository. A random id, kept in both the git directory and the store, finds it again after a move.
-import { createHash, randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { codeOf } from "../core/errors.ts";
@@ -20,7 +20,7 @@ interface Owner {
 const unclaimed = new Map<string, () => void>();
 
 export function storeNamedAfter(name: string, env: Env): string {
-  return join(pawlHome(env), "workspaces", createHash("sha256").update(name).digest("hex"));
+  return join(pawlHome(env), "workspaces", hash("sha256", name));
 }
 
 /** `gitDir` is the real path of git's common directory. */

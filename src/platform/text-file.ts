@@ -11,6 +11,8 @@ import {
 } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, UsageError } from "../core/errors.ts";
+import { parseJson } from "../core/json.ts";
+import { isFile } from "./paths.ts";
 
 export const MEGABYTE = 1024 * 1024;
 
@@ -72,4 +74,9 @@ export function dropHalfLine(path: string): number {
   const whole = bytes.lastIndexOf("\n") + 1;
   if (whole < bytes.length) truncateSync(path, whole);
   return whole;
+}
+
+/** A file of Pawl's own that can be made again, so a damaged one counts as absent. */
+export function readJsonIfValid<T>(path: string, schema: { parse(value: unknown): T }): T | undefined {
+  return isFile(path) ? parseJson(schema, readFileSync(path, "utf8")) : undefined;
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { type Config, readConfig } from "./config-schema.ts";
@@ -61,7 +61,7 @@ export function splitByPrivilege(config: Config): { harmless: Config; privileged
 }
 
 function fingerprint(privileges: Privileges): string {
-  return createHash("sha256").update(JSON.stringify(privileges)).digest("hex");
+  return hash("sha256", JSON.stringify(privileges));
 }
 
 function trustFile({ storeDir }: Workspace): string {

@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname } from "node:path";
+import { escapeRegExp } from "../core/text.ts";
 import type { Env } from "./paths.ts";
 import { findRepository, type Repository } from "./repository.ts";
 import { storeNamedAfter, storeOfRepository } from "./store-location.ts";
@@ -31,6 +32,6 @@ export function workspaceOf(place: Repository | string, env: Env): Workspace {
 
 /** Replaces the path of each of the workspace's checkouts with `.`, since checkouts are temporary. */
 export function withoutCheckouts(text: string, { storeDir }: Pick<Workspace, "storeDir">): string {
-  const store = storeDir.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const store = escapeRegExp(storeDir);
   return text.replace(new RegExp(`(file://)?${store}/(runs|workers/\\d+)/[^/]+/checkouts/[\\w-]+`, "g"), ".");
 }

@@ -11,7 +11,14 @@ import { type Git, gitAt } from "../platform/git.ts";
 import { printable } from "../platform/terminal-text.ts";
 import { type Workspace, withoutCheckouts } from "../platform/workspace.ts";
 import { viewBranch } from "../runs/git/overrules.ts";
-import { commitRows, type FinishedAttempt, isOnBranch, parentsAmong, type RunRecord } from "../runs/record/records.ts";
+import {
+  commitRows,
+  type FinishedAttempt,
+  isOnBranch,
+  isPromising,
+  parentsAmong,
+  type RunRecord,
+} from "../runs/record/records.ts";
 import type { RunStore } from "../runs/record/run-store.ts";
 import { drawTree, hasTree } from "../runs/search/tree.ts";
 import { readDiffs } from "./diffs.ts";
@@ -152,10 +159,6 @@ function attemptRows(attempts: FinishedAttempt[], sanitize: Sanitize): Map<numbe
     rows.set(row.n, listed.has(row.n) ? { ...row, ...textsOf(attempt, sanitize), listed: true } : row);
   }
   return rows;
-}
-
-function isPromising({ verdict }: FinishedAttempt): boolean {
-  return verdict.status === "discarded" && verdict.promising;
 }
 
 function textsOf(attempt: FinishedAttempt, sanitize: Sanitize) {

@@ -1,4 +1,4 @@
-import { formatCost, percentChange } from "../core/text.ts";
+import { fitting, formatCost, percentChange } from "../core/text.ts";
 import { commitLines } from "../runs/record/records.ts";
 import { byGainPerLine, CUT_NOTE, generatedGains } from "./gains.ts";
 import { cell, code, fenced, tableRow } from "./markdown-text.ts";
@@ -138,11 +138,7 @@ function lesson(row: LessonRow): string {
 
 /** The first blocks that fit in so many bytes, each whole, and how many did not. */
 function bounded(blocks: string[], bytes: number, separator = "\n", noun = "row", unlisted = 0): string {
-  let used = 0;
-  const taken = blocks.filter((block) => {
-    used += Buffer.byteLength(block + separator);
-    return used <= bytes;
-  });
+  const taken = fitting(blocks, bytes, separator);
   const rest = blocks.length - taken.length + unlisted;
   return taken.join(separator) + (rest > 0 ? `\n\n*Not shown: ${say.counted(rest, `more ${noun}`)}.*` : "");
 }

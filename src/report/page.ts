@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { formatDuration, SECOND } from "../core/duration.ts";
 import { formatCost, formatScore, shellQuote } from "../core/text.ts";
 import { commitLines } from "../runs/record/records.ts";
@@ -9,7 +9,7 @@ import type { AttemptRow, FileDiff, KeptRow, LessonRow, Report } from "./report.
 import { STYLE } from "./style.ts";
 import * as say from "./wording.ts";
 
-const STYLE_HASH = createHash("sha256").update(STYLE).digest("base64");
+const STYLE_HASH = hash("sha256", STYLE, "base64");
 const POLICY = `default-src 'none'; style-src 'sha256-${STYLE_HASH}'; base-uri 'none'; form-action 'none'`;
 const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
 

@@ -5,7 +5,7 @@ import type { Candidate } from "../core/judge.ts";
 import { RunStopped } from "../core/stop.ts";
 import { oneLine } from "../core/text.ts";
 import { describeEnding } from "../core/trace.ts";
-import { unmeasured, unscoredDiscard, type Verdict } from "../core/verdict.ts";
+import { unmeasured, unscoredDiscard, type Verdict, withOpening } from "../core/verdict.ts";
 import { contributionOf } from "../measure/contribution.ts";
 import { changedPaths, rebase } from "../platform/commits.ts";
 import { droppedChanges, MOVED_OFF } from "./git/overrules.ts";
@@ -272,12 +272,7 @@ function withFactsOfTurn(verdict: Verdict, { ending, changed, ignored = [], side
   const cut = wasCut ? `the turn was cut short, as the agent ${oneLine(describeEnding(ending), 120)}; ` : "";
   const opening = cut + (side && side.from !== side.root && side.from !== base ? "as a whole side line, " : "");
   const lost = `Git ignores ${oneLine(ignored.join(", "))}, which the agent made, so that is in no commit and no later checkout. If it is needed, change the ignore rule.`;
-  return {
-    ...verdict,
-    reason: opening + verdict.reason,
-    feedback: { ...verdict.feedback, reason: opening + verdict.feedback.reason },
-    flags: [...(verdict.flags ?? []), ...(ignored.length > 0 ? [lost] : [])],
-  };
+  return withOpening(opening, { ...verdict, flags: [...(verdict.flags ?? []), ...(ignored.length > 0 ? [lost] : [])] });
 }
 
 /** Brings the evaluator and the branch up to a keep that is on record. After a kill, the next invocation does it. */

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { join, relative } from "node:path";
 import type { Conversation } from "../../agents/builtin/conversation.ts";
 import type { ChangeListener } from "../../agents/builtin/toolbox.ts";
@@ -218,7 +218,7 @@ export class Checkpoints implements ChangeListener {
   private digest(length: number): string {
     const { messages } = this.conversation;
     const ends = length > 0 ? [messages[0], messages[length - 1]] : [];
-    return createHash("sha256").update(JSON.stringify(ends)).digest("base64");
+    return hash("sha256", JSON.stringify(ends), "base64");
   }
 
   private save(): void {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, hash } from "node:crypto";
 import {
   appendFileSync,
   chmodSync,
@@ -66,7 +66,7 @@ export class SnapshotStore {
     private readonly repository: Repository,
   ) {
     const { root } = repository;
-    this.dir = join(storeDir, "checkpoints", createHash("sha256").update(root).digest("hex").slice(0, 16));
+    this.dir = join(storeDir, "checkpoints", hash("sha256", root).slice(0, 16));
     this.env = env;
     const location = { GIT_DIR: this.dir, GIT_WORK_TREE: root, GIT_OPTIONAL_LOCKS: "1" };
     this.git = gitAt(root, env, location);
@@ -96,8 +96,7 @@ export class SnapshotStore {
   /** The id that a file would have in a snapshot, without the cost of starting git. Null if there is none to read. */
   blobOf(path: string): string | null {
     const stats = this.statOf(path);
-    if (!stats?.isFile() || stats.size > LARGEST_FILE || !mayAccess(join(this.repository.root, path), constants.R_OK))
-      return null;
+    if (!stats?.isFile() || stats.size > LARGEST_FILE || !this.canRead(path)) return null;
     const bytes = readFileSync(join(this.repository.root, path));
     return createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
   }
@@ -157,11 +156,7 @@ export class SnapshotStore {
     for (const path of wanted) {
       const stats = this.statOf(path);
       if (!stats || stats.isDirectory()) gone.push(path);
-      else
-        (stats.isSymbolicLink() || (stats.isFile() && mayAccess(join(this.repository.root, path), constants.R_OK))
-          ? present
-          : skipped
-        ).push(path);
+      else (stats.isSymbolicLink() || (stats.isFile() && this.canRead(path)) ? present : skipped).push(path);
     }
     if (present.length + gone.length > 0) this.state.tree = undefined;
     if (gone.length > 0) await this.git.run(["update-index", "--force-remove", "-z", "--stdin"], gone.join("\0"));
@@ -208,5 +203,9 @@ export class SnapshotStore {
     } catch {
       return undefined;
     }
+  }
+
+  private canRead(path: string): boolean {
+    return mayAccess(join(this.repository.root, path), constants.R_OK);
   }
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { clip } from "../../core/text.ts";
 import type { Finding } from "./answer.ts";
 
@@ -66,7 +66,7 @@ and ${start} does not. Read and run whatever helps. Nothing that you write here 
 function changes(commits: ReviewRequest["commits"]): string {
   const all = commits.map(({ diff }) => diff).join("\n");
   // A diff cannot hold its own hash, so no text in it can close the block.
-  const tag = `diff-${createHash("sha256").update(all).digest("hex").slice(0, 12)}`;
+  const tag = `diff-${hash("sha256", all).slice(0, 12)}`;
   const limit = all.length > LIMITS.diffs ? Math.floor(LIMITS.diffs / commits.length) : Infinity;
   const blocks = commits.map(({ diff, earlier }, index) =>
     [

@@ -1,5 +1,4 @@
-// A candidate as its reviewer gets it: commit by commit, with none of the author's words.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Candidate } from "../../core/judge.ts";
 import { changedPaths, withFiles } from "../../platform/commits.ts";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
@@ -34,7 +33,7 @@ export async function patchesOf({ git }: Repository, candidate: Candidate): Prom
     patches.push({
       commit,
       diff: sections.join("").trimEnd(),
-      id: createHash("sha256").update(unplaced).digest("hex"),
+      id: hash("sha256", unplaced),
     });
   }
   return patches;

@@ -1,4 +1,6 @@
 // What runs of accepted code have shown about each test: how steady it is, whether it is flaky, and whether its name varies.
+
+import { escapeRegExp } from "../../core/text.ts";
 import { numberDuplicates, type TestRun } from "../../toolchains/formats/results.ts";
 import { named, passes } from "./run-tests.ts";
 
@@ -61,7 +63,7 @@ export class TestHistory {
     const [ours, theirs] = [templates(first, second), templates(second, first)];
     const found = [...ours].filter((template) => theirs.has(template) && !this.varyingNames.has(template));
     for (const template of found) {
-      const pattern = template.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll("…", WORD.source);
+      const pattern = escapeRegExp(template).replaceAll("…", WORD.source);
       this.varyingNames.set(template, new RegExp(`^${pattern}$`));
     }
     for (const name of first.tests.keys()) if (second.tests.has(name)) this.steadyNames.add(name);

@@ -11,15 +11,14 @@ import { isManifest } from "../../checkouts/setup.ts";
 import type { CheckoutConfig } from "../../core/criteria.ts";
 import { HOUR } from "../../core/duration.ts";
 import { PawlError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { CommandFailure } from "../../core/verdict.ts";
-import { asUser, changedPaths } from "../../platform/commits.ts";
+import { changedPaths, commitTree } from "../../platform/commits.ts";
 import { gitAt } from "../../platform/git.ts";
 import { type Lock, tryLock } from "../../platform/lock.ts";
 import { type Env, privateDir } from "../../platform/paths.ts";
 import { requireRepository } from "../../platform/repository.ts";
-import { readTextIfPresent, writeAtomically } from "../../platform/text-file.ts";
+import { readJsonIfValid, writeAtomically } from "../../platform/text-file.ts";
 import type { ToolSettings } from "../../runs/turn/tools.ts";
 import { followLinks } from "../../sandbox/places.ts";
 import { isInLocalEnvironment, isInPackages } from "../../toolchains/artifacts.ts";
@@ -77,7 +76,7 @@ export class Workbench {
       GIT_AUTHOR_DATE: FIXED_DATE,
       GIT_COMMITTER_DATE: FIXED_DATE,
     });
-    return git.run([...(await asUser(repository)), "commit-tree", tree, "-p", base], "The working tree");
+    return commitTree(git, tree, [base], "The working tree");
   }
 
   /** Stands for whichever checkout has the commit that it was last prepared for, so going back and forth builds nothing. */
@@ -159,10 +158,7 @@ export class Workbench {
   }
 
   private load<T>(name: string, schema: z.ZodType<T>): T | undefined {
-    return parseJson(
-      schema,
-      readTextIfPresent(join(this.source.runDir, `${name}.json`), Number.POSITIVE_INFINITY) ?? "",
-    );
+    return readJsonIfValid(join(this.source.runDir, `${name}.json`), schema);
   }
 
   private save<T>(name: string, value: T): T {

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { checkedOutSubmodules } from "../../checkouts/submodules.ts";
-import { asUser } from "../../platform/commits.ts";
+import { commitTree } from "../../platform/commits.ts";
 import { gitAt } from "../../platform/git.ts";
 import type { Env } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
@@ -46,8 +46,7 @@ export async function commitWorkingTree(repository: Repository, leftOut: string[
     [...unsplit, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
     files.map((path) => `${path}\0`).join(""),
   );
-  const tree = await git.run([...unsplit, "write-tree"]);
-  return git.run([...(await asUser(repository)), "commit-tree", tree, "-p", "HEAD"], "The working tree");
+  return commitTree(git, await git.run([...unsplit, "write-tree"]), ["HEAD"], "The working tree");
 }
 
 /** The submodules with changes that no commit of theirs holds, and so no commit of the working tree. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { embeddedJson } from "../../core/json.ts";
-import { formatScore, oneLine } from "../../core/text.ts";
+import { fitting, formatScore, oneLine } from "../../core/text.ts";
 import { MEGABYTE, readTextIfPresent } from "../../platform/text-file.ts";
 import type { Experiment } from "./experiment.ts";
 
@@ -25,15 +25,8 @@ export function poeHistory(experiment: Experiment): string {
   const entries = (readTextIfPresent(poeJournalOf(experiment.file), 64 * MEGABYTE) ?? "")
     .split("\n")
     .flatMap(entriesOf);
-  const lines: string[] = [];
-  let bytes = 0;
-  for (const entry of entries.toReversed()) {
-    const line = describe(entry, experiment);
-    bytes += Buffer.byteLength(line) + 1;
-    if (bytes > LIMIT_BYTES) break;
-    lines.unshift(line);
-  }
-  return lines.join("\n");
+  const latestFirst = entries.toReversed().map((entry) => describe(entry, experiment));
+  return fitting(latestFirst, LIMIT_BYTES).reverse().join("\n");
 }
 
 /** Objects may run together on a line. One that a crash cut short is passed over. */

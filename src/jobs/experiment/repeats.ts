@@ -1,9 +1,10 @@
 // A diff that was judged before, on the same parent and settings, gets the same verdict without being measured again.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Criteria } from "../../core/criteria.ts";
 import type { Candidate } from "../../core/judge.ts";
 import type { Verdict } from "../../core/verdict.ts";
+import { withOpening } from "../../core/verdict.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Job } from "../../runs/job.ts";
 import type { Journal } from "../../runs/record/journal.ts";
@@ -36,7 +37,7 @@ async function fingerprintOf(
   const trees = `${baseTree}\n${tree ?? (await treeOf(commit))}`;
   const settings = { ...criteria, docPaths: [], checkout: { ...criteria.checkout, mentions: [] } };
   const subject = JSON.stringify([trees, settings, criteria.review && goal()]);
-  return createHash("sha256").update(subject).digest("hex").slice(0, 32);
+  return hash("sha256", subject).slice(0, 32);
 }
 
 /** The latest verdict on the same fingerprint, in any experiment of the repository, if it can stand for a new one. */
@@ -52,11 +53,9 @@ function earlierVerdict({ store, name }: Journal, fingerprint: string): Verdict 
   const which = `#${earlier.attempt.n}${earlier.run === name ? "" : ` of ${earlier.run}`}`;
   const opening = `the same change as ${which}, so not judged again: `;
   return {
-    ...verdict,
+    ...withOpening(opening, verdict),
     reused: true,
     commits: undefined,
-    reason: opening + verdict.reason,
-    feedback: { ...verdict.feedback, reason: opening + verdict.feedback.reason },
     review: verdict.review && { ...verdict.review, costUsd: null },
   };
 }

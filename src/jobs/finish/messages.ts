@@ -1,4 +1,4 @@
-import { asUser } from "../../platform/commits.ts";
+import { commitTree } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { listSeries, messageOf } from "../../runs/series/commits.ts";
 
@@ -8,12 +8,11 @@ const CLAUSE = /^(.{20,})(?<![,;:.]| and| so)(?:[,;:.] | \(| [–—-] | (?:so|w
 /** The same commits, with messages that are fit to send. Those that change nothing are left out. */
 export async function withTidyMessages(repository: Repository, start: string, tip: string): Promise<string> {
   const { git } = repository;
-  const identity = await asUser(repository);
   let parent = start;
   for (const { commit } of await listSeries(repository, start, tip)) {
     if ((await git.ask(["diff-tree", "--quiet", "-r", parent, commit])) !== undefined) continue;
     const message = tidyMessage(await messageOf(repository, commit));
-    parent = await git.run([...identity, "commit-tree", `${commit}^{tree}`, "-p", parent], message);
+    parent = await commitTree(git, commit, [parent], message);
   }
   return parent;
 }

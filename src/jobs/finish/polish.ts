@@ -2,10 +2,9 @@
 import { join } from "node:path";
 import { z } from "zod";
 import type { Criteria } from "../../core/criteria.ts";
-import { parseJson } from "../../core/json.ts";
 import { clip, count, oneLine } from "../../core/text.ts";
 import { type Repository, readCommitted, resolveCommit } from "../../platform/repository.ts";
-import { readTextIfPresent, writeAtomically } from "../../platform/text-file.ts";
+import { readJsonIfValid, writeAtomically } from "../../platform/text-file.ts";
 import { foldRepairs, isChangelog, listSeries } from "../../runs/series/commits.ts";
 import { isTestFile } from "../../toolchains/file-kinds.ts";
 import { type AssistRequest, withAssistant } from "../assist.ts";
@@ -34,7 +33,7 @@ export async function polish(request: PolishRequest): Promise<Polished | undefin
   const { repository, base, tip, name, report } = request;
   const file = join(request.runDir, "finish.json");
   const given = `${base} ${await repository.git.run(["rev-parse", `${tip}^{tree}`])}`;
-  const earlier = parseJson(polishedSchema, readTextIfPresent(file) ?? "");
+  const earlier = readJsonIfValid(file, polishedSchema);
   if (earlier?.given === given && (await resolveCommit(repository, earlier.tip))) return earlier;
 
   const prompt = await promptFor(request);

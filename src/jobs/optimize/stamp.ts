@@ -1,10 +1,9 @@
-// A doc that `pawl optimize` wrote says so in a comment, by which a later call knows whether it may write it again.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 const STAMP = /^# Written by pawl optimize, and never rewritten once you edit it\. \((\w{8})-(\w{8})\)\n/m;
 
 function digest(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 8);
+  return hash("sha256", JSON.stringify(value)).slice(0, 8);
 }
 
 /** `request` is what the user asked for. */

@@ -3,7 +3,7 @@
 import { basename } from "node:path";
 import { PawlError } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
-import { addedPaths, asUser } from "../../platform/commits.ts";
+import { addedPaths, commitTree } from "../../platform/commits.ts";
 import { isAncestor, resolveCommit } from "../../platform/repository.ts";
 import { BENCHMARK_TRAILER, benchmarkCommandOf } from "../../runs/git/trailers.ts";
 import { branchOf } from "../../runs/record/records.ts";
@@ -46,8 +46,7 @@ export async function writeBenchmark(request: BenchmarkRequest): Promise<Written
   const { snapshot, command } = await takeTurns(request);
   // An agent that names one of the project's own benchmarks gets an empty commit, which records its choice.
   const message = `${subject}\n\n${BENCHMARK_TRAILER}: ${command}\n`;
-  const commitTree = [...(await asUser(repository)), "commit-tree", `${snapshot}^{tree}`, "-p", base];
-  const commit = await repository.git.run(commitTree, message);
+  const commit = await commitTree(repository.git, snapshot, [base], message);
   await repository.git.run(["branch", "--force", "--no-track", branch, commit]);
   return { command, commit };
 }

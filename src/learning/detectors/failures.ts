@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { ErrorClass, Failure } from "../../core/insight.ts";
 import type { TraceEvent } from "../../core/trace.ts";
 import { type Action, actionsOf, missingProgramIn } from "./actions.ts";
@@ -48,7 +48,7 @@ export function isCodeFault({ output }: Action): boolean {
 }
 
 export function shortHash(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 12);
+  return hash("sha256", text).slice(0, 12);
 }
 
 function normalizeMessage(message: string): string {

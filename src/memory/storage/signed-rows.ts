@@ -1,4 +1,4 @@
-import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import { createHmac, hash, randomBytes, timingSafeEqual } from "node:crypto";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { codeOf, PawlError } from "../../core/errors.ts";
 import type { Lesson } from "../../core/lesson.ts";
@@ -121,7 +121,7 @@ export function readKey(path: string): SigningKey | undefined {
   const secret = existsSync(path) ? readFileSync(path) : undefined;
   if (secret?.length !== KEY_BYTES) return undefined;
   return {
-    id: createHash("sha256").update(secret).digest("hex").slice(0, 16),
+    id: hash("sha256", secret).slice(0, 16),
     sign: ({ id, version, text, category, tags, source, quote, createdAt }) =>
       createHmac("sha256", secret)
         .update(JSON.stringify([id, version, text, category, tags, source, quote, createdAt]))

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PawlError } from "../../core/errors.ts";
-import { checkedOutIn, isMerged, rebase } from "../../platform/commits.ts";
+import { checkedOutIn, isMerged, rebase, requireNotCheckedOut } from "../../platform/commits.ts";
 import { namesIn } from "../../platform/paths.ts";
 import { isAncestor, type Repository, resolveCommit } from "../../platform/repository.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
@@ -55,12 +55,7 @@ export class Branch {
       `refs/pawl/${journal.name}/`,
     ]);
     this.lastRef = refs.split("\n").reduce((last, n) => Math.max(last, Number(n) || 0), 0);
-    const worktree = await checkedOutIn(repository, this.ref);
-    if (worktree) {
-      throw new PawlError(
-        `${journal.record.branch} is checked out in ${worktree}, and Pawl never moves a branch under you. Switch to another branch there.`,
-      );
-    }
+    await requireNotCheckedOut(repository, journal.record.branch);
     const tip = await resolveCommit(repository, this.ref);
     if (!tip) return this.startFrom(head, undefined);
     if (!journal.record.branchAt) {

@@ -5,7 +5,7 @@ import { PawlError, UsageError } from "../../core/errors.ts";
 import { count, oneLine } from "../../core/text.ts";
 import type { JudgedCommit, Verdict } from "../../core/verdict.ts";
 import { addedSecret } from "../../gates/secrets.ts";
-import { asUser, changedPaths, checkedOutIn, rebase } from "../../platform/commits.ts";
+import { changedPaths, commitTree, rebase, requireNotCheckedOut } from "../../platform/commits.ts";
 import { type Repository, resolveCommit } from "../../platform/repository.ts";
 import type { Secrets } from "../../platform/secrets.ts";
 import { type FinishedAttempt, isOnBranch, type RunRecord } from "../record/records.ts";
@@ -42,11 +42,7 @@ export async function overrule(
     const tip = await resolveCommit(repository, ref);
     if (!tip)
       throw new UsageError(`${run.branch} no longer exists. If you have merged it, use git revert or git cherry-pick.`);
-    const worktree = await checkedOutIn(repository, ref);
-    if (worktree)
-      throw new PawlError(
-        `${run.branch} is checked out in ${worktree}, and Pawl never moves a branch under you. Switch to another branch there.`,
-      );
+    await requireNotCheckedOut(repository, run.branch);
 
     const view = await viewBranch(git, run, stored);
     const commit = await commitFor(repository, run, view, request);
@@ -137,10 +133,9 @@ function changesOf(verb: Overrule["verb"], attempt: FinishedAttempt, part?: Judg
 
 /** Undefined if one conflicts. */
 async function applyAll(repository: Repository, verb: Overrule["verb"], changes: Change[], head: string) {
-  const identity = await asUser(repository);
   const inverse = async ({ base, commit }: Change) => ({
     base: commit,
-    commit: await repository.git.run([...identity, "commit-tree", `${base}^{tree}`, "-p", commit], "Undo"),
+    commit: await commitTree(repository.git, base, [commit], "Undo"),
   });
   let tip: string | undefined = head;
   for (const change of verb === "drop" ? changes.toReversed() : changes)

@@ -173,6 +173,10 @@ export function isOnBranch({ verdict, dropped }: FinishedAttempt): boolean {
   return verdict.status === "kept" && dropped === undefined;
 }
 
+export function isPromising({ verdict }: FinishedAttempt): boolean {
+  return verdict.status === "discarded" && verdict.promising;
+}
+
 /** An attempt's commits as they stand, after what the user has dropped and taken. */
 export function commitRows({ verdict, dropped }: FinishedAttempt): JournalRow["commits"] {
   return (verdict.commits ?? []).map(({ commit, subject, lines, change, kept, reason, overruled }) => ({

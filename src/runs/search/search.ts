@@ -5,7 +5,7 @@ import type { Metric } from "../../core/metric.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Stop } from "../../core/stop.ts";
 import { oneLine } from "../../core/text.ts";
-import { asUser, changedPaths, rebase } from "../../platform/commits.ts";
+import { changedPaths, commitTree, rebase } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { commitMessage } from "../git/trailers.ts";
 import type { Journal } from "../record/journal.ts";
@@ -51,8 +51,8 @@ export class Search {
   async snapshot(attempt: WorkedAttempt): Promise<Snapshot | undefined> {
     const { repository, journal } = this;
     if (!attempt.stack) return undefined;
-    const args = [...(await asUser(repository)), "commit-tree", `${attempt.stack.merged}^{tree}`, "-p", attempt.base];
-    const commit = await repository.git.run(args, commitMessage(journal.name, attempt));
+    const message = commitMessage(journal.name, attempt);
+    const commit = await commitTree(repository.git, attempt.stack.merged, [attempt.base], message);
     return { commit, changed: await changedPaths(repository, attempt.base, commit), warnings: [] };
   }
 

@@ -1,7 +1,7 @@
 import type { Candidate } from "../../core/judge.ts";
 import { count } from "../../core/text.ts";
 import { addCost } from "../../core/trace.ts";
-import { isStopped, unscoredDiscard, type Verdict } from "../../core/verdict.ts";
+import { isStopped, unscoredDiscard, type Verdict, withOpening } from "../../core/verdict.ts";
 import { type Evaluated, removeFault } from "./faults.ts";
 import { leaveOutUnpaid, type Pricing } from "./pricing.ts";
 import type { Series } from "./series.ts";
@@ -66,13 +66,11 @@ function withCommits(series: Series, verdict: Verdict, commits: NonNullable<Verd
   const isPart = included.length > 0 && included.length < members.length;
   const opening = isPart ? `with ${included.length} of its ${count(members.length, "commit")}, ` : "";
   return {
-    ...verdict,
+    ...withOpening(opening, verdict),
     // Its ref holds more than what came close.
     ...(isPart && verdict.status === "discarded" && { promising: false }),
     commits,
     blamed: undefined,
-    reason: opening + verdict.reason,
-    feedback: { ...verdict.feedback, reason: opening + verdict.feedback.reason },
     // A probe guards later attempts, whatever became of the other commits.
     probe: verdict.probe ?? members.find(({ out }) => out?.stop?.probe)?.out?.stop?.probe,
   };

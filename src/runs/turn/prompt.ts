@@ -1,12 +1,12 @@
 import type { DroppedChange } from "../../core/judge.ts";
-import { clip, oneLine } from "../../core/text.ts";
+import { clip, fitting, oneLine } from "../../core/text.ts";
 import type { Protection } from "../../gates/protection/paths.ts";
 import type { Profile } from "../../measure/profile/profile.ts";
 import { droppedChanges } from "../git/overrules.ts";
 import type { Job } from "../job.ts";
 import type { RunLearning } from "../learning.ts";
 import type { Journal } from "../record/journal.ts";
-import { commitLines, commitRows, type FinishedAttempt, isOnBranch, refOf } from "../record/records.ts";
+import { commitLines, commitRows, type FinishedAttempt, isOnBranch, isPromising, refOf } from "../record/records.ts";
 import { LEAST_STEPS } from "../search/side-lines.ts";
 import type { NextAttempt } from "../search/strategy.ts";
 import type { HistoryFiles } from "./history-files.ts";
@@ -190,10 +190,6 @@ function statusWord({ status, feedback }: FinishedAttempt["verdict"]): string {
   return feedback.inconclusive ? "inconclusive" : status;
 }
 
-function isPromising({ verdict }: FinishedAttempt): boolean {
-  return verdict.status === "discarded" && verdict.promising;
-}
-
 function inBrief({ n, summary, verdict }: FinishedAttempt): string {
   return `- #${n} ${statusWord(verdict)}: ${oneLine(summary, 100) || "(no summary)"}. ${oneLine(verdict.feedback.reason, 140)}`;
 }
@@ -227,11 +223,7 @@ function clipBytes(text: string, limit: number): string {
 
 /** As many entries as fit, from the first on. */
 function section(heading: string, entries: string[], budget: number): string {
-  let used = 0;
-  const fitting = entries.filter((entry) => {
-    used += Buffer.byteLength(entry) + 1;
-    return used <= budget;
-  });
   if (entries.length === 0) return "";
-  return [`## ${heading}`, ...fitting, ...(fitting.length < entries.length ? ["(and more)"] : [])].join("\n");
+  const shown = fitting(entries, budget);
+  return [`## ${heading}`, ...shown, ...(shown.length < entries.length ? ["(and more)"] : [])].join("\n");
 }

@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { delimiter, dirname, join, relative } from "node:path";
 import { SECOND } from "../../core/duration.ts";
-import { shellQuote } from "../../core/text.ts";
+import { escapeRegExp, shellQuote } from "../../core/text.ts";
 import { collect } from "../../platform/output.ts";
 import { type Env, isInside, namesIn, which } from "../../platform/paths.ts";
 import { startProcess } from "../../platform/process.ts";
@@ -241,5 +241,5 @@ function pathsInto(root: string, virtualenv: string): string[] {
 
 /** A path at or below `root`, on a line of its own or in quotes. */
 function pathPattern(root: string): RegExp {
-  return new RegExp(`(?<=^|['"])${root.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(/[^'"\\r\\n]*)?(?=['"]|$)`, "gm");
+  return new RegExp(`(?<=^|['"])${escapeRegExp(root)}(/[^'"\\r\\n]*)?(?=['"]|$)`, "gm");
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { privateDir } from "../../../platform/paths.ts";
@@ -51,5 +51,5 @@ function trustFile({ storeDir }: Workspace): string {
 }
 
 function fingerprint(scripts: string[]): string {
-  return createHash("sha256").update(JSON.stringify(scripts)).digest("hex");
+  return hash("sha256", JSON.stringify(scripts));
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import {
   accessSync,
   chmodSync,
@@ -61,7 +61,7 @@ export function asFolder(found: FoundFile): FoundFile {
 /** By content, since timestamps miss a quick second change and flag a mere touch. */
 export function fingerprint({ real, stats }: FoundFile): string {
   if (stats.size > WHOLE_LIMIT) return `${stats.size}@${stats.mtimeMs}`;
-  return createHash("sha256").update(readFileSync(real)).digest("base64");
+  return hash("sha256", readFileSync(real), "base64");
 }
 
 const DIFF_TIMEOUT_MS = 500;
