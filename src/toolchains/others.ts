@@ -1,5 +1,6 @@
 // The little that Pawl knows of languages that have no module.
-import { captures } from "./manifests.ts";
+
+import { captures } from "../core/text.ts";
 import type { Toolchain } from "./toolchain.ts";
 
 export const others: Toolchain[] = [

@@ -1,10 +1,4 @@
-import {
-  addObservation,
-  chanceOfWithholding,
-  decide,
-  FREE_USES,
-  noEvidence,
-} from "../../src/learning/trials/sequential-test.ts";
+import { addObservation, chanceOfWithholding, decide, FREE_USES } from "../../src/learning/trials/sequential-test.ts";
 import { seeded } from "../support/random.ts";
 
 /**
@@ -44,7 +38,9 @@ export function caughtWithin(ends, kind, limit) {
 }
 
 function run(lessons, attempts, rateOf, random, untilFirstEnds = false) {
-  const trials = Array.from({ length: lessons }, () => ({ evidence: noEvidence() }));
+  const trials = Array.from({ length: lessons }, () => ({
+    evidence: { given: { good: 0, bad: 0 }, withheld: { good: 0, bad: 0 }, strata: [], streak: 0 },
+  }));
   let kept = 0;
   for (let attempt = 1; attempt <= attempts && !(untilFirstEnds && trials[0].kind); attempt++) {
     const chances = trials.map(({ kind, evidence }) =>

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { DAY, SECOND } from "../../core/duration.ts";
 import { parseJson } from "../../core/json.ts";
+import { tomlValues } from "../../core/toml.ts";
 import type { Tokens } from "../../models/prices.ts";
 import { lines } from "../../platform/output.ts";
 import { type Env, userHome } from "../../platform/paths.ts";
@@ -61,8 +62,8 @@ export function codexConfig(env: Env): string {
 
 /** A string at the top level of Codex's config.toml. */
 export function configValue(env: Env, key: string): string | undefined {
-  const [topLevel = ""] = codexConfig(env).split(/^\s*\[/m);
-  return new RegExp(`^\\s*${key}\\s*=\\s*["']([^"']+)`, "m").exec(topLevel)?.[1];
+  const [value] = tomlValues(codexConfig(env), key);
+  return typeof value === "string" && value ? value : undefined;
 }
 
 /**

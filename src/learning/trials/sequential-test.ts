@@ -52,10 +52,6 @@ const EFFECTS = RATES.flatMap((high) =>
   RATES.filter((low) => logit(high) - logit(low) > 1.2).map((low) => ({ high, low })),
 );
 
-export function noEvidence(): Evidence {
-  return { ...noOutcomes(), strata: [], streak: 0 };
-}
-
 function noOutcomes(): Outcomes {
   return { given: { good: 0, bad: 0 }, withheld: { good: 0, bad: 0 } };
 }

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { captures } from "../manifests.ts";
+import { captures } from "../../core/text.ts";
 import { perf } from "../perf.ts";
 import type { FileChange, Toolchain } from "../toolchain.ts";
 import { pprof } from "./profiler.ts";

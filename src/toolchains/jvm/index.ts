@@ -1,4 +1,4 @@
-import { captures } from "../manifests.ts";
+import { captures } from "../../core/text.ts";
 import type { Toolchain } from "../toolchain.ts";
 import { flightRecorder } from "./profiler.ts";
 import { BENCHMARK_FILES, EXTENSIONS, gradle, maven } from "./project.ts";

@@ -1,9 +1,9 @@
 import { join, posix } from "node:path";
 import { shellQuote } from "../../core/text.ts";
+import { tomlValues } from "../../core/toml.ts";
 import { isInside, which } from "../../platform/paths.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
 import { isBenchmarkScript, type ProjectFolder } from "../folder.ts";
-import { tomlValues } from "../manifests.ts";
 import type { Conventions, ProjectKind } from "../toolchain.ts";
 import { checkCommands } from "./checks.ts";
 import { testCommands } from "./tests.ts";

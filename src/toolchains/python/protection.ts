@@ -1,4 +1,5 @@
-import { captures, tomlKeys, tomlSettings, tomlValues } from "../manifests.ts";
+import { captures } from "../../core/text.ts";
+import { tomlKeys, tomlSettings, tomlValues } from "../../core/toml.ts";
 import type { FileChange, Protection, Toolchain } from "../toolchain.ts";
 
 export const dependencies: Toolchain["dependencies"] = [

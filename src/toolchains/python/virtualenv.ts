@@ -14,12 +14,12 @@ import {
 import { delimiter, dirname, join, relative } from "node:path";
 import { SECOND } from "../../core/duration.ts";
 import { escapeRegExp, shellQuote } from "../../core/text.ts";
+import { tomlValues } from "../../core/toml.ts";
 import { collect } from "../../platform/output.ts";
 import { type Env, isInside, namesIn, which } from "../../platform/paths.ts";
 import { startProcess } from "../../platform/process.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
-import { tomlValues } from "../manifests.ts";
 import type { LocalEnvironment } from "../toolchain.ts";
 
 // An editable install names the user's tree by its absolute path, and a copy of a virtualenv would be large and still

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { tomlValues } from "../../core/toml.ts";
 import { type Env, userHome } from "../../platform/paths.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
-import { tomlValues } from "../manifests.ts";
 import type { Environment } from "../toolchain.ts";
 
 export const environment: Environment = {

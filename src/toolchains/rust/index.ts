@@ -1,4 +1,4 @@
-import { tomlKeys } from "../manifests.ts";
+import { tomlKeys } from "../../core/toml.ts";
 import { perf } from "../perf.ts";
 import type { Toolchain } from "../toolchain.ts";
 import { environment } from "./environment.ts";

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { shellQuote } from "../../core/text.ts";
+import { tomlValues } from "../../core/toml.ts";
 import { Chores } from "../chores.ts";
 import type { ProjectFolder } from "../folder.ts";
-import { tomlValues } from "../manifests.ts";
 import type { ProjectKind } from "../toolchain.ts";
 import { testCommands } from "./tests.ts";
 

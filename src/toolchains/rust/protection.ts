@@ -1,4 +1,4 @@
-import { tomlSettings } from "../manifests.ts";
+import { tomlSettings } from "../../core/toml.ts";
 import type { Protection } from "../toolchain.ts";
 
 const TEST_SETTINGS = [

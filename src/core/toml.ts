@@ -1,10 +1,5 @@
 import { parse, TomlError } from "smol-toml";
 
-/** The first group of each match. */
-export function captures(text: string, pattern: RegExp): string[] {
-  return [...text.matchAll(pattern)].map(([, name = ""]) => name);
-}
-
 /** The values at a dotted path in a TOML file, where `*` is any key. A broken file has none. */
 export function tomlValues(text: string | undefined, ...paths: string[]): unknown[] {
   try {
