@@ -208,7 +208,7 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     const outputs = ENVIRONMENTS.flatMap(({ privateOutput }) => privateOutput?.(repository.root, env) ?? []);
     const own = [...this.privatePaths(), ...outputs];
     const built = await setOutputAside(clone, this.stateDir, base);
-    const hidden = [...own, ...built];
+    const hidden = [...own, ...built, ...(config.artifacts ?? []).map((path) => join(path, "."))];
     clone.hide(hidden);
     const [isEditable, isProtected] = [globMatcher(config.edit ?? ["**"]), globMatcher(config.protect ?? [])];
     const isClosed = (path: string) => isProtected(path) || !isEditable(path);

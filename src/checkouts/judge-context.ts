@@ -2,8 +2,10 @@ import type { SizesRequest } from "../core/generator.ts";
 import type { TaskRecord } from "../core/judge.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { CommandFailure, SizeComparison } from "../core/verdict.ts";
+import type { Env } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
+import type { Artifacts } from "./artifacts.ts";
 import type { MeasuringCheckout } from "./checkout.ts";
 
 /** What a judge and the gates can use. Its members may change between two evaluations, so read them when needed. */
@@ -11,6 +13,11 @@ export interface JudgeContext {
   repository: Repository;
   /** Two checkouts that no agent touches. */
   checkouts: [MeasuringCheckout, MeasuringCheckout];
+  /** With `slots`, the variables of each, and two checkouts of its own. */
+  slots?: { env: Env; checkouts: [MeasuringCheckout, MeasuringCheckout] }[];
+  /** Lets other attempts be evaluated while `task` runs, so the incumbent may have changed when it returns. */
+  aside?<T>(task: () => Promise<T>): Promise<T>;
+  artifacts?: Artifacts;
   /** For tests and probes, so that nothing which they write reaches a measurement. */
   gateCheckout: MeasuringCheckout;
   /** The reviewer's, with its environment and config, and the folder of its transcripts. */

@@ -115,9 +115,9 @@ async function subjectOf(flags: Flags, repository: Repository): Promise<Subject>
     const workspace = workspaceOf(repository, process.env);
     const { experiment } = loadExperiment(await pickDoc(doc, {}, workspace, loadConfig(workspace)), workspace);
     // An agent may be the one who asks.
-    const visible = experiment.metrics.filter(({ holdout }) => !holdout);
+    const visible = experiment.metrics.filter(({ holdout, onlyLimit }) => !holdout && !onlyLimit);
     if (visible.length === 0)
-      throw new UsageError(`${experiment.file}: every metric is a holdout, and compare shows none.`);
+      throw new UsageError(`${experiment.file}: every metric is a holdout or only a limit, and compare shows none.`);
     const metrics = visible.map((metric) => ({ ...metric, minGain: minGain ?? metric.minGain }));
     return { metrics, checkout: over(experiment.checkout) };
   }

@@ -4,8 +4,10 @@ import { Builds } from "../checkouts/builds.ts";
 import { PawlError, UsageError } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
 import { planDirectory } from "../jobs/experiment/discovery.ts";
+import { loadExperiment } from "../jobs/experiment/doc.ts";
 import type { Experiment } from "../jobs/experiment/experiment.ts";
 import { addGenerator, fromRoot, keepsDoc, type Setting, writeDoc } from "../jobs/optimize/doc.ts";
+import { offerPawlSeed, type Score } from "../jobs/optimize/training.ts";
 import { loadConfig } from "../platform/config.ts";
 import { requireRepository } from "../platform/repository.ts";
 import { readTextIfPresent } from "../platform/text-file.ts";
@@ -27,6 +29,8 @@ import { withRunStore } from "./workspace-runs.ts";
 interface Flags extends ExperimentFlags {
   goal?: string;
   tests?: string;
+  score?: string;
+  direction?: Score["direction"];
   name: string;
   run: boolean;
   finish: boolean;
@@ -41,6 +45,8 @@ export function define(command: Command): void {
       "what should get faster; without a command, an agent first writes a benchmark for it",
       nonEmpty,
     )
+    .option("--score <name>", "improve the number of this name that the command prints, and not its time", nonEmpty)
+    .option("--direction <direction>", "with --score, which way is better: minimize or maximize", direction)
     .option("--tests <command>", "how to run the tests (default: as the project does)", nonEmpty)
     .option("--name <name>", "the name of the doc and the branch", experimentName, "optimize")
     .option("-y, --yes", "start without asking")
@@ -55,6 +61,20 @@ export function define(command: Command): void {
 function experimentName(text: string): string {
   if (/^\w[\w.-]{0,99}$/.test(text)) return runNameOf(`${text.replace(/\.md$/i, "")}.md`);
   throw new InvalidArgumentError("Give up to 100 letters, digits, dots and dashes.");
+}
+
+function direction(text: string): Score["direction"] {
+  const known = (["minimize", "maximize"] as const).find((each) => each === text.toLowerCase());
+  if (!known) throw new InvalidArgumentError("Give minimize or maximize.");
+  return known;
+}
+
+function scoreOf({ score: name, direction }: Flags, command: string | undefined): Score | undefined {
+  if (name && direction && command) return { name, direction };
+  if (!name && !direction) return undefined;
+  throw new UsageError(
+    '--score, --direction and a command go together, as in: pawl optimize "python train.py" --score val_loss --direction minimize',
+  );
 }
 
 /** Undefined where nobody can answer. */
@@ -92,7 +112,11 @@ async function optimize(typed: string | undefined, flags: Flags): Promise<void> 
   };
   try {
     if (flags.agreed || (await untilInterrupted(ready).finally(stopAsking)))
-      await runAndFinish(file, flags, options.builds);
+      await runAndFinish(
+        file,
+        isExpensive(loadExperiment(file, workspace).experiment) ? { ...flags, finish: false } : flags,
+        options.builds,
+      );
   } finally {
     await options.builds.close();
   }
@@ -114,7 +138,7 @@ async function prepare(typed: string | undefined, flags: Flags, user: User, sett
   const { repository, store, file, signal } = setting;
   const { name, goal } = flags;
   const [command, tests] = [typed, flags.tests].map((given) => given && fromRoot(given, repository, setting.cwd));
-  const request = { command, tests, goal };
+  const request = { command, tests, goal, score: scoreOf(flags, command) };
   if (store.isRunning(name)) throw alreadyRunning(name);
   const started = store.lastNumber(name) > 0;
 
@@ -127,13 +151,14 @@ async function prepare(typed: string | undefined, flags: Flags, user: User, sett
   const checked = await checkExperiment(file, flags);
   const { experiment } = checked.doc;
   // A run begins with the same measurements, so they are only taken first for someone who will read them.
-  if (user || !flags.run)
+  if ((user || !flags.run) && !isExpensive(experiment))
     for (const line of await measureOnce(checked, signal, setting)) (flags.json ? note : print)(line);
-  const unguarded = warnOfMissingTests(experiment);
+  const unguarded = !isExpensive(experiment) && warnOfMissingTests(experiment);
   const resume = `pawl experiment run ${shellQuote(name)}`;
   // A generator costs a turn, so it waits for the user's yes.
   const agree = async () => {
-    if (!started) await addGenerator(setting);
+    const agrees = async (question: string) => user?.confirm(question, signal) ?? Boolean(flags.yes);
+    if (!started) await (isExpensive(experiment) ? offerPawlSeed(experiment, setting, agrees) : addGenerator(setting));
     setting.steps?.begin(undefined);
     return true;
   };
@@ -174,6 +199,11 @@ async function chooseBenchmark(benchmarks: string[], flags: Flags, user: User, s
     if (Object.hasOwn(choices, Number(answer || 1) - 1)) return choices[Number(answer || 1) - 1];
   }
   throw new UsageError('Name one, as in pawl optimize "COMMAND", or give --yes for the first.');
+}
+
+/** Such a doc gets no dry run and no finish, which would each cost more trainings. */
+function isExpensive({ metrics }: Experiment): boolean {
+  return metrics.some(({ expensive }) => expensive);
 }
 
 /** Says whether nothing at all guards behaviour. */

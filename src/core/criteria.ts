@@ -31,6 +31,8 @@ export interface Criteria {
   lineCost?: number;
   /** Set if the user gave none. A slow suite then gets the time that it needs. */
   timeoutIsDefault?: boolean;
+  /** The variables of each measurement that may run beside the others. */
+  slots?: Record<string, string>[];
   review?: ReviewSettings;
   /** False under `--no-sandbox`. */
   sandbox?: boolean;
@@ -57,6 +59,8 @@ export interface CheckoutConfig {
   linkWritable?: string[];
   /** The generators of inputs that `same_output` names, by their folders from the repository's root. */
   generators?: Record<string, GeneratorFiles>;
+  /** The files and folders that a metric's run makes, of which the best commit's are held on to. */
+  artifacts?: string[];
   setup?: string;
   build?: string;
   /** The paths that the brief names. Those of ignored task lists are copied too. */

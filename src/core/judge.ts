@@ -92,7 +92,10 @@ export interface AuditRequest {
   author?: string;
 }
 
-/** Decides whether a candidate that has passed the gates is better. Its methods are never called concurrently. */
+/** A keep has landed while a candidate waited or ran in a slot. It must be judged again, on top of that keep. */
+export class IncumbentMoved extends Error {}
+
+/** Decides whether a candidate that has passed the gates is better. Calls overlap only while one is `aside`. */
 export interface Judge {
   /** Throws `RunStopped` if the incumbent cannot be measured. */
   baseline(incumbent: string, checks?: CheckResult[]): Promise<void>;

@@ -47,6 +47,12 @@ export interface Metric {
   noise?: Amount;
   /** The worsening that is tolerated; for a stable metric, the move either way. */
   delta?: Amount;
+  /** No keep may score above `max` or below `min`. A metric that is only such a limit counts as stable, and may move. */
+  max?: number;
+  min?: number;
+  onlyLimit?: boolean;
+  /** The run is done once the incumbent scores this well. */
+  target?: number;
   holdout: boolean;
   /** For a metric that Pawl adds by itself: it can stop a keep, and never earns one. */
   vetoOnly?: boolean;

@@ -46,6 +46,7 @@ export interface Standing {
   metric: string;
   direction: Direction;
   holdout: boolean;
+  onlyLimit?: boolean;
   /** At the commit that the branch started from, and at the incumbent. */
   start: number;
   current: number;

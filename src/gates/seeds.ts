@@ -1,10 +1,12 @@
 // A seed is no idea: another one gives another score, and the best of many is only luck.
+import type { Criteria } from "../core/criteria.ts";
 import { improvesPrintedScore } from "../core/metric.ts";
 import { oneLine } from "../core/text.ts";
 import { unmeasured } from "../core/verdict.ts";
 import { type Repository, readCommitted } from "../platform/repository.ts";
 import { isTestFile, toolchainOf } from "../toolchains/file-kinds.ts";
 import type { CreateGate } from "./gate.ts";
+import { protectionOf } from "./protection/protection.ts";
 
 /** `seed`, `RANDOM_SEED`, `setSeed`, `seed_everything` and their kin, but not `num_seeds`. */
 const NAME =
@@ -12,12 +14,13 @@ const NAME =
 /** A name, and what gives it a value: a call, `=` after any type, `:`, or the space after an option. */
 const GIVEN = /(--)?\b([A-Za-z]\w*)["']?\]?(\(|\s*(?::\s*[\w[\] |]+?\s*)?=(?!=)|\s*:=?|\s+(?=\d)|, (?=.*\bdefault))/g;
 const NUMBER = /(?<![\w.])(0x[\da-f_]+|\d[\d_]*)(?:[ul]{1,3}|[ui](?:32|64))?(?!\w|\.\d)/gi;
+const OF_DATA = /data|split|fold|hash|(?<![a-z])(e?val(id\w*)?|test)(?![a-z])/i;
 const PROSE = /\.(md|rst|lock)$/i;
 const LONGEST_LINE = 500;
 const MOST_FILES = 200;
 
 /** A number that is given to something named like a seed. */
-export interface Seed {
+interface Seed {
   name: string;
   number: string;
   isCall: boolean;
@@ -27,7 +30,7 @@ export interface Seed {
   column: number;
 }
 
-export function seedsIn(path: string, text: string): Seed[] {
+function seedsIn(path: string, text: string): Seed[] {
   if (PROSE.test(path) || isTestFile(path) || text.includes("\0")) return [];
   const comment = toolchainOf(path)?.comment ?? "#";
   return text.split("\n").flatMap((whole, index) => {
@@ -57,9 +60,18 @@ function expressionAt(text: string): string {
 }
 
 /** Rejects a candidate that changes a seed, fixes one, or stops taking it from Pawl. */
-export const seedsGate: CreateGate = ({ metrics }, { repository }) => {
-  if (!improvesPrintedScore(metrics)) return undefined;
+export const seedsGate: CreateGate = (criteria, { repository, report }) => {
+  if (!improvesPrintedScore(criteria.metrics)) return undefined;
+  let hasLooked = false;
   return {
+    async baseline(incumbent) {
+      const [seed] = hasLooked ? [] : await fixedSeeds(criteria, repository, incumbent);
+      hasLooked = true;
+      const example = seed && toolchainOf(seed.path)?.pawlSeed?.expression(seed.number);
+      if (seed) report.warn(`${describeFixedSeed(seed)} Take it from PAWL_SEED${example ? `, as in ${example}` : ""}.`);
+      return [];
+    },
+
     async check({ base, commit, changed }) {
       const paths = await mentioningSeeds(repository, [base, commit], changed.slice(0, MOST_FILES));
       const [before, after] = [await read(repository, base, paths), await read(repository, commit, paths)];
@@ -69,6 +81,31 @@ export const seedsGate: CreateGate = ({ metrics }, { repository }) => {
     },
   };
 };
+
+export type FixedSeed = Seed & { path: string };
+
+/** The seeds in the files that attempts may change, unless the project takes one from Pawl. That of the data is meant to be fixed. */
+export async function fixedSeeds(criteria: Criteria, repository: Repository, commit: string): Promise<FixedSeed[]> {
+  const paths = (await mentioningSeeds(repository, [commit], ["."])).filter((path) => toolchainOf(path));
+  const files = await read(repository, commit, paths.slice(0, MOST_FILES));
+  if (heedsPawl(files)) return [];
+  const found: FixedSeed[] = [];
+  const protection = protectionOf(criteria, repository);
+  for (const [path, text] of files) {
+    const lines = text.split("\n");
+    const seeds = seedsIn(path, text).filter(
+      ({ name, line }) => /seed/i.test(name) && !OF_DATA.test(lines[line - 1] ?? ""),
+    );
+    if (seeds.length === 0 || (await (await protection(commit)).violation({ base: commit, commit, changed: [path] })))
+      continue;
+    found.push(...seeds.map((seed) => ({ ...seed, path })));
+  }
+  return found;
+}
+
+export function describeFixedSeed({ path, line, number }: FixedSeed): string {
+  return `${oneLine(path)}:${line} fixes the seed at ${number}. Any edit can roll the dice again, and luck would pass for a gain.`;
+}
 
 type Files = [path: string, text: string][];
 
@@ -85,12 +122,15 @@ export function changeOfSeed(before: Files, after: Files): string | undefined {
   // A new constant may be a hash function's. Only a call makes it the seed of the run.
   const seed = added.find(({ isCall, number }) => gone.length > 0 || (isCall && !numbers.has(number)));
   if (seed) return `it gives ${seed.name} the new number ${seed.number} at ${oneLine(seed.path)}:${seed.line}`;
-  const heeds = (files: Files) => files.some(([path, text]) => !PROSE.test(path) && text.includes("PAWL_SEED"));
-  return heeds(before) && !heeds(after) ? "it no longer takes its seed from PAWL_SEED" : undefined;
+  return heedsPawl(before) && !heedsPawl(after) ? "it no longer takes its seed from PAWL_SEED" : undefined;
+}
+
+function heedsPawl(files: Files): boolean {
+  return files.some(([path, text]) => !PROSE.test(path) && text.includes("PAWL_SEED"));
 }
 
 /** Those of the paths that may hold a seed in one of the commits. Git skips binary files. */
-export async function mentioningSeeds({ git }: Repository, commits: string[], paths: string[]): Promise<string[]> {
+async function mentioningSeeds({ git }: Repository, commits: string[], paths: string[]): Promise<string[]> {
   if (paths.length === 0) return [];
   const search = ["--literal-pathspecs", "grep", "-lIiEz", "seed|random_?state|rng|srand", ...commits, "--", ...paths];
   const found = (await git.ask(search))?.split("\0").filter(Boolean) ?? [];

@@ -1,5 +1,6 @@
 // Decides whether a candidate is kept: exact metrics first, then noisy ones, and then the checks that only a keep needs.
 
+import jStat from "jstat";
 import type { Candidate } from "../core/judge.ts";
 import { confirmExact, exactOutcome, measureExact } from "./exact.ts";
 import { ExpensiveComparison } from "./expensive.ts";
@@ -8,7 +9,7 @@ import { CandidateFailed, type MetricRunner } from "./metric-runner.ts";
 import { type CalibratedMetric, isExpensive } from "./metric-state.ts";
 import { NoisyComparison } from "./noisy.ts";
 import { lossesSinceBest, slowerBenchmarks } from "./regressions.ts";
-import type { Decision, MetricResult } from "./verdict.ts";
+import { type Decision, limitBroken, type MetricResult } from "./verdict.ts";
 
 /** A candidate that flaked where the incumbent never has is run this many more times, and may fail one of them. */
 const FLAKE_RUNS = 5;
@@ -33,7 +34,8 @@ export async function decide(
   const directed = chain.filter(({ metric }) => metric.direction !== "stable" && !metric.vetoOnly);
 
   // Holdouts go last, since each verdict that turns on one tells the agent a little about it.
-  const ordered = chain.toSorted((a, b) => Number(a.metric.holdout) - Number(b.metric.holdout));
+  const all = chain.toSorted((a, b) => Number(a.metric.holdout) - Number(b.metric.holdout));
+  const ordered = all.filter(({ metric }) => !metric.onlyLimit);
   for (const exact of ordered.filter(({ state }) => !state.noise)) {
     const isGuard = exact.metric.direction === "stable" || directed.length > 1;
     if (vetoes(await measureExact(runner, exact, candidate, isGuard))) return decision(false);
@@ -62,6 +64,12 @@ export async function decide(
     for (const comparison of noisy) comparison.updateState();
   }
 
+  for (const limited of all.filter(({ metric }) => (metric.max ?? metric.min) !== undefined)) {
+    const result = results.get(limited.metric.name) ?? (await measureLimit(runner, limited, candidate));
+    const beyond = limitBroken(limited.metric, result.comparison.after);
+    if (vetoes(beyond ? { ...result, outcome: "worse", beyond } : result)) return decision(false);
+  }
+
   // A test could otherwise pass by reaching the server of an agent that is still at work.
   await runner.context.quiet();
   for (const result of unconfirmed) {
@@ -72,7 +80,7 @@ export async function decide(
   }
   for (const result of [...results.values()]) {
     const { metric, state } = result;
-    if (!metric.format) continue;
+    if (!metric.format || metric.onlyLimit) continue;
     const paired = runner.pairedRuns(metric, candidate.base, candidate.commit);
     const slower = await slowerBenchmarks(metric, paired, !state.noise, state.suiteLosses);
     if (slower && vetoes({ ...result, outcome: "worse", slower })) return decision(false);
@@ -80,6 +88,25 @@ export async function decide(
   }
   for (const calibrated of chain) await refuseNewFlakiness(runner, calibrated, candidate);
   return decision(true);
+}
+
+/** The mean of the candidate's runs so far, or else of a single one. */
+async function measureLimit(
+  runner: MetricRunner,
+  calibrated: CalibratedMetric,
+  { base, commit }: Candidate,
+): Promise<MetricResult> {
+  const { metric, state } = calibrated;
+  const { ms } = await runner.next(metric, runner.assign(base, commit)[1]);
+  const scores = runner.runsOf(metric, commit).map((run) => scoreOf(metric, run));
+  const comparison = {
+    metric: metric.name,
+    before: state.current,
+    after: jStat.mean(scores),
+    pairs: 1,
+    unit: state.unit,
+  };
+  return { ...calibrated, outcome: "same", comparison, newBest: true, scores, ms };
 }
 
 /** Adds to a discard the `stable` metrics that it was decided without, if one of them moved. */
@@ -103,7 +130,10 @@ async function refuseNewFlakiness(runner: MetricRunner, calibrated: CalibratedMe
   const [baseSide, candidateSide] = runner.assign(base, commit);
   const goesWrong = async (side: Side) => {
     const run = await runner.runOnce(metric, side);
-    return "reason" in run || (!state.noise && exactOutcome(calibrated, scoreOf(metric, run)).outcome === "worse");
+    return (
+      "reason" in run ||
+      (!state.noise && !metric.onlyLimit && exactOutcome(calibrated, scoreOf(metric, run)).outcome === "worse")
+    );
   };
   let failures = 0;
   for (let round = 0; round < FLAKE_RUNS && !runner.isFlaky(metric); round++) {

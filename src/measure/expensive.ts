@@ -122,6 +122,7 @@ export class ExpensiveComparison {
 
   private async runIncumbent(): Promise<void> {
     const { metric, state } = this.calibrated;
+    state.sinceRun = 0;
     const score = scoreOf(metric, await this.run(0));
     const before = jStat.mean(state.recent);
     const error = runNoise(this.noise) * Math.sqrt(1 + 1 / state.recent.length);
@@ -136,7 +137,6 @@ export class ExpensiveComparison {
     this.fresh.push(score);
     state.recent = [...state.recent, score].slice(-POOLED_RUNS);
     state.current = jStat.mean(state.recent);
-    state.sinceRun = 0;
     if (state.best.commit === this.candidate.base) state.best = { ...state.best, score: state.current };
     if (!hasDrifted) return;
     // Nothing says on which side of the drift its runs were.

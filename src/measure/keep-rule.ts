@@ -1,6 +1,6 @@
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { CheckoutConfig, Criteria } from "../core/criteria.ts";
-import type { Candidate, Contribution, Judge } from "../core/judge.ts";
+import { type Candidate, type Contribution, IncumbentMoved, type Judge } from "../core/judge.ts";
 import type { Metric } from "../core/metric.ts";
 import { RunStopped } from "../core/stop.ts";
 import { type Comparison, FRESH_TOTAL, type Standing, type Verdict } from "../core/verdict.ts";
@@ -10,7 +10,7 @@ import { outputOf } from "./curves.ts";
 import { decide, withStableMetrics } from "./decision.ts";
 import type { Failure } from "./instruments/instrument.ts";
 import { checkoutHost, type MetricHost } from "./metric-host.ts";
-import { CandidateFailed, MetricRunner, type RuleContext, type RunnerOptions } from "./metric-runner.ts";
+import { CandidateFailed, MetricRunner, type RuleContext } from "./metric-runner.ts";
 import {
   type CalibratedMetric,
   isExpensive,
@@ -23,6 +23,7 @@ import {
   withStates,
 } from "./metric-state.ts";
 import { RecordedRuns } from "./recorded-runs.ts";
+import { Slots } from "./slots.ts";
 import { isUnaffected } from "./unaffected.ts";
 import {
   describeBaseline,
@@ -41,7 +42,14 @@ export function experimentJudge(
   { metrics, checkout }: Pick<Criteria, "metrics" | "checkout">,
   context: JudgeContext,
 ): KeepRule {
-  return new KeepRule(metrics, checkoutHost(context), context, checkout);
+  const slots = context.slots?.map((slot) => ({
+    name: Object.entries(slot.env)
+      .map((entry) => entry.join("="))
+      .join(" "),
+    host: checkoutHost(context, slot),
+  }));
+  const host = checkoutHost(context, { env: context.slots?.[0]?.env ?? {}, checkouts: context.checkouts });
+  return new KeepRule(metrics, host, context, checkout, slots && new Slots(slots, context.report));
 }
 
 /** The judge of an experiment, as docs/measuring.md describes it. It reaches the machine only through its `MetricHost`. */
@@ -57,6 +65,7 @@ export class KeepRule implements Judge {
     private readonly host: MetricHost,
     private readonly context: RuleContext,
     private readonly preparation: Preparation = {},
+    private readonly slots?: Slots,
   ) {
     this.metrics = [...metrics, ...metrics.flatMap(clockGuard)];
     const state = context.state.load();
@@ -64,11 +73,15 @@ export class KeepRule implements Judge {
     this.runs = new RecordedRuns(state, () => this.save(this.saved));
   }
 
-  async baseline(incumbent: string): Promise<void> {
+  baseline(incumbent: string): Promise<void> {
+    return this.slots?.use((host) => this.calibrate(incumbent, host)) ?? this.calibrate(incumbent, this.host);
+  }
+
+  private async calibrate(incumbent: string, host: MetricHost): Promise<void> {
     this.kept(incumbent);
     const known = this.saved?.incumbent;
     const purpose = this.purposeOf(incumbent);
-    const runner = new MetricRunner(this.host, this.context, this.metrics, [], undefined, {
+    const runner = new MetricRunner(host, this.context, this.metrics, [], undefined, {
       recorder: this.runs.for(purpose),
     });
     const tracks: MetricState[] = [];
@@ -97,7 +110,7 @@ export class KeepRule implements Judge {
     this.save({ incumbent: { commit: incumbent, tracks } });
     this.recordFlakes(runner);
     const { costs, deadline, report } = this.context;
-    const ideas = deadline ? describeIdeas(this.chain(), deadline - Date.now()) : [];
+    const ideas = deadline ? describeIdeas(this.chain(), deadline - Date.now(), this.slots?.all.length) : [];
     for (const line of [...describeBaseline(this.chain(), costs), ...ideas]) report.say(line);
   }
 
@@ -120,11 +133,29 @@ export class KeepRule implements Judge {
   }
 
   async judge(candidate: Candidate, agentMs: number): Promise<Verdict> {
+    const { slots, context } = this;
+    if (this.saved?.incumbent.commit !== candidate.base || this.chain().some(({ state }) => state.stale))
+      await this.baseline(candidate.base);
+    if (!slots) return this.judgeOn(this.host, candidate, agentMs);
+    const inSlot = () => slots.use((host) => this.judgeOn(host, candidate, agentMs));
+    const verdict = await (context.aside?.(inSlot) ?? inSlot());
+    if (verdict.status === "kept" && this.saved?.incumbent.commit !== candidate.base) throw new IncumbentMoved();
+    return verdict;
+  }
+
+  /** A discard stands if the incumbent moves during its last run. No further run starts against the old one. */
+  private async judgeOn(host: MetricHost, candidate: Candidate, agentMs: number): Promise<Verdict> {
     const { base, commit } = candidate;
-    if (this.saved?.incumbent.commit !== base || this.chain().some(({ state }) => state.stale))
-      await this.baseline(base);
-    const options = { recorder: this.runs.for(this.purposeOf(base, commit)), judgesAttempt: true };
-    const [chain, runner] = [this.chain(), this.runner(candidate, options)];
+    const hasMoved = () => this.saved?.incumbent.commit !== base;
+    const chain = this.chain();
+    const runner = new MetricRunner(host, this.context, this.metrics, this.saved?.incumbent.tracks, candidate, {
+      recorder: this.runs.for(this.purposeOf(base, commit)),
+      judgesAttempt: true,
+      hasOtherSlot: () => (this.slots?.usable.length ?? 0) > 1,
+      beforeRun() {
+        if (hasMoved()) throw new IncumbentMoved();
+      },
+    });
     const withOutputs = (verdict: Verdict, failure?: Failure): Verdict => {
       const outputs = chain.flatMap((each) => this.outputOf(runner, each, commit, failure) ?? []);
       return outputs.length > 0 ? { ...verdict, outputs } : verdict;
@@ -156,7 +187,7 @@ export class KeepRule implements Judge {
       if (error instanceof CandidateFailed) return withOutputs(failedVerdict(error.failure), error.failure);
       throw error;
     } finally {
-      this.save({ incumbent: { commit: base, tracks: chain.map(({ state }) => state) }, proposed });
+      if (!hasMoved()) this.save({ incumbent: { commit: base, tracks: chain.map(({ state }) => state) }, proposed });
       this.recordFlakes(runner);
     }
   }
@@ -193,10 +224,10 @@ export class KeepRule implements Judge {
 
   /** Measured afresh: the gains on record would overstate the total, since each was kept partly for its luck. */
   async conclude(start: string, incumbent: string): Promise<string[]> {
-    const runner = this.runner();
+    const runner = this.runner(undefined, this.slots?.usable[0]?.host);
     const lines: string[] = [];
     for (const calibrated of this.chain()) {
-      if (start === incumbent || calibrated.metric.vetoOnly) continue;
+      if (start === incumbent || calibrated.metric.vetoOnly || calibrated.metric.onlyLimit) continue;
       try {
         const total = await measureTotal(runner, calibrated, start, incumbent);
         lines.push(FRESH_TOTAL + describeComparison(total));
@@ -213,8 +244,8 @@ export class KeepRule implements Judge {
     return withStates(this.metrics, this.saved?.incumbent.tracks);
   }
 
-  private runner(candidate?: Candidate, options?: RunnerOptions): MetricRunner {
-    return new MetricRunner(this.host, this.context, this.metrics, this.saved?.incumbent.tracks, candidate, options);
+  private runner(candidate?: Candidate, host = this.host): MetricRunner {
+    return new MetricRunner(host, this.context, this.metrics, this.saved?.incumbent.tracks, candidate);
   }
 
   /** Runs on record serve only for the same commits and settings. */

@@ -27,16 +27,18 @@ export interface MetricHost {
   judgesAgainst?(base: string): void;
 }
 
-export type HostContext = Pick<JudgeContext, "checkouts" | "signal" | "spend" | "requireBudget">;
+export type HostContext = Pick<JudgeContext, "checkouts" | "signal" | "spend" | "requireBudget" | "artifacts">;
 
-export function checkoutHost(context: HostContext): MetricHost {
+/** With a `slot`, commands run in its checkouts, and get its variables. */
+export function checkoutHost(context: HostContext, slot?: NonNullable<JudgeContext["slots"]>[number]): MetricHost {
+  const { checkouts } = slot ?? context;
   const paid = new Set<string>();
   const leftovers = new RunLeftovers();
   const warm = [new Set<string>(), new Set<string>()] as const;
 
   async function prepare([metric]: MetricGroup, side: Side, seed: number): Promise<InstrumentOptions | Failure> {
     if (paid.has(metric.command)) context.requireBudget();
-    const checkout = context.checkouts[side.checkout];
+    const checkout = checkouts[side.checkout];
     // A training would go on from the checkpoint of its last run.
     if (metric.expensive && warm[side.checkout].has(metric.command)) checkout.invalidate();
     if (checkout.commit !== side.commit) warm[side.checkout].clear();
@@ -51,28 +53,30 @@ export function checkoutHost(context: HostContext): MetricHost {
     };
     const layout = metric.measure || metric.format ? memoryLayout(seed, checkout.env) : {};
     const prompt = metric.expensive || metric.earlyStop ? ENVIRONMENTS.map(({ unbuffered }) => unbuffered) : [];
-    const env: Env = Object.assign({ PAWL_SEED: String(seed) }, layout, ...prompt);
+    const env: Env = Object.assign({ PAWL_SEED: String(seed) }, layout, ...prompt, slot?.env);
     return { checkout, env, timeoutMs: metric.timeoutMs, signal: context.signal, spend };
   }
 
   function afterRun([{ command }]: MetricGroup, ...sides: Side[]): void {
-    for (const { checkout, commit } of sides) leftovers.afterRun(context.checkouts[checkout].dir, command, commit);
+    for (const { checkout, commit } of sides) leftovers.afterRun(checkouts[checkout].dir, command, commit);
   }
 
   return {
     judgesAgainst(base) {
       leftovers.baseline ??= base;
     },
-    holds: (index) => context.checkouts[index].commit,
+    holds: (index) => checkouts[index].commit,
     bestMethod: (metric) => (instrumentFor(metric).runSliced && !metric.serve ? bestMethod() : "plain"),
     isCold: ({ command }, { commit, checkout }) =>
-      context.checkouts[checkout].commit !== commit || !warm[checkout].has(command),
-    invalidate: (index) => context.checkouts[index].invalidate(),
+      checkouts[checkout].commit !== commit || !warm[checkout].has(command),
+    invalidate: (index) => checkouts[index].invalidate(),
 
     async run(metrics, side, seed, cuts) {
       const options = await prepare(metrics, side, seed);
       if ("reason" in options) return options;
-      return runWithServer(metrics, { ...options, cuts }).finally(() => afterRun(metrics, side));
+      const result = await runWithServer(metrics, { ...options, cuts }).finally(() => afterRun(metrics, side));
+      if ("scores" in result) await context.artifacts?.hold(options.checkout.dir, side.commit);
+      return result;
     },
 
     async runSliced(metrics, sides, seed, oneCore) {

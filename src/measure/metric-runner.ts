@@ -14,13 +14,20 @@ import { isExpensive, type MetricState } from "./metric-state.ts";
 import { PairedRuns } from "./paired-runs.ts";
 import type { RunRecorder } from "./recorded-runs.ts";
 
-export type RuleContext = Pick<JudgeContext, "state" | "report" | "quiet" | "random" | "costs" | "deadline" | "pause">;
+export type RuleContext = Pick<
+  JudgeContext,
+  "state" | "report" | "quiet" | "random" | "costs" | "deadline" | "pause" | "aside"
+>;
 
 /** What only the keep rule asks of a runner. */
-export interface RunnerOptions {
+interface RunnerOptions {
   recorder?: RunRecorder;
   /** Set if the candidate's base is the incumbent, whose failure is then taken for an outage. */
   judgesAttempt?: boolean;
+  /** Whether another slot may do better, so that an outage is not waited for. */
+  hasOtherSlot?(): boolean;
+  /** Called before each run, and may throw. */
+  beforeRun?(): void;
 }
 
 export class CandidateFailed extends Error {
@@ -174,6 +181,7 @@ export class MetricRunner {
 
   private async runAndRecord(group: MetricGroup, side: Side, seed: number, key: string) {
     const [metric] = group;
+    this.options.beforeRun?.();
     const { commit, sideStep } = this.candidate ?? {};
     // A step of a side line may be worse, and a run that confirms a gain must reach its end.
     const isFirst = side.commit === commit && !sideStep && !this.passedOnCandidate.has(groupKey(metric));
@@ -232,7 +240,8 @@ export class MetricRunner {
     const { pause, deadline = Number.POSITIVE_INFINITY, report } = this.context;
     const left = Math.min(OUTAGE.totalMs - this.outageMs, deadline - Date.now());
     const ms = Math.min(OUTAGE.firstMs * 2 ** (tries - TRIES), OUTAGE.longestMs, left);
-    if (!pause || !this.options.judgesAttempt || ms < SECOND) throw new CannotMeasure(commit, failure);
+    if (!pause || !this.options.judgesAttempt || this.options.hasOtherSlot?.() || ms < SECOND)
+      throw new CannotMeasure(commit, failure);
     const lastWords = !metric.holdout && oneLine(failure.output.split("\n").at(-1) ?? "");
     const cause = `On ${place}, which passed earlier, ${failure.reason}${lastWords ? ` (${lastWords})` : ""}`;
     report.warn(`${cause}. That may be an outage. Trying again in ${formatDuration(ms)}.`);

@@ -1,6 +1,6 @@
 // What measuring found, and that in words, for the user and for the agent.
 import { formatDuration } from "../core/duration.ts";
-import type { Amount } from "../core/metric.ts";
+import type { Amount, Metric } from "../core/metric.ts";
 import { clip, count, distinctScores, formatScore, oneLine, twoDigits } from "../core/text.ts";
 import {
   type Comparison,
@@ -27,6 +27,8 @@ export interface MetricResult extends CalibratedMetric {
   inconclusive?: boolean;
   /** Says which benchmarks of its suite got worse, if that is the veto. */
   slower?: string;
+  /** Says which of its limits it breaks, if that is the veto. */
+  beyond?: string;
   suiteLosses?: MetricState["suiteLosses"];
   /** Set if this candidate called for another method than the baseline's. */
   timing?: MetricState["timing"];
@@ -87,8 +89,15 @@ export function failedVerdict({ reason, output, metric, kind }: Failure): Verdic
   };
 }
 
+/** "above its max of 40" */
+export function limitBroken({ max, min }: Metric, score: number): string | undefined {
+  if (max !== undefined && score > max) return `above its max of ${max}`;
+  return min !== undefined && score < min ? `below its min of ${min}` : undefined;
+}
+
 function explain(keep: boolean, results: MetricResult[]): string {
   const veto = results.find(({ outcome }) => outcome === "worse");
+  if (veto?.beyond) return `${veto.beyond}: ${describeResult(veto)}`;
   if (veto?.slower) return `worse: ${veto.slower}, in ${describeResult(veto)}`;
   if (veto) return `${veto.metric.direction === "stable" ? "moved" : "worse"}: ${describeResult(veto)}`;
   const list = (chosen: MetricResult[]) => chosen.map(describeResult).join("; ");
@@ -149,7 +158,8 @@ export function describeBaseline(chain: CalibratedMetric[], { build, tests } = {
     const { metric, state } = calibrated;
     if (metric.vetoOnly) return [];
     const score = [formatScore(state.current), state.unit].filter(Boolean).join(" ");
-    const line = `Baseline: ${metric.name} ${score}, ${describeSensitivity(calibrated)}.`;
+    const beyond = limitBroken(metric, state.current);
+    const line = `Baseline: ${metric.name} ${score}, ${describeSensitivity(calibrated)}.${beyond ? ` That is ${beyond}, which every keep must meet.` : ""}`;
     return state.timing ? [line, `${metric.name} is timed in ${describeTiming(state.timing)}.`] : [line];
   });
   const parts = [build && `its build (${formatDuration(build)})`, tests && `its tests (${formatDuration(tests)})`];
@@ -158,9 +168,9 @@ export function describeBaseline(chain: CalibratedMetric[], { build, tests } = {
 }
 
 /** For a run with an expensive metric: how many ideas the time left allows. */
-export function describeIdeas(chain: CalibratedMetric[], leftMs: number): string[] {
+export function describeIdeas(chain: CalibratedMetric[], leftMs: number, slots = 1): string[] {
   if (!chain.some(({ metric, state }) => isExpensive(metric, state))) return [];
-  const ideas = Math.max(0, Math.floor(leftMs / measuringMs(chain, "usual")));
+  const ideas = Math.max(0, Math.floor((slots * leftMs) / Math.max(1, measuringMs(chain, "usual"))));
   return [
     `About ${count(ideas, "idea")} can be measured in the ${formatDuration(Math.max(0, leftMs))} left, less the agents' time.`,
   ];
@@ -169,10 +179,12 @@ export function describeIdeas(chain: CalibratedMetric[], leftMs: number): string
 /** With a note for the agent on each metric that is not held out. */
 export function standingOf(chain: CalibratedMetric[]): Standing[] {
   return chain.flatMap((calibrated) => {
-    const { name, direction, holdout, vetoOnly } = calibrated.metric;
+    const { name, direction, holdout, vetoOnly, onlyLimit } = calibrated.metric;
     const { start, current, unit, noise, flaky, costly, ms, output } = calibrated.state;
     const notes = [
-      noise && `${describeSensitivity(calibrated)}; a verdict on it takes ${describeCost([calibrated])}`,
+      noise &&
+        !calibrated.metric.onlyLimit &&
+        `${describeSensitivity(calibrated)}; a verdict on it takes ${describeCost([calibrated])}`,
       flaky && `flaky (${flaky}), so Pawl repeats its bad runs`,
     ];
     const note = (!holdout && notes.filter(Boolean).join("; ")) || undefined;
@@ -182,6 +194,7 @@ export function standingOf(chain: CalibratedMetric[]): Standing[] {
           metric: name,
           direction,
           holdout,
+          onlyLimit,
           start,
           current,
           unit,
@@ -209,6 +222,7 @@ function describeCost(chain: CalibratedMetric[], besidesMs = 0): string {
 export function describeSensitivity(calibrated: CalibratedMetric): string {
   const { metric, state } = calibrated;
   const { noise } = state;
+  if (metric.onlyLimit) return "only a limit";
   const stable = metric.direction === "stable";
   const asked = amountAsked(calibrated);
   if (!noise) {
@@ -246,11 +260,18 @@ function amountAsked({ metric, state }: CalibratedMetric): Amount | undefined {
 
 function refinable(calibrated: CalibratedMetric): boolean {
   const { metric, state } = calibrated;
-  return state.noise !== undefined && !state.costly && !isExpensive(metric, state) && !amountAsked(calibrated);
+  return (
+    state.noise !== undefined &&
+    !metric.onlyLimit &&
+    !state.costly &&
+    !isExpensive(metric, state) &&
+    !amountAsked(calibrated)
+  );
 }
 
 function runsNeeded(calibrated: CalibratedMetric): { usual: number; most: number } {
   const { metric, state } = calibrated;
+  if (metric.onlyLimit) return { usual: 0, most: 1 };
   if (!state.noise) return { usual: 1, most: 3 };
   if (isExpensive(metric, state)) return { usual: 1.5, most: 2 * MOST_RUNS };
   const pairs = pairsNeeded(hypothesesFor(metric, amountAsked(calibrated), signOf(metric), state.current, state.noise));

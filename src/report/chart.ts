@@ -1,10 +1,10 @@
 import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom";
 import { formatScore } from "../core/text.ts";
-import type { Comparison, Standing } from "../core/verdict.ts";
+import type { Comparison, Curve, Standing } from "../core/verdict.ts";
 import type { CostedCommit } from "./gains.ts";
 import { html, Markup } from "./markup.ts";
-import { type AttemptRow, isTimed, type Report, SHOWN_WHOLE } from "./report.ts";
+import { type AttemptRow, type CurveRow, isTimed, type Report, SHOWN_WHOLE } from "./report.ts";
 import { number } from "./wording.ts";
 
 /** Text in an SVG shrinks with it, so there is one drawing for each width of screen. The style sheet shows one. */
@@ -174,6 +174,46 @@ export function gainChart(commits: CostedCommit[]): Markup {
         Plot.line([{ totalLines: 0, factor: 1 }, ...marks], { ...at, strokeWidth: 2, className: "kept" }),
         Plot.dot(marks, { ...at, r: 4, fill: "currentColor", className: "kept", title: (it) => `#${it.number}` }),
         Plot.text(name === "wide" && marks.length <= 20 ? marks : [], { ...at, text: "number", dy: -11 }),
+      ],
+    });
+    return asMarkup(svg);
+  });
+  return html`${drawings}`;
+}
+
+const CURVE_STYLES = {
+  other: { className: "other", strokeWidth: 1 },
+  kept: { className: "kept", strokeWidth: 1, strokeOpacity: 0.5 },
+  start: { strokeWidth: 2, strokeDasharray: "5 4" },
+  best: { className: "kept", strokeWidth: 2.5 },
+};
+
+/** The start and the keeps set the scale, so that a run which blew up flattens nothing. */
+export function curveChart(runs: CurveRow[]): Markup {
+  const points = runs.filter(({ kind }) => kind !== "other").flatMap(({ curve }) => curve);
+  const [low, high] = extent(points.map(([, value]) => value));
+  const range = rounded(low < high ? [low, high] : [low - 1, high + 1]);
+  const [, steps] = extent(points.map(([step]) => step));
+  const isOnScale = ([step, value]: Curve[number]) => step <= steps && value >= range[0] && value <= range[1];
+  const label = scoreLabel(range);
+  const drawings = SIZES.map(({ name, width, height }) => {
+    const marginLeft = 14 + 7.5 * Math.max(4, ...range.map((value) => label(value).length));
+    const svg = Plot.plot({
+      ...{ width, height, marginTop: 12, marginRight: 16, marginLeft, className: name },
+      document: parseHTML("<html></html>").document,
+      ariaLabel: "The score in the course of a run",
+      x: { domain: [1, steps] },
+      y: { domain: range },
+      marks: [
+        Plot.gridY({ ticks: 4, strokeOpacity: 1, className: "grid" }),
+        Plot.axisY({ ticks: 4, tickSize: 0, tickPadding: 8, label: null, tickFormat: label }),
+        Plot.axisX(attemptTicks(1, steps, width), { tickSize: 0, tickPadding: 10, label: null, tickFormat: number }),
+        ...runs.map(({ curve, kind, label }) =>
+          Plot.line(
+            curve.map((point) => (isOnScale(point) ? point : [point[0], Number.NaN])),
+            { ...CURVE_STYLES[kind], title: () => label },
+          ),
+        ),
       ],
     });
     return asMarkup(svg);

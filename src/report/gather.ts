@@ -5,7 +5,7 @@ import { FRESH_TOTAL, type Standing, type Status } from "../core/verdict.ts";
 import { size } from "../learning/trials/sequential-test.ts";
 import { trialSummary } from "../learning/trials/summary.ts";
 import type { TrialStore } from "../learning/trials/trial-store.ts";
-import { stateSchema } from "../measure/metric-state.ts";
+import { type MetricState, stateSchema } from "../measure/metric-state.ts";
 import { ALL_STATES, type LessonStore } from "../memory/lesson-store.ts";
 import { type Git, gitAt } from "../platform/git.ts";
 import { printable } from "../platform/terminal-text.ts";
@@ -22,7 +22,15 @@ import {
 import type { RunStore } from "../runs/record/run-store.ts";
 import { drawTree, hasTree } from "../runs/search/tree.ts";
 import { readDiffs } from "./diffs.ts";
-import { type AttemptRow, isTimed, type LessonRow, type Report, type Sanitize, SHOWN_WHOLE } from "./report.ts";
+import {
+  type AttemptRow,
+  type CurveRow,
+  isTimed,
+  type LessonRow,
+  type Report,
+  type Sanitize,
+  SHOWN_WHOLE,
+} from "./report.ts";
 
 interface Sources {
   workspace: Workspace;
@@ -74,9 +82,32 @@ export async function gatherReport(sources: Sources, listed: RunRecord): Promise
     earlier: all.length - attempts.length,
     attempts: [...rows.values()],
     kept: kept.flatMap(({ n }) => rows.get(n) ?? []).map((row) => ({ ...row, diff: diffs.get(row.commit) })),
+    curves: tracks.flatMap((track) => curvesOf(track, attempts, kept)),
     tree: treeOf(attempts, rows),
     lessons: readLessons(sources, name, attempts, sanitize),
   };
+}
+
+const CURVES = 12;
+
+function curvesOf({ name, startCurve = [] }: MetricState, attempts: FinishedAttempt[], kept: FinishedAttempt[]) {
+  const rowsOf = (chosen: FinishedAttempt[], kind: CurveRow["kind"]) =>
+    chosen
+      .flatMap(({ n, verdict }) => {
+        const curve = verdict.outputs?.find(({ metric }) => metric === name)?.curve ?? [];
+        return curve.length > 1 ? { label: `#${n}`, kind, curve } : [];
+      })
+      .slice(-CURVES);
+  const runs: CurveRow[] = [
+    ...rowsOf(
+      attempts.filter((attempt) => !isOnBranch(attempt)),
+      "other",
+    ),
+    ...rowsOf(kept.slice(0, -1), "kept"),
+    { label: "start", kind: "start", curve: startCurve },
+    ...rowsOf(kept.slice(-1), "best"),
+  ];
+  return startCurve.length > 1 ? { metric: name, runs } : [];
 }
 
 function treeOf(attempts: FinishedAttempt[], rows: Map<number, AttemptRow>): Report["tree"] {

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { formatDuration, SECOND } from "../core/duration.ts";
 import { formatCost, formatScore, shellQuote } from "../core/text.ts";
 import { commitLines } from "../runs/record/records.ts";
-import { type ChartSeries, chart, gainChart, seriesOf } from "./chart.ts";
+import { type ChartSeries, chart, curveChart, gainChart, seriesOf } from "./chart.ts";
 import { byGainPerLine, CUT_NOTE, generatedGains } from "./gains.ts";
 import { type Content, html, Markup } from "./markup.ts";
 import type { AttemptRow, FileDiff, KeptRow, LessonRow, Report } from "./report.ts";
@@ -15,7 +15,7 @@ const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@"
 
 /** The report as one HTML file, which runs nothing and fetches nothing. */
 export function renderPage(report: Report): string {
-  const sections = [progress, gainForLines, keptChanges, tree, notKept, agents, lessons].map((section) =>
+  const sections = [progress, curves, gainForLines, keptChanges, tree, notKept, agents, lessons].map((section) =>
     section(report),
   );
   const madeAt = new Date(report.madeAt).toISOString().slice(0, 16).replace("T", " ");
@@ -77,8 +77,8 @@ function folded(items: Markup[], shown: number): Markup {
 function progress(report: Report): Content {
   const series = seriesOf(report);
   const uncharted = report.standing.filter((metric) => !series.some(({ standing }) => standing === metric));
-  const rest = uncharted.map(({ metric, direction, start }) => {
-    return `${metric} ${direction === "stable" ? "must stay" : "starts"} at ${formatScore(start)}.`;
+  const rest = uncharted.map(({ metric, direction, start, onlyLimit }) => {
+    return `${metric} ${direction === "stable" && !onlyLimit ? "must stay" : "starts"} at ${formatScore(start)}.`;
   });
   const notes = report.closing.length > 0 ? report.closing : rest;
   const body = [
@@ -102,6 +102,15 @@ function figure(series: ChartSeries, report: Report): Markup {
     : html`<span><b>Changes kept</b> ${by}</span>`;
   return html`<figure><figcaption>${caption}</figcaption>
     ${chart(series, `${standing ? "The best score" : "Changes kept"} ${by}`)}</figure>`;
+}
+
+function curves({ curves = [] }: Report): Content {
+  const figures = curves.map(
+    ({ metric, runs }) =>
+      html`<figure><figcaption><span><b>${metric}</b> in the order printed</span></figcaption>${curveChart(runs)}</figure>`,
+  );
+  const key = "The start is dashed, and keeps are green, the best in bold. The latest other attempts are grey.";
+  return figures.length > 0 && section("Curves", undefined, [figures, html`<p class="note">${key}</p>`]);
 }
 
 function gainForLines(report: Report): Content {

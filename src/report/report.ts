@@ -1,5 +1,5 @@
 import type { JournalRow } from "../core/results.ts";
-import type { Comparison, Review, SizeComparison, Standing, Status, Verdict } from "../core/verdict.ts";
+import type { Comparison, Curve, Review, SizeComparison, Standing, Status, Verdict } from "../core/verdict.ts";
 import type { TrialSummary } from "../learning/trials/summary.ts";
 import type { RunRecord, RunState } from "../runs/record/records.ts";
 
@@ -31,6 +31,15 @@ export interface Report {
   /** The lines of the tree of attempts. Empty unless the run has a side line or a stack. */
   tree: { graph: string; sideStep: number | undefined; row: AttemptRow }[];
   lessons: LessonRow[];
+  /** For each metric that is printed again and again: the runs of the start, of the keeps and of the latest other attempts. */
+  curves?: { metric: string; runs: CurveRow[] }[];
+}
+
+export interface CurveRow {
+  /** "start" or "#3" */
+  label: string;
+  kind: "start" | "best" | "kept" | "other";
+  curve: Curve;
 }
 
 export interface AttemptRow {

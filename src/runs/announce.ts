@@ -1,4 +1,6 @@
-import { relative } from "node:path";
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
+import { artifactsFolder } from "../checkouts/artifacts.ts";
 import type { CheckoutSource } from "../checkouts/checkout.ts";
 import { formatDuration } from "../core/duration.ts";
 import type { Stop } from "../core/stop.ts";
@@ -6,6 +8,7 @@ import { count, formatCost, formatScore, oneLine, shellQuote } from "../core/tex
 import type { Standing } from "../core/verdict.ts";
 import { isInside } from "../platform/paths.ts";
 import type { Job } from "./job.ts";
+import type { Journal } from "./record/journal.ts";
 import { type FinishedAttempt, isOnBranch, type RunRecord } from "./record/records.ts";
 import type { Run } from "./run.ts";
 
@@ -59,6 +62,18 @@ export function flagLines(attempts: FinishedAttempt[]): string[] {
   if (flags.length === 0) return [];
   const rest = flags.length > 10 ? [`  And ${flags.length - 10} more, which pawl report shows.`] : [];
   return ["Look at these before you merge:", ...flags.slice(0, 10), ...rest];
+}
+
+export function artifactLines({ criteria }: Job, { dir, record }: Journal): string[] {
+  const paths = criteria.checkout.artifacts?.map((path) => join(artifactsFolder(dir, record.incumbent), path)) ?? [];
+  const [found, missing] = [
+    paths.filter(existsSync),
+    criteria.checkout.artifacts?.filter((_, index) => !existsSync(paths[index] ?? "")),
+  ];
+  return [
+    ...(found.length > 0 ? [`The best commit's files: ${found.join(", ")}`] : []),
+    ...(missing?.length ? [`No run of the best commit on this machine has left ${oneLine(missing.join(", "))}.`] : []),
+  ];
 }
 
 /** A run's last lines. `gains` were measured afresh; without them, the last recorded scores are shown. */

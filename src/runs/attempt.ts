@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { PooledAgent } from "../agents/pool.ts";
 import type { Snapshot } from "../checkouts/snapshot.ts";
-import type { Candidate } from "../core/judge.ts";
+import { type Candidate, IncumbentMoved } from "../core/judge.ts";
 import { RunStopped } from "../core/stop.ts";
 import { oneLine } from "../core/text.ts";
 import { describeEnding } from "../core/trace.ts";
@@ -197,7 +197,11 @@ async function evaluate(run: Run, given: JudgingAttempt): Promise<Evaluation> {
   await followBranch(run);
   const attempt = await withEarlierSteps(run, given);
   const candidate = await onIncumbent(run, attempt);
-  const { verdict, fingerprint } = await judge(run, attempt, candidate);
+  const judged = await judge(run, attempt, candidate).catch((error) => {
+    if (!(error instanceof IncumbentMoved)) throw error;
+  });
+  if (!judged) return evaluate(run, given);
+  const { verdict, fingerprint } = judged;
   const gain = contributionOf(run.journal.record.standing, "comparisons" in verdict ? verdict.comparisons : []);
   const commits = verdict.commits ?? judgedAsOne(attempt.series ?? [], verdict);
   // A commit that stands alone is measured by the verdict itself.

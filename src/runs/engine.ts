@@ -13,7 +13,7 @@ import type { Env } from "../platform/paths.ts";
 import { keepAwake } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
-import { announce, closingLines, flagLines } from "./announce.ts";
+import { announce, artifactLines, closingLines, flagLines } from "./announce.ts";
 import { composeAttempt, finish, followBranch, makeAttempt, measureBaseline, recover } from "./attempt.ts";
 import { Branch } from "./git/branch.ts";
 import type { Job } from "./job.ts";
@@ -47,7 +47,7 @@ export interface RunOptions {
   agents: Agent[];
   limits: Limits;
   sandbox: boolean;
-  /** How many agents work at once. Default: one. */
+  /** How many agents work at once. Default: one, or half again as many as the job has slots. */
   parallel?: number;
   /** Default: this machine. */
   openRunner?(context: RunnerContext): AttemptRunner;
@@ -111,6 +111,7 @@ export async function runJob(given: RunOptions): Promise<Summary> {
     const closing = [
       ...flagLines(keeps),
       ...ownLines,
+      ...artifactLines(job, journal),
       ...closingLines(job, journal.record, stop, { attempts, composed, kept }, gains),
     ];
     journal.end(stop, closing);
@@ -157,7 +158,9 @@ function freshRecord({ job, repository, agents, limits }: RunOptions, head: stri
 
 /** Checks the agents, finds where the run stands, and says so. */
 async function openRun(options: RunOptions, journal: Journal, log: RunLog, controller: AbortController): Promise<Run> {
-  const { job, repository, store, workspace, sandbox, proceed, parallel = 1, openRunner = localRunner } = options;
+  const { job, repository, store, workspace, sandbox, proceed, openRunner = localRunner } = options;
+  // Some agents prepare the next ideas while every slot measures one.
+  const { parallel = Math.ceil(1.5 * (job.criteria.slots?.length ?? 0)) || 1 } = options;
   const { signal } = controller;
   const env = withoutGitLocation(options.env);
   const files = await checkoutSource(repository, job.criteria.checkout, env, journal.dir, {

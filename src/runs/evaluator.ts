@@ -36,6 +36,10 @@ export function createEvaluator(criteria: Criteria, context: JudgeContext, judge
   /** How long each gate has taken at most, lately. */
   const costs = new Map<Gate, number>();
   let sourcesChecked = false;
+  /** The incumbent, and the commits that may become it. Only their artifacts stay. */
+  let best = "";
+  const contenders = new Set<string>();
+  const pruneArtifacts = () => context.artifacts?.keepOnly([best, ...contenders]);
 
   async function timed<T>(gate: Gate, work: T): Promise<Awaited<T>> {
     const started = performance.now();
@@ -112,9 +116,20 @@ export function createEvaluator(criteria: Criteria, context: JudgeContext, judge
     return { verdict: withResults(verdict, results) };
   }
 
+  async function evaluateAll({ series, ...candidate }: Candidate, agentMs: number): Promise<Verdict> {
+    if (!series || !contribution) return (await evaluateOne(candidate, agentMs, true)).verdict;
+    return judgeSeries(new Series(context.repository, candidate, series), {
+      evaluate: (part, whole) => evaluateOne(part, agentMs, whole),
+      contribution,
+      gainElsewhere: async (before, after) => gates.find((gate) => gate.gainElsewhere)?.gainElsewhere?.(before, after),
+      lineCost,
+    });
+  }
+
   return {
     async baseline(incumbent, bests) {
       const checks: CheckResult[] = [];
+      best = incumbent;
       for (const gate of gates) checks.push(...((await timed(gate, gate.baseline?.(incumbent))) ?? []));
       await (bests ? judge.follow(incumbent, bests) : judge.baseline(incumbent, checks));
       if (!sourcesChecked) this.unaffected = await checkSourcesAreUsed(criteria, context, incumbent, [...gates, judge]);
@@ -122,22 +137,24 @@ export function createEvaluator(criteria: Criteria, context: JudgeContext, judge
       return checks;
     },
 
-    async evaluate({ series, ...candidate }, agentMs) {
-      if (!series || !contribution) return (await evaluateOne(candidate, agentMs, true)).verdict;
-      return judgeSeries(new Series(context.repository, candidate, series), {
-        evaluate: (part, whole) => evaluateOne(part, agentMs, whole),
-        contribution,
-        gainElsewhere: async (before, after) =>
-          gates.find((gate) => gate.gainElsewhere)?.gainElsewhere?.(before, after),
-        lineCost,
-      });
+    async evaluate(candidate, agentMs) {
+      contenders.add(candidate.commit);
+      const verdict = await evaluateAll(candidate, agentMs).finally(() => contenders.delete(candidate.commit));
+      if (verdict.status === "kept") contenders.add(verdict.tip ?? candidate.commit);
+      pruneArtifacts();
+      return verdict;
     },
 
     audit: gates.flatMap((gate) => gate.audit?.bind(gate) ?? [])[0],
     contribution,
-    kept: (commit) => judge.kept(commit),
+    kept(commit) {
+      judge.kept(commit);
+      best = commit;
+      contenders.delete(commit);
+      pruneArtifacts();
+    },
     standing: () => judge.standing(),
-    conclude: (start, incumbent, checks) => judge.conclude(start, incumbent, checks),
+    conclude: (start, incumbent, checks) => judge.conclude(start, incumbent, checks).finally(pruneArtifacts),
   };
 }
 

@@ -6,6 +6,7 @@ import { LessonsOnDemand } from "../agents/builtin/lessons-on-demand.ts";
 import type { ReadyAgent } from "../agents/pool.ts";
 import type { TurnOutcome } from "../agents/take-turn.ts";
 import { type TurnOptions, takeTurn } from "../agents/take-turn.ts";
+import { Artifacts } from "../checkouts/artifacts.ts";
 import { Checkout, type CheckoutSource } from "../checkouts/checkout.ts";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import { compareAtSizes } from "../measure/sizes.ts";
@@ -87,6 +88,7 @@ export class RunHost {
       env: {
         ...env,
         ...(tools && { PATH: [toolsDir, env.PATH].filter(Boolean).join(delimiter) }),
+        ...Object.fromEntries(Object.keys(place.tools?.criteria.slots?.[0] ?? {}).map((name) => [name, ""])),
         PAWL_ATTEMPT: String(n),
         PAWL_ROLE: request.role ?? "attempt",
         ...withholding(withheld),
@@ -121,13 +123,21 @@ export class RunHost {
       },
       repository: source.repository,
       checkouts: [new Checkout(source, "judge-a"), new Checkout(source, "judge-b")],
+      slots: criteria.slots?.map((env, index) => ({
+        env,
+        checkouts: [new Checkout(source, `slot-${index}-a`), new Checkout(source, `slot-${index}-b`)],
+      })),
+      aside: (task) => scheduler.aside(task),
+      artifacts: criteria.checkout.artifacts && new Artifacts(source.runDir, criteria.checkout.artifacts, run.report),
       gateCheckout: new Checkout(source, "gates"),
       reviewCheckout: new Checkout(source, "review", true),
       referenceCheckout: new Checkout(source, "reference"),
       task,
       workspace: { ...this.workspace, env: source.env },
       transcripts: join(source.runDir, "transcripts"),
-      quiet() {
+      async quiet() {
+        // Agents have no part in the slots' devices.
+        if (criteria.slots) return;
         if (scheduler.busy) run.report.activity("waiting for the agents to finish, to measure undisturbed");
         return scheduler.quiet();
       },

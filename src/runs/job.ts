@@ -112,4 +112,5 @@ export interface Progress {
   sinceKept: number;
   /** How a loop's commands fare on the incumbent. */
   checks: CheckResult[];
+  standing: Standing[];
 }

@@ -1,10 +1,11 @@
 import { EventEmitter, once } from "node:events";
-import { serialQueue } from "../platform/serial-queue.ts";
 
 /** Shares one machine between many agents and one evaluation at a time, which may need the machine to itself. */
 export class Scheduler {
   private readonly changes = new EventEmitter().setMaxListeners(0);
-  private readonly inOrder = serialQueue();
+  /** Settles when the evaluations that are under way or waiting have had their turn. */
+  private queue: Promise<void> = Promise.resolve();
+  private endTurn = () => {};
   private agents = 0;
   private evaluations = 0;
   private reserved = false;
@@ -26,11 +27,34 @@ export class Scheduler {
   /** Runs the evaluation and recording of one attempt, after those that came before it. */
   evaluating<T>(task: () => Promise<T>): Promise<T> {
     this.evaluations++;
-    return this.inOrder(task).finally(() => {
-      // The reservation lasts for the whole queue, or each candidate in it would wait for another round of turns.
-      if (--this.evaluations > 0) return;
-      this.reserved = false;
-      this.changes.emit("change");
+    return this.takeTurn()
+      .then(task)
+      .finally(() => {
+        this.endTurn();
+        // The reservation lasts for the whole queue, or each candidate in it would wait for another round of turns.
+        if (--this.evaluations > 0) return;
+        this.reserved = false;
+        this.changes.emit("change");
+      });
+  }
+
+  /** For an evaluation: lets the next ones go on while `task` runs, and then waits for its turn again. */
+  async aside<T>(task: () => Promise<T>): Promise<T> {
+    if (this.evaluations === 0) return task();
+    this.endTurn();
+    return task().finally(() => this.takeTurn());
+  }
+
+  private takeTurn(): Promise<void> {
+    const before = this.queue;
+    return new Promise((begin) => {
+      this.queue = before.then(
+        () =>
+          new Promise((end) => {
+            this.endTurn = end;
+            begin();
+          }),
+      );
     });
   }
 

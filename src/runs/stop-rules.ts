@@ -41,10 +41,10 @@ export class AttemptCounts {
 
 /** Why no further attempt may start, if none may. The first rule that applies gives the reason. */
 export function stopRule(job: Job, journal: Journal, counts: AttemptCounts): Stop | undefined {
-  const { sinceKept, checks = [], invocation } = journal.record;
+  const { sinceKept, checks = [], standing, invocation } = journal.record;
   const { attempts, inFlight, repeatedFailure } = counts;
   const turns = journal.store.turns(job.name);
-  const own = job.stopRule({ attempts: attempts + inFlight, total: turns + inFlight, sinceKept, checks });
+  const own = job.stopRule({ attempts: attempts + inFlight, total: turns + inFlight, sinceKept, checks, standing });
   if (own?.reason === "done") return own;
   if (Date.now() >= deadlineOf(invocation)) return timeIsUp(invocation.limits);
   // The budget ends the turns of all agents at once, which is no fault of theirs.

@@ -19,6 +19,8 @@ export interface Toolchain {
   dependencies?: [manifest: RegExp, read: (text: string) => string[]][];
   /** The files that may configure its linters, formatters and type checkers. */
   checkSettings?: RegExp;
+  /** The expression for Pawl's seed, and a source with what that needs. */
+  pawlSeed?: { expression(fallback: string): string; withImport?(source: string): string };
   artifacts?: Artifacts;
   environment?: Environment;
   protection?: Protection;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { metric, normal, Simulation } from "./simulation.ts";
-import { ideas, nights, trainingRun } from "./training.ts";
+import { ideas, inSlots, nights, trainingRun } from "./training.ts";
 
 const EXIT_1 = { reason: "metric score exited with code 1", output: "the queue is down", kind: "exit", ms: 10 };
 const by = (simulation, effect) => simulation.attempt({ score: simulation.truth.score + effect });
@@ -113,4 +113,18 @@ test("a change that crashes at once costs no whole run of the incumbent", async 
   };
   expect((await simulation.attempt({ score: 0 })).status).toBe("failed");
   expect(limits).toEqual([10_020]);
+});
+
+const EFFECTS = Array.from({ length: 24 }, (_, n) => (n % 6 < 2 ? 50 : -50));
+
+test("slots measure side by side, one run in each, and gains that meet are all kept on top of each other", async () => {
+  const found = await inSlots(4, EFFECTS, { seed: 1, runMs: 2, turnMs: 0 });
+  expect(found).toMatchObject({ mostAtOnce: 4, mostInOneSlot: 1, gained: 400 });
+  expect(found.statuses).toEqual(EFFECTS.map((effect) => (effect > 0 ? "kept" : "discarded")));
+});
+
+test("a slot that keeps failing is set aside, and no attempt is blamed", async () => {
+  const found = await inSlots(3, EFFECTS, { seed: 1, runMs: 2, turnMs: 0, broken: [0] });
+  expect(found.statuses).toEqual(EFFECTS.map((effect) => (effect > 0 ? "kept" : "discarded")));
+  expect(found.said.filter((line) => line.includes("set aside"))).toEqual([expect.stringContaining("GPU=0")]);
 });

@@ -46,8 +46,8 @@ export class Simulation {
   }
 
   /** A new process, with only what was saved. */
-  resume(metrics = this.metrics, preparation = {}) {
-    this.judge = new KeepRule(metrics, this, this.context, preparation);
+  resume(metrics = this.metrics, preparation = {}, slots = undefined) {
+    this.judge = new KeepRule(metrics, this, this.context, preparation, slots);
     return this.judge;
   }
 

@@ -1,5 +1,9 @@
 // A night of training on a made-up machine: the product's keep rule beside one run for each idea with keep-if-better.
 // Scores and effects are in standard deviations of one run, and higher is better.
+import { setTimeout as sleep } from "node:timers/promises";
+import { IncumbentMoved } from "../../src/core/judge.ts";
+import { Slots } from "../../src/measure/slots.ts";
+import { Scheduler } from "../../src/runs/scheduler.ts";
 import { seeded } from "../support/random.ts";
 import { metric, normal, Simulation } from "./simulation.ts";
 
@@ -62,4 +66,53 @@ function keepIfBetter(effects, random) {
     if (score > best) [truth, best] = [truth + effect, score];
   }
   return truth;
+}
+
+/**
+ * The product's scheduler, slots and keep rule, with runs and turns that only wait. `effects` add up, so none conflicts.
+ * A slot in `broken` fails every run after the baseline.
+ */
+export async function inSlots(size, effects, { seed, runMs, turnMs, broken = [] }) {
+  const simulation = trainingRun(seed);
+  const { context, metrics } = simulation;
+  const scheduler = new Scheduler();
+  const running = Array(size).fill(0);
+  const found = { mostAtOnce: 0, mostInOneSlot: 0, statuses: [], said: context.said };
+  let started;
+  const slots = running.map((_, slot) => {
+    async function run(...args) {
+      if (started && broken.includes(slot))
+        return { reason: "it exited", output: "", kind: "exit", metric: metrics[0] };
+      found.mostInOneSlot = Math.max(found.mostInOneSlot, ++running[slot]);
+      found.mostAtOnce = Math.max(found.mostAtOnce, running.filter(Boolean).length);
+      await sleep(runMs);
+      running[slot]--;
+      return simulation.run(...args);
+    }
+    return { name: `GPU=${slot}`, host: Object.assign(Object.create(simulation), { run }) };
+  });
+  context.aside = (task) => scheduler.aside(task);
+  const judge = simulation.resume(metrics, {}, new Slots(slots, context.report));
+  await judge.baseline(simulation.incumbent);
+
+  async function evaluate(effect) {
+    const [base, commit] = [simulation.incumbent, simulation.commit({ score: simulation.truth.score + effect })];
+    const verdict = await judge.judge({ base, commit, changed: [] }, 0).catch((error) => {
+      if (!(error instanceof IncumbentMoved)) throw error;
+    });
+    if (verdict?.status !== "kept") return verdict?.status ?? evaluate(effect);
+    simulation.incumbent = commit;
+    judge.kept(commit);
+    return verdict.status;
+  }
+  let next = 0;
+  async function agent() {
+    for (let n = next++; n < effects.length; n = next++) {
+      await scheduler.working(() => sleep(turnMs));
+      found.statuses[n] = await scheduler.evaluating(() => evaluate(effects[n]));
+    }
+  }
+  started = performance.now();
+  await Promise.all(Array.from({ length: Math.ceil(1.5 * size) }, agent));
+  return { ...found, ms: performance.now() - started, gained: simulation.truth.score - LEVEL };
 }

@@ -36,7 +36,8 @@ interface Answer {
 
 export async function compareWorkingTree(bench: Workbench, revision?: string): Promise<Answer> {
   const { repository } = bench.source;
-  const { metrics, lineCost } = bench.settings.criteria;
+  const { lineCost } = bench.settings.criteria;
+  const metrics = bench.settings.criteria.metrics.filter(({ onlyLimit }) => !onlyLimit);
   const commit = await bench.workingTree();
   let name = revision ?? "HEAD";
   let base = await bench.commitFor(await commitOf(repository, name));

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { codeOf, UsageError } from "../../core/errors.ts";
 import { type Amount, LOAD_FORMATS, type Metric } from "../../core/metric.ts";
+import { describeOutput } from "../../core/run-output.ts";
 import { formatScore } from "../../core/text.ts";
 import type { Scores, Standing } from "../../core/verdict.ts";
 import { readText } from "../../platform/text-file.ts";
@@ -10,6 +11,8 @@ import { splitDoc } from "./frontmatter.ts";
 import { checksToFace, howToWork } from "./instructions.ts";
 import { poeHistory } from "./poe-journal.ts";
 import { fillTemplate } from "./run-template.ts";
+
+const LOG_SHOWN = 2500;
 
 const GOALS = { maximize: "higher is better", minimize: "lower is better", stable: "must not change" };
 
@@ -58,12 +61,25 @@ export function experimentBrief(experiment: Experiment, template?: string): (con
       opening,
       `## How attempt ${n} is judged\n\nThe metrics:\n${described}`,
       `Your work is kept if ${keep}.`,
+      bestRun(standing),
       criteria && checksToFace(criteria),
       criteria && howToWork(criteria, { timeoutMs, oneIdea: standing.some(({ expensive }) => expensive) }),
       history && `## Earlier attempts, from poe-code's journal\n\nPawl did not measure these.\n${history}`,
     ];
     return sections.filter(Boolean).join("\n\n");
   };
+}
+
+/** The log is indented, so that no line of it can pass for a heading of the prompt. */
+function bestRun(standing: Standing[]): string {
+  const outputs = standing.flatMap(({ output }) => output ?? []);
+  const parts = new Set([
+    ...outputs.flatMap((output) => describeOutput(output, 20)),
+    ...outputs.flatMap(({ log }) =>
+      log ? `The end of its log:\n${log.slice(-LOG_SHOWN).replace(/^/gm, "    ")}` : [],
+    ),
+  ]);
+  return parts.size > 0 ? ["## A run of the best commit", ...parts].join("\n") : "";
 }
 
 /** Undefined while an editor has the file half written or moved away. */
@@ -79,12 +95,18 @@ export function currentBody(file: string): string | undefined {
 function describe(metric: Metric, scores: Scores, standing: Standing | undefined): string {
   const { name, holdout, command, minGain, delta, measure, format, select, serve } = metric;
   const isLoad = LOAD_FORMATS.some((each) => each === format);
-  const goal = GOALS[(metric.directionFromTool && standing?.direction) || metric.direction];
+  const goal = metric.onlyLimit
+    ? "only a limit"
+    : GOALS[(metric.directionFromTool && standing?.direction) || metric.direction];
   if (holdout) return `- ${name}: ${goal}; held out, so you are not told its scores`;
   const score = scores[name];
   const facts = [
     goal,
     score !== undefined && `now ${[formatScore(score), standing?.unit].filter(Boolean).join(" ")}`,
+    metric.max !== undefined && `at most ${metric.max}`,
+    metric.min !== undefined && `at least ${metric.min}`,
+    metric.target !== undefined && `the target is ${metric.target}`,
+    metric.earlyStop && `a run that is clearly behind after ${formatScore(100 * metric.earlyStop)}% is ended`,
     minGain && `a gain counts from ${formatAmount(minGain)}`,
     delta && `tolerance ${formatAmount(delta)}`,
     measure ? `${MEASURED[measure]} of \`${command}\`` : `measured by \`${command}\``,

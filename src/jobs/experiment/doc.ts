@@ -44,14 +44,20 @@ export function loadExperiment(file: string, workspace: Workspace): ExperimentDo
   const serve = get("serve");
   const written = get("metric") ?? [];
   // Metrics with one script share its runs, and so its cost.
-  const isExpensive = ({ script, expensive }: (typeof written)[number]) =>
-    expensive ?? written.find((other) => script && other.script === script && other.expensive !== undefined)?.expensive;
+  const isExpensive = ({ script, expensive }: WrittenMetric) =>
+    expensive ??
+    written.find((other) => script && other.script === script && other.expensive !== undefined)?.expensive ??
+    (get("slots") && true);
   const metrics = written.map(
     (metric): Metric => ({
       name: metric.name,
       command: metric.script ?? packageScripts.commandFor(`metric:${metric.name}`),
-      direction: metric.direction ?? "minimize",
-      directionFromTool: metric.format && !metric.direction ? true : undefined,
+      direction: metric.direction ?? (isOnlyLimit(metric) ? "stable" : "minimize"),
+      directionFromTool: metric.format && !metric.direction && !isOnlyLimit(metric) ? true : undefined,
+      onlyLimit: isOnlyLimit(metric) || undefined,
+      max: metric.max,
+      min: metric.min,
+      target: metric.target,
       measure: metric.measure,
       format: metric.format,
       select: metric.select,
@@ -86,6 +92,7 @@ export function loadExperiment(file: string, workspace: Workspace): ExperimentDo
       copy: get("copy"),
       link: get("link") ?? [],
       linkWritable: get("link_writable"),
+      artifacts: get("artifacts"),
       setup: get("setup"),
       build: get("build"),
       edit: get("edit"),
@@ -93,6 +100,7 @@ export function loadExperiment(file: string, workspace: Workspace): ExperimentDo
       trains: improvesPrintedScore(metrics) || undefined,
       mentions: pathsMentioned(own.body || base.body),
     },
+    slots: get("slots"),
     search: get("search"),
     maxExperiments: get("max_experiments"),
   };
@@ -131,10 +139,13 @@ function findBase(file: string, own: Layer, workspace: Workspace): string {
   throw new UsageError(`${own.at("extends")}: there is no base to extend. Write ${places[0]}, or remove "extends".`);
 }
 
-function refuseUnclearInstrument(
-  metric: NonNullable<Frontmatter["metric"]>[number],
-  at: (key: string) => string,
-): void {
+type WrittenMetric = NonNullable<Frontmatter["metric"]>[number];
+
+function isOnlyLimit({ direction, max, min }: WrittenMetric): boolean {
+  return !direction && (max ?? min) !== undefined;
+}
+
+function refuseUnclearInstrument(metric: WrittenMetric, at: (key: string) => string): void {
   const { direction, measure, format, select } = metric;
   if (measure && format) {
     throw new UsageError(
@@ -149,14 +160,22 @@ function refuseUnclearInstrument(
       `${at("early_stop")}: early_stop needs the curve of a printed score that is minimized or maximized, and is no holdout. Remove it.`,
     );
   }
-  if (!direction && !measure && !format) {
+  if ((metric.min ?? Number.NEGATIVE_INFINITY) > (metric.max ?? Number.POSITIVE_INFINITY)) {
+    throw new UsageError(`${at("min")}: min is above max, so no score could pass. Change one.`);
+  }
+  if (metric.target !== undefined && (direction === "stable" || isOnlyLimit(metric))) {
+    throw new UsageError(
+      `${at("target")}: a target needs a metric to improve. Give the direction maximize or minimize.`,
+    );
+  }
+  if (!direction && !measure && !format && !isOnlyLimit(metric)) {
     throw new UsageError(
       `${at("direction")}: direction is missing. Give one of maximize, minimize, stable, or let Pawl measure the command with "measure: time".`,
     );
   }
 }
 
-function refuseContradictions({ metrics, edit, checkout }: Experiment, at: ExperimentDoc["at"]): void {
+function refuseContradictions({ metrics, edit, checkout, slots }: Experiment, at: ExperimentDoc["at"]): void {
   if (metrics.length === 0) {
     throw new UsageError(
       `${at("metric")}: metric is missing. Add one, as in "metric: { name: tests, direction: maximize }".`,
@@ -166,11 +185,17 @@ function refuseContradictions({ metrics, edit, checkout }: Experiment, at: Exper
     if (metrics.findIndex((other) => other.name === name) === index) continue;
     throw new UsageError(`${at("metric", index, "name")}: two metrics are named "${name}". Rename one.`);
   }
+  const timed = slots && metrics.find(({ measure, expensive }) => measure || !expensive);
+  if (timed) {
+    throw new UsageError(
+      `${at("slots")}: slots are for expensive scores that a command reports, and ${timed.name} is ${timed.measure ? "measured by Pawl" : "not expensive"}. Remove slots, or that metric.`,
+    );
+  }
   if (edit?.length === 0) {
     throw new UsageError(`${at("edit")}: edit is empty, so nothing could change. List some files, or remove the key.`);
   }
-  for (const key of ["link", "link_writable"] as const) {
-    const paths = (key === "link" ? checkout.link : checkout.linkWritable) ?? [];
+  for (const key of ["link", "link_writable", "artifacts"] as const) {
+    const paths = checkout[key === "link_writable" ? "linkWritable" : key] ?? [];
     const index = paths.findIndex((path) => path.startsWith("/") || path.split("/").includes(".."));
     if (index < 0) continue;
     throw new UsageError(

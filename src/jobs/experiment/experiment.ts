@@ -1,4 +1,4 @@
-import type { CheckoutConfig } from "../../core/criteria.ts";
+import type { CheckoutConfig, Criteria } from "../../core/criteria.ts";
 import type { Metric } from "../../core/metric.ts";
 
 /** An experiment doc, parsed and with its defaults filled in. */
@@ -26,6 +26,7 @@ export interface Experiment {
   review?: boolean | string;
   /** A command that prints one, or true for the language's own profiler. */
   profile?: boolean | string;
+  slots?: Criteria["slots"];
   search?: Search;
   /** A cap over all invocations. */
   maxExperiments?: number;

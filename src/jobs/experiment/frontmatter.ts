@@ -4,6 +4,8 @@ import { type Amount, MEASURES, REPORT_FORMATS } from "../../core/metric.ts";
 import { choice, oneOrMore, scalar, section, words, yesOrNo } from "../../platform/settings.ts";
 import { SEARCHES } from "./experiment.ts";
 
+const MOST_SLOTS = 64;
+
 const command = words("a shell command (quote one that starts with [ or {)");
 const globs = oneOrMore(words("a path or glob, such as test/**"));
 const wholeNumber = scalar("a whole number, 0 or more", (text) => (/^\d{1,15}$/.test(text) ? Number(text) : undefined));
@@ -12,6 +14,34 @@ const wholeNumber = scalar("a whole number, 0 or more", (text) => (/^\d{1,15}$/.
 const duration = scalar(DURATION_HINT, (text) => parseDuration(/^[\d.]+$/.test(text) ? `${text}s` : text));
 
 const amount = scalar("a number or a percentage, 0 or more, such as 0.5 or 3%", parseAmount);
+
+const score = scalar("a number in the metric's units", (text) => {
+  const size = parseAmount(text.replace(/^[+-]/, ""));
+  return size && !size.relative ? Number(text) : undefined;
+});
+
+/** Each slot gets one value of every variable. */
+const slots = z
+  .record(
+    z.string(),
+    oneOrMore(words("a value, such as 0")),
+    "must give variables their values, as in { CUDA_VISIBLE_DEVICES: [0, 1] }",
+  )
+  .transform((variables, context) => {
+    const entries = Object.entries(variables);
+    const sizes = new Set(entries.map(([, values]) => values.length));
+    const [size = 0] = sizes;
+    const misnamed = entries.find(([name]) => !/^[A-Za-z_]\w*$/.test(name));
+    if (misnamed) context.addIssue({ code: "custom", path: [misnamed[0]], message: "is no name of a variable." });
+    else if (sizes.size !== 1 || size < 1 || size > MOST_SLOTS)
+      context.addIssue({
+        code: "custom",
+        message: `must give each variable the same number of values, from 1 to ${MOST_SLOTS}.`,
+      });
+    return Array.from({ length: size }, (_, slot) =>
+      Object.fromEntries(entries.map(([name, values]) => [name, values[slot] ?? ""])),
+    );
+  });
 
 export function parseAmount(text: string): Amount | undefined {
   const [, digits, percent] = /^((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(%?)$/i.exec(text) ?? [];
@@ -36,6 +66,9 @@ const metric = section({
   delta: amount.optional(),
   timeout: duration.optional(),
   holdout: yesOrNo.optional(),
+  max: score.optional(),
+  min: score.optional(),
+  target: score.optional(),
   expensive: yesOrNo.optional(),
   early_stop: scalar("a percentage between 0 and 100, such as 30%", (text) => {
     const share = parseAmount(text);
@@ -67,6 +100,8 @@ export const frontmatterSchema = section({
   copy: globs.optional(),
   link: globs.optional(),
   link_writable: globs.optional(),
+  artifacts: oneOrMore(words("the path of a file or folder")).optional(),
+  slots: slots.optional(),
   setup: command.optional(),
   build: command.optional(),
   search: choice(SEARCHES).optional(),

@@ -69,11 +69,21 @@ memory. A commit may pay for its lines there too. So profile both, and go first 
 only the generator shows, such as code that is quadratic in the size. Spend no lines on what only the benchmark shows.`;
 }
 
-export function howToWork({ lineCost }: Criteria, { timeoutMs, oneIdea }: Terms): string {
+export function howToWork({ lineCost, slots }: Criteria, { timeoutMs, oneIdea }: Terms): string {
   const time =
     timeoutMs &&
     `You have ${formatDuration(timeoutMs)}. What is in the working tree when that ends is judged as it is.`;
-  const parts = [oneIdea ? ONE_IDEA : SERIES, lineCost && priceOfLines(lineCost), !oneIdea && TOOLS, time, RULES];
+  const devices =
+    slots &&
+    `${Object.keys(slots[0] ?? {}).join(" and ")} is empty for you, since measurements are under way on those devices. Leave it so.`;
+  const parts = [
+    oneIdea ? ONE_IDEA : SERIES,
+    devices,
+    lineCost && priceOfLines(lineCost),
+    !oneIdea && TOOLS,
+    time,
+    RULES,
+  ];
   return ["## How to work", ...parts].filter(Boolean).join("\n\n");
 }
 

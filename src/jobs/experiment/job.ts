@@ -2,9 +2,12 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { readGenerators } from "../../checkouts/generators.ts";
 import type { Criteria } from "../../core/criteria.ts";
+import type { Metric } from "../../core/metric.ts";
 import type { Stop } from "../../core/stop.ts";
 import { count } from "../../core/text.ts";
+import type { Standing } from "../../core/verdict.ts";
 import { experimentJudge } from "../../measure/keep-rule.ts";
+import { signOf } from "../../measure/metric-state.ts";
 import { profileSettingsFor } from "../../measure/profile/profile.ts";
 import { isInside } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
@@ -29,6 +32,10 @@ interface Options {
 export function experimentJob(experiment: Experiment, repository: Repository, options: Options = {}): Job {
   const { name, file, maxExperiments, search = "greedy" } = experiment;
   const goal = () => currentBody(file) || experiment.brief;
+  const { limits, stopRule } =
+    options.maxAttempts === undefined && maxExperiments !== undefined
+      ? totalLimit(maxExperiments)
+      : invocationLimit(options.maxAttempts ?? DEFAULT_ATTEMPTS);
   return {
     name,
     kind: "experiment",
@@ -43,9 +50,8 @@ export function experimentJob(experiment: Experiment, repository: Repository, op
     precedent: precedentIn(repository, goal),
     goal,
     brief: experimentBrief(experiment, options.template),
-    ...(options.maxAttempts === undefined && maxExperiments !== undefined
-      ? totalLimit(maxExperiments)
-      : invocationLimit(options.maxAttempts ?? DEFAULT_ATTEMPTS)),
+    limits,
+    stopRule: (progress) => targetsReached(experiment.metrics, progress.standing) ?? stopRule(progress),
   };
 }
 
@@ -59,6 +65,7 @@ export function criteriaOf(experiment: Experiment, { root }: Repository): Criter
   return {
     checkout: { ...checkout, generators },
     protect: [...protect, ...Object.keys(generators ?? {}).map((folder) => `${folder}/**`)],
+    slots: experiment.slots,
     projectChecks: experiment.checks,
     ...{ metrics, edit, settingNames, docPaths, tests, sameOutput, timeoutMs, timeoutIsDefault, lineCost },
   };
@@ -69,6 +76,17 @@ export function profileOf({ profile, metrics, timeoutMs }: Experiment): Job["pro
   if (typeof profile === "string") return { command: profile, auto: false, timeoutMs };
   const metric = profile && metrics.find(({ direction, holdout }) => direction !== "stable" && !holdout);
   return metric ? profileSettingsFor(metric) : undefined;
+}
+
+function targetsReached(metrics: Metric[], standing: Standing[]): Stop | undefined {
+  const goals = metrics.flatMap(({ name, target }) => (target === undefined ? [] : { name, target }));
+  const isReached = ({ name, target }: (typeof goals)[number]) =>
+    standing.some((each) => each.metric === name && signOf(each) * (each.current - target) >= 0);
+  if (goals.length === 0 || !goals.every(isReached)) return undefined;
+  return {
+    reason: "done",
+    message: goals.map(({ name, target }) => `${name} has reached its target of ${target}`).join(", and "),
+  };
 }
 
 function invocationLimit(limit: number): Pick<Job, "limits" | "stopRule"> {

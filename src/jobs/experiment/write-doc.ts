@@ -14,7 +14,7 @@ export interface DocPlan {
   notes: string[];
   agents: string[];
   review: boolean;
-  metric: Scoring & { timeout?: string };
+  metric: Scoring & { timeout?: string; expensive?: boolean };
   tests?: string;
   sameOutput?: string;
   lineCost?: string;
@@ -53,6 +53,11 @@ export function docText(plan: DocPlan): string {
       : metric.measure
         ? "measure: time # or cpu, instructions, memory"
         : `direction: ${metric.direction} # maximize, minimize or stable; the script prints its score as its last line`;
+  const few = [
+    "    expensive: true # few runs, and one idea a turn; take this out if a run is quick",
+    "    # early_stop: 30% # end a run that is clearly behind by then",
+    "    # target: 1 # the run is done when this is reached",
+  ];
 
   const sections = [
     plan.notes.map((note) => `# ${oneLine(note, 400)}`),
@@ -66,13 +71,16 @@ export function docText(plan: DocPlan): string {
       `  - ${key("name", metric.name)}`,
       `    ${key("script", metric.script)}`,
       `    ${scored}`,
+      ...(metric.expensive ? few : []),
       `    ${key("timeout", metric.timeout, "10m")}`,
       "    # min_gain: 3% # the smallest gain worth keeping; by default it follows from the measured noise",
     ],
     [
       plan.tests
         ? "# Every test that passes must go on passing. The tests and the runner's settings are protected."
-        : "# NO TESTS WERE FOUND. Without them, a change that is fast and wrong can be kept.",
+        : metric.expensive
+          ? "# Every test that passes must go on passing."
+          : "# NO TESTS WERE FOUND. Without them, a change that is fast and wrong can be kept.",
       key("tests", plan.tests, "./run-tests"),
       "# The exit code and stdout of these commands must stay the same. One that heeds PAWL_SIZE is timed too.",
       key("same_output", plan.sameOutput, "./print-results"),
@@ -85,7 +93,17 @@ export function docText(plan: DocPlan): string {
       "# The gain that each added line must earn: ten lines must gain 1%. Tests, docs and removed lines are free.",
       key("line_cost", plan.lineCost, "0.1%"),
     ],
-    ["# The agent is shown the hottest functions. Or false, or a command that prints a profile.", "profile: auto"],
+    [
+      "# The agent is shown the hottest functions. Or false, or a command that prints a profile.",
+      key("profile", metric.expensive ? undefined : "auto", "auto"),
+    ],
+    metric.expensive
+      ? [
+          "# The best commit's files to hold on to, and a measurement at once for each value.",
+          "# artifacts: [ckpt.pt]",
+          "# slots: { CUDA_VISIBLE_DEVICES: [0, 1] }",
+        ]
+      : [],
     ["# Small gains are stacked, and a stall opens a side line. Or greedy.", "search: adaptive"],
     [
       "# Setup runs once in each checkout, and when a lockfile changes. Build runs for each commit, and is not timed.",

@@ -19,6 +19,7 @@ import { criteriaOf } from "../experiment/job.ts";
 import { docText, withSameOutput } from "../experiment/write-doc.ts";
 import { describeKind, type PlanContext, planExperiment, problemWithBenchmark } from "./plan.ts";
 import { amended, readStamp, withStamp } from "./stamp.ts";
+import { planTraining, type Score } from "./training.ts";
 import { writeBenchmark } from "./write-benchmark.ts";
 import { findGenerator } from "./write-generator.ts";
 
@@ -57,6 +58,7 @@ interface Request {
   command?: string;
   tests?: string;
   goal?: string;
+  score?: Score;
 }
 
 /** A doc is written again only while it is as Pawl left it and no attempt was made by it. */
@@ -72,7 +74,11 @@ export function keepsDoc(
   if (sameRequest) return true;
   const { metrics, tests } = loadExperiment(file, workspace).experiment;
   const scripts = metrics.map(({ command }) => command);
-  const sameCommand = !request.command || scripts.some((script) => script.includes(request.command ?? ""));
+  const { score } = request;
+  const sameScore =
+    !score || metrics.some(({ name, direction }) => name === score.name && direction === score.direction);
+  const sameCommand =
+    sameScore && (!request.command || scripts.some((script) => script.includes(request.command ?? "")));
   if (sameCommand && (!request.tests || request.tests === tests) && (!request.goal || text.includes(request.goal)))
     return true;
   throw new UsageError(
@@ -89,9 +95,14 @@ export async function writeDoc(request: Request, setting: Setting): Promise<void
   const benchmark = request.command
     ? { command: request.command, commit: base }
     : await findBenchmark(base, agents.ready, setting);
-  const { problem, ...plan } = await planExperiment({ ...request, ...benchmark }, setting);
+  const { score } = request;
+  const wanted = { ...request, ...benchmark };
+  const { problem, ...plan } = await (score ? planTraining(wanted, score, setting) : planExperiment(wanted, setting));
   const review = flags.review !== false;
-  const text = withStamp(docText({ ...plan, notes: [], lineCost: "0.1%", agents: agents.names, review }), request);
+  const text = withStamp(
+    docText({ ...plan, notes: [], lineCost: score ? undefined : "0.1%", agents: agents.names, review }),
+    request,
+  );
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, text);
   if (problem) {

@@ -109,7 +109,7 @@ function inTrial<T>(project: Project, commit: string, context: PlanContext, use:
   );
 }
 
-async function requireCommitted({ command, commit }: PlanRequest, repository: Repository): Promise<void> {
+export async function requireCommitted({ command, commit }: PlanRequest, repository: Repository): Promise<void> {
   const { mentions, committed } = await metricSources([{ command }], repository, commit);
   const seen = await repository.git.list(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
   const named = new Set(mentions.flatMap(({ paths }) => paths));

@@ -46,9 +46,13 @@ const FRUITLESS_TURNS = 2;
 /** For a run that should end when nothing pays any more. Only the turns of this invocation count. */
 export function untilExhausted(search: keyof typeof STRATEGIES): Strategy {
   const strategy = search === "adaptive" ? adaptive(FRUITLESS_TURNS) : STRATEGIES.greedy;
+  const hasOneIdea = ({ standing }: SearchState) => standing.some(({ expensive }) => expensive);
   return {
     ...strategy,
+    next: (state, team) => (hasOneIdea(state) ? STRATEGIES[search] : strategy).next(state, team),
     exhausted(state) {
+      // Where a turn is one idea, most turns find nothing.
+      if (hasOneIdea(state)) return undefined;
       const turns = turnsSinceKeep(state).filter(({ startedAt }) => startedAt >= state.startedAt);
       const plain = turns.filter(({ side }) => !side).length;
       if (plain < FRUITLESS_TURNS) return undefined;

@@ -1,5 +1,6 @@
 import { appendFileSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { describeOutput } from "../../core/run-output.ts";
 import { clip } from "../../core/text.ts";
 import type { Git } from "../../platform/git.ts";
 import { privateDir } from "../../platform/paths.ts";
@@ -105,7 +106,8 @@ export class HistoryFiles {
     const shown = commits.some(({ stop }) => stop?.gate === "secrets") ? [] : commits.map(({ commit }) => commit);
     const diffs =
       shown.length > 0 && (await this.git.ask(["-c", "core.bigFileThreshold=200k", "show", ...options, ...shown]));
-    const outputs = new Set([feedback.output, ...commits.map(({ stop }) => stop?.output)]);
+    const runs = verdict.outputs?.flatMap((each) => [...describeOutput(each, 100), each.log]) ?? [];
+    const outputs = new Set([feedback.output, ...commits.map(({ stop }) => stop?.output), ...runs]);
     const parts = [`#${n} ${verdict.status}: ${summary}`, feedback.reason, ...commitLines(n, commitRows(attempt))];
     return `${[...parts, ...outputs, diffs && clip(diffs, DIFF_LIMIT, 0.9)].filter(Boolean).join("\n")}\n`;
   }

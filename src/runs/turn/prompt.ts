@@ -1,4 +1,5 @@
 import type { DroppedChange } from "../../core/judge.ts";
+import { describeOutput } from "../../core/run-output.ts";
 import { clip, fitting, oneLine } from "../../core/text.ts";
 import type { Protection } from "../../gates/protection/paths.ts";
 import type { Profile } from "../../measure/profile/profile.ts";
@@ -153,7 +154,7 @@ export function buildPrompt(parts: PromptParts): string {
     parts.team && teamwork(parts.team),
     section("Being tried right now, so choose something else", parts.inFlight ?? [], BUDGET.inFlight),
     latest.length > 0 &&
-      `Every attempt is a line of JSON in ${parts.journalFile}, and beside that file, attempt-N.txt has its verdict, failures and diffs. Search them before you repeat an idea. \`git show REF\` shows an attempt's last commit, and \`git diff HEAD...REF\` all of one that was not kept.`,
+      `Every attempt is a line of JSON in ${parts.journalFile}, and beside that file, attempt-N.txt has its verdict, ${latest.some(({ verdict }) => verdict.outputs) ? "curves, log" : "failures"} and diffs. Search them before you repeat an idea. \`git show REF\` shows an attempt's last commit, and \`git diff HEAD...REF\` all of one that was not kept.`,
     parts.othersFile &&
       `The attempts of this repository's other experiments are in ${parts.othersFile}, a line of JSON each. Search those too: their goals may differ, but they show what worked and what broke. \`git show REF\` shows one.`,
   ]
@@ -204,6 +205,7 @@ function inDetail(name: string, attempt: FinishedAttempt, outputLimit: number): 
       .map((line) => `- ${oneLine(line, 220)}`)
       .slice(0, 12),
     changed.length > 0 && `It changed ${oneLine(changed.slice(0, 20).join(", "))}, and is at ${refOf(name, n)}.`,
+    ...(verdict.outputs ?? []).flatMap((each) => describeOutput(each, 10)).map((line) => oneLine(line, 250)),
     verdict.flags?.length && `Flagged: ${oneLine(verdict.flags.join(" "), 400)}`,
     attempt.dropped !== undefined && "The user has since dropped it.",
     verdict.feedback.inconclusive && "The noise was too large to tell, so this says nothing against the idea.",

@@ -13,6 +13,7 @@ export const node: Toolchain = {
   checkSettings:
     /(^|\/)((eslint|prettier)\.config\.\w+|\.(eslint|prettier|oxlint)(rc[\w.]*|ignore)|biome\.jsonc?|tsconfig[\w.-]*\.json)$/,
   dependencies,
+  pawlSeed: { expression: (fallback) => `Number(process.env.PAWL_SEED ?? ${fallback})` },
   artifacts: {
     sharedCaches: ["node", "node-gyp", "pnpm", "yarn", "deno", "typescript"],
     setupInputs: ["*package.json", "*-lock.json", "*-lock.yaml", "*.lockb", "*npm-shrinkwrap.json"],

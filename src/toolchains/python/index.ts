@@ -13,6 +13,15 @@ export const python: Toolchain = {
     /(^|\/)(\.?(ruff\.toml|mypy\.ini|pylintrc)|\.flake8|\.isort\.cfg|pyrightconfig\.json|pyproject\.toml|setup\.cfg|tox\.ini)$/,
   testFiles: TEST_FILES,
   dependencies,
+  pawlSeed: {
+    expression: (fallback) => `int(os.environ.get("PAWL_SEED", ${fallback}))`,
+    withImport(source) {
+      const statement = `import os${source.includes("\r\n") ? "\r\n" : "\n"}`;
+      if (/^import (\w+, *)*os\b(?! as)/m.test(source)) return source;
+      const at = Math.max(0, source.search(/^(import \w|from (?!__future__)[\w.]+ import )/m));
+      return source.slice(0, at) + statement + source.slice(at);
+    },
+  },
   artifacts: {
     sharedCaches: ["pip", "uv", "pypoetry", "pdm", "hatch", "pipenv", "virtualenv", "rattler", "pre-commit", "cython"],
     setupInputs: ["*requirements*.txt", "*pyproject.toml", "*setup.py", "*setup.cfg"],
