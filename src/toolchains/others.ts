@@ -3,6 +3,9 @@
 import { captures } from "../core/text.ts";
 import type { Toolchain } from "./toolchain.ts";
 
+/** Test runners that may run tests in any language. */
+export const OTHER_RUNNERS = /\b(bats|rspec|ctest|phpunit|tox|nox|(dotnet|swift|mix) test)\b/;
+
 export const others: Toolchain[] = [
   {
     extensions: ["rb"],

@@ -27,9 +27,11 @@ export const perf: Profiler = {
     const counts = new Map<string, number>();
     const places = new Map<string, Map<string, number>>();
     let symbol = "";
-    // perf dies if it is asked for lines without binutils.
-    const fields = which("addr2line", env) ? "ip,sym,dso,srcline --full-source-path" : "ip,sym,dso";
-    await run(`perf script -i ${data} -F ${fields}`, {}, (line) => {
+    // perf dies if it is asked for lines without binutils, or for those of a program that is gone.
+    const script = `perf script -i ${data} -F ip,sym,dso`;
+    const report = shellQuote(join(scratch, "samples"));
+    const either = `${script},srcline --full-source-path > ${report} || ${script} > ${report}`;
+    await run(`${either} && cat ${report}`, {}, (line) => {
       const found = /^\s*[\da-f]+ (.*\))$/.exec(line)?.[1];
       symbol = found ?? symbol;
       const tally = found ? counts : (places.get(symbol) ?? new Map<string, number>());

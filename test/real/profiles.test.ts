@@ -84,3 +84,16 @@ test("Go's profile shows hot lines and who allocates", async () => {
   const { text } = await profile(repo, "go test -run '^$' -bench .");
   expect(text).toMatch(/garbage collection.*a\.go:6 +kept = make.*allocated:\n.*a\.Churn/s);
 }, 180_000);
+
+test("a program that `go run` builds and deletes has a profile", async () => {
+  const repo = project({
+    "go.mod": "module a\ngo 1.19\n",
+    "sum/sum.go":
+      "package sum\n\n//go:noinline\nfunc Spin() (n int) {\n\tfor i := 0; i < 1e9; i++ { n += i % 7 }\n\treturn\n}\n",
+    "main.go": 'package main\nimport "a/sum"\nfunc main() { println(sum.Spin()) }\n',
+  });
+  allowGo(repo);
+  repo.allow("perf", "addr2line");
+  const { text } = await profile(repo, "go run .");
+  expect(text).toMatch(/sum\.Spin.*sum\/sum\.go:5/s);
+}, 180_000);

@@ -5,6 +5,7 @@ import { type Repository, readCommitted } from "../../platform/repository.ts";
 import { executedBy, type Mention, type SimpleCommand, scriptCallOf } from "../../shell/referenced-paths.ts";
 import { TOOLCHAINS } from "../../toolchains/all.ts";
 import { isTestFile, toolchainOf } from "../../toolchains/file-kinds.ts";
+import { OTHER_RUNNERS } from "../../toolchains/others.ts";
 import { isCode, MAKEFILE, shellCodeOf } from "./indirect-sources.ts";
 import { type MetricSources, metricSources } from "./metric-sources.ts";
 
@@ -34,8 +35,7 @@ const JUDGE =
   /(^|[/._-])(tests?|specs?|check\w*|verif\w+|validate|lint|assert\w*|ci|smoke|accept\w*|e2e|compare|grade|score|eval|harness|drivers?|done|fuzz\w*)([/._-]|$)/i;
 const PROGRAM_FOLDER = /(^|\/)(src|lib|app|cmd|pkg|internal)\//;
 const PROGRAM_NAME = /(^|\/)(bin\/[^/]+|_*(main|index|app|cli|server)_*(\.\w+)?)$/;
-const OTHER_RUNNERS = /\b(mocha|ava|tape?|bats|rspec|ctest|phpunit|tox|nox|(dotnet|deno|bun|swift|mix) test)\b/;
-const NAMES_TESTS = /\b(tests?|specs?)[/"']|\b(pytest|unittest)\b|[._]test\.|\btest_\*/;
+const TEST_PATH = /\b(tests?|specs?)[/"']|[._]test\.|\btest_\*/;
 /** What `npm init` writes. */
 const PLACEHOLDER = /no test specified/;
 const MOST_DEPTH = 4;
@@ -86,8 +86,8 @@ export async function taskSources(given: TaskCommand[], repository: Repository, 
       runners.length > 0 ||
       scriptCalls.some(({ script }) => /^test/.test(script)) ||
       // A loop over files runs what no word names.
-      given.some(({ command }) => /\b(for|xargs|find)\b/.test(command) && NAMES_TESTS.test(command)) ||
-      [...scripts.keys()].some((path) => isTestFile(path) || NAMES_TESTS.test(texts.get(path) ?? ""));
+      given.some(({ command }) => /\b(for|xargs|find)\b/.test(command) && namesTests(command)) ||
+      [...scripts.keys()].some((path) => isTestFile(path) || namesTests(texts.get(path) ?? ""));
     return {
       ...{ ...sources, scriptCalls, runners, runsTests, scripts: [...scripts.values()] },
       doubtful: [...doubtful].flatMap(([path, owner]) => (scripts.has(path) ? [] : { path, owner })),
@@ -97,6 +97,8 @@ export async function taskSources(given: TaskCommand[], repository: Repository, 
   }
 }
 
+const namesTests = (text: string) =>
+  TEST_PATH.test(text) || TOOLCHAINS.some(({ testRunner }) => testRunner?.command.test(text));
 const isProgram = (path: string) => PROGRAM_FOLDER.test(path) || PROGRAM_NAME.test(path);
 const isJudge = (path: string) => isTestFile(path) || (JUDGE.test(path) && !PROGRAM_FOLDER.test(path));
 

@@ -83,7 +83,7 @@ SETUP: installs the packages that the work will need
 
 Clean checkouts have only what is committed, and the untracked packages that this one came with. Give SETUP only if the work \
 needs more. It runs again when a manifest changes, and must succeed both on today's commit and later, as in \
-\`test ! -f package.json || npm install\`.`
+\`test ! -f MANIFEST || INSTALL\`.`
     }`,
   ]
     .filter(Boolean)

@@ -1,8 +1,7 @@
 import { posix } from "node:path";
 import { captures } from "../../core/text.ts";
-import { perf } from "../perf.ts";
 import type { FileChange, Toolchain } from "../toolchain.ts";
-import { pprof } from "./profiler.ts";
+import { perfOfGo, pprof } from "./profiler.ts";
 import { project } from "./project.ts";
 import { testRunner } from "./tests.ts";
 
@@ -36,7 +35,7 @@ export const go: Toolchain = {
       fixedWork: /benchtime[= ]\d+x/,
     },
   ],
-  profilers: [pprof, perf],
+  profilers: [pprof, perfOfGo],
 };
 
 /** Go allows that in a package's external tests, and reports the two as runs of one benchmark. */

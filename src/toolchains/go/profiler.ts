@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { shellQuote } from "../../core/text.ts";
+import { perf } from "../perf.ts";
 import type { Frame, Profiler, ProfilerContext, Sample } from "../profiler.ts";
 
 const GO_TEST = /\bgo test\b/;
@@ -18,6 +19,16 @@ export const pprof: Profiler = {
     return samplesOf(join(scratch, "cpu.prof"), run);
   },
   allocations: (_command, { scratch, run }) => samplesOf(join(scratch, "memory.prof"), run),
+};
+
+/** `go run` strips its program of symbols, and deletes it before perf can read it. */
+export const perfOfGo: Profiler = {
+  name: perf.name,
+  sample: (command, context) =>
+    perf.sample(command.replaceAll(/\bgo run\b/g, "go run -work -ldflags='-s=false -w=false'"), {
+      ...context,
+      run: (line, env, onLine) => context.run(line, { ...env, GOTMPDIR: context.scratch }, onLine),
+    }),
 };
 
 async function samplesOf(profile: string, run: ProfilerContext["run"]): Promise<Sample[]> {

@@ -126,7 +126,7 @@ set -- test --junit-path="$PAWL_TEST_RESULTS/$$.deno" "$@"`;
 
 export const testRunner: TestRunner = {
   names: ["vitest", "jest", "mocha", "AVA", "node --test", "deno test"],
-  command: /\b(jest|vitest|npm test)\b|--test\b/,
+  command: /\b(jest|vitest|mocha|ava|tape?|(npm|deno|bun) test)\b|--test\b/,
   wrappers: { node: NODE_WRAPPER, deno: DENO_WRAPPER },
   install(hooks, _results, env) {
     writeFileSync(join(hooks, "preload.cjs"), NODE_PRELOAD);
