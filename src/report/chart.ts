@@ -188,10 +188,12 @@ const CURVE_STYLES = {
   best: { className: "kept", strokeWidth: 2.5 },
 };
 
-/** The start and the keeps set the scale, so that a run which blew up flattens nothing. */
+/** The start and the keeps set the scale. Other runs stretch it only so far, so that one which blew up flattens nothing. */
 export function curveChart(runs: CurveRow[]): Markup {
   const points = runs.filter(({ kind }) => kind !== "other").flatMap(({ curve }) => curve);
-  const [low, high] = extent(points.map(([, value]) => value));
+  const [least, most] = extent(points.map(([, value]) => value));
+  const isNear = (value: number) => value >= 2 * least - most && value <= 2 * most - least;
+  const [low, high] = extent(runs.flatMap(({ curve }) => curve.map(([, value]) => value)).filter(isNear));
   const range = rounded(low < high ? [low, high] : [low - 1, high + 1]);
   const [, steps] = extent(points.map(([step]) => step));
   const isOnScale = ([step, value]: Curve[number]) => step <= steps && value >= range[0] && value <= range[1];
