@@ -8,7 +8,7 @@ import { scoreOf } from "./instruments/instrument.ts";
 import type { MetricRunner } from "./metric-runner.ts";
 import { type CalibratedMetric, signOf } from "./metric-state.ts";
 import { allowsGain } from "./noisy.ts";
-import { absolute, change, type Noise, runNoise, sizeOf, withRun } from "./statistics.ts";
+import { absolute, change, type Noise, observedNoise, runNoise, sizeOf, withRun } from "./statistics.ts";
 import type { MetricResult } from "./verdict.ts";
 
 /** After each of a candidate's runs, the gain that is worth another, in standard errors. */
@@ -21,6 +21,10 @@ const RUN_EVERY = 12;
 /** How sure it must be that a score of the incumbent does not belong with its earlier ones. */
 const DRIFT = 0.998;
 const POOLED_RUNS = 12;
+/** So many runs of the incumbent, with at most this share of the pooled noise, replace it. */
+const CALM = { runs: 5, share: 1 / 3 };
+/** Runs are made only to find that out while the pool is this small. The first keeps change a training most. */
+const SMALL_POOL = 6;
 
 /** One expensive metric's measurements of one candidate. */
 export class ExpensiveComparison {
@@ -42,6 +46,7 @@ export class ExpensiveComparison {
     const { metric, state } = this.calibrated;
     if (metric.direction === "stable") return undefined;
     const sign = signOf(metric);
+    await this.reviewNoise();
     await this.runCandidate();
     for (;;) {
       const least = metric.minGain ? sizeOf(metric.minGain, state.current, sign, this.noise.scale) : 0;
@@ -89,13 +94,29 @@ export class ExpensiveComparison {
     state.sinceRun = (state.sinceRun ?? 0) + 1;
   }
 
+  /** A keep can calm a training, as a lower learning rate does. The noise from before would hide the later gains. */
+  private async reviewNoise(): Promise<void> {
+    const { metric, state } = this.calibrated;
+    const limit = CALM.share * runNoise(this.noise);
+    const isCalm = () => new Set(state.recent).size > 1 && this.spreadOf(state.recent) < limit;
+    if (metric.noise) return;
+    const isWorthRuns = this.noise.samples.length <= SMALL_POOL;
+    while (isWorthRuns && state.recent.length < CALM.runs && isCalm()) await this.runIncumbent();
+    if (state.recent.length >= CALM.runs && isCalm())
+      this.noise = state.noise = observedNoise(state.recent) ?? this.noise;
+  }
+
+  private spreadOf(scores: number[]): number {
+    const moves = scores.map((after) => change({ before: jStat.mean(scores), after }, this.noise.scale));
+    return jStat.stdev(moves, true);
+  }
+
   /** How far the candidate is from these scores, on the scale of the noise, and the standard error of that. */
   private against(reference: number[]) {
     const { scores, noise } = this;
     const move = change({ before: jStat.mean(reference), after: jStat.mean(scores) }, noise.scale);
     const pooled = runNoise(noise);
-    const moves = scores.map((after) => change({ before: jStat.mean(scores), after }, noise.scale));
-    const spread = scores.length > 1 ? jStat.stdev(moves, true) : pooled;
+    const spread = scores.length > 1 ? this.spreadOf(scores) : pooled;
     // A change may add noise of its own.
     const own = spread > 2 * pooled ? spread : pooled;
     const draws = this.hasFixedSeed() ? 1 : scores.length;
@@ -138,7 +159,7 @@ export class ExpensiveComparison {
     state.recent = [...state.recent, score].slice(-POOLED_RUNS);
     state.current = jStat.mean(state.recent);
     if (state.best.commit === this.candidate.base) state.best = { ...state.best, score: state.current };
-    if (!hasDrifted) return;
+    if (!hasDrifted || this.scores.length === 0) return;
     // Nothing says on which side of the drift its runs were.
     this.scores = [];
     await this.runCandidate();

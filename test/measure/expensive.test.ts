@@ -32,6 +32,12 @@ test.each([30, -30])("a machine that drifts by %i is noticed, fakes no gain and 
   expect((await by(simulation, 8)).status).toBe("kept");
 });
 
+test.each([1, 2, 3])("after a keep that calms the training, small gains are found (seed %i)", async (seed) => {
+  const simulation = trainingRun(seed, (truth, { random }) => truth + (truth > 1000 ? 1 : 50) * normal(random));
+  expect((await by(simulation, 2000)).status).toBe("kept");
+  expect((await by(simulation, 10)).status).toBe("kept");
+});
+
 test("a change that fixes a lucky seed counts as one roll of the dice", async () => {
   let sign = 1;
   const measure = (truth, { commit }) => {
