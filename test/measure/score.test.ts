@@ -39,6 +39,7 @@ test.each([
   ["M = -2\r\nm: done", -2],
   ["m=2\n7", 7],
   ["METRIC m=1\nm: 2", 1],
+  ["m: 1\ntrain m 2", 1],
 ])("a named line is the score, unless there is a METRIC line or a final bare number: %j", (output, score) => {
   expect(read(output)).toEqual({ score });
 });
@@ -76,6 +77,8 @@ test.each([
   ["{'m': 0.9, 'epoch': 1.0}\n{\"m\": 5e-1}", [0.9, 0.5]],
   ["step=1 train_m=3 m=0.9 lr=0.1\n---\nm:   0.4\nsteps: 9", [0.9, 0.4]],
   ["METRIC m=2\nMETRIC m=1", [2, 1]],
+  ["m: 9\nepoch 1 | m 0.9\nm: 0.7\nFinal m: 0.5.", [9, 0.9, 0.7, 0.5]],
+  ["m tensor(4., device='cuda:0')\n{'m': np.float64(3.0)}\n{'m': '2', 'epoch': '1'}\nm: 1.5%", [4, 3, 2, 1.5]],
 ])("a score that is printed again and again is a curve, and the last value counts: %j", (output, values) => {
   const reader = new ScoreReader("m");
   for (const line of output.split("\n")) reader.read(line);
@@ -83,9 +86,14 @@ test.each([
   expect(reader.result()).toEqual({ score: values.at(-1) });
 });
 
-test.each(["m: 1\nm: nan\nm: 0.1", "m: 1\nepoch 2, m: -NaN, acc: 0\n3", "METRIC m=1\nMETRIC m=nan", "m: 1\nm: inf"])(
-  "an earlier value does not stand in for one that diverged: %j",
-  (output) => expect(read(output)).toEqual({ problem: expect.stringMatching(/NaN|finite/) }),
+test.each([
+  "m: 1\nm: nan\nm: 0.1",
+  "m: 1\nepoch 2, m: -NaN, acc: 0\n3",
+  "METRIC m=1\nMETRIC m=nan",
+  "m: 1\nm: inf",
+  "m: 1\nm: tensor(nan)",
+])("an earlier value does not stand in for one that diverged: %j", (output) =>
+  expect(read(output)).toEqual({ problem: expect.stringMatching(/NaN|finite/) }),
 );
 
 test("a name that a line has twice is not guessed at, and a long curve is thinned", () => {

@@ -10,7 +10,9 @@ const LABELLED = /^METRIC\s([^=]+)=(.*)$/;
 const NAMED = /^\s*[:=]\s*(\S+)$/;
 /** What follows a name among others, as in `epoch 3 | loss 0.52 | acc 0.9`. A number with a unit is no such value. */
 const AMONG_OTHERS =
-  /^["']?(?:\s*[:=]\s*|\s+)([+-]?(?:[\d.]+(?:e[+-]?\d+)?|nan|inf))(?=$|\s*(?:[|;()[\]{}]|,(?!\d))|\s+-\s|\s+[a-z][\w/.-]*(?:\s*[:=]|\s+[+-]?\d))/;
+  /^["']?(?:\s*[:=]\s*|\s+)([+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|nan|inf))%?(?=\.?$|\s*(?:[|;()[\]{}]|,(?!\d))|\s+-\s|\s+[a-z][\w/.-]*(?:\s*[:=]|\s+[+-]?\d))/;
+/** A number as Python shows it: `tensor(0.5, device='cuda:0')`, `np.float64(0.5)` or `'0.5'`. */
+const WRAPPED = /^(["']?[\s:=]+)(?:(?:tensor|array|np\.float\d+)\(([^,()]+)[^()]*\)|["']([^"']+)["'])/;
 const ESCAPE = "\u001b";
 const COLOUR = new RegExp(`${ESCAPE}\\[[\\d;:]*m`, "g");
 const LONGEST_LINE = 2000;
@@ -81,11 +83,18 @@ export class ScoreReader {
     }
     const parts = line.split(name);
     const values = parts.slice(1).flatMap((after, index) => {
-      const isOtherName = /([\w/.-]|\b(best|min|max)\W+)$/.test(parts.slice(0, index + 1).join(name));
-      return (!isOtherName && AMONG_OTHERS.exec(after)?.[1]) || [];
+      const before = parts.slice(0, index + 1).join(name);
+      const isOtherName = /([\w/.-]|\b(best|min|max)\W+)$/.test(before);
+      const value = !isOtherName && AMONG_OTHERS.exec(after.replace(WRAPPED, "$1$2$3"))?.[1];
+      return value ? { value, followsWord: /[a-z](?<!\bfinal) $/.test(before) } : [];
     });
     // In "train loss 0.3, val loss 0.5", nothing says which is meant.
-    if (values.length === 1) this.amongOthers = this.add(values[0]) ?? this.amongOthers;
+    const [only, other] = values;
+    const value = only && !other && this.add(only.value);
+    if (!value) return;
+    this.amongOthers = value;
+    // "train loss 0.3" may be another number than "loss: 0.5", and so does not replace it.
+    if (!only.followsWord) this.named = undefined;
   }
 
   /** Adds a value to the curve. Undefined if the text is none. */
