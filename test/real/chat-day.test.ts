@@ -133,7 +133,7 @@ test("/optimize starts an experiment on its command, whatever was discussed, who
   window.say("Why is lib.js slow?");
   await window.sees("It counts too far");
   window.say(
-    `/optimize "node bench.js" --tests 'node lib.js && echo 1..1 && echo ok 1' --max-experiments 1 --no-review --no-learn`,
+    `/optimize "node bench.js" --tests 'node bench.js && echo 1..1 && echo ok 1' --max-experiments 1 --no-review --no-learn`,
   );
   await until(() => /has ended|did not start/.test(window.text()), MEASURING_MS);
   expect(window.text()).toContain("◆ Attempt 1 kept Stopped counting.");
