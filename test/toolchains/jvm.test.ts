@@ -46,6 +46,20 @@ test("Gradle builds what the command runs", async () => {
 });
 
 test.each([
+  ["pom.xml", "<plugin><artifactId>spotless-maven-plugin</artifactId></plugin>", ["mvn -B -q spotless:check"]],
+  ["pom.xml", "<plugin><artifactId>maven-checkstyle-plugin</artifactId></plugin>", ["mvn -B -q checkstyle:check"]],
+  ["pom.xml", "<!--\n<plugin><artifactId>maven-checkstyle-plugin</artifactId></plugin>\n-->", []],
+  ["build.gradle", "apply plugin: 'checkstyle'\n// id 'com.diffplug.spotless'", ["gradle -q checkstyleMain"]],
+  [
+    "build.gradle.kts",
+    'plugins {\r\n  checkstyle\r\n  id("com.diffplug.spotless")\r\n}',
+    ["gradle -q spotlessCheck", "gradle -q checkstyleMain"],
+  ],
+])("the checks of a %s with %j", async (path, text, checks) => {
+  expect((await detect(project({ [path]: text }))).checks).toEqual(checks);
+});
+
+test.each([
   ["pom.xml", "<plugin><artifactId>maven-surefire-plugin</artifactId><excludes/></plugin>", true],
   ["pom.xml", "<properties><skipTests>true</skipTests></properties>", true],
   ["pom.xml", "<plugin><artifactId>maven-jar-plugin</artifactId></plugin>", false],

@@ -24,6 +24,7 @@ export const jvm: Toolchain = {
       (text) => captures(text, /(?:["'][\w-]+(?:\.[\w-]+)*:|\bname\s*[:=]\s*["'])([a-z][\w.-]*)/gi),
     ],
   ],
+  checkSettings: /(^|\/)(pom\.xml|[^/]*\.gradle(\.kts)?|checkstyle\/[^/]+|[^/]*(checkstyle|suppressions)[^/]*\.xml)$/,
   artifacts: {
     setupInputs: ["*pom.xml", "*.gradle", "*.gradle.kts", "*.lockfile"],
     buildFiles: [...maven.manifests, ...gradle.manifests],

@@ -40,6 +40,9 @@ export const maven: ProjectKind = {
       kind: "Java with Maven",
       build: inOwner(`${mvn} -q ${goals.flat().join(" ")}`),
       tests: hasTests(folder) ? [inOwner(`${mvn} test --fail-at-end`)] : [],
+      checks: ["spotless", "checkstyle"]
+        .filter((tool) => declares(owner, /(^|\/)pom\.xml$/, new RegExp(`<artifactId>(maven-${tool}|${tool}-maven)-plugin<`)))
+        .map((tool) => inOwner(`${mvn} -q ${tool}:check`)),
       benchmarks: [
         ...jmhBenchmarks(folder, (file) => `java -cp ${classpath(file, true)} org.openjdk.jmh.Main`),
         ...mainBenchmarks(folder, (file) => classpath(file, hasLibraries(file))),
@@ -49,6 +52,10 @@ export const maven: ProjectKind = {
 };
 
 const GRADLE_SETTINGS = ["settings.gradle", "settings.gradle.kts"];
+const GRADLE_CHECKS: [plugin: RegExp, task: string][] = [
+  [/\bcom\.diffplug\.(gradle\.)?spotless\b/, "spotlessCheck"],
+  [/(\bid|\bplugin\s*[:=])[\s(]*["']checkstyle["']|^\s*`?checkstyle`?\s*(\{|$)/m, "checkstyleMain"],
+];
 
 export const gradle: ProjectKind = {
   manifests: ["build.gradle", "build.gradle.kts", ...GRADLE_SETTINGS],
@@ -64,12 +71,13 @@ export const gradle: ProjectKind = {
     ];
     const task = needs.find(([path]) => path.test(folder.command))?.[1] ?? "testClasses";
     const inModule = (file: string, path: string) => shellQuote(posix.join(moduleOf(file), "build", path));
-    const hasJmhPlugin =
-      owner.matching(/\.gradle(\.kts)?$|\.versions\.toml$/, /\bme\.champeau\.(gradle\.)?jmh\b/).length > 0;
+    const applies = (plugin: RegExp) => declares(owner, /\.gradle(\.kts)?$|\.versions\.toml$/, plugin);
+    const hasJmhPlugin = applies(/\bme\.champeau\.(gradle\.)?jmh\b/);
     return {
       kind: "Java with Gradle",
       build: inOwner(`${program} -q ${task}`),
       tests: hasTests(folder) ? [inOwner(`${program} test --continue`)] : [],
+      checks: GRADLE_CHECKS.filter(([plugin]) => applies(plugin)).map(([, check]) => inOwner(`${program} -q ${check}`)),
       benchmarks: [
         ...(hasJmhPlugin ? jmhBenchmarks(folder, (file) => `java -jar ${inModule(file, "libs/")}*-jmh.jar`) : []),
         ...mainBenchmarks(folder, (file) =>
@@ -93,6 +101,12 @@ function buildOf(folder: ProjectFolder, hasModules: (top: ProjectFolder) => bool
 function launcher(folder: ProjectFolder, wrapper: string, program: string): string {
   if (!folder.has(wrapper) || !folder.exists(wrapper)) return program;
   return statSync(join(folder.root, folder.path, wrapper)).mode & 0o100 ? `./${wrapper}` : `bash ${wrapper}`;
+}
+
+/** What is commented out does not count. */
+function declares(folder: ProjectFolder, buildFiles: RegExp, plugin: RegExp): boolean {
+  const withoutComments = (file: string) => folder.read(file).replace(/<!--[\s\S]*?-->|^\s*(\/\/|#).*/gm, "");
+  return folder.matching(buildFiles).some((file) => plugin.test(withoutComments(file)));
 }
 
 function hasTests(folder: ProjectFolder): boolean {
