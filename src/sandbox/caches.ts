@@ -1,4 +1,4 @@
-import { type Dirent, mkdirSync, symlinkSync } from "node:fs";
+import { type Dirent, existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type Env, entriesOf, isInside, unlockFolders, userHome } from "../platform/paths.ts";
@@ -12,6 +12,10 @@ const BUILD_CACHES = {
   ZIG_GLOBAL_CACHE_DIR: "zig",
   GOLANGCI_LINT_CACHE: "golangci-lint",
 };
+/** Gradle cannot start without writing in its home. This is what it needs of the user's, and how deep it takes locks. */
+const GRADLE_HOME = new Map(
+  Object.entries({ wrapper: 4, jdks: 1, "gradle.properties": 0, "init.d": 0, "init.gradle": 0, "init.gradle.kts": 0 }),
+);
 /** A folder with more entries than this is linked whole. */
 const MOST_LINKS = 200;
 
@@ -48,6 +52,17 @@ export function privateCaches(dir: string, { cwd, env, allowWrite, offline }: Ca
       const depth = entriesOf(join(usual, entry.name)).length > MOST_LINKS ? 0 : 1;
       mirror(entry, usual, join(dir, "xdg"), depth);
     }
+  }
+
+  const gradle = env.GRADLE_USER_HOME || join(userHome(env), ".gradle");
+  if (redirect("GRADLE_USER_HOME", gradle, "gradle")) {
+    mkdirSync(join(dir, "gradle"), { recursive: true });
+    for (const entry of entriesOf(gradle)) {
+      const depth = GRADLE_HOME.get(entry.name);
+      if (depth !== undefined) mirror(entry, gradle, join(dir, "gradle"), depth);
+    }
+    if (existsSync(join(gradle, "caches", "modules-2")))
+      variables.GRADLE_RO_DEP_CACHE = env.GRADLE_RO_DEP_CACHE || join(gradle, "caches");
   }
 
   const uv = env.UV_CACHE_DIR || join(usual, "uv");
@@ -101,7 +116,7 @@ function normalName(text: string): string {
 /** Makes real folders for `depth` levels, and links for all else. Lock files are left out: they are opened to write. */
 function mirror(entry: Dirent, from: string, to: string, depth: number): void {
   const [source, target] = [join(from, entry.name), join(to, entry.name)];
-  if (entry.name.endsWith(".lock") && depth < Infinity) return;
+  if (/\.lo?ck$/.test(entry.name) && depth < Infinity) return;
   if (depth === 0 || !entry.isDirectory()) return void symlinkSync(source, target);
   mkdirSync(target);
   for (const child of entriesOf(source)) mirror(child, source, target, depth - 1);

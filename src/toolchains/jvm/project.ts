@@ -41,7 +41,9 @@ export const maven: ProjectKind = {
       build: inOwner(`${mvn} -q ${goals.flat().join(" ")}`),
       tests: hasTests(folder) ? [inOwner(`${mvn} test --fail-at-end`)] : [],
       checks: ["spotless", "checkstyle"]
-        .filter((tool) => declares(owner, /(^|\/)pom\.xml$/, new RegExp(`<artifactId>(maven-${tool}|${tool}-maven)-plugin<`)))
+        .filter((tool) =>
+          declares(owner, /(^|\/)pom\.xml$/, new RegExp(`<artifactId>(maven-${tool}|${tool}-maven)-plugin<`)),
+        )
         .map((tool) => inOwner(`${mvn} -q ${tool}:check`)),
       benchmarks: [
         ...jmhBenchmarks(folder, (file) => `java -cp ${classpath(file, true)} org.openjdk.jmh.Main`),
