@@ -45,6 +45,18 @@ test("Gradle builds what the command runs", async () => {
   expect(isBenchmarkFile("src/jmh/java/a/b/Parse.java")).toBe(true);
 });
 
+test("a Gradle benchmark finds the project's resources and its Kotlin classes", async () => {
+  const repo = project({
+    "build.gradle": "",
+    "src/main/kotlin/A.kt": "",
+    "src/main/resources/words.txt": "",
+    "src/test/java/ABench.java": "class ABench { public static void main(String[] args) {} }",
+  });
+  expect((await detect(repo)).benchmarks).toEqual([
+    "java -cp build/classes/java/test:build/classes/java/main:build/classes/kotlin/main:build/resources/main ABench",
+  ]);
+});
+
 test.each([
   ["pom.xml", "<plugin><artifactId>spotless-maven-plugin</artifactId></plugin>", ["mvn -B -q spotless:check"]],
   ["pom.xml", "<plugin><artifactId>maven-checkstyle-plugin</artifactId></plugin>", ["mvn -B -q checkstyle:check"]],

@@ -83,12 +83,24 @@ export const gradle: ProjectKind = {
       benchmarks: [
         ...(hasJmhPlugin ? jmhBenchmarks(folder, (file) => `java -jar ${inModule(file, "libs/")}*-jmh.jar`) : []),
         ...mainBenchmarks(folder, (file) =>
-          ["test", "main"].map((set) => inModule(file, `classes/java/${set}`)).join(":"),
+          gradleOutputs(folder, moduleOf(file))
+            .map((output) => inModule(file, output))
+            .join(":"),
         ),
       ],
     };
   },
 };
+
+/** Unlike Maven, Gradle keeps each language's classes, and the resources, in folders of their own. */
+function gradleOutputs({ files }: ProjectFolder, module: string): string[] {
+  return ["test", "main"].flatMap((set) => {
+    const own = files.filter((file) => file.startsWith(posix.join(module, "src", set, "/")));
+    const has = (kind: string) => own.some((file) => file.includes(`src/${set}/${kind}/`));
+    const languages = ["java", ...["kotlin", "groovy", "scala"].filter(has)];
+    return [...languages.map((name) => `classes/${name}/${set}`), ...(has("resources") ? [`resources/${set}`] : [])];
+  });
+}
 
 /** A module is built and tested from the top, since by itself it would take its siblings from a repository. */
 function buildOf(folder: ProjectFolder, hasModules: (top: ProjectFolder) => boolean) {
