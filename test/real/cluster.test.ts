@@ -196,3 +196,19 @@ clusterTest(
     expect(existsSync(runFile(repo, "checkouts"))).toBe(false);
   },
 );
+
+clusterTest(
+  "the workers of one machine measure each in a slot of its own",
+  {
+    "train.sh": "mkdir ~/gpu$GPU || touch ~/clash; echo $GPU >> ~/used; sleep 2; rm -r ~/gpu$GPU; echo 1\n",
+    ".pawl/experiments/up.md":
+      "---\nmetric: { name: score, script: sh train.sh, direction: maximize }\nslots: { GPU: [0, 1] }\n---\nAdd.\n",
+  },
+  async ({ repo, expect, flags, worker }) => {
+    const env = { PAWL_HOME: join(repo.base, "machine-home") };
+    await Promise.all([1, 2, 3].map(() => worker([], { env })));
+    expect(await repo.json(runArgs("touch idea$PAWL_ATTEMPT", 3, ...flags))).toMatchObject({ attempts: 3 });
+    expect(new Set(repo.read("../home/used").trim().split("\n"))).toEqual(new Set(["0", "1"]));
+    expect(readdirSync(repo.home)).not.toContain("clash");
+  },
+);

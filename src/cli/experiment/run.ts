@@ -51,11 +51,6 @@ export async function runExperiment(
     throw new UsageError("--remote and --queue are for a run on workers. Add --temporal ADDRESS, or leave them out.");
   }
   const { doc, repository, config, template } = await checkExperiment(given, flags);
-  if (address && doc.experiment.slots) {
-    throw new UsageError(
-      `${doc.at("slots")}: workers have no slots. Remove the key, and start a worker for each device, with its variable set.`,
-    );
-  }
   const overridden = flags.agent !== undefined || flags.agentCommand !== undefined;
   return executeRun({
     job: experimentJob(doc.experiment, repository, {

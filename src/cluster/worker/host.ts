@@ -27,6 +27,8 @@ export interface ActivityContext {
 export interface CurrentActivity extends ActivityContext {
   budgetUsd: number;
   lines: EvaluationResult["lines"];
+  /** The variables of the slot that it measures in. */
+  slot: Record<string, string>;
 }
 
 /** What a worker keeps for one invocation of a run. Each invocation clears the remote as it ends. */
