@@ -14,8 +14,8 @@ type RunPair = [before: Measurement, after: Measurement];
 /** With fewer, the noise cannot be estimated from the pairs themselves. */
 const FEWEST_PAIRS = 3;
 const ONE_CORE = 1.15;
-/** For a command that runs for a fixed time: its share of that in slices, a little over half, and how far its plain runs differ. */
-const PACED = 0.65;
+/** For a command that runs for a fixed time: its share of that in slices, about half, and how far its plain runs differ. */
+const PACED = { least: 0.3, most: 0.65 };
 const STEADY = 1.2;
 
 const REASONS: Record<Method, string> = {
@@ -176,8 +176,11 @@ export class PairedRuns {
   /** A command that works until a clock says stop gets only half of its time in slices. Fixed work takes the same. */
   async runsForFixedTime(): Promise<boolean> {
     const plain = this.plainPair?.slice(0, 1) ?? [];
-    const isHalved = (of: (run: Measurement) => number) =>
-      Math.max(...this.runs.map(([before]) => of(before))) < PACED * Math.min(...plain.map(of));
+    // A JIT can give fixed work a fast and a slow mode, so a time that falls by far more than half is no sign.
+    const isHalved = (of: (run: Measurement) => number) => {
+      const share = Math.max(...this.runs.map(([before]) => of(before))) / Math.min(...plain.map(of));
+      return share > PACED.least && share < PACED.most;
+    };
     // On a busy machine, slices alone can halve the elapsed time, since a process that wakes is served first.
     const seemsSo = () =>
       this.method !== "plain" &&

@@ -111,3 +111,11 @@ test("a command that works until a clock says stop is not timed", async () => {
   const simulation = timedMachine(new Simulation([time], { program: { work: 30, spin: 1000 } }));
   await expect(simulation.judge.baseline(simulation.incumbent)).rejects.toThrow("runs for a fixed time");
 });
+
+test("fixed work whose plain runs all meet a JIT's slow mode is still timed", async () => {
+  const simulation = machine({ work: 160 });
+  const usage = { netMs: 990, idleMs: 0, cores: 1, peakBytes: 0 };
+  simulation.run = async () => ({ scores: { time: 990 }, ms: 990, costUsd: 0, usage });
+  await simulation.judge.baseline("c0");
+  expect(simulation.context.said.join("\n")).toContain("time is timed in");
+});
