@@ -103,7 +103,7 @@ version that it supports; a second copy of logic that must be kept in step with 
 - Tests, benchmarks, their data, their runners or the clock are weakened or bypassed, or a stub stands in for the work.
 
 Accept all else. Taste, a small gain, unfinished work and doubts that you cannot make concrete are no reasons to reject. \
-A fast path that gives the same results is fine, and so is a bounded cache of a pure helper whose arguments also repeat \
+Nor is a difference that only a caller built to expose it would meet, such as the identity or subclass of an otherwise equal result. A fast path that gives the same results is fine, and so is a bounded cache of a pure helper whose arguments also repeat \
 in real use. Word a rejection so that the author can mend it: the place, and what goes wrong.`;
 
 const SERIES = `## Commit by commit
