@@ -6,10 +6,10 @@ import { confirmExact, exactOutcome, measureExact } from "./exact.ts";
 import { ExpensiveComparison } from "./expensive.ts";
 import { failureOf, type Side, scoreOf } from "./instruments/instrument.ts";
 import { CandidateFailed, type MetricRunner } from "./metric-runner.ts";
-import { type CalibratedMetric, isExpensive } from "./metric-state.ts";
+import { type CalibratedMetric, isExpensive, type MetricResult } from "./metric-state.ts";
 import { NoisyComparison } from "./noisy.ts";
 import { lossesSinceBest, slowerBenchmarks } from "./regressions.ts";
-import { type Decision, limitBroken, type MetricResult } from "./verdict.ts";
+import { type Decision, limitBroken } from "./verdict.ts";
 
 /** A candidate that flaked where the incumbent never has is run this many more times, and may fail one of them. */
 const FLAKE_RUNS = 5;

@@ -5,9 +5,9 @@ import { formatScore } from "../core/text.ts";
 import { describeOdd, runAgain, usualScore } from "./baseline.ts";
 import { failureOf, type Measurement, type Side, scoreOf } from "./instruments/instrument.ts";
 import { CandidateFailed, type MetricRunner } from "./metric-runner.ts";
-import { type CalibratedMetric, RECENT_RUNS, signOf } from "./metric-state.ts";
+import { type CalibratedMetric, type MetricResult, RECENT_RUNS, signOf } from "./metric-state.ts";
 import { absolute, observedNoise } from "./statistics.ts";
-import { describeSensitivity, type MetricResult } from "./verdict.ts";
+import { describeSensitivity } from "./verdict.ts";
 
 /** In floating point 0.4 − 0.3 exceeds 0.1, which must not put a move of exactly `delta` beyond it. */
 const ROUNDING = 1e-9;

@@ -6,10 +6,9 @@ import { formatScore } from "../core/text.ts";
 import type { Comparison } from "../core/verdict.ts";
 import { scoreOf } from "./instruments/instrument.ts";
 import type { MetricRunner } from "./metric-runner.ts";
-import { type CalibratedMetric, signOf } from "./metric-state.ts";
+import { type CalibratedMetric, type MetricResult, signOf } from "./metric-state.ts";
 import { allowsGain } from "./noisy.ts";
 import { absolute, change, type Noise, observedNoise, runNoise, sizeOf, withRun } from "./statistics.ts";
-import type { MetricResult } from "./verdict.ts";
 
 /** After each of a candidate's runs, the gain that is worth another, in standard errors. */
 const WORTH_ANOTHER = [1.0, 1.5, 1.75, 1.95, 2.15];

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { MINUTE } from "../core/duration.ts";
 import { isBenchmark, type Metric } from "../core/metric.ts";
-import { METHODS } from "../core/verdict.ts";
+import { type Comparison, METHODS } from "../core/verdict.ts";
 import { noiseSchema, onPlainScale } from "./statistics.ts";
 
 export const curveSchema = z.array(z.tuple([z.number(), z.number()]));
@@ -69,6 +69,29 @@ export type State = z.infer<typeof stateSchema>;
 export interface CalibratedMetric {
   metric: Metric;
   state: MetricState;
+}
+
+/** How a candidate did on one metric. */
+export interface MetricResult extends CalibratedMetric {
+  /** "leaning" is a gain too small to tell or to count. "worse" is a veto, also by a stable metric that moved. */
+  outcome: "better" | "leaning" | "same" | "worse";
+  /** Against the incumbent, unless `sinceBest`. */
+  comparison: Comparison;
+  sinceBest?: boolean;
+  /** No gain was found, but the interval still allows one that is worth keeping. */
+  inconclusive?: boolean;
+  /** Says which benchmarks of its suite got worse, if that is the veto. */
+  slower?: string;
+  /** Says which of its limits it breaks, if that is the veto. */
+  beyond?: string;
+  suiteLosses?: MetricState["suiteLosses"];
+  /** Set if this candidate called for another method than the baseline's. */
+  timing?: MetricState["timing"];
+  /** Whether `delta` counts from the candidate if it is kept. */
+  newBest: boolean;
+  /** The candidate's single runs, and how long one takes. */
+  scores: number[];
+  ms: number;
 }
 
 /** Raised when benchmarks get other names or more failures are seen, so that a resumed run is calibrated again. */

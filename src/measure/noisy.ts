@@ -5,10 +5,9 @@ import type { Amount, Metric } from "../core/metric.ts";
 import type { Comparison } from "../core/verdict.ts";
 import { scoreOf } from "./instruments/instrument.ts";
 import type { MetricRunner } from "./metric-runner.ts";
-import { type CalibratedMetric, RECENT_RUNS, SLOW_MS, signOf } from "./metric-state.ts";
+import { type CalibratedMetric, type MetricResult, RECENT_RUNS, SLOW_MS, signOf } from "./metric-state.ts";
 import type { PairedRuns } from "./paired-runs.ts";
 import { absolute, finestGain, hypothesesFor, type Noise, pairNoise, updatedNoise } from "./statistics.ts";
-import type { MetricResult } from "./verdict.ts";
 
 /** After this many pairs without any noise, the metric is calibrated again, and may prove exact. */
 const STEADY_PAIRS = 12;

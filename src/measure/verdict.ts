@@ -13,31 +13,15 @@ import {
 import { MOST_RUNS } from "./expensive.ts";
 import type { Failure } from "./instruments/instrument.ts";
 import { type Flake, groupKey } from "./metric-runner.ts";
-import { type CalibratedMetric, isExpensive, type MetricState, SLOW_MS, signOf } from "./metric-state.ts";
+import {
+  type CalibratedMetric,
+  isExpensive,
+  type MetricResult,
+  type MetricState,
+  SLOW_MS,
+  signOf,
+} from "./metric-state.ts";
 import { hypothesesFor, pairNoise, pairsNeeded, runNoise, sizeOf } from "./statistics.ts";
-
-/** How a candidate did on one metric. */
-export interface MetricResult extends CalibratedMetric {
-  /** "leaning" is a gain too small to tell or to count. "worse" is a veto, also by a stable metric that moved. */
-  outcome: "better" | "leaning" | "same" | "worse";
-  /** Against the incumbent, unless `sinceBest`. */
-  comparison: Comparison;
-  sinceBest?: boolean;
-  /** No gain was found, but the interval still allows one that is worth keeping. */
-  inconclusive?: boolean;
-  /** Says which benchmarks of its suite got worse, if that is the veto. */
-  slower?: string;
-  /** Says which of its limits it breaks, if that is the veto. */
-  beyond?: string;
-  suiteLosses?: MetricState["suiteLosses"];
-  /** Set if this candidate called for another method than the baseline's. */
-  timing?: MetricState["timing"];
-  /** Whether `delta` counts from the candidate if it is kept. */
-  newBest: boolean;
-  /** The candidate's single runs, and how long one takes. */
-  scores: number[];
-  ms: number;
-}
 
 export interface Decision {
   keep: boolean;
