@@ -3,8 +3,6 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { CommandRunner } from "../../src/checkouts/executor.ts";
-import { cpuTime } from "../../src/measure/instruments/clock.ts";
-import { peakMemory } from "../../src/measure/instruments/memory.ts";
 import { collect } from "../../src/platform/output.ts";
 import { shortTempDir } from "../../src/platform/paths.ts";
 import { keepAwake, startShell } from "../../src/platform/process.ts";
@@ -13,7 +11,22 @@ import { project } from "../support/fixtures.ts";
 import { until } from "../support/project.ts";
 import { isAlive } from "../support/scored.ts";
 
-vi.mock("../../src/platform/process-tree.ts", async (real) => ({ ...(await real()), CAN_FOLLOW_PROCESSES: false }));
+/** The instruments as they load on a Mac. Test files share their modules, so these are copies that no other file gets. */
+async function instrumentsWithoutProc() {
+  vi.resetModules();
+  const platform = vi.spyOn(process, "platform", "get").mockReturnValue("darwin");
+  try {
+    const { CAN_FOLLOW_PROCESSES } = await import("../../src/platform/process-tree.ts");
+    expect(CAN_FOLLOW_PROCESSES).toBe(false);
+    platform.mockRestore();
+    const { cpuTime } = await import("../../src/measure/instruments/clock.ts");
+    const { peakMemory } = await import("../../src/measure/instruments/memory.ts");
+    return { cpu: cpuTime, memory: peakMemory };
+  } finally {
+    platform.mockRestore();
+    vi.resetModules();
+  }
+}
 
 /** As a Mac's prints, with hundredths of a second. */
 const PS = `#!/bin/sh
@@ -28,9 +41,10 @@ setTimeout(() => {}, 60_000);`;
 const PARENT = `require("child_process").spawn(process.execPath, ["worker.cjs"], { detached: true }).stdout.on("data", () => process.exit());`;
 
 test.each([
-  ["cpu", cpuTime, 390],
-  ["memory", peakMemory, 200 << 20],
-])("without /proc, %s counts a worker that left the group and is never waited for", async (_, instrument, least) => {
+  ["cpu", 390],
+  ["memory", 200 << 20],
+])("without /proc, %s counts a worker that left the group and is never waited for", async (name, least) => {
+  const instrument = (await instrumentsWithoutProc())[name];
   const { dir, base, env } = project({ "worker.cjs": WORKER, "parent.cjs": PARENT }, { git: false });
   if (process.platform === "linux") writeFileSync(join(base, "ps"), PS, { mode: 0o755 });
   vi.stubEnv("PATH", `${base}:${process.env.PATH}`);
