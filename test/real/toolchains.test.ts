@@ -140,3 +140,31 @@ describe.each(["claude-code", "codex", "pawl"])("under the sandbox of %s", (name
     expect(warnings).toEqual([expect.stringContaining(`Add ${repo.home}/closed to sandbox.allowWrite`)]);
   });
 });
+
+// Codex's event stream has a refused command only if it took a while. Its log has them all.
+const refusedWrite = (seconds) => `/bin/sleep ${seconds}; echo > "$HOME/x"`;
+
+test.each([
+  [[0, 0], 1],
+  [[0, 0.5], 1],
+  [[0.5, 0], 1],
+  [[0], 0],
+  [[0.5], 0],
+])("under codex, the same write refused after %j seconds gives %i warnings", async (delays, count) => {
+  const { warnings } = await runAs("codex", project(), delays.map(refusedWrite));
+  expect(warnings).toEqual(Array(count).fill(expect.stringContaining("to sandbox.allowWrite")));
+});
+
+test("under codex, a refused write is not counted again when its conversation goes on", async () => {
+  const repo = project();
+  const earlierResults = [];
+  await withRealAgents(repo, (request) =>
+    earlierResults.push(request.results.length) === 1 ? shell(request, refusedWrite(0)) : "Done.",
+  );
+  const agent = createAgent("codex");
+  for (const followUp of [undefined, "Go on."]) {
+    const turn = await takeTurn(agent, repo, { conversation: { id: "one", followUp } });
+    expect(turn.all("notice").filter(({ warning }) => warning)).toEqual([]);
+  }
+  expect(earlierResults).toEqual([0, 1, 1]);
+});

@@ -41,6 +41,7 @@ const Entry = z.discriminatedUnion("type", [
   }),
   z.object({
     type: z.literal("response_item"),
+    timestamp: z.string(),
     payload: z.object({ type: z.literal("function_call_output"), output: z.string() }),
   }),
 ]);
@@ -70,14 +71,18 @@ export function configValue(env: Env, key: string): string | undefined {
  * The event stream lacks the model, the plan's limits, the tokens of a turn that is cut off, and the commands that
  * the sandbox refused. The session log has them all.
  */
-export async function readSession(thread: string, env: Env, onOutput: (output: string) => void): Promise<SessionLog> {
+export async function readSession(
+  thread: string,
+  env: Env,
+  onOutput: (output: string, at: number) => void,
+): Promise<SessionLog> {
   const session: SessionLog = {};
   const file = await findLog(thread, env);
   if (!file) return session;
   for await (const line of lines(createReadStream(file))) {
     const entry = parseJson(Entry, line);
     if (entry?.type === "turn_context") session.model = entry.payload.model;
-    if (entry?.type === "response_item") onOutput(entry.payload.output);
+    if (entry?.type === "response_item") onOutput(entry.payload.output, Date.parse(entry.timestamp));
     if (entry?.type !== "event_msg") continue;
     const { primary, secondary, credits } = entry.payload.rate_limits ?? {};
     const full = [primary, secondary].flatMap((window) => (window && window.used_percent >= 100 ? [window] : []));

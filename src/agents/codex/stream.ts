@@ -51,6 +51,7 @@ const Event = z.discriminatedUnion("type", [
 export class CodexStream implements StreamReader {
   ending: Ending | undefined;
   session: CliSession | undefined;
+  private readonly startedAt = Date.now();
   private thread: string | undefined;
   private tokens: Tokens | undefined;
   private readonly calls = new Set<string>();
@@ -91,9 +92,12 @@ export class CodexStream implements StreamReader {
   async usage(): Promise<TraceEvent[]> {
     const { env, workspace, config, denials } = this.turn;
     const warnings: string[] = [];
-    const watch = (output: string) => {
-      // The outputs that the stream reported have been seen already.
-      const denial = this.outputs.some((seen) => output.endsWith(seen)) ? undefined : denials?.read(output);
+    const watch = (output: string, at: number) => {
+      if (at < this.startedAt) return; // An earlier turn of the session.
+      // Each output that the stream reported accounts for one in the log. Another command may print the same.
+      const reported = this.outputs.findIndex((end) => output.endsWith(end));
+      if (reported >= 0) this.outputs.splice(reported, 1);
+      const denial = reported < 0 && denials?.read(output);
       if (denial) warnings.push(denial);
     };
     const { extraUsage, ...session } = this.thread ? await readSession(this.thread, env, watch) : {};
