@@ -48,7 +48,7 @@ test.each([
 
 test.each([
   ["lib.search()", /^.*search +lib\.py:10 +\(Pattern\.search .*start-up and imports.*% in native code/s],
-  ["lib.churn()", /garbage collection\.\n.*allocated:\n *\d+\.\d% +churn +lib\.py:6/s],
+  ["lib.churn()", /garbage collection\.\n.*allocated:\n( +\d+\.\d|100\.0)% +churn +lib\.py:6/s],
   ["lib.nap()", /^.*nap +lib\.py:14 +\(waiting/],
   ["items = [0] * 100_000\n    for _ in range(300): lib.find(items)", /^.*% +find +lib\.py:12/],
 ])("Python's profile tells where the time of %j goes", async (script, expected) => {
