@@ -8,6 +8,7 @@ import { AskView } from "./ask-view.ts";
 import { addChatFlags, type ChatFlags, settingsOf } from "./chat-settings.ts";
 import { listenForInterrupt } from "./interrupt.ts";
 import { note, warn } from "./print.ts";
+import { askOnTerminal, canAsk } from "./questions.ts";
 import { withSetupAdvice } from "./setup-advice.ts";
 
 /** Within what a message takes of attached text. */
@@ -34,7 +35,6 @@ async function ask(words: string[], flags: Flags): Promise<void> {
   if (!readsStdin && hasPipedInput()) note('Stdin is not read. To attach it, end with a dash: pawl ask "…" -');
   const attachments = readsStdin && !piped ? await attachStdin() : undefined;
   const view = new AskView(flags.json ?? false);
-  const interactive = process.stdin.isTTY && process.stderr.isTTY;
   const interrupt = listenForInterrupt();
   const result = await takeOneTurn({
     settings: { ...settingsOf(flags.provider, flags), piped },
@@ -42,7 +42,7 @@ async function ask(words: string[], flags: Flags): Promise<void> {
     attachments,
     listener: {
       emit: (event) => view.show(event),
-      ask: interactive ? (await import("./questions.ts")).askOnTerminal : undefined,
+      ask: canAsk() ? askOnTerminal : undefined,
     },
     signal: interrupt.signal,
     finish: (conversation, result) => view.finish(conversation, result),

@@ -12,7 +12,7 @@ import { findWorkspace } from "../platform/workspace.ts";
 import { sandboxProblem } from "../sandbox/sandbox.ts";
 import { listenForInterrupt } from "./interrupt.ts";
 import { note, print, printJson } from "./print.ts";
-import { questions } from "./questions.ts";
+import { askOnce, canAsk, isYes } from "./questions.ts";
 
 /** A row of `doctor --json`. */
 interface CheckResult {
@@ -136,11 +136,7 @@ async function checkLive(yes: boolean): Promise<CheckResult[]> {
   }
   note("\nThese get one real call with a tool round, which may cost:");
   for (const { name, price } of calls) note(`  ${name}: ${price}`);
-  if (!yes && process.stdin.isTTY && process.stderr.isTTY) {
-    const user = questions();
-    const answer = await user.ask("Go on? [y/n]", new AbortController().signal).finally(user.close);
-    if (!/^y(es)?$/i.test(answer)) return [];
-  }
+  if (!yes && canAsk() && !isYes(await askOnce("Go on? [y/n]"))) return [];
   const interrupt = listenForInterrupt();
   const results = await Promise.all(calls.map((call) => makeCall(call, interrupt.signal))).finally(interrupt.dispose);
   process.exitCode = interrupt.exitCode();

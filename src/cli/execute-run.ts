@@ -19,7 +19,7 @@ import { alreadyRunning, RunStore } from "../runs/record/run-store.ts";
 import { DEFAULT_LIMITS } from "../runs/stop-rules.ts";
 import { listenForInterrupt } from "./interrupt.ts";
 import { note, print, printJson, warn } from "./print.ts";
-import { questions } from "./questions.ts";
+import { canAsk, type questions } from "./questions.ts";
 import type { RunFlags } from "./run-flags.ts";
 import { confirmConfinement } from "./unconfined.ts";
 
@@ -50,10 +50,7 @@ export async function executeRun(request: RunRequest): Promise<Summary | undefin
   const { workspace = workspaceOf(repository, env) } = request;
   const agents = chooseAgents(request);
   // Without a terminal, it is the run itself that refuses.
-  if (!request.cluster && process.stdin.isTTY && process.stderr.isTTY) {
-    const user = request.user ?? questions();
-    await confirmConfinement(job.criteria, workspace, flags, user).finally(() => request.user ?? user.close());
-  }
+  if (!request.cluster && canAsk()) await confirmConfinement(job.criteria, workspace, flags, request.user?.ask);
   const store = new RunStore(workspace.storeDir);
   if (flags.detach) {
     await detach(store, job.name, flags.json ?? false, [

@@ -9,7 +9,7 @@ import type { Workspace } from "../platform/workspace.ts";
 import { untilInterrupted } from "./interrupt.ts";
 import { withLessons } from "./memory/shared.ts";
 import { note, print, printJson, warn } from "./print.ts";
-import { questions } from "./questions.ts";
+import { isYes, questions } from "./questions.ts";
 import { nonEmpty } from "./run-flags.ts";
 
 const PROGRAMS = Object.keys(CONVERSATION_FORMATS) as Program[];
@@ -78,7 +78,7 @@ async function readNew({ workspace, repeated, flags, ask, signal }: Context) {
       `To send: about ${tokens} tokens in ${count(batches.length, "request")}, with your stored wishes, to ${name}.`,
     );
     note(`Cost: ${await price(tokens, batches.length)}.`);
-    if (!/^y(es)?$/i.test(await ask("Send them? [y/N]"))) return void note("Nothing was sent.");
+    if (!isYes(await ask("Send them? [y/N]"))) return void note("Nothing was sent.");
     for (const [at, batch] of batches.entries()) {
       if (batches.length > 1) note(`Request ${at + 1} of ${batches.length}`);
       const reply = await replyOf(reflector, repeated.question(batch), signal, (spent) => {
@@ -97,7 +97,7 @@ async function propose({ repeated, ask }: Context, wishes: Wishes) {
   for (const { text, quote, times } of repeated.proposals()) {
     note(`\nYou said this ${times} times, as in "${oneLine(quote)}":\n  ${oneLine(text, Infinity)}`);
     const answer = await ask("Remember it? [y/N/never]");
-    const remembered = /^y(es)?$/i.test(answer);
+    const remembered = isYes(answer);
     if (remembered) await wishes.store(text, quote);
     if (remembered || /^never$/i.test(answer)) repeated.settle(text);
     proposals.push({ text, times, remembered });

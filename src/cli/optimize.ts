@@ -21,7 +21,7 @@ import { addExperimentFlags, type ExperimentFlags, runExperiment } from "./exper
 import { checkExperiment, measureOnce, showProgress } from "./experiment/validate.ts";
 import { untilInterrupted } from "./interrupt.ts";
 import { note, print, printJson, warn } from "./print.ts";
-import { questions } from "./questions.ts";
+import { canAsk, isYes, questions } from "./questions.ts";
 import { addAssistFlag, nonEmpty } from "./run-flags.ts";
 import { confirmConfinement } from "./unconfined.ts";
 import { withRunStore } from "./workspace-runs.ts";
@@ -85,13 +85,10 @@ async function optimize(typed: string | undefined, flags: Flags): Promise<void> 
   const repository = await requireRepository(cwd, env);
   const workspace = workspaceOf(repository, env);
   const file = join(planDirectory(workspace, loadConfig(workspace)), `${flags.name}.md`);
-  const onTerminal = process.stdin.isTTY && process.stderr.isTTY;
   // Before the project is tried, which can take minutes.
-  if (flags.goal || (flags.run && !flags.temporal)) {
-    const asked = onTerminal ? questions() : undefined;
-    await confirmConfinement({ checkout: { link: [] }, metrics: [] }, workspace, flags, asked).finally(asked?.close);
-  }
-  const user = onTerminal && !flags.yes && !flags.agreed ? questions() : undefined;
+  if (flags.goal || (flags.run && !flags.temporal))
+    await confirmConfinement({ checkout: { link: [] }, metrics: [] }, workspace, flags);
+  const user = canAsk() && !flags.yes && !flags.agreed ? questions() : undefined;
   const place = { repository, workspace, cwd, env, file, shownPath: fromHere(file) };
   const options = {
     flags,
@@ -170,9 +167,7 @@ async function prepare(typed: string | undefined, flags: Flags, user: User, sett
   }
   if (user) {
     const question = `Start? Results arrive on ${branchOf(name)}, and Ctrl+C stops at any time.`;
-    const yes = unguarded
-      ? /^y(es)?$/i.test(await user.ask(`${question} [y/N]`, signal))
-      : await user.confirm(question, signal);
+    const yes = unguarded ? isYes(await user.ask(`${question} [y/N]`, signal)) : await user.confirm(question, signal);
     if (!yes) note(`Nothing was started. Edit ${fromHere(file)} if you wish, and run the same command again.`);
     return yes && agree();
   }

@@ -3,13 +3,20 @@ import { createInterface } from "node:readline";
 import type { AskPermission } from "../core/permission.ts";
 import { printable } from "../platform/terminal-text.ts";
 
+/** Whether someone is there to answer. */
+export function canAsk(): boolean {
+  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+}
+
+export const isYes = (answer: string) => /^y(es)?$/i.test(answer);
+
 /** Questions on stderr. Answers may be typed or piped, and the end of input is a no. */
 export function questions() {
   const reader = createInterface({ input: process.stdin });
   const answers = on(reader, "line", { close: ["close"] });
   const close = () => reader.close();
 
-  async function ask(question: string, signal: AbortSignal): Promise<string> {
+  async function ask(question: string, signal = new AbortController().signal): Promise<string> {
     signal.throwIfAborted();
     signal.addEventListener("abort", close);
     process.stderr.write(`${printable(question)} `);
@@ -25,14 +32,19 @@ export function questions() {
   return { ask, confirm, close };
 }
 
-export const askOnTerminal: AskPermission = async ({ tool, level, subject, reason, diff, always }, signal) => {
+/** For a command that has only one question. */
+export function askOnce(question: string, signal?: AbortSignal): Promise<string> {
   const user = questions();
+  return user.ask(question, signal).finally(user.close);
+}
+
+export const askOnTerminal: AskPermission = async ({ tool, level, subject, reason, diff, always }, signal) => {
   const choices = ["y", ...(always ? [`a for always: ${always}`] : []), "n, or say why not"].join(" / ");
   const question = [`${tool}: ${subject}`, diff, `${level}: ${reason}`, `Allow? [${choices}]`]
     .filter(Boolean)
     .join("\n");
-  const answer = await user.ask(question, signal).finally(user.close);
-  if (/^y(es)?$/i.test(answer)) return { kind: "once" };
+  const answer = await askOnce(question, signal);
+  if (isYes(answer)) return { kind: "once" };
   if (always && /^a(lways)?$/i.test(answer)) return { kind: "always" };
   return { kind: "deny", reason: /^(no?)?$/i.test(answer) ? undefined : answer };
 };

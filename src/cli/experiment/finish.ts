@@ -16,7 +16,6 @@ import { DEFAULT_LIMITS } from "../../runs/stop-rules.ts";
 import { chooseAgents } from "../execute-run.ts";
 import { untilInterrupted } from "../interrupt.ts";
 import { note, print, printJson } from "../print.ts";
-import { questions } from "../questions.ts";
 import { addAgentFlags, addAssistFlag, type RunFlags, wholeNumber } from "../run-flags.ts";
 import { confirmConfinement } from "../unconfined.ts";
 import { withRunStore } from "../workspace-runs.ts";
@@ -54,8 +53,7 @@ export async function finishExperiment(given: string | undefined, flags: Flags, 
       flags.agent || flags.agentCommand ? chooseAgents({ flags, agents: agentsOf(doc) }) : (ran ?? []).map(createAgent);
     const review = agents.some(isProgram) || flags.reviewCommand || flags.review ? flags : { review: false };
     const reviewed = withReview(experimentJob(doc.experiment, repository), review, agents, { timeoutMs, sandbox });
-    const user = process.stdin.isTTY && process.stderr.isTTY ? questions() : undefined;
-    await confirmConfinement(reviewed.criteria, workspace, flags, user).finally(user?.close);
+    await confirmConfinement(reviewed.criteria, workspace, flags);
     const job = { ...reviewed, criteria: { ...reviewed.criteria, sandbox: flags.sandbox } };
     const assistants = assistantsOf(agents, flags.assistCommand);
     const request = { job, repository, workspace, store, assistants, maxLines: flags.maxLines, limits: flags };

@@ -10,6 +10,7 @@ import { isFile } from "../../platform/paths.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { runNameOf } from "../../runs/record/records.ts";
 import { note } from "../print.ts";
+import { canAsk } from "../questions.ts";
 
 export interface DocFlags {
   yes?: boolean;
@@ -37,7 +38,7 @@ export async function pickDoc(given: string | undefined, flags: DocFlags, worksp
     throw new UsageError(`There is no experiment doc in ${folders}. Give its path, or start one: pawl experiment init`);
   }
   if (docs.length === 1 || flags.yes) return first;
-  if (process.stdin.isTTY && process.stderr.isTTY && !flags.detach) return ask(docs);
+  if (canAsk() && !flags.detach) return ask(docs);
   throw several(docs);
 }
 

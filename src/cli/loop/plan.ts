@@ -13,7 +13,6 @@ import { chooseAgents } from "../execute-run.ts";
 import { showProgress } from "../experiment/validate.ts";
 import { untilInterrupted } from "../interrupt.ts";
 import { note, print, printJson, warn } from "../print.ts";
-import { questions } from "../questions.ts";
 import { addAgentFlags, addAssistFlag, nonEmpty, type RunFlags } from "../run-flags.ts";
 import { confirmConfinement } from "../unconfined.ts";
 import { withRunStore } from "../workspace-runs.ts";
@@ -48,8 +47,7 @@ async function plan(given: string | undefined, flags: Flags): Promise<void> {
     warn,
   });
   const workspace = { ...place.workspace, env };
-  const user = process.stdin.isTTY && process.stderr.isTTY ? questions() : undefined;
-  await confirmConfinement(job.criteria, workspace, flags, user).finally(user?.close);
+  await confirmConfinement(job.criteria, workspace, flags);
   const name = runNameOf(place.prompt);
   const { report, steps } = showProgress();
   const request = {

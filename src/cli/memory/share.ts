@@ -7,7 +7,7 @@ import { count } from "../../core/text.ts";
 import { planSharing, wishesToShare } from "../../jobs/learn/share.ts";
 import { untilInterrupted } from "../interrupt.ts";
 import { note, print, warn } from "../print.ts";
-import { questions } from "../questions.ts";
+import { askOnce, isYes } from "../questions.ts";
 import { resolveLesson, withLessons } from "./shared.ts";
 
 export function define(command: Command): void {
@@ -31,7 +31,8 @@ export function define(command: Command): void {
               .trimEnd(),
           );
         }
-        if (!yes && !(await agrees())) return note("Nothing was written. To share only some: pawl memory share ID…");
+        const answer = yes ? "yes" : await untilInterrupted((signal) => askOnce("Write this? [y/N]", signal));
+        if (!isYes(answer ?? "")) return note("Nothing was written. To share only some: pawl memory share ID…");
         if (JSON.stringify(planSharing(workspace, wishes)) !== JSON.stringify(edits))
           throw new PawlError(`${names.join(" or ")} has changed meanwhile, so nothing was written. Run this again.`);
         for (const { path, after } of edits) writeFileSync(path, after);
@@ -39,10 +40,4 @@ export function define(command: Command): void {
         note(`Added ${count(wishes.length, "line")}. Commit ${names.join(" and ")} to give them to your team.`);
       }),
     );
-}
-
-async function agrees(): Promise<boolean> {
-  const user = questions();
-  const answer = await untilInterrupted((signal) => user.ask("Write this? [y/N]", signal)).finally(user.close);
-  return /^y(es)?$/i.test(answer ?? "");
 }
