@@ -1,8 +1,5 @@
-import { mkdtempSync, realpathSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { withoutGitLocation } from "../platform/git.ts";
-import { privateDir, removeTree } from "../platform/paths.ts";
+import { privateDir, withTempDir } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { type CheckoutSource, checkoutSource, type Shared } from "./checkout.ts";
@@ -17,13 +14,9 @@ export async function withTemporaryCheckouts<T>(
   use: (source: CheckoutSource) => Promise<T>,
   shared: Shared = {},
 ): Promise<T> {
-  const dir = realpathSync(
-    mkdtempSync(join(shared.builds ? privateDir(shared.builds.dir) : tmpdir(), "pawl-checkouts-")),
-  );
-  try {
+  async function lend(dir: string): Promise<T> {
     const source = await checkoutSource(repository, criteria.checkout, withoutGitLocation(workspace.env), dir, shared);
-    return await use(await confine(source, criteria, workspace, { required: false }));
-  } finally {
-    removeTree(dir);
+    return use(await confine(source, criteria, workspace, { required: false }));
   }
+  return withTempDir("checkouts", lend, shared.builds && privateDir(shared.builds.dir));
 }

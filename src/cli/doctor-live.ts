@@ -1,6 +1,3 @@
-import { mkdtemp, realpath } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { Agent, Billing } from "../agents/agent.ts";
 import { AGENT_NAMES, createAgent } from "../agents/registry.ts";
 import { formatDuration, MINUTE } from "../core/duration.ts";
@@ -15,8 +12,8 @@ import { PROVIDER_NAMES } from "../models/providers.ts";
 import { hasModel, selectEndpoint } from "../models/select.ts";
 import { type Endpoint, readModelSettings } from "../models/settings.ts";
 import { loadConfig, type ProviderName } from "../platform/config.ts";
+import { withTempDir } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
-import { removeFolder } from "../sandbox/caches.ts";
 
 /** One real call that `pawl doctor --live` would make. */
 export interface LiveCall {
@@ -110,18 +107,15 @@ function agentCall(agent: Agent, billing: Billing, workspace: Workspace): LiveCa
         ? `one short turn, ${billing.description}`
         : `about ${formatCost(AGENT_USD)} at most`,
     async make(signal, spend) {
-      const cwd = await realpath(await mkdtemp(join(env.TMPDIR || tmpdir(), "pawl-live-")));
       const prompt = "Run the shell command `echo pong`, then say what it printed. Do nothing else.";
       const events: TraceEvent[] = [];
-      try {
+      await withTempDir("live", async (cwd) => {
         const turn = { prompt, cwd, env, signal, workspace, readable: [], sandbox: true, maxCostUsd: AGENT_USD };
         for await (const event of agent.run(turn)) {
           events.push(event);
           if (event.type === "usage") spend(event.costUsd);
         }
-      } finally {
-        await removeFolder(cwd);
-      }
+      });
       return judgeTurn(events);
     },
   };

@@ -143,3 +143,9 @@ export function removeTree(path: string): void {
   unlockFolders(path);
   rmSync(path, { recursive: true, force: true });
 }
+
+/** Lends a new private folder, by its real path, and removes it afterwards. */
+export async function withTempDir<T>(name: string, use: (dir: string) => Promise<T>, parent = tmpdir()): Promise<T> {
+  const dir = realpathSync(mkdtempSync(join(parent, `pawl-${name}-`)));
+  return use(dir).finally(() => removeTree(dir));
+}

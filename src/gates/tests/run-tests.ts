@@ -1,9 +1,9 @@
-import { mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { readdirSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { type CommandOptions, type CommandRunner, failureOf } from "../../checkouts/executor.ts";
-import { isFile, privateDir } from "../../platform/paths.ts";
+import { isFile, privateDir, withTempDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
 import { LIMIT, readReports } from "../../toolchains/formats/report.ts";
@@ -25,8 +25,7 @@ export async function runTests(
   options: Pick<CommandOptions, "signal" | "timeoutMs">,
 ): Promise<TestRun> {
   const { dir, env } = checkout;
-  const scratch = mkdtempSync(join(env.TMPDIR || tmpdir(), "pawl-tests-"));
-  try {
+  async function run(scratch: string): Promise<TestRun> {
     const [own, hooked] = [privateDir(scratch, "own"), privateDir(scratch, "hooked")];
     const testEnv = { ...installHooks(scratch, hooked, env, dir), PAWL_REPORT: join(own, "report") };
     const stdout: string[] = [];
@@ -50,9 +49,8 @@ export async function runTests(
       if (!(error instanceof UnreadableResults)) throw error;
       return { tests: new Map(), duplicates: [], problem: error.message, finished, succeeded };
     }
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
   }
+  return withTempDir("tests", run, env.TMPDIR || tmpdir());
 }
 
 export function passes({ tests }: TestRun, name: string): boolean {

@@ -1,7 +1,5 @@
 // `pawl compare`: from two revisions to a result for each metric, in checkouts that are removed afterwards.
 
-import { mkdtempSync, realpathSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Checkout, checkoutSource } from "../../checkouts/checkout.ts";
 import { confine } from "../../checkouts/confinement.ts";
@@ -12,8 +10,7 @@ import { CHECKOUT_CURE, type Failure } from "../../measure/instruments/instrumen
 import { checkoutHost } from "../../measure/metric-host.ts";
 import { CandidateFailed, CannotMeasure, describeFailure, MetricRunner } from "../../measure/metric-runner.ts";
 import { changedPaths } from "../../platform/commits.ts";
-import type { Env } from "../../platform/paths.ts";
-import { removeTree } from "../../platform/paths.ts";
+import { type Env, withTempDir } from "../../platform/paths.ts";
 import { type Repository, resolveCommit } from "../../platform/repository.ts";
 import { workspaceOf } from "../../platform/workspace.ts";
 import type { Experiment } from "../experiment/experiment.ts";
@@ -57,8 +54,7 @@ export async function compareRevisions(request: CompareRequest, context: Compare
   const names = sideNames(request);
   const base = await commitOf(repository, request.base);
   const other = request.other && (await commitOf(repository, request.other));
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), "pawl-compare-")));
-  try {
+  return withTempDir("compare", async (dir) => {
     const scratch = withScratchObjects(repository, join(dir, "git"), env);
     const files = await checkoutSource(scratch, request.checkout, env, dir);
     const source = await confine(files, request, workspaceOf(repository, env), { required: false });
@@ -73,13 +69,11 @@ export async function compareRevisions(request: CompareRequest, context: Compare
     report.say(`Comparing ${names.other} with ${names.base}.`);
 
     const checkouts: [Checkout, Checkout] = [new Checkout(source, "a"), new Checkout(source, "b")];
-    return await measure(request, checkouts, { base, commit }, { ...context, repository: scratch });
-  } catch (error) {
+    return measure(request, checkouts, { base, commit }, { ...context, repository: scratch });
+  }).catch((error) => {
     if (error instanceof CandidateFailed) throw failed(names.other, error.failure);
     throw error instanceof CannotMeasure ? failed(names.base, error.failure) : error;
-  } finally {
-    removeTree(dir);
-  }
+  });
 }
 
 export async function commitOf(repository: Repository, revision: string): Promise<string> {

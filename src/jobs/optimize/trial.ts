@@ -13,8 +13,8 @@ import { listed } from "../../gates/tests/messages.ts";
 import { NONE_REPORTED, named } from "../../gates/tests/run-tests.ts";
 import { testCommit } from "../../gates/tests/test-commit.ts";
 
-import { withOutputFolder } from "../../measure/instruments/instrument.ts";
 import { takeProfile } from "../../measure/profile/profile.ts";
+import { withTempDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { mentionsOf, simpleCommands } from "../../shell/referenced-paths.ts";
 import { scoringOf, seemsToPaceItself } from "../../toolchains/benchmark-tools.ts";
@@ -66,7 +66,7 @@ export async function tryCommand(command: string, context: TrialContext): Promis
   report.activity(`running ${oneLine(command)}`);
   const timeoutMs = Math.min(COMMAND_LIMIT_MS, context.maxTimeMs ?? COMMAND_LIMIT_MS);
   const run = () =>
-    withOutputFolder(async (folder) => {
+    withTempDir("output", async (folder) => {
       let stdout = "";
       const env = { PAWL_SEED: "1", PAWL_REPORT: join(folder, "report.json") };
       const result = await checkout.run(command, { env, timeoutMs, signal }, (line) => {

@@ -5,11 +5,12 @@ import jStat from "jstat";
 import type { Format, Metric } from "../../core/metric.ts";
 import { oneLine, twoDigits } from "../../core/text.ts";
 import type { Scores } from "../../core/verdict.ts";
+import { withTempDir } from "../../platform/paths.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
 import type { Benchmark } from "../../toolchains/formats/benchmark.ts";
 import { FORMATS } from "../../toolchains/formats/benchmark-reports.ts";
 import type { BenchmarkScores, Failure, Instrument } from "./instrument.ts";
-import { exitFailure, failureOf, measurementOf, withOutputFolder } from "./instrument.ts";
+import { exitFailure, failureOf, measurementOf } from "./instrument.ts";
 
 const LARGEST_REPORT = 256 * MEGABYTE;
 const NAMES_LISTED = 40;
@@ -20,7 +21,7 @@ const MOST_FAILED = 0.01;
 export function benchmarkReport(format: Format): Instrument {
   return {
     run: (metrics, options) =>
-      withOutputFolder(async (folder) => {
+      withTempDir("output", async (folder) => {
         const [first] = metrics;
         const file = join(folder, "report.json");
         let stdout = "";

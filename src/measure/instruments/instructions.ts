@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Env, which } from "../../platform/paths.ts";
-import { exitFailure, failureOf, type Instrument, measurementOf, scoreForAll, withOutputFolder } from "./instrument.ts";
+import { type Env, which, withTempDir } from "../../platform/paths.ts";
+import { exitFailure, failureOf, type Instrument, measurementOf, scoreForAll } from "./instrument.ts";
 
 export const COUNTER_CURE =
   "Install valgrind (apt install valgrind, or dnf, pacman), or perf on a machine with hardware counters (apt install linux-perf). Both need Linux.";
@@ -17,7 +17,7 @@ interface Counter {
 export const instructionCount: Instrument = {
   run(metrics, options) {
     const [metric] = metrics;
-    return withOutputFolder(async (folder) => {
+    return withTempDir("output", async (folder) => {
       const counter = findCounter(options.checkout.env);
       if (!counter)
         return failureOf(metric, "counts instructions, and this machine has no program for it", COUNTER_CURE);

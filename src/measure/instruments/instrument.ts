@@ -1,6 +1,3 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
 import type { CommandOptions, CommandResult } from "../../checkouts/executor.ts";
 import { formatDuration } from "../../core/duration.ts";
@@ -120,10 +117,4 @@ export function scoreOf(metric: Metric, { scores }: Measurement): number {
 /** For an instrument that gives every metric of a group the same score. */
 export function scoreForAll(metrics: MetricGroup, score: number): Scores {
   return Object.fromEntries(metrics.map(({ name }) => [name, score]));
-}
-
-/** Lends a fresh folder outside the checkout, for the files that a command writes for Pawl. */
-export async function withOutputFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
-  const folder = mkdtempSync(join(tmpdir(), "pawl-output-"));
-  return use(folder).finally(() => rmSync(folder, { recursive: true, force: true }));
 }

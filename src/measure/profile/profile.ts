@@ -1,5 +1,4 @@
-import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
@@ -9,7 +8,7 @@ import type { Metric, Service } from "../../core/metric.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { oneLine, wholeCharacters } from "../../core/text.ts";
 import { gitAt } from "../../platform/git.ts";
-import { type Env, isInside, privateDir } from "../../platform/paths.ts";
+import { type Env, isInside, privateDir, withTempDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
 import { TOOLCHAINS } from "../../toolchains/all.ts";
@@ -94,9 +93,8 @@ export async function takeProfile(
 ): Promise<Profile> {
   const unprepared = await checkout.prepare(commit, signal);
   if (unprepared) throw new ProfileFailed(unprepared.reason);
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "pawl-profile-")));
   const runAs =
-    (what: string): ProfilerContext["run"] =>
+    (what: string, folder: string): ProfilerContext["run"] =>
     async (line, env, onLine) => {
       const variables = { PAWL_SEED: "1", PAWL_REPORT: join(folder, "report.json") };
       const run = (what: string, more?: Env) =>
@@ -114,9 +112,9 @@ export async function takeProfile(
       const lastWords = oneLine(stripVTControlCharacters(result.output).split("\n").slice(-2).join(" "));
       throw new ProfileFailed(`${what} ${describeExit(result)}${lastWords && ` (${lastWords})`}`);
     };
-  try {
+  return withTempDir("profile", async (folder) => {
     const dir = realpathSync(checkout.dir);
-    if (!auto) return await printedProfile(command, dir, runAs("the profile command"));
+    if (!auto) return await printedProfile(command, dir, runAs("the profile command", folder));
     const files = await gitAt(dir, checkout.env).list(["ls-files", "-z"]);
     const profilers = profilersFor(new ProjectFolder(dir, ".", files, checkout.env, command));
     const problems: string[] = [];
@@ -130,7 +128,7 @@ export async function takeProfile(
           files,
           extensions: served.flatMap(({ extensions }) => extensions),
           isProjectFile: projectFileTest(dir),
-          run: runAs(`under ${profiler.name}, the command`),
+          run: runAs(`under ${profiler.name}, the command`, folder),
         });
       } catch (error) {
         if (!(error instanceof ProfileFailed)) throw error;
@@ -138,9 +136,7 @@ export async function takeProfile(
       }
     }
     throw new ProfileFailed(problems.join("; ") || "Pawl has no profiler for this project's language");
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  });
 }
 
 /** It is asked of every frame of every sample. */
