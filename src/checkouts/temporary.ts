@@ -2,7 +2,7 @@ import { withoutGitLocation } from "../platform/git.ts";
 import { privateDir, withTempDir } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
-import { type CheckoutSource, checkoutSource, type Shared } from "./checkout.ts";
+import { Checkout, type CheckoutSource, checkoutSource, type Shared } from "./checkout.ts";
 import type { Commands } from "./confinement.ts";
 import { confine } from "./confinement.ts";
 
@@ -19,4 +19,14 @@ export async function withTemporaryCheckouts<T>(
     return use(await confine(source, criteria, workspace, { required: false }));
   }
   return withTempDir("checkouts", lend, shared.builds && privateDir(shared.builds.dir));
+}
+
+/** One such checkout, in which to try commands before anything relies on them. */
+export function withTrialCheckout<T>(
+  place: Shared & { repository: Repository; workspace: Workspace },
+  criteria: Commands,
+  use: (checkout: Checkout) => Promise<T>,
+): Promise<T> {
+  const lend = (source: CheckoutSource) => use(new Checkout(source, "trial"));
+  return withTemporaryCheckouts(place.repository, place.workspace, criteria, lend, place);
 }

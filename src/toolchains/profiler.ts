@@ -47,3 +47,8 @@ export interface Profiler {
 
 /** Its message says why, and continues "There is no profile: …". */
 export class ProfileFailed extends Error {}
+
+/** For `catch`, where the work can go on without a profile. */
+export function withoutProfile(error: unknown): undefined {
+  if (!(error instanceof ProfileFailed)) throw error;
+}

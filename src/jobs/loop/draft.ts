@@ -1,10 +1,10 @@
 // An agent drafts a plan, or the parts of an item, and Pawl tries what it wrote before anything relies on it.
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Checkout } from "../../checkouts/checkout.ts";
+import type { Checkout } from "../../checkouts/checkout.ts";
 import { failureOf } from "../../checkouts/executor.ts";
 import { readGenerators, writeGenerator } from "../../checkouts/generators.ts";
-import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
+import { withTrialCheckout } from "../../checkouts/temporary.ts";
 import type { CheckoutConfig } from "../../core/criteria.ts";
 import { messageOf, PawlError, UsageError } from "../../core/errors.ts";
 import { GENERATORS_FOLDER } from "../../core/generator.ts";
@@ -178,8 +178,7 @@ function tryDraft(request: DraftRequest, draft: Draft): Promise<Draft> {
     }
   }
 
-  return withTemporaryCheckouts(repository, workspace, { ...criteria, checkout }, async (source) => {
-    const trial = new Checkout(source, "trial");
+  return withTrialCheckout({ repository, workspace }, { ...criteria, checkout }, async (trial) => {
     const vacuous: ListedItem[] = [];
     async function prepare() {
       trial.invalidate();

@@ -1,7 +1,7 @@
 // From a command to the settings of its experiment.
 
-import { Checkout, type Shared } from "../../checkouts/checkout.ts";
-import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
+import type { Shared } from "../../checkouts/checkout.ts";
+import { withTrialCheckout } from "../../checkouts/temporary.ts";
 import { formatDuration } from "../../core/duration.ts";
 import { UsageError } from "../../core/errors.ts";
 import { oneLine, shellQuote } from "../../core/text.ts";
@@ -100,13 +100,8 @@ export function describeKind({ kind }: Project): string {
 }
 
 function inTrial<T>(project: Project, commit: string, context: PlanContext, use: (trial: TrialContext) => Promise<T>) {
-  return withTemporaryCheckouts(
-    context.repository,
-    context.workspace,
-    trialCriteria(project, context.sandbox),
-    (source) => use({ ...context, commit, checkout: new Checkout(source, "trial") }),
-    context,
-  );
+  const criteria = trialCriteria(project, context.sandbox);
+  return withTrialCheckout(context, criteria, (checkout) => use({ ...context, commit, checkout }));
 }
 
 export async function requireCommitted({ command, commit }: PlanRequest, repository: Repository): Promise<void> {

@@ -20,7 +20,7 @@ import { mentionsOf, simpleCommands } from "../../shell/referenced-paths.ts";
 import { scoringOf, seemsToPaceItself } from "../../toolchains/benchmark-tools.ts";
 import type { Project } from "../../toolchains/detect.ts";
 import { isBenchmarkFile, isTestFile, toolchainOf } from "../../toolchains/file-kinds.ts";
-import { ProfileFailed } from "../../toolchains/profiler.ts";
+import { withoutProfile } from "../../toolchains/profiler.ts";
 import { type DocPlan, testGlobs } from "../experiment/write-doc.ts";
 
 /** A verdict takes tens of runs, so a longer command is of little use. */
@@ -171,9 +171,7 @@ export async function editableSources(command: string, { files }: Project, conte
   if (named.length === 0) return undefined;
   context.report.activity("finding where the time goes");
   const settings = { command, auto: true, timeoutMs: COMMAND_LIMIT_MS };
-  const profile = await takeProfile(settings, context.checkout, context.commit, context.signal).catch((error) => {
-    if (!(error instanceof ProfileFailed)) throw error;
-  });
+  const profile = await takeProfile(settings, context.checkout, context.commit, context.signal).catch(withoutProfile);
   const hottest = profile?.functions?.[0]?.file;
   if (!hottest || !named.includes(hottest)) return undefined;
   const ending = hottest.slice(hottest.lastIndexOf("."));

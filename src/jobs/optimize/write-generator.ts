@@ -1,9 +1,10 @@
 // An agent writes a generator of inputs, and Pawl tries it before it relies on it.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { Checkout } from "../../checkouts/checkout.ts";
+import type { Checkout } from "../../checkouts/checkout.ts";
+import type { Commands } from "../../checkouts/confinement.ts";
 import { readGenerators, writeGenerator } from "../../checkouts/generators.ts";
-import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
+import { withTrialCheckout } from "../../checkouts/temporary.ts";
 import type { CheckoutConfig } from "../../core/criteria.ts";
 import { formatDuration, MINUTE, SECOND } from "../../core/duration.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
@@ -14,7 +15,7 @@ import { type Profile, takeProfile } from "../../measure/profile/profile.ts";
 import type { HotFunction } from "../../measure/profile/summary.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
 import { isBenchmarkFile } from "../../toolchains/file-kinds.ts";
-import { ProfileFailed } from "../../toolchains/profiler.ts";
+import { withoutProfile } from "../../toolchains/profiler.ts";
 import { type AssistRequest, commandIn, withAssistant } from "../assist.ts";
 import { generatorPrompt } from "./generator-prompt.ts";
 
@@ -43,7 +44,9 @@ export async function findGenerator(request: GeneratorRequest): Promise<{ comman
   if (!known && request.agents.length === 0)
     return { problem: "the run has no agent program to write one, and no --assist-command" };
 
-  const profile = await inCheckout(request, undefined, (checkout) => profileOf(request.benchmark, checkout, request));
+  const profile = await withTrialCheckout(request, withGenerators(request.criteria, undefined), (checkout) =>
+    profileOf(request.benchmark, checkout, request),
+  );
   if (known) {
     const problem = await problemWith(known, readGenerators(repository.root, [known]), profile, request);
     if (!problem) return { command: known };
@@ -90,29 +93,14 @@ function sourcesIn(
   }
 }
 
-function inCheckout<T>(
-  request: GeneratorRequest,
-  generators: Sources | undefined,
-  use: (checkout: Checkout) => Promise<T>,
-) {
-  const { repository, workspace, criteria } = request;
-  const commands = { ...criteria, checkout: { ...criteria.checkout, generators } };
-  return withTemporaryCheckouts(
-    repository,
-    workspace,
-    commands,
-    (source) => use(new Checkout(source, "trial")),
-    request,
-  );
+function withGenerators(criteria: Commands, generators: Sources | undefined): Commands {
+  return { ...criteria, checkout: { ...criteria.checkout, generators } };
 }
 
 /** Undefined where Pawl has no profiler that works. */
 async function profileOf(command: string, checkout: Checkout, { base, report, signal }: GeneratorRequest) {
   report.activity(`profiling ${oneLine(command)}`);
-  return takeProfile({ command, auto: true, timeoutMs: TIMEOUT_MS }, checkout, base, signal).catch((error) => {
-    if (error instanceof ProfileFailed) return undefined;
-    throw error;
-  });
+  return takeProfile({ command, auto: true, timeoutMs: TIMEOUT_MS }, checkout, base, signal).catch(withoutProfile);
 }
 
 /** Why a generator cannot be relied on, if it cannot. It is tried in a clean checkout, with only its own folder added. */
@@ -123,7 +111,7 @@ function problemWith(
   request: GeneratorRequest,
 ) {
   const { base, report, signal } = request;
-  return inCheckout(request, sources, async (checkout): Promise<string | undefined> => {
+  return withTrialCheckout(request, withGenerators(request.criteria, sources), async (checkout) => {
     const seed = 2 + Math.floor(Math.random() * (2 ** 31 - 4));
     const inputs = [
       [seed, SMALL],

@@ -15,7 +15,7 @@ import { TOOLCHAINS } from "../../toolchains/all.ts";
 import { isInPackages } from "../../toolchains/artifacts.ts";
 import { profilersFor } from "../../toolchains/detect.ts";
 import { ProjectFolder } from "../../toolchains/folder.ts";
-import { ProfileFailed, type Profiler, type ProfilerContext } from "../../toolchains/profiler.ts";
+import { ProfileFailed, type Profiler, type ProfilerContext, withoutProfile } from "../../toolchains/profiler.ts";
 import { describeSummary, type HotFunction, summarize } from "./summary.ts";
 
 /** Bytes of a prompt. */
@@ -156,11 +156,7 @@ async function sampledProfile(profiler: Profiler, command: string, context: Prof
   const { functions } = summary;
   if (functions.length === 0) throw new ProfileFailed(`${profiler.name} saw no function of the project`);
   const isMemoryHot = (summary.kinds.get("memory") ?? 0) >= HOT_MEMORY;
-  const allocated =
-    isMemoryHot &&
-    (await profiler.allocations?.(command, context).catch((error) => {
-      if (!(error instanceof ProfileFailed)) throw error;
-    }));
+  const allocated = isMemoryHot && (await profiler.allocations?.(command, context).catch(withoutProfile));
   const text = describeSummary(summary, PROFILE_BUDGET, {
     sourceAt: (file, line) => sourceLine(dir, file, line),
     allocations: allocated ? summarize(allocated, dir, isProjectFile) : undefined,
