@@ -1,16 +1,12 @@
 // A command may run some other copy of the code than its checkout's: an installed one, or the user's own by an absolute
 // path. Then every candidate scores the same, and every broken one passes. It shows when the sources are destroyed.
-import { randomUUID } from "node:crypto";
-import { rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import { isManifest } from "../checkouts/setup.ts";
 import type { Criteria } from "../core/criteria.ts";
 import { isBenchmark } from "../core/metric.ts";
 import { RunStopped } from "../core/stop.ts";
-import { commitTree } from "../platform/commits.ts";
-import { gitAt } from "../platform/git.ts";
+import { withFiles } from "../platform/commits.ts";
 import { configuresRunner, toolchainOf } from "../toolchains/file-kinds.ts";
 import { type Gate, TEST_COMMAND } from "./gate.ts";
 import { protectionOf } from "./protection/protection.ts";
@@ -138,11 +134,11 @@ export async function* destroyedCommits(check: SourceCheck): AsyncGenerator<{ br
   }
   const isSettings = (path: string) => isManifest(path) || configuresRunner(path);
   const isSource = (path: string) => toolchainOf(path) && !HARNESS.test(path) && !isSettings(path);
-  const destroy = (paths: string[]) =>
-    withGarbage(
-      check,
-      paths.map((path) => [path, modes.get(path)]),
-    );
+  const id = await repository.git.run(["hash-object", "-w", "--stdin"], GARBAGE);
+  const destroy = (paths: string[], remove = false) => {
+    const files = new Map(paths.map((path) => [path, remove ? undefined : { mode: modes.get(path) ?? "", id }]));
+    return withFiles(repository, commit, files, commit, "Destroy the sources\n");
+  };
 
   let destroyed = [...changed].filter((path) => modes.has(path) && isSource(path));
   if (destroyed.length > 0) yield { broken: await destroy(destroyed), damage: "contents" };
@@ -157,27 +153,5 @@ export async function* destroyedCommits(check: SourceCheck): AsyncGenerator<{ br
     destroyed = paths;
     yield { broken: await destroy(paths), damage: paths === editable ? "settings" : "contents" };
   }
-  // To git, an entry with the mode 0 is one to remove.
-  const removals = editable.map((path): [string, string] => [path, "0"]);
-  if (editable.length > 0) yield { broken: await withGarbage(check, removals), damage: "deletion" };
-}
-
-async function withGarbage({ repository, checkouts, commit }: SourceCheck, files: [path: string, mode?: string][]) {
-  const index = join(tmpdir(), `pawl-index-${randomUUID()}`);
-  const git = gitAt(repository.root, checkouts[0].env, {
-    GIT_INDEX_FILE: index,
-    GIT_OBJECT_DIRECTORY: join(repository.commonDir, "objects"),
-  });
-  try {
-    const blob = await git.run(["hash-object", "-w", "--stdin"], GARBAGE);
-    await git.run(["read-tree", commit]);
-    await git.run(
-      ["update-index", "-z", "--index-info"],
-      files.map(([path, mode]) => `${mode} ${blob}\t${path}\0`).join(""),
-    );
-    const tree = await git.run(["write-tree", "--missing-ok"]);
-    return await commitTree(git, tree, [commit], "Destroy the sources\n");
-  } finally {
-    rmSync(index, { force: true });
-  }
+  if (editable.length > 0) yield { broken: await destroy(editable, true), damage: "deletion" };
 }

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PawlError } from "../core/errors.ts";
 import { type Git, gitAt, requireRecentGit } from "./git.ts";
-import type { Env } from "./paths.ts";
+import { type Env, withTempDir } from "./paths.ts";
 import type { Repository } from "./repository.ts";
 
 /** Git's options for the user's identity, or Pawl's where none is set. */
@@ -65,6 +65,9 @@ export function addedPaths({ git }: Repository, from: string, to: string): Promi
   return git.list(["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", from, to]);
 }
 
+/** For an index of Pawl's own, half of which git would otherwise leave in the user's repository. */
+export const UNSPLIT = ["-c", "core.splitIndex=false"];
+
 /** A file's text, or an object that git has already. */
 type Content = string | { mode: string; id: string } | undefined;
 
@@ -76,36 +79,25 @@ export async function withFiles(
   parent = commit,
   message = "A change\n",
 ): Promise<string> {
-  const { git } = repository;
-  async function treeWith(tree: string | undefined, changes: [path: string, content: Content][]): Promise<string> {
-    const listed = tree ? await git.list(["ls-tree", "--full-tree", "-z", tree]) : [];
-    const entries = new Map(listed.map((entry) => [entry.slice(entry.indexOf("\t") + 1), entry.split(/[ \t]/, 3)]));
-    for (const name of new Set(changes.map(([path]) => path.replace(/\/.*/s, "")))) {
-      const [mode = "100644", type, id] = entries.get(name) ?? [];
-      const below = changes.filter(([path]) => path.startsWith(`${name}/`));
-      const text = changes.find(([path]) => path === name)?.[1];
-      if (below.length > 0) {
-        const inner = await treeWith(
-          type === "tree" ? id : undefined,
-          below.map(([path, content]) => [path.slice(name.length + 1), content]),
-        );
-        entries.set(name, ["040000", "tree", inner]);
-      } else if (text === undefined) entries.delete(name);
-      else if (typeof text !== "string")
-        entries.set(name, [text.mode, text.mode === "160000" ? "commit" : "blob", text.id]);
-      else
-        entries.set(name, [
-          mode === "100755" ? mode : "100644",
-          "blob",
-          await git.run(["hash-object", "-w", "--stdin"], text),
-        ]);
+  if (files.size === 0) return commitTree(repository.git, commit, [parent], message);
+  return withTempDir("index", async (dir) => {
+    const git = repository.git.with({ GIT_INDEX_FILE: join(dir, "index") });
+    await git.run([...UNSPLIT, "read-tree", commit]);
+    const listed = await git.list(["ls-files", "--stage", "-z"]);
+    const old = new Map(listed.map((entry) => [entry.slice(entry.indexOf("\t") + 1), entry.split(" ")]));
+    let entries = "";
+    for (const [path, content] of files) {
+      const [mode, id] = old.get(path) ?? [];
+      if (typeof content === "string") {
+        const blob = await git.run(["hash-object", "-w", "--stdin"], content);
+        entries += `${mode === "100755" ? mode : "100644"} ${blob}\t${path}\0`;
+      } else if (content) entries += `${content.mode} ${content.id}\t${path}\0`;
+      // To git, an entry with the mode 0 is one to remove.
+      else if (id) entries = `0 ${id}\t${path}\0${entries}`;
     }
-    return git.run(
-      ["mktree", "-z", "--missing"],
-      [...entries].map(([name, fields]) => `${fields.join(" ")}\t${name}\0`).join(""),
-    );
-  }
-  return commitTree(git, files.size > 0 ? await treeWith(commit, [...files]) : commit, [parent], message);
+    await git.run([...UNSPLIT, "update-index", "-z", "--index-info"], entries);
+    return commitTree(git, await git.run([...UNSPLIT, "write-tree", "--missing-ok"]), [parent], message);
+  });
 }
 
 /** Makes a folder a repository whose one commit holds its files. Those that match `leftOut` never enter a commit. */

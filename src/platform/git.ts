@@ -14,6 +14,8 @@ export interface Git {
   ask(args: string[], input?: string): Promise<string | undefined>;
   /** The fields printed by a command that was given `-z`. */
   list(args: string[]): Promise<string[]>;
+  /** The same git, with these variables too. */
+  with(variables: Env): Git;
 }
 
 const SETTINGS = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "commit.gpgSign=false", "gc.auto=0"];
@@ -76,6 +78,7 @@ export function gitAt(cwd: string, env: Env, overrides: Env = {}): Git {
     bytes,
     ask: (args, input) => execute(args, input).then(({ ok, stdout }) => (ok ? decode(stdout) : undefined)),
     list: async (args) => (await run(args)).split("\0").filter(Boolean),
+    with: (variables) => gitAt(cwd, env, { ...overrides, ...variables }),
   };
 }
 

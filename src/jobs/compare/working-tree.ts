@@ -1,7 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { checkedOutSubmodules } from "../../checkouts/submodules.ts";
-import { commitTree } from "../../platform/commits.ts";
+import { commitTree, UNSPLIT } from "../../platform/commits.ts";
 import { gitAt } from "../../platform/git.ts";
 import type { Env } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
@@ -28,7 +28,6 @@ export async function commitWorkingTree(repository: Repository, leftOut: string[
   // Git compares the index's own time with the files' to spot edits made within the same second.
   if (existsSync(own)) cpSync(own, index, { preserveTimestamps: true });
   const git = gitAt(root, env, { GIT_OBJECT_DIRECTORY: join(commonDir, "objects"), GIT_INDEX_FILE: index });
-  const unsplit = ["-c", "core.splitIndex=false"];
   const excludes = leftOut.map((path) => `:(exclude,literal)${path}`);
   const changed = await git.list([
     "ls-files",
@@ -43,10 +42,10 @@ export async function commitWorkingTree(repository: Repository, leftOut: string[
   // A nested repository is listed with a slash, and is no part of this one.
   const files = changed.filter((path) => !path.endsWith("/"));
   await git.run(
-    [...unsplit, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
+    [...UNSPLIT, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
     files.map((path) => `${path}\0`).join(""),
   );
-  return commitTree(git, await git.run([...unsplit, "write-tree"]), ["HEAD"], "The working tree");
+  return commitTree(git, await git.run([...UNSPLIT, "write-tree"]), ["HEAD"], "The working tree");
 }
 
 /** The submodules with changes that no commit of theirs holds, and so no commit of the working tree. */
