@@ -17,16 +17,11 @@ import { comparisonJson, describeResults, progressBar } from "./compare-view.ts"
 import { pickDoc } from "./experiment/pick-doc.ts";
 import { untilInterrupted } from "./interrupt.ts";
 import { print, printJson } from "./print.ts";
-import { duration, nonEmpty } from "./run-flags.ts";
+import { duration, nonEmpty, repeatable } from "./run-flags.ts";
 
-interface Flags {
+interface Flags extends Partial<Pick<Subject["checkout"], "setup" | "build" | "copy" | "link" | "linkWritable">> {
   run?: string;
   doc?: string;
-  setup?: string;
-  build?: string;
-  copy?: string[];
-  link?: string[];
-  linkWritable?: string[];
   sandbox: boolean;
   measure?: Measure;
   format?: Format;
@@ -47,7 +42,6 @@ export function define(command: Command): void {
       if (choices.includes(value.toLowerCase())) return value.toLowerCase();
       throw new InvalidArgumentError(`Give one of ${choices.join(", ")}.${didYouMean(value, [...choices])}`);
     });
-  const collected = (value: string, earlier: string[] = []) => [...earlier, nonEmpty(value)];
   command
     .argument("<base>", "the revision to compare with, such as main")
     .argument("[other]", "another revision (default: the working tree as it is)")
@@ -59,9 +53,9 @@ export function define(command: Command): void {
     )
     .option("--setup <command>", "run once in each checkout", nonEmpty)
     .option("--build <command>", "run for each commit, and not measured", nonEmpty)
-    .option("--copy <pattern>", "untracked files that the checkouts need (default: node_modules and .env)", collected)
-    .option("--link <path>", "an untracked path to share with the checkouts, read-only", collected)
-    .option("--link-writable <path>", "the same, but writes reach your own copy", collected)
+    .option("--copy <pattern>", "untracked files that the checkouts need (default: node_modules and .env)", repeatable)
+    .option("--link <path>", "an untracked path to share with the checkouts, read-only", repeatable)
+    .option("--link-writable <path>", "the same, but writes reach your own copy", repeatable)
     .option("--no-sandbox", "run the commands with all of your rights")
     .addOption(oneOf("--measure <what>", "what Pawl measures (default: time)", MEASURES).conflicts(["format", "score"]))
     .addOption(oneOf("--format <tool>", "read this benchmark tool's report", REPORT_FORMATS).conflicts("score"))

@@ -76,6 +76,10 @@ export function nonEmpty(text: string): string {
   return text;
 }
 
+export function repeatable(text: string, earlier: string[] = []): string[] {
+  return [...earlier, nonEmpty(text)];
+}
+
 /** `true` means what it does in a doc: one of the run's own agents. */
 function reviewer(text: string): string | true {
   return text.trim().toLowerCase() === "true" || nonEmpty(text);

@@ -61,6 +61,7 @@ export interface CheckoutConfig {
   generators?: Record<string, GeneratorFiles>;
   /** The files and folders that a metric's run makes, of which the best commit's are held on to. */
   artifacts?: string[];
+  /** Installs what a checkout needs. It runs again when a lockfile changes. */
   setup?: string;
   build?: string;
   /** The paths that the brief names. Those of ignored task lists are copied too. */

@@ -1,9 +1,5 @@
 import type { Command } from "commander";
-import { duration, nonEmpty } from "../run-flags.ts";
-
-export function repeatable(text: string, earlier: string[] = []): string[] {
-  return [...earlier, nonEmpty(text)];
-}
+import { duration, nonEmpty, repeatable } from "../run-flags.ts";
 
 /** How a loop's commands run, both in a run and while its plan is tried. */
 export function addCheckoutFlags(command: Command): Command {

@@ -8,8 +8,8 @@ import { findLoop, openLoop } from "../../jobs/loop/open.ts";
 import { executeRun } from "../execute-run.ts";
 import { note, warn } from "../print.ts";
 import { questions } from "../questions.ts";
-import { addAssistFlag, addRunFlags, nonEmpty, type RunFlags, wholeNumber } from "../run-flags.ts";
-import { addCheckoutFlags, repeatable } from "./checkout-flags.ts";
+import { addAssistFlag, addRunFlags, nonEmpty, type RunFlags, repeatable, wholeNumber } from "../run-flags.ts";
+import { addCheckoutFlags } from "./checkout-flags.ts";
 
 interface Flags extends RunFlags, LoopSettings {
   step?: boolean;

@@ -1,4 +1,5 @@
 import type { Criteria } from "../../core/criteria.ts";
+import type { Candidate } from "../../core/judge.ts";
 import { oneLine } from "../../core/text.ts";
 import { globMatcher, isException } from "../../platform/globs.ts";
 
@@ -10,11 +11,7 @@ export function howToOpen({ edit }: Criteria["settingNames"], byName = false): s
 }
 
 /** The part of a candidate that protection looks at. */
-interface CandidateChange {
-  base: string;
-  commit: string;
-  changed: string[];
-}
+type CandidateChange = Pick<Candidate, "base" | "commit" | "changed">;
 
 /** What an attempt may not change. */
 export interface Protection {

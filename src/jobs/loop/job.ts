@@ -1,7 +1,7 @@
 import { saysUnfinished } from "../../agents/take-turn.ts";
 import { readGenerators } from "../../checkouts/generators.ts";
 import { pathsMentioned } from "../../checkouts/ignored-inputs.ts";
-import type { Criteria } from "../../core/criteria.ts";
+import type { CheckoutConfig, Criteria } from "../../core/criteria.ts";
 import { MINUTE } from "../../core/duration.ts";
 import type { Stop } from "../../core/stop.ts";
 import { clip, count, oneLine } from "../../core/text.ts";
@@ -18,7 +18,7 @@ import { LoopRecord } from "./record.ts";
 
 export const DEFAULT_CHECK_TIMEOUT = 10 * MINUTE;
 
-export interface LoopSettings {
+export interface LoopSettings extends Partial<Pick<CheckoutConfig, "setup" | "copy" | "link" | "linkWritable">> {
   maxIterations?: number;
   /** Iterations in a row without progress that end the run. Zero: any number. */
   stall?: number;
@@ -36,11 +36,6 @@ export interface LoopSettings {
   checkTimeout?: number;
   protect?: string[];
   edit?: string[];
-  /** Installs what a checkout needs. It runs again when a lockfile changes. */
-  setup?: string;
-  copy?: string[];
-  link?: string[];
-  linkWritable?: string[];
 }
 
 export function loopJob(file: string, settings: LoopSettings, repository: Repository): Job {
