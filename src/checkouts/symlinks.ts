@@ -2,6 +2,7 @@ import { existsSync, readFileSync, readlinkSync, realpathSync, rmSync, symlinkSy
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { isInside, linkTarget } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
+import { LAUNCHER_FOLDERS } from "../toolchains/artifacts.ts";
 import { walk } from "./leftovers.ts";
 
 // Links that would lead from a checkout back to the code in the user's own tree.
@@ -19,8 +20,7 @@ export async function repointCopy(checkout: string, root: string, path: string):
       if (isInside(source, target))
         relink(place, isAbsolute(text) ? join(checkout, path, relative(source, target)) : text);
       else relink(place, counterpartOf(target, root, checkout));
-    } else if (stat.isFile() && basename(dirname(file)) === ".bin" && stat.size < 64 * 1024) {
-      // pnpm writes the project's path into the scripts that start its tools.
+    } else if (stat.isFile() && LAUNCHER_FOLDERS.includes(basename(dirname(file))) && stat.size < 64 * 1024) {
       const text = readFileSync(place, "utf8");
       if (text.startsWith("#!") && text.includes(`${root}/`))
         writeFileSync(

@@ -1,8 +1,11 @@
 import { clip } from "../core/text.ts";
+import { TOOLCHAINS } from "../toolchains/all.ts";
 
 /** How test runners and compilers begin to tell of a failure. */
-const FAILURE =
-  /^\s*(not ok\b|FAIL(ED|URE)?\b|ERROR\b|--- FAIL|[✖✗✘×●] |E {2,}|Traceback|\d+\) \S)|\b(\w+Error|error(\[\w+\]| TS\d+)?):|panicked at/;
+const FAILURES = [
+  /^\s*(not ok\b|FAIL(ED|URE)?\b|ERROR\b|[✖✗✘×●] |\d+\) \S)|\b(\w+Error|error):/,
+  ...TOOLCHAINS.flatMap(({ failureStart }) => failureStart ?? []),
+];
 const LINES_AFTER = 14;
 const MOST_LINES = 200;
 
@@ -13,7 +16,7 @@ export class FailureExcerpt {
 
   read(line: string): void {
     if (this.lines.length >= MOST_LINES) return;
-    if (FAILURE.test(line.slice(0, 500))) this.following = LINES_AFTER + 1;
+    if (FAILURES.some((start) => start.test(line.slice(0, 500)))) this.following = LINES_AFTER + 1;
     if (this.following === 0) return;
     if (line.trim()) this.lines.push(line.slice(0, 300));
     this.following--;

@@ -12,7 +12,7 @@ import { type Gate, TEST_COMMAND } from "./gate.ts";
 import { protectionOf } from "./protection/protection.ts";
 
 /** A command that fails without its own tests or settings may still run the wrong code. */
-const HARNESS = /(^|[/._-])(tests?|specs?|bench\w*|conftest|setup|config|scripts?|examples?)([/._-]|$)/i;
+const HARNESS = /(^|[/._-])(tests?|specs?|bench\w*|setup|config|scripts?|examples?)([/._-]|$)/i;
 const REGULAR_FILE = /^(100\d+) blob \w+\t(.*)$/s;
 /** Valid in no language. */
 const GARBAGE = ")( Pawl checks that the code of this checkout is what runs.\n";
@@ -133,7 +133,8 @@ export async function* destroyedCommits(check: SourceCheck): AsyncGenerator<{ br
     if (mode && path && !basename(path).startsWith(".git")) modes.set(path, mode);
   }
   const isSettings = (path: string) => isManifest(path) || configuresRunner(path);
-  const isSource = (path: string) => toolchainOf(path) && !HARNESS.test(path) && !isSettings(path);
+  const isHarness = (path: string) => HARNESS.test(path) || toolchainOf(path)?.harnessFiles?.test(path);
+  const isSource = (path: string) => toolchainOf(path) && !isHarness(path) && !isSettings(path);
   const id = await repository.git.run(["hash-object", "-w", "--stdin"], GARBAGE);
   const destroy = (paths: string[], remove = false) => {
     const files = new Map(paths.map((path) => [path, remove ? undefined : { mode: modes.get(path) ?? "", id }]));

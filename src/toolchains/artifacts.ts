@@ -9,6 +9,7 @@ export const BUILD_FILES = ARTIFACTS.flatMap(({ buildFiles }) => buildFiles ?? [
 const PACKAGE_FOLDERS = ARTIFACTS.flatMap(({ packages }) => packages ?? []);
 export const DEFAULT_COPY = [...ARTIFACTS.flatMap(({ copied }) => copied ?? []), ".env"];
 export const CACHES = [".cache", ...ARTIFACTS.flatMap(({ caches }) => caches ?? [])];
+export const LAUNCHER_FOLDERS = ARTIFACTS.flatMap(({ launchers }) => launchers ?? []);
 export const SHARED_CACHES = ARTIFACTS.flatMap(({ sharedCaches }) => sharedCaches ?? []);
 export const HOME_FOLDERS = ARTIFACTS.flatMap(({ homeFolders }) => homeFolders ?? []);
 export const CACHE_MARKERS = ["CACHEDIR.TAG", ...ARTIFACTS.flatMap(({ cacheMarkers }) => cacheMarkers ?? [])];

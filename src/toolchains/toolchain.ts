@@ -15,12 +15,18 @@ export interface Toolchain {
   /** The names of tests and benchmarks, beyond those that all languages use. */
   testFiles?: RegExp;
   benchmarkFiles?: RegExp;
+  /** The sources that only set its tests up. */
+  harnessFiles?: RegExp;
   /** By manifest, the names of the packages that it asks for. */
   dependencies?: [manifest: RegExp, read: (text: string) => string[]][];
   /** The files that may configure its linters, formatters and type checkers. */
   checkSettings?: RegExp;
   /** The expression for Pawl's seed, and a source with what that needs. */
   pawlSeed?: { expression(fallback: string): string; withImport?(source: string): string };
+  /** How its runners and compilers begin to tell of a failure, beyond the words that all use. */
+  failureStart?: RegExp;
+  /** The names of the calls in which it prints a number, as in `tensor(0.5)`. */
+  numberWrappers?: string[];
   artifacts?: Artifacts;
   environment?: Environment;
   protection?: Protection;
@@ -72,6 +78,8 @@ export interface Artifacts {
   packages?: string[];
   /** The ignored files that checkouts are given by default. */
   copied?: string[];
+  /** The folder of the scripts that start installed tools, which may hold the project's path. */
+  launchers?: string;
   /** Globs of what tools keep for their own speed. */
   caches?: string[];
   /** The folders in `~/.cache` of compilers and package managers. They go by content, so all commits may share them. */

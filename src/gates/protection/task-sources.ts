@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { shellQuote } from "../../core/text.ts";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
 import { executedBy, type Mention, type SimpleCommand, scriptCallOf } from "../../shell/referenced-paths.ts";
-import { TOOLCHAINS } from "../../toolchains/all.ts";
+import { packageScripts, TOOLCHAINS } from "../../toolchains/all.ts";
 import { isTestFile, toolchainOf } from "../../toolchains/file-kinds.ts";
 import { OTHER_RUNNERS } from "../../toolchains/others.ts";
 import { isCode, MAKEFILE, shellCodeOf } from "./indirect-sources.ts";
@@ -36,8 +36,6 @@ const JUDGE =
 const PROGRAM_FOLDER = /(^|\/)(src|lib|app|cmd|pkg|internal)\//;
 const PROGRAM_NAME = /(^|\/)(bin\/[^/]+|_*(main|index|app|cli|server)_*(\.\w+)?)$/;
 const TEST_PATH = /\b(tests?|specs?)[/"']|[._]test\.|\btest_\*/;
-/** What `npm init` writes. */
-const PLACEHOLDER = /no test specified/;
 const MOST_DEPTH = 4;
 
 export async function taskSources(given: TaskCommand[], repository: Repository, commit: string): Promise<TaskSources> {
@@ -73,7 +71,7 @@ export async function taskSources(given: TaskCommand[], repository: Repository, 
     if (commands.length > known && depth < MOST_DEPTH) continue;
 
     const isWritten = ({ manifest, script }: { manifest: string; script: string }) =>
-      !PLACEHOLDER.test(manifests.get(manifest)?.get(script) ?? PLACEHOLDER.source);
+      packageScripts.isWritten(manifests.get(manifest)?.get(script));
     const scriptCalls = sources.scriptCalls.filter(isWritten);
     const lines = calls.filter((call) => !scriptCallOf(call)).map(({ words }) => words.join(" "));
     const runners = [

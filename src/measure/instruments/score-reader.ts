@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { oneLine } from "../../core/text.ts";
 import type { Curve } from "../../core/verdict.ts";
+import { TOOLCHAINS } from "../../toolchains/all.ts";
 
 const COST = "cost_usd";
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
@@ -11,8 +12,9 @@ const NAMED = /^\s*[:=]\s*(\S+)$/;
 /** What follows a name among others, as in `epoch 3 | loss 0.52 | acc 0.9`. A number with a unit is no such value. */
 const AMONG_OTHERS =
   /^["']?(?:\s*[:=]\s*|\s+)([+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|nan|inf))%?(?=\.?$|\s*(?:[|;()[\]{}]|,(?!\d))|\s+-\s|\s+[a-z][\w/.-]*(?:\s*[:=]|\s+[+-]?\d))/;
-/** A number as Python shows it: `tensor(0.5, device='cuda:0')`, `np.float64(0.5)` or `'0.5'`. */
-const WRAPPED = /^(["']?[\s:=]+)(?:(?:tensor|array|np\.float\d+)\(([^,()]+)[^()]*\)|["']([^"']+)["'])/;
+const WRAPPERS = TOOLCHAINS.flatMap(({ numberWrappers }) => numberWrappers ?? []).join("|");
+/** A number in a call or in quotes: `tensor(0.5, device='cuda:0')` or `'0.5'`. */
+const WRAPPED = new RegExp(String.raw`^(["']?[\s:=]+)(?:(?:${WRAPPERS})\(([^,()]+)[^()]*\)|["']([^"']+)["'])`);
 const ESCAPE = "\u001b";
 const COLOUR = new RegExp(`${ESCAPE}\\[[\\d;:]*m`, "g");
 const LONGEST_LINE = 2000;

@@ -9,6 +9,7 @@ export const go: Toolchain = {
   extensions: ["go"],
   comment: "//",
   projects: [project],
+  failureStart: /^\s*--- FAIL/,
   checkSettings: /(^|\/)(\.golangci\.\w+|staticcheck\.conf)$/,
   dependencies: [[/(^|\/)go\.mod$/, (text) => captures(text, /^(?:require)?\s+(\S+) v\d/gm)]],
   artifacts: {

@@ -10,6 +10,7 @@ export const node: Toolchain = {
   extensions: ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"],
   comment: "//",
   projects: [project],
+  failureStart: /\berror TS\d+:/,
   checkSettings:
     /(^|\/)((eslint|prettier)\.config\.\w+|\.(eslint|prettier|oxlint)(rc[\w.]*|ignore)|biome\.jsonc?|tsconfig[\w.-]*\.json)$/,
   dependencies,
@@ -19,6 +20,8 @@ export const node: Toolchain = {
     setupInputs: ["*package.json", "*-lock.json", "*-lock.yaml", "*.lockb", "*npm-shrinkwrap.json"],
     packages: ["node_modules"],
     copied: ["node_modules"],
+    // pnpm writes the project's path into them.
+    launchers: ".bin",
     caches: ["node_modules", ".eslintcache", ".turbo", ".next", ".nx", ".parcel-cache", "*.tsbuildinfo"],
     litter: /\.(cpuprofile|heapprofile|heapsnapshot)$|(^|\/)\.nyc_output(\/|$)/,
   },

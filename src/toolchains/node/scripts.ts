@@ -17,6 +17,11 @@ export function separatorAfter(words: string[]): string {
   return words[0] === "npm" && !words.includes("--") ? " --" : "";
 }
 
+/** False for a script that is not there, or is what `npm init` writes. */
+export function isWritten(body: string | undefined): boolean {
+  return body !== undefined && !body.includes("no test specified");
+}
+
 export function withHooks(script: string): string[] {
   return [`pre${script}`, script, `post${script}`];
 }

@@ -7,7 +7,7 @@ import { readReport } from "../formats/report.ts";
 import { type TestResult, UnreadableResults } from "../formats/results.ts";
 import { readTap } from "../formats/tap.ts";
 import type { TestRunner } from "../toolchain.ts";
-import type { Scripts } from "./scripts.ts";
+import { isWritten, type Scripts } from "./scripts.ts";
 
 /** Parts of `test`, for where that cannot pass, as when it audits over the network. */
 const NARROWER_SCRIPTS = ["tests-only", "test-only", "test:unit", "unit"];
@@ -17,7 +17,7 @@ const RUNNERS = ["vitest", "jest", "tape", "tap", "mocha", "ava"];
 /** The whole `test` script comes first, and then ever less of it. */
 export function testCommands(folder: ProjectFolder, scripts: Scripts, run: (script: string) => string): string[] {
   const isUsable = (name: string) =>
-    !/no test specified|--watch(All)?(\s|$)/.test(scripts.get(name) ?? "no test specified");
+    isWritten(scripts.get(name)) && !/--watch(All)?(\s|$)/.test(scripts.get(name) ?? "");
   const callsOf = (name: string) => simpleCommands(scripts.get(name) ?? "", ".").map(({ words }) => words);
   const named = ["test", ...NARROWER_SCRIPTS].filter(isUsable);
   // With `&&`, a step that fails already would keep all later ones from running.

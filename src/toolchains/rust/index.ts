@@ -14,6 +14,7 @@ export const rust: Toolchain = {
   extensions: ["rs"],
   comment: "//",
   projects: [project],
+  failureStart: /\berror\[\w+\]:|panicked at/,
   checkSettings: /(^|\/)\.?(rustfmt|clippy)\.toml$/,
   testFiles: /_tests\.rs$/,
   dependencies: [[/(^|\/)Cargo\.toml$/, (text) => tomlKeys(text, ...DEPENDENCY_TABLES)]],
