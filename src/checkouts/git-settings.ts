@@ -1,7 +1,7 @@
-import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { shellQuote } from "../core/text.ts";
 import type { Repository } from "../platform/repository.ts";
+import { textOrEmpty } from "../platform/text-file.ts";
 
 /** What a checkout takes over from the user's repository, so that its files have the same bytes as theirs. */
 export interface GitSettings {
@@ -79,11 +79,11 @@ export async function readGitSettings({ root, commonDir, git }: Repository): Pro
   }
 
   const files = {
-    "info/attributes": read(join(commonDir, "info/attributes")),
-    shallow: read(join(commonDir, "shallow")),
+    "info/attributes": textOrEmpty(join(commonDir, "info/attributes")),
+    shallow: textOrEmpty(join(commonDir, "shallow")),
   };
   const patterns = sparse && resolve(root, await git.run(["rev-parse", "--git-path", "info/sparse-checkout"]));
-  const all = Object.entries({ ...files, "info/sparse-checkout": patterns ? read(patterns) : "" });
+  const all = Object.entries({ ...files, "info/sparse-checkout": patterns ? textOrEmpty(patterns) : "" });
   return {
     config,
     files: Object.fromEntries(all.filter(([, text]) => text)),
@@ -101,10 +101,6 @@ export async function readGitSettings({ root, commonDir, git }: Repository): Pro
 function inUsersRepository(command: string, root: string, step: string): string {
   const folder = step === "process" ? shellQuote(root) : shellQuote(root).replaceAll("%", "%%");
   return `cd ${folder} || exit; unset $(git rev-parse --local-env-vars); ${command}`;
-}
-
-function read(path: string): string {
-  return existsSync(path) ? readFileSync(path, "utf8") : "";
 }
 
 /** In the form of a config file, which spares a git call for each key. */

@@ -1,10 +1,11 @@
 import { once } from "node:events";
-import { connect, createServer } from "node:net";
+import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatDuration, SECOND } from "../core/duration.ts";
 import type { Service } from "../core/metric.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import type { Env } from "../platform/paths.ts";
+import { freePort } from "../platform/ports.ts";
 import { describeExit } from "../platform/process.ts";
 import type { MeasuringCheckout } from "./checkout.ts";
 import type { CommandOptions } from "./executor.ts";
@@ -55,14 +56,6 @@ export async function withServer<T>(
   return outcome
     ? { ...outcome, log: output }
     : { reason: `its server was not ready after ${formatDuration(timeoutMs)}`, output };
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const address = server.address();
-  await once(server.close(), "close");
-  return typeof address === "object" && address ? address.port : 0;
 }
 
 async function accepts(port: number): Promise<boolean> {

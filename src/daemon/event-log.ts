@@ -1,9 +1,9 @@
-import { appendFileSync, existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isPause } from "../agents/builtin/conversation.ts";
 import { clip } from "../core/text.ts";
 import type { Message } from "../models/model.ts";
-import { dropHalfLine, MEGABYTE, readJsonLines, writeAtomically } from "../platform/text-file.ts";
+import { dropHalfLine, MEGABYTE, readJsonLines, textOrEmpty, writeAtomically } from "../platform/text-file.ts";
 import type { ChatEvent } from "./protocol.ts";
 
 const EVENTS = "events.jsonl";
@@ -67,9 +67,8 @@ function line(event: ChatEvent): string {
 }
 
 export function readMetadata(dir: string): ChatMetadata {
-  const file = join(dir, METADATA);
   // A power cut can leave it empty.
-  const text = existsSync(file) ? readFileSync(file, "utf8") : "";
+  const text = textOrEmpty(join(dir, METADATA));
   return text ? JSON.parse(text) : { missed: false, costUsd: null };
 }
 

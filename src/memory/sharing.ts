@@ -1,9 +1,9 @@
 // The user's wishes as lines of AGENTS.md. A shared wish stays in the store, for branches and agents that lack the file.
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isUserWritten, type Lesson } from "../core/lesson.ts";
 import { oneLine } from "../core/text.ts";
-import { isFile } from "../platform/paths.ts";
+import { textOrEmpty } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import type { Lessons } from "./lesson-store.ts";
 import { inAnyCase } from "./tiers/tiers.ts";
@@ -21,7 +21,6 @@ function isIn(markdown: string): (wish: Lesson) => boolean {
 }
 
 export const agentsFile = (root: string) => inAnyCase(join(root, "AGENTS.md")) ?? join(root, "AGENTS.md");
-export const contentOf = (path: string) => (isFile(path) ? readFileSync(path, "utf8") : "");
 
 /** The user's own lessons, oldest first, each with the time at which its present text was shared. */
 export function wishesOf(lessons: Lessons): (Lesson & { sharedAt?: string })[] {
@@ -38,7 +37,7 @@ export async function wishesInFile(workspace: Workspace, lessons: Lessons, say: 
   const { root, repository } = workspace;
   const [wishes, path] = [wishesOf(lessons), agentsFile(root)];
   if (wishes.length === 0) return [];
-  const [isInTree, file] = [isIn(contentOf(path)), relative(root, existsSync(path) ? realpathSync(path) : path)];
+  const [isInTree, file] = [isIn(textOrEmpty(path)), relative(root, existsSync(path) ? realpathSync(path) : path)];
   for (const wish of wishes.filter((wish) => wish.sharedAt && !isInTree(wish))) {
     const since = `--since=${wish.sharedAt?.slice(0, 19)}Z`;
     const changes = await repository?.git.ask(["log", "-p", "--no-textconv", "--no-color", since, "HEAD", "--", file]);

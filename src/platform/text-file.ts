@@ -36,9 +36,14 @@ export function readText(path: string, limit = MEGABYTE): string {
   return text;
 }
 
+/** As it is, and empty if there is no such file. */
+export function textOrEmpty(path: string): string {
+  return isFile(path) ? readFileSync(path, "utf8") : "";
+}
+
 /** Adds to a file that a person keeps, in its own line ends, and leaves every other byte as it is. */
 export function appendLine(path: string, line: string): void {
-  const before = existsSync(path) ? readFileSync(path, "utf8") : "";
+  const before = textOrEmpty(path);
   const end = before.includes("\r\n") ? "\r\n" : "\n";
   mkdirSync(dirname(path), { recursive: true });
   appendFileSync(path, `${before.trim() && !before.endsWith("\n") ? end : ""}${line}${end}`);
@@ -64,7 +69,7 @@ export function jsonLine(value: unknown): string {
 
 /** The complete lines. They are not checked against `Line`: the caller wrote them. */
 export function readJsonLines<Line>(path: string): Line[] {
-  const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : [];
+  const lines = textOrEmpty(path).split("\n").slice(0, -1);
   return lines.map((line) => JSON.parse(line));
 }
 
@@ -78,5 +83,5 @@ export function dropHalfLine(path: string): number {
 
 /** A file of Pawl's own that can be made again, so a damaged one counts as absent. */
 export function readJsonIfValid<T>(path: string, schema: { parse(value: unknown): T }): T | undefined {
-  return isFile(path) ? parseJson(schema, readFileSync(path, "utf8")) : undefined;
+  return parseJson(schema, textOrEmpty(path));
 }

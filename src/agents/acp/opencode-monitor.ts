@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
-import { createServer } from "node:net";
 import type { ToolKind } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import { MINUTE, SECOND } from "../../core/duration.ts";
@@ -12,6 +11,7 @@ import type { Ending } from "../../core/trace.ts";
 import { estimatePrice } from "../../models/prices.ts";
 import { lines } from "../../platform/output.ts";
 import type { Env } from "../../platform/paths.ts";
+import { freePort } from "../../platform/ports.ts";
 import type { Monitor, MonitoredTurn } from "./monitor.ts";
 import {
   type Failure,
@@ -51,6 +51,7 @@ export class OpenCodeMonitor implements Monitor {
   private readonly subagentCalls = new Set<string>();
 
   static async create(session: MonitoredTurn): Promise<OpenCodeMonitor> {
+    // OpenCode can choose a port itself, but does not say which.
     return new OpenCodeMonitor(session, await freePort());
   }
 
@@ -179,13 +180,4 @@ export class OpenCodeMonitor implements Monitor {
         .end(body && JSON.stringify(body));
     });
   }
-}
-
-/** OpenCode can choose a port itself, but does not say which. */
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, HOST);
-  await once(server, "listening");
-  const { port } = z.object({ port: z.number() }).parse(server.address());
-  await once(server.close(), "close");
-  return port;
 }

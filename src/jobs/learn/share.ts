@@ -6,10 +6,10 @@ import type { Lesson } from "../../core/lesson.ts";
 import type { Messages } from "../../core/reporter.ts";
 import { Wishes } from "../../learning/wishes/wishes.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
-import { agentsFile, contentOf, lineOf, wishesInFile, wishesOf } from "../../memory/sharing.ts";
+import { agentsFile, lineOf, wishesInFile, wishesOf } from "../../memory/sharing.ts";
 import { inAnyCase, WORKSPACE_FILES } from "../../memory/tiers/tiers.ts";
 import { isInside } from "../../platform/paths.ts";
-import { readTextIfPresent } from "../../platform/text-file.ts";
+import { readTextIfPresent, textOrEmpty } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 
 const HEADING = "## Standing wishes";
@@ -41,7 +41,7 @@ export function planSharing({ root }: Workspace, wishes: Lesson[]): Edit[] {
   const edit = (path: string, change: (text: string, lines: (...all: string[]) => string) => string): Edit => {
     if (lstatSync(path, { throwIfNoEntry: false }) && !(existsSync(path) && isInside(root, realpathSync(path))))
       throw new UsageError(`${path} is a link that leaves the repository. Replace it with a copy.`);
-    const before = readTextIfPresent(path) === undefined ? "" : contentOf(path);
+    const before = readTextIfPresent(path) === undefined ? "" : textOrEmpty(path);
     const end = before.includes("\r\n") ? "\r\n" : "\n";
     const lines = (...all: string[]) => all.join(end) + end;
     return { path, before, after: change(before.trim() && !before.endsWith("\n") ? before + end : before, lines) };
@@ -54,7 +54,7 @@ export function planSharing({ root }: Workspace, wishes: Lesson[]): Edit[] {
     const opening = text.trim() ? [""] : other ? [`@${relative(root, other)}`, ""] : [];
     return text + lines(...opening, HEADING, "", ...items);
   });
-  const linked = other && (/@\S*AGENTS\.md/i.test(contentOf(other)) || isSameFile(other, path));
+  const linked = other && (/@\S*AGENTS\.md/i.test(textOrEmpty(other)) || isSameFile(other, path));
   if (!other || linked || !/CLAUDE\.md$/i.test(other)) return [agents];
   return [agents, edit(other, (text, lines) => text + lines("", `@${relative(dirname(other), path)}`))];
 }

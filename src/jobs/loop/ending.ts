@@ -1,5 +1,5 @@
 // When a loop is done: all that the user gave holds, that rests on more than the run's own tests, and an audit agrees.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { saysUnfinished } from "../../agents/take-turn.ts";
 import type { Stop } from "../../core/stop.ts";
 import { count, oneLine } from "../../core/text.ts";
@@ -45,8 +45,7 @@ export class LoopEnding {
     if (met.length === 0) return;
     const done: Stop = { reason: "done", message: met.join(", and ") };
     const items = this.plan?.status().items ?? [];
-    const digest = createHash("sha256");
-    const task = digest.update(JSON.stringify([this.task(), met, items.map(({ text }) => text)])).digest("hex");
+    const task = hash("sha256", JSON.stringify([this.task(), met, items.map(({ text }) => text)]));
     if (await this.wasAccepted(task, Boolean(audit))) {
       this.stop = done;
       return;

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { oneLine } from "../../core/text.ts";
+import { fitting, oneLine } from "../../core/text.ts";
 import type { Sample } from "../../toolchains/profiler.ts";
 
 const SMALLEST_SHARE = 0.005;
@@ -109,15 +109,10 @@ export function describeSummary(summary: Summary, budget: number, { sourceAt, al
       allocators.map((hot) => row(hot.share, placeOf(hot))),
     ),
   ].flat();
-  let used = Buffer.byteLength(tail.join());
   const rows = functions
     .filter(({ share }, index) => index === 0 || (share >= SMALLEST_SHARE && index < MOST_FUNCTIONS))
-    .map((hot) => row(hot.share, placeOf(hot), hot.library) + mainCaller(hot))
-    .filter((line) => {
-      used += Buffer.byteLength(line) + 1;
-      return used <= budget;
-    });
-  return [...rows, ...tail].join("\n");
+    .map((hot) => row(hot.share, placeOf(hot), hot.library) + mainCaller(hot));
+  return [...fitting(rows, budget - Buffer.byteLength(tail.join())), ...tail].join("\n");
 }
 
 function placeOf({ name, file, line }: HotFunction): string {
