@@ -13,7 +13,6 @@ import { type AssistRequest, commandIn, withAssistant } from "../assist.ts";
 import { trialCriteria } from "./trial.ts";
 
 const TURNS = 2;
-/** A compiled benchmark has to be declared in one of these. */
 
 export interface BenchmarkRequest extends Omit<AssistRequest, "role" | "criteria"> {
   goal: string;
@@ -61,6 +60,7 @@ function takeTurns(request: BenchmarkRequest) {
       if (reply.problem) throw new PawlError(`There is no benchmark: ${reply.problem}`);
       const { commit, changed } = await assistant.snapshot("Add a benchmark\n");
       const added = await addedPaths(repository, base, commit);
+      // A compiled benchmark has to be declared in a build file.
       const altered = changed.filter((path) => !added.includes(path) && !BUILD_FILES.includes(basename(path)));
       const command = commandIn(reply.text);
       if (!command) problem = 'The reply did not end with a line "COMMAND: …".';

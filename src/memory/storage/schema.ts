@@ -55,19 +55,10 @@ export const LESSON_COLUMNS = [
 ];
 
 export function toColumns(lesson: Lesson) {
-  const { id, version, text, category, createdAt, state, confidence, uses, updatedAt, lastUsedAt } = lesson;
+  const { ratings, global: _, ...fields } = lesson;
   return {
-    id,
-    version,
-    text,
-    category,
-    createdAt,
-    state,
-    confidence,
-    uses,
-    updatedAt,
-    lastUsedAt,
-    ...lesson.ratings,
+    ...fields,
+    ...ratings,
     tags: JSON.stringify(lesson.tags),
     source: JSON.stringify(lesson.source),
     evidence: JSON.stringify(lesson.evidence),

@@ -40,7 +40,7 @@ export class SignedRows {
     const bad = rows.filter((row) => !isAuthentic(row, key));
     if (bad.length === 0) return rows.map(toLesson);
     // Another process may have made the key between the two reads.
-    if (readKey(this.keyPath)?.id === key?.id) this.unscoredDiscard(bad, keyId);
+    if (readKey(this.keyPath)?.id === key?.id) this.setAside(bad, keyId);
     return this.select(sql, ...values);
   }
 
@@ -88,7 +88,7 @@ export class SignedRows {
     return { checked: rows.length, suspects };
   }
 
-  private unscoredDiscard(rows: Row[], keyId: string): void {
+  private setAside(rows: Row[], keyId: string): void {
     const mark = (where: string, value: string | number) =>
       this.db.run(`UPDATE lessons SET failedUnder = ?1 WHERE failedUnder IS NOT ?1 AND ${where}`, keyId, value);
     const orphans = rows.some((row) => row.keyId !== keyId) ? mark("keyId != ?2", keyId) : 0;

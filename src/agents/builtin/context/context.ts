@@ -14,7 +14,6 @@ import { textOf, tokensOf, tokensOfText } from "./tokens.ts";
 
 export interface Compaction {
   history: Message[];
-  /** Of the summary, if one was asked for. */
   /** A line for the user. */
   description: string;
 }
