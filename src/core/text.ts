@@ -30,6 +30,10 @@ export function count(n: number, noun: string, plural = `${noun}s`): string {
   return `${n} ${n === 1 ? noun : plural}`;
 }
 
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
 export function formatCost(usd: number | null): string {
   if (usd === null) return "unknown";
   return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;

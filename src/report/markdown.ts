@@ -1,4 +1,4 @@
-import { fitting, formatCost, percentChange } from "../core/text.ts";
+import { capitalised, fitting, formatCost, percentChange } from "../core/text.ts";
 import { commitLines } from "../runs/record/records.ts";
 import { byGainPerLine, CUT_NOTE, generatedGains } from "./gains.ts";
 import { cell, code, fenced, tableRow } from "./markdown-text.ts";
@@ -14,7 +14,7 @@ const LIMIT = 62_000;
  */
 export function renderMarkdown(report: Report): string {
   const { kept, lessons } = report;
-  const noun = say.capitalised(say.attemptNoun(report));
+  const noun = capitalised(say.attemptNoun(report));
   const item = (row: AttemptRow) => attempt(row, noun);
   const notKept = say.notKept(report).map(({ title, meaning, rows, total }) => {
     const list = bounded(rows.map(item), 3000, "\n", "row", total - rows.length);
@@ -44,7 +44,7 @@ function opening(report: Report): string[] {
     return tableRow([cell(metric), goal, ...say.scoresOf(row), percentChange(start, current)]);
   });
   const findings = closing.map((line) => `- ${code(line)}`);
-  const noun = say.capitalised(say.attemptNoun(report));
+  const noun = capitalised(say.attemptNoun(report));
   const flags = report.flags.map(({ n, text }) => `- ${n === undefined ? "" : `**${noun} ${n}**: `}${code(text)}`);
   return [
     flags.length > 0 ? `**Look at these before you merge:**\n\n${bounded(flags, 8000)}` : "",
@@ -128,11 +128,7 @@ function agents(report: Report): string {
 }
 
 function lesson(row: LessonRow): string {
-  const details = [
-    say.lessonFacts(row),
-    say.capitalised(row.trial.text),
-    ...row.evidence.map((it) => `Seen: ${code(it)}`),
-  ];
+  const details = [say.lessonFacts(row), capitalised(row.trial.text), ...row.evidence.map((it) => `Seen: ${code(it)}`)];
   return [`- Lesson: ${code(row.text)}`, ...details.map((detail) => `  - ${detail}`)].join("\n");
 }
 

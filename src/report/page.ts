@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { formatDuration, SECOND } from "../core/duration.ts";
-import { formatCost, formatScore, shellQuote } from "../core/text.ts";
+import { capitalised, formatCost, formatScore, shellQuote } from "../core/text.ts";
 import { commitLines } from "../runs/record/records.ts";
 import { type ChartSeries, chart, curveChart, gainChart, seriesOf } from "./chart.ts";
 import { byGainPerLine, CUT_NOTE, generatedGains } from "./gains.ts";
@@ -40,12 +40,12 @@ function header(report: Report): Markup {
       <span class="tag ${state}">${say.STATES[state]}</span></p>
     ${flags(report)}
     <h1>${say.resultSentence(report, (metric) => html`<em>${metric}</em>`)}</h1>
-    <p class="lede">${stateDetail && `${say.capitalised(stateDetail).replace(/[^.!?…]$/, "$&.")} `}
+    <p class="lede">${stateDetail && `${capitalised(stateDetail).replace(/[^.!?…]$/, "$&.")} `}
       ${kept.length > 0 && html`The results are on <code>${report.branch}</code>.`} ${say.stoppedNote(report)}</p>
     ${
       attempts.length > 0 &&
       html`<dl class="figures">
-        ${figure(`${say.capitalised(say.attemptNoun(report))}s`, say.number(attempts.length))}
+        ${figure(`${capitalised(say.attemptNoun(report))}s`, say.number(attempts.length))}
         ${figure("Kept", say.number(kept.length))}
         ${figure("Time spent", say.totalTime(attempts))}
         ${figure("Agent cost", say.totalCost(attempts))}
@@ -203,6 +203,6 @@ function lesson(row: LessonRow): Markup {
   const { text, evidence, trial } = row;
   return html`<li class="lesson"><p class="title">${text}</p>
     ${evidence.map((seen) => html`<blockquote>${seen}</blockquote>`)}
-    <p class="reason trial ${trial.status}">${say.capitalised(trial.text)}</p>
+    <p class="reason trial ${trial.status}">${capitalised(trial.text)}</p>
     <p class="facts">${say.lessonFacts(row)}</p></li>`;
 }

@@ -1,5 +1,5 @@
 import { formatDuration, SECOND } from "../core/duration.ts";
-import { distinctScores, formatCost, oneLine, percentChange } from "../core/text.ts";
+import { capitalised, distinctScores, formatCost, oneLine, percentChange } from "../core/text.ts";
 import { addCost } from "../core/trace.ts";
 import type { Standing } from "../core/verdict.ts";
 import type { AttemptRow, Diff, LessonRow, Report } from "./report.ts";
@@ -30,10 +30,6 @@ export function counted(n: number, noun: string): string {
 
 export function attemptNoun({ kind }: Report): string {
   return kind === "loop" ? "iteration" : "attempt";
-}
-
-export function capitalised(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 /** At the start and now, each with its unit. */

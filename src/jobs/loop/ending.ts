@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { saysUnfinished } from "../../agents/take-turn.ts";
 import type { Stop } from "../../core/stop.ts";
-import { count, oneLine } from "../../core/text.ts";
+import { capitalised, count, oneLine } from "../../core/text.ts";
 import { restsOnUsersFiles } from "../../gates/protection/task-sources.ts";
 import { changedPaths } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
@@ -115,8 +115,6 @@ export class LoopEnding {
     return changed.every((path) => path === this.plan?.path);
   }
 }
-
-const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
 function didItsWork({ ending, summary, verdict: { status } }: FinishedAttempt): boolean {
   return ending.reason === "completed" && !saysUnfinished(summary) && (status === "kept" || status === "unchanged");
