@@ -12,7 +12,8 @@ interface Terms {
 }
 
 const ONE_IDEA = `Try one idea in this turn, and leave it in the working tree. You need not commit. Each measurement is \
-expensive, so think before you choose, and do not run the metric to its end yourself.`;
+expensive, and Pawl's is the experiment: it tells the next agent how your idea did. So choose by reading and thinking, and \
+run only enough to see that your change starts. Run no trials or sweeps of your own, not even shortened ones.`;
 
 const SERIES = `Get all the gain that there is, in this turn. Find where the most is to be had, change that, measure, commit, \
 and go on with the next idea, until none that is left pays. Do not stop at the first success, and leave nothing for later: \
