@@ -10,6 +10,7 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
+import { rm } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { type Git, gitAt } from "../platform/git.ts";
 import { type Env, isInside, namesIn, unlockFolders } from "../platform/paths.ts";
@@ -115,10 +116,15 @@ export class Clone {
       rmSync(this.indexFile, { force: true });
       return this.checkOut(commit, { ...options, isClean: false });
     };
-    await this.checkOut(commit, { ...options, isClean }).catch(() => {
+    // Pawl's git never looks into the guests' `.git`, so that can go meanwhile.
+    const theirs = join(this.dir, ".git");
+    const removeTheirs = () => rm(theirs, { recursive: true, force: true });
+    const steps = await Promise.allSettled([this.checkOut(commit, { ...options, isClean }), removeTheirs()]);
+    if (steps.some(({ status }) => status === "rejected")) {
       unlockFolders(this.dir);
-      return rewriteAll();
-    });
+      await removeTheirs();
+      await rewriteAll();
+    }
 
     // Git rewrites only the files whose blobs differ, though new attributes or settings change the bytes of others.
     const { fetched, conversion } = await this.readConversion(commit);
@@ -128,9 +134,8 @@ export class Clone {
     if (changed) writeFileSync(record, conversion);
 
     for (const { clone, commit } of this.submodules.values()) await clone.reset(commit, { ...options, isClean: false });
-    rmSync(join(this.dir, ".git"), { recursive: true, force: true });
     // Git compares the index's own time with the files' to spot edits made within the same second.
-    cpSync(this.gitDir, join(this.dir, ".git"), { recursive: true, preserveTimestamps: true });
+    cpSync(this.gitDir, theirs, { recursive: true, preserveTimestamps: true });
     this.showRefs([]);
     this.commit = commit;
     this.additions.look();
