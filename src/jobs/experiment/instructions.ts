@@ -11,6 +11,9 @@ interface Terms {
   oneIdea: boolean;
 }
 
+/** What authors aim at, in multiples of a line's price. At the price itself, they end with a long tail of tiny commits. */
+const AIM = 2.5;
+
 const ONE_IDEA = `Try one idea in this turn, and leave it in the working tree. You need not commit. Each measurement is \
 expensive, and Pawl's is the experiment: it tells the next agent how your idea did. So choose by reading and thinking, and \
 run only enough to see that your change starts. Run no trials or sweeps of your own, not even shortened ones.`;
@@ -46,7 +49,8 @@ const REVIEW = `- A reviewer reads each commit as a strict maintainer would, and
 change of behaviour: for empty, huge, non-ASCII or malformed input, unusual types, error messages, subclasses, hooks, or state \
 that callers change later. It also rejects a public name that is gone, a cache without a bound or one that helps only because \
 the benchmark repeats itself, patching the standard library or a dependency, changing settings of the whole process, generated \
-or unsafe code where the project has none, and a second copy of logic for little gain.`;
+or unsafe code where the project has none, and a second copy of logic for little gain. It passes a difference that only a \
+caller built to expose it would meet, so spend no lines on guarding against one.`;
 
 export function checksToFace({ tests, sameOutput = [], projectChecks = [], review, checkout }: Criteria): string {
   const checks = [
@@ -66,8 +70,9 @@ function aboutGenerator(command: string): string {
   return `The benchmark is only one sample. What counts is the gain for users, on inputs that you have not seen, and \
 \`${command}\` stands in for those: it makes realistic inputs from the numbers in PAWL_SEED and PAWL_SIZE. Pawl runs it with a \
 fresh seed at sizes ${SIZES.join(" and ")}, and rejects a commit that changes its output, is slower there, or needs much more \
-memory. A commit may pay for its lines there too. So profile both, and go first for what costs time in both. Then take what \
-only the generator shows, such as code that is quadratic in the size. Spend no lines on what only the benchmark shows.`;
+memory. A commit may pay for its lines there too. So profile both, go first for what costs time in both, and then for what \
+only the generator shows, such as code that is quadratic in the size. Weigh each idea by its gain on generated inputs. What \
+gains much less there than on the benchmark is a quirk of that one sample, and is worth a line or two at most.`;
 }
 
 export function howToWork({ lineCost, slots }: Criteria, { timeoutMs, oneIdea }: Terms): string {
@@ -91,6 +96,17 @@ export function howToWork({ lineCost, slots }: Criteria, { timeoutMs, oneIdea }:
 function priceOfLines(lineCost: number): string {
   return `Every line that a commit adds or rewrites must earn ${twoDigits(100 * lineCost)}%, and that compounds: \
 ${describePrice(10, lineCost)}, and ${describePrice(200, lineCost)}. Removed lines, tests and docs are free. A commit that \
-gains less is left out. So look for the few lines that matter, and change code in place rather than write it anew or add \
-a second path beside it. Do not pack lines or leave out a comment that a reader needs.`;
+gains less is left out.
+
+That is the least that Pawl accepts, and far from what you should aim at. Your work goes to maintainers, who read every line \
+of the diff, removed ones too, and who merge fifty lines where they would turn down two hundred. Nearly all of a gain lies in \
+a few lines, so find the smallest form of each idea:
+- Change the one expression, call, pattern or data structure that costs, and leave the function around it as it is.
+- Make the slow thing itself fast, or do it less often, at the one place that all its callers pass through. A second path \
+beside it, with the guards that keep it safe, is the last resort.
+- Apply a trick where it gains most, and not everywhere that it would fit.
+
+Before you end, read your whole diff with \`git diff --stat\` beside it, and rewrite your commits: shrink each, and take out \
+every part that earns less than ${twoDigits(100 * AIM * lineCost)}% for each line that it adds or removes. Do not pack lines, or \
+leave out a comment that a reader needs.`;
 }
