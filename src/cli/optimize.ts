@@ -6,6 +6,7 @@ import { shellQuote } from "../core/text.ts";
 import { planDirectory } from "../jobs/experiment/discovery.ts";
 import { loadExperiment } from "../jobs/experiment/doc.ts";
 import type { Experiment } from "../jobs/experiment/experiment.ts";
+import { awaitsFinish } from "../jobs/finish/finish.ts";
 import { addGenerator, fromRoot, keepsDoc, type Setting, writeDoc } from "../jobs/optimize/doc.ts";
 import { offerPawlSeed, type Score } from "../jobs/optimize/training.ts";
 import { loadConfig } from "../platform/config.ts";
@@ -121,7 +122,8 @@ async function optimize(typed: string | undefined, flags: Flags): Promise<void> 
 
 async function runAndFinish(file: string, flags: Flags, builds: Builds): Promise<void> {
   const summary = await runExperiment(file, { ...flags, untilExhausted: true }, ["--agreed"], builds);
-  if (!summary?.kept || !flags.finish || summary.stop === "interrupted") return;
+  if (!summary || !flags.finish || summary.stop === "interrupted") return;
+  if (!(await withRunStore((store) => awaitsFinish(store, runNameOf(file))))) return;
   const maxCost = (flags.maxCost ?? DEFAULT_LIMITS.maxCostUsd) - (summary.costUsd ?? 0);
   // The run's results are safe on its branch, whatever happens here.
   await finishExperiment(file, { ...flags, maxCost }, builds).catch((error) => {

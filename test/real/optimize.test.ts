@@ -50,15 +50,20 @@ test("for a goal, an agent's benchmark starts the branch, is protected, and is p
   });
   const head = repo.git("rev-parse", "HEAD");
   const flags = ["--yes", "--no-learn", "--max-experiments", "1", "--agent-command", `sh ${repo.base}/agent.sh`];
-  const optimize = () => repo.pawl(["optimize", "--goal", "Sum faster", ...flags]);
+  const optimize = (...more) => repo.pawl(["optimize", "--goal", "Sum faster", ...flags, ...more]);
 
   const first = await optimize();
   expect(first.stderr).toMatch(/changed lib\.js, and may only add.*\+console\.log.*#1 rejected: changed load\.js/s);
   repo.commit({ "notes.txt": "The user goes on working." });
-  const second = await optimize();
+  expect(first.stdout + first.stderr).not.toContain("pull request");
+  const second = await optimize("--no-finish");
   expect(second.stdout).toMatch(/1 kept.*Since the start, measured afresh: time/s);
-  expect(second.stdout).toContain("gh pr create --head pawl-pr/optimize --title 'Use the closed form'");
-  expect(readFileSync(join(repo.home, "turns"), "utf8")).toBe("0\n0\n1\n2\n");
+  // A resumed run that keeps nothing more still ends in a pull request, and makes it once.
+  const [third, fourth] = [await optimize(), await optimize()];
+  expect(third.stdout).toMatch(/0 kept.*gh pr create --head pawl-pr\/optimize --title 'Use the closed form'/s);
+  expect(fourth.stdout).toContain("0 kept");
+  expect(fourth.stdout).not.toContain("gh pr create");
+  expect(readFileSync(join(repo.home, "turns"), "utf8")).toBe("0\n0\n1\n2\n3\n4\n");
   expect(repo.git("log", "--format=%s", `${head}..pawl/optimize`)).toBe(
     "Use the closed form\nAdd a benchmark: Sum faster",
   );

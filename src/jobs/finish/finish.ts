@@ -57,6 +57,13 @@ const LEAST_LINE_COST = 1e-9;
 /** A smaller noisy loss to a simplification cannot be told from where the code lies in memory. */
 const TOLERATED_LOSS = 0.01;
 
+/** Whether the run has keeps, from any invocation, that no pull request was made of. */
+export function awaitsFinish(store: RunStore, name: string): boolean {
+  const run = store.run(name);
+  if (!run || run.pullRequest?.of === run.incumbent) return false;
+  return store.finished(name).some((attempt) => attempt.n >= run.firstAttempt && isOnBranch(attempt));
+}
+
 export async function finishRun(request: FinishRequest): Promise<PullRequest> {
   const { job, repository, workspace, store } = request;
   const lock = store.lock(job.name);
