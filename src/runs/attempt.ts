@@ -223,6 +223,7 @@ async function judge(run: Run, attempt: JudgingAttempt, candidate: Candidate | u
   if (verdict) return { verdict, fingerprint };
 
   if (candidate.series) run.log.say(`#${attempt.n} has ${candidate.series.length} commits, and each is being judged`);
+  else if (journal.record.standing.some(({ expensive }) => expensive)) run.log.say(`#${attempt.n} is being judged`);
   run.log.activity(`#${attempt.n} is being judged`);
   const fromRecord = {
     goal: job.criteria.review && job.goal(attempt.item, attempt.summary),
