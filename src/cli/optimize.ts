@@ -125,6 +125,7 @@ async function runAndFinish(file: string, flags: Flags, builds: Builds): Promise
   if (!summary || !flags.finish || summary.stop === "interrupted") return;
   if (!(await withRunStore((store) => awaitsFinish(store, runNameOf(file))))) return;
   const maxCost = (flags.maxCost ?? DEFAULT_LIMITS.maxCostUsd) - (summary.costUsd ?? 0);
+  note("\nMaking a pull request of the results, which are measured and checked afresh.");
   // The run's results are safe on its branch, whatever happens here.
   await finishExperiment(file, { ...flags, maxCost }, builds).catch((error) => {
     if (!(error instanceof PawlError)) throw error;
@@ -164,7 +165,7 @@ async function prepare(typed: string | undefined, flags: Flags, user: User, sett
   if (!flags.run) {
     if (flags.yes || flags.assistCommand) await agree();
     if (flags.json) printJson({ name, doc: file, branch: branchOf(name) });
-    else print(`${fromHere(file)} is ready. To start: ${resume}`);
+    else print(`${fromHere(file)} is ready. To start, give the same command without --no-run.`);
     return false;
   }
   if (user) {

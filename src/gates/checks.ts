@@ -2,7 +2,7 @@ import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { failureOf } from "../checkouts/executor.ts";
 import { GENERATORS_FOLDER } from "../core/generator.ts";
-import { clip, count, oneLine } from "../core/text.ts";
+import { clip, oneLine } from "../core/text.ts";
 import { type CommandFailure, unmeasured } from "../core/verdict.ts";
 import { mayConfigureCheck } from "../toolchains/file-kinds.ts";
 import { quoted } from "./behaviour.ts";
@@ -60,7 +60,15 @@ export const checksGate: CreateGate = ({ projectChecks: commands = [], timeoutMs
       const onBase = await failuresAt(base, [...(await failuresAt(base, [...failures.keys()])).keys()]);
       for (const command of onBase.keys()) excused.add(command);
       const broken = [...failures].flatMap(([command, failure]) => (excused.has(command) ? [] : failure));
-      if (broken.length === 0) return { passed: binding().length > 0 ? count(binding().length, "check") : undefined };
+      if (broken.length === 0)
+        return {
+          passed:
+            binding().length > 0
+              ? `checks: ${binding()
+                  .map((command) => oneLine(command, 100))
+                  .join(", ")}`
+              : undefined,
+        };
       const reason = `it breaks a check: ${broken.map((failure) => failure.reason).join(", and ")}`;
       const output = broken.map((failure) => clip(failure.output, OUTPUT_LIMIT / broken.length, 0.8)).join("\n");
       return { stop: { ...unmeasured("rejected", reason, output), gate: "checks" } };

@@ -18,6 +18,7 @@ import {
   READING,
   SLOW_MS,
   type State,
+  startAt,
   stateSchema,
   withScore,
   withStates,
@@ -99,7 +100,8 @@ export class KeepRule implements Judge {
       if (!comparable) requireLongEnough(metric, incumbent, state.timing ? state.current : state.ms);
       state.output = this.outputOf(runner, { metric, state }, incumbent);
       state.startCurve = comparable ? earlier.startCurve : state.output?.curve;
-      if (comparable) state.start = earlier.start;
+      if (comparable)
+        state.start = known?.commit === incumbent ? startAt(metric, earlier, state.current) : earlier.start;
       // Losses must not add up across a new calibration.
       if (valid) state.suiteLosses = earlier.suiteLosses;
       if (valid)
@@ -165,12 +167,13 @@ export class KeepRule implements Judge {
       let decision = await decide(runner, chain, candidate, agentMs);
       if (candidate.sideStep && !decision.keep) decision = await withStableMetrics(decision, runner, chain, candidate);
       const tracks = decision.results.map(
-        ({ metric, state, comparison: { after }, newBest, scores, ms, timing, suiteLosses }) => {
+        ({ metric, state, comparison: { before, after }, sinceBest, newBest, scores, ms, timing, suiteLosses }) => {
           const flaky = runner.flakes.findLast((flake) => flake.metric.name === metric.name)?.what ?? state.flaky;
           // A change that called for another method of timing is calibrated afresh once it is the incumbent.
           const stale = state.stale || timing !== undefined;
           const next = {
             ...state,
+            start: sinceBest ? state.start : startAt(metric, state, before),
             ms,
             flaky,
             suiteLosses,

@@ -129,6 +129,11 @@ export function withScore(state: MetricState, current: number, recent: number[],
   return { ...state, current, recent: recent.slice(-RECENT_RUNS), best, noise };
 }
 
+/** The start's score at the machine's present speed, at which the incumbent scores `now`. Else a gain could look like a loss. */
+export function startAt(metric: Metric, { start, current, timing }: MetricState, now: number): number {
+  return (timing || isBenchmark(metric)) && current > 0 ? (start * now) / current : start;
+}
+
 /** 1 if the metric should go up, −1 if down. */
 export function signOf(metric: Pick<Metric, "direction">): number {
   return metric.direction === "minimize" ? -1 : 1;

@@ -61,7 +61,7 @@ function commitTable({ commits }: PullRequest): string {
   return [head, "|---|--:|--:|", ...rows].join("\n");
 }
 
-/** The branch's commits may be rebased before anyone reads this, so it counts back from HEAD. */
+/** The branch's commits may be rebased before anyone reads this, so it counts back from HEAD, and `-` returns there. */
 function reproduction({ commits, criteria: { metrics, checkout } }: PullRequest): string {
   const [{ command = "", measure = undefined } = {}] = metrics;
   const variables = [
@@ -71,7 +71,7 @@ function reproduction({ commits, criteria: { metrics, checkout } }: PullRequest)
   const isPlain = variables.length === 0 && !/[;&|<>\n]/.test(command);
   const run = isPlain ? command : `${["env", ...variables].join(" ")} sh -c ${shellQuote(command)}`;
   const steps = ["git checkout -q $rev", checkout.build && `(${checkout.build})`, measure ? `time ${run}` : run];
-  return `for rev in $(git rev-parse HEAD~${commits.length} HEAD); do ${steps.filter(Boolean).join(" && ")}; done`;
+  return `for rev in HEAD~${commits.length} -; do ${steps.filter(Boolean).join(" && ")}; done`;
 }
 
 function machine(): string {

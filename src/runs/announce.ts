@@ -26,6 +26,7 @@ export async function announce(run: RunStart, source: CheckoutSource, head: stri
     if (billing.warning) log.warn(billing.warning);
   }
   if (run.parallel > 1) log.say(`${run.parallel} agents work at once.`);
+  if (!job.criteria.review) log.say("Review: off, so no second agent reads a change before it is kept.");
   log.say(`Learning: ${run.learning?.learner.description ?? "off"}`);
   const caps = [
     ...job.limits,

@@ -7,7 +7,7 @@ import { GATES } from "../gates/all.ts";
 import type { Gate, GateResult } from "../gates/gate.ts";
 import { checkSourcesAreUsed } from "../gates/source-check.ts";
 import { contributionOf } from "../measure/contribution.ts";
-import { addedLines } from "./series/commits.ts";
+import { addedLines, noteOnEndings } from "./series/commits.ts";
 import type { Evaluated } from "./series/faults.ts";
 import { judgeSeries } from "./series/judge-series.ts";
 import { describePrice, priceOf } from "./series/pricing.ts";
@@ -53,7 +53,7 @@ export function createEvaluator(criteria: Criteria, context: JudgeContext, judge
     const gain = lineCost && !accepted ? contributionOf(judge.standing(), verdict.comparisons)?.gain : undefined;
     const lines = gain === undefined ? 0 : await addedLines(context.repository, base, commit);
     if (gain === undefined || lines === 0 || gain >= priceOf(lines, lineCost)) return undefined;
-    const opening = `it does not pay, as ${describePrice(lines, lineCost)}: `;
+    const opening = `it does not pay, as ${describePrice(lines, lineCost)}${await noteOnEndings(context.repository, base, commit)}: `;
     const feedback = { reason: opening + verdict.feedback.reason };
     return { ...verdict, status: "discarded", promising: false, reason: opening + verdict.reason, feedback };
   }

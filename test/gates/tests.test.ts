@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { CommandRunner } from "../../src/checkouts/executor.ts";
 import { testsGate } from "../../src/gates/tests/gate.ts";
+import { describeFailing } from "../../src/gates/tests/messages.ts";
 
 /** `suite(commit, n)` gives the TAP and the exit code of the nth run of that commit. */
 async function gateOn(suite, criteria = {}) {
@@ -110,4 +111,12 @@ test("tests whose names vary are guarded, and block no honest change", async () 
   }));
   expect(await check("good")).toMatchObject({ reason: undefined, flags: [] });
   expect((await check("bad")).reason).toContain('(1 failed): "<Graph at …>"');
+});
+
+test("tests that fail at the start are named with their cause, since a file that cannot load hides its tests", () => {
+  const failure = "ImportError: Failed to import test module: a\nTraceback\nModuleNotFoundError: No module named 'b'\n";
+  const tests = new Map(["a", "c"].map((name) => [name, { name, status: "failed", failure }]));
+  expect(describeFailing(["a", "c"], { tests })).toBe(
+    `Already failing, and so guarding nothing: tests "a", "c".\n  ModuleNotFoundError: No module named 'b'`,
+  );
 });

@@ -13,8 +13,8 @@ const FILES = {
 };
 
 /** A run with four keeps, of which the last makes the first needless. */
-async function finishedRun() {
-  const repo = summed("line_cost: 0.1%\nedit: [a, b, c, bypass, 'test/new*', CHANGELOG.md]", FILES);
+async function finishedRun(keys = "") {
+  const repo = summed(`line_cost: 0.1%\nedit: [a, b, c, bypass, 'test/new*', CHANGELOG.md]\n${keys}`, FILES);
   const agent = inTurn(
     series(commit("Lower b", "echo 250 > b"), commit(LONG, "(echo 200; seq 40) > a")),
     series(commit("Lower c", "echo 200 > c"), commit("Bypass b", "(echo 100; seq 4) > bypass")),
@@ -48,9 +48,10 @@ test("finish leaves out what became needless, puts the most gain per line first,
   expect(description).toContain("| `score` of `sh score.sh` | 1000 | 500 | −50.0% |");
   expect(description).toContain("An agent wrote this change");
   expect(description).not.toContain("Lower b");
-  repo.git("checkout", "-q", "--detach", "pawl-pr/down");
+  repo.git("checkout", "-q", "pawl-pr/down");
   const reproduced = /```sh\n(.*)\n/.exec(description)[1];
   expect(repo.git("-c", `alias.again=!${reproduced}`, "again")).toBe("1000\n500");
+  expect(repo.git("branch", "--show-current")).toBe("pawl-pr/down");
 
   repo.git("checkout", "-q", "main");
   repo.git("merge", "-q", "--squash", "pawl-pr/down");
@@ -73,7 +74,7 @@ test("--max-lines takes the best that fit, and a dropped commit is not among the
 const REPLY = "echo 'TITLE: Lower the terms'; echo 'SUMMARY: It is 90% better. The terms were large, @team.'";
 
 test("an agent may simplify, append to tests and the changelog, and reword, and its figures are not used", async () => {
-  const repo = await finishedRun();
+  const repo = await finishedRun("same_output: cksum CHANGELOG.md");
   const polish = `[ "$PAWL_ROLE" = finish ] || exit 1; echo 200 > a; echo true >> test/more.sh
 printf '# Changes\\n\\n- Lower\\n- Start\\n' > CHANGELOG.md; git commit -qa --amend -m 'Lower a'; ${REPLY}`;
   const result = await finish(

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
+import { describeOutput } from "../../src/core/run-output.ts";
 import { ScoreReader } from "../../src/measure/instruments/score-reader.ts";
 import { experimentJudge } from "../../src/measure/keep-rule.ts";
 import { folderContext } from "./folders.ts";
@@ -118,4 +119,11 @@ test("NaN ends a run at once, and early_stop ends only one that is clearly behin
     outputs: [{ curve: expect.arrayContaining([[3, 9]]) }],
   });
   expect((await verdictOn("9 8 8 7 5 4 3 3 3 3")).status).toBe("kept");
+});
+
+test("the other numbers of a run are those with a name, and not those inside a sentence", () => {
+  const log = "split into 31033 training and 1000 test examples\nparams 5200\nstep 500 | acc 0.9 | epoch: 3";
+  expect(describeOutput({ metric: "loss", curve: [], log }, 10)).toEqual([
+    "Other numbers: params 5200, step 500, acc 0.9, epoch 3",
+  ]);
 });

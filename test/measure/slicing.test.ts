@@ -22,6 +22,15 @@ test("in sliced pairs a 2% gain is found under noise that hides it from plain on
   expect(tally.noOps).toBeLessThanOrEqual(3);
 });
 
+test("a gain stays a gain in the run's standing, though the machine has slowed down since the start", async () => {
+  const simulation = machine({ work: 1000 });
+  await simulation.attempt({});
+  simulation.truth.program = { work: 2000 };
+  expect((await simulation.attempt({ program: { work: 1600 } })).status).toBe("kept");
+  const [{ start, current }] = simulation.judge.standing();
+  expect(current / start).toBeCloseTo(0.8, 1);
+});
+
 test.each([
   [{ work: 1000 }, "time-sliced pairs on one core, since it uses one core and hardly waits"],
   [{ work: 1000, threads: 2 }, "time-sliced pairs, since it hardly waits, and uses more than one core"],

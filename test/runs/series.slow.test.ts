@@ -90,6 +90,13 @@ test("a single change that does not pay for its lines is discarded", async () =>
   ]);
 });
 
+test("a change that converts a file's line endings is told why it costs so many lines", async () => {
+  const repo = summed("line_cost: 0.1%", { a: `400\n${"x\r\n".repeat(100)}` });
+  await run(repo, "sed -i 's/400/390/; s/\\r//' a");
+  const [{ reason }] = await journalOf(repo);
+  expect(reason).toContain("101 added lines must gain 11% (100 of them only get another line ending)");
+});
+
 test("a commit that later ones need is judged with them", async () => {
   const repo = summed("line_cost: 0.1%", {
     "sum.sh": "head -qn1 a b c\n",

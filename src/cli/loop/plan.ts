@@ -66,6 +66,7 @@ async function plan(given: string | undefined, flags: Flags): Promise<void> {
   const { setup, reference, sameOutput } = draft.commands;
   const options = {
     ...{ plan: shown, reference, "same-output": sameOutput, setup },
+    ...{ agent: flags.agent?.join(), "agent-command": flags.agentCommand },
     ...{ copy: flags.copy, link: flags.link, "link-writable": flags.linkWritable },
   };
   const args = Object.entries(options).flatMap(([flag, values = []]) =>

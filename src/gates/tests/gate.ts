@@ -14,7 +14,7 @@ import { TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
 import type { CreateGate, Gate, GateResult } from "../gate.ts";
 import { TEST_COMMAND } from "../gate.ts";
 import { type Outcome, SUITE, TestHistory } from "./history.ts";
-import { describeLoss, listed } from "./messages.ts";
+import { describeFailing, describeLoss, listed } from "./messages.ts";
 import { named, passes, runTests } from "./run-tests.ts";
 import { type CommitTestRun, testCommit } from "./test-commit.ts";
 
@@ -392,7 +392,7 @@ class TestsGate implements Gate {
       report.warn(`The test command ${run.problem}, so no test counts as passing yet.${cause}\n${CURE}`);
     } else if (passing.length === 0) report.warn("No test passes at the start, so the tests guard nothing yet.");
     else report.say(`Tests: ${passing.length} of ${run.tests.size} pass, and must go on passing.`);
-    if (failing.length > 0) report.say(`Already failing, and no reason to fail an attempt: ${listed(failing)}.`);
+    if (failing.length > 0) report.say(describeFailing(failing, run));
     if (run.duplicates.length > 0) {
       const names = count(run.duplicates.length, "test name is", "test names are");
       report.warn(

@@ -16,6 +16,15 @@ export function listed(names: string[]): string {
   return `${names.length === 1 ? "test" : "tests"} ${shown.join(", ")}${rest}`;
 }
 
+/** The cause is shown since it is often a missing package, and a file that cannot load hides all its tests. */
+export function describeFailing(failing: string[], run: TestRun): string {
+  const lastLineOf = (name: string) => run.tests.get(name)?.failure?.trim().split("\n").findLast(isCause) ?? [];
+  const causes = [...new Set(failing.flatMap(lastLineOf))].slice(0, FEW).map((line) => `\n  ${oneLine(line)}`);
+  return `Already failing, and so guarding nothing: ${listed(failing)}.${causes.join("")}`;
+}
+
+const isCause = (line: string) => /(Error|Exception)\b.*: /.test(line);
+
 /** The broken tests with their failures, wherever those were in the output. */
 export function describeLoss(lost: string[], run: TestRun): CommandFailure {
   if (run.problem) return { reason: `the test command ${run.problem}`, output: run.finished.output };

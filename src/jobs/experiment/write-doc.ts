@@ -52,7 +52,7 @@ export function docText(plan: DocPlan): string {
     # select: "*parse*" # or only of these`
       : metric.measure
         ? "measure: time # or cpu, instructions, memory"
-        : `direction: ${metric.direction} # maximize, minimize or stable; the script prints its score as its last line`;
+        : `direction: ${metric.direction} # maximize, minimize or stable; the script prints the score after its name, or alone on its last line`;
   const few = [
     "    expensive: true # few runs, and one idea a turn; take this out if a run is quick",
     "    # early_stop: 30% # end a run that is clearly behind by then",

@@ -18,7 +18,7 @@ import type { Job } from "../../runs/job.ts";
 import type { RunRecord } from "../../runs/record/records.ts";
 import { isOnBranch, pullRequestBranchOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
-import { addedLines, isFree, listSeries, Replayer } from "../../runs/series/commits.ts";
+import { addedLines, isChangelog, isFree, listSeries, Replayer } from "../../runs/series/commits.ts";
 import type { AssistLimits } from "../assist.ts";
 import { standaloneEvaluator } from "../experiment/standalone.ts";
 import { arrange, commitsOnBranch, type Ranked } from "./choose.ts";
@@ -200,16 +200,22 @@ class Finisher {
       const found = await this.evaluator.contribution?.(plain, tip, isClear);
       if (found && loss(found)) return `it loses some of the gain in ${found.metric}`;
     }
+    const without = async (paths: string[]) => {
+      const originals = new Map<string, string>();
+      for (const path of paths) originals.set(path, `${await readCommitted(repository, plain, path)}\n`);
+      return withFiles(repository, tip, originals, this.start);
+    };
     if (changesCode && appended.length > 0) {
       // What is appended to a test file runs with the old tests, and could disarm them.
-      const originals = new Map<string, string>();
-      for (const path of appended) originals.set(path, `${await readCommitted(repository, plain, path)}\n`);
-      const alone = await this.evaluate(await withFiles(repository, tip, originals, this.start), { accepted: true });
+      const alone = await this.evaluate(await without(appended), { accepted: true });
       if (alone.status !== "kept") return alone.reason;
     }
     const ownChanges = await changedPaths(repository, this.start, plain);
     const unseen = appended.filter((path) => !ownChanges.includes(path));
-    const verdict = await this.evaluate(tip, { accepted: changed.length === 0 }, unseen);
+    let verdict = await this.evaluate(tip, { accepted: changed.length === 0 }, unseen);
+    // A benchmark may take the project's own docs as its input.
+    if (verdict.gate === "same-output" && appended.some(isChangelog))
+      verdict = await this.evaluate(await without(appended.filter(isChangelog)), {}, unseen);
     return verdict.status === "kept" ? verdict : verdict.reason;
   }
 

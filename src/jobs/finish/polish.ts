@@ -103,7 +103,7 @@ async function promptFor({ repository, base, tip, goal, criteria }: PolishReques
     ...metrics.flatMap(({ holdout, command }) => (holdout ? [] : `- No gain may be lost on \`${command}\`.`)),
     ...(tests ? [`- \`${tests}\` must pass as it did, with your new tests.`] : []),
     ...projectChecks.map((command) => `- \`${command}\` must pass if it did.`),
-    ...sameOutput.map((command) => `- \`${command}\` must print the same.`),
+    ...sameOutput.map((command) => `- \`${command}\` must print the same, your changelog entry aside.`),
   ];
   return `# Make these commits ready for a pull request
 

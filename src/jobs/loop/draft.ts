@@ -151,7 +151,9 @@ function readDraft(
   reply: string,
   commands: Commands,
 ): Draft {
-  const text = readTextIfPresent(join(dir, file)) ?? /^```\w*\n([\s\S]*?\[ \][\s\S]*?)^```$/m.exec(reply)?.[1] ?? reply;
+  const written = readTextIfPresent(join(dir, file));
+  if (written === undefined && !reply.includes("[ ]")) throw new UsageError(`${file} was not written.`);
+  const text = written ?? /^```\w*\n([\s\S]*?\[ \][\s\S]*?)^```$/m.exec(reply)?.[1] ?? reply;
   const items = parsePlan(file, text);
   const scripts = folder ? readGenerators(dir, [folder]) : undefined;
   return { text, items, commands, scripts, vacuous: [] };

@@ -29,8 +29,15 @@ function countLines(numstat: string): Pick<SeriesCommit, "lines" | "paths"> {
 }
 
 /** The lines that `to` adds, outside tests and docs. */
-export async function addedLines({ git }: Repository, from: string, to: string): Promise<number> {
-  return countLines(await git.run(["diff-tree", "-r", "-M", "--numstat", "-z", from, to])).lines;
+export async function addedLines({ git }: Repository, from: string, to: string, ...options: string[]): Promise<number> {
+  return countLines(await git.run(["diff-tree", "-r", "-M", "--numstat", "-z", ...options, from, to])).lines;
+}
+
+/** An editor that converts a file's line endings makes a small change cost the whole file. */
+export async function noteOnEndings(repository: Repository, from: string, to: string): Promise<string> {
+  const converted =
+    (await addedLines(repository, from, to)) - (await addedLines(repository, from, to, "--ignore-cr-at-eol"));
+  return converted > 0 ? ` (${converted} of them only get another line ending)` : "";
 }
 
 /** Oldest first. A merge counts as one commit, with all that it brought. */

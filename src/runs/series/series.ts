@@ -21,7 +21,7 @@ export class Series {
   private readonly replayer: Replayer;
 
   constructor(
-    private readonly repository: Repository,
+    readonly repository: Repository,
     private readonly whole: Candidate,
     commits: SeriesCommit[],
   ) {

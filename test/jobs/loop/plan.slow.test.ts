@@ -112,8 +112,18 @@ test("loop plan sends back a check that passes already, and prints a command tha
     printf -- '# Port\\n- [ ] Write it\\n  Check: \`%s\`\\n' "$check" > plan.md; touch stray
     mkdir -p ${folder}; echo 'seq $PAWL_SEED $((PAWL_SEED + 19))' > ${folder}/cases.sh
     echo 'REFERENCE: sh ${folder}/cases.sh | sh old.sh'; echo 'SAME-OUTPUT: \`sh ${folder}/cases.sh | sh new.sh\`'`;
-  const { command, reference, sameOutput } = await repo.json(["loop", "plan", "--assist-command", assist]);
-  expect(command).toBe(`pawl loop run --plan plan.md --reference '${reference}' --same-output '${sameOutput}'`);
+  expect((await repo.pawl(["loop", "plan", "--assist-command", "true"])).stderr).toContain("plan.md was not written");
+  const { command, reference, sameOutput } = await repo.json([
+    "loop",
+    "plan",
+    "--assist-command",
+    assist,
+    "--agent-command",
+    "port",
+  ]);
+  expect(command).toBe(
+    `pawl loop run --plan plan.md --reference '${reference}' --same-output '${sameOutput}' --agent-command port`,
+  );
   expect(repo.read("plan.md")).toContain("`test -f new.sh`");
   expect(repo.git("status", "--porcelain")).toBe("?? .pawl-inputs/\n?? plan.md");
   expect(await repo.pawl(["loop", "plan", "--assist-command", assist])).toMatchObject({ code: 2 });
