@@ -28,6 +28,10 @@ class SimulatedSeries extends Series {
     return this.apply();
   }
 
+  async noteOnEndings() {
+    return "";
+  }
+
   async candidate({ tip }) {
     return { base: this.simulation.incumbent, commit: tip, changed: ["a"] };
   }

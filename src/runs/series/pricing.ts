@@ -1,7 +1,6 @@
 // Finds by measurement which commits of a series pay for their lines.
 import type { Contribution, Judge } from "../../core/judge.ts";
 import { count, twoDigits } from "../../core/text.ts";
-import { noteOnEndings } from "./commits.ts";
 import { describeContribution, type Member, type Series } from "./series.ts";
 
 export interface Pricing {
@@ -78,7 +77,7 @@ async function leaveOutUnlessItPaysElsewhere(series: Series, members: Member[], 
   }
   const opening = members.length > 1 ? `together with ${count(members.length - 1, "other small commit")}, ` : "";
   const reason = mayPay
-    ? `it does not pay: ${describeContribution(contribution)}, and ${describePrice(lines, pricing.lineCost)}${await noteOnEndings(series.repository, before, after)}`
+    ? `it does not pay: ${describeContribution(contribution)}, and ${describePrice(lines, pricing.lineCost)}${await series.noteOnEndings(before, after)}`
     : `it does harm: ${describeContribution(contribution)}`;
   await series.leaveOut(members, { reason: opening + reason, byMeasurement: true });
 }

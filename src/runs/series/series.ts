@@ -3,7 +3,7 @@ import { percentChange } from "../../core/text.ts";
 import { isStopped, type JudgedCommit, type Verdict } from "../../core/verdict.ts";
 import { changedPaths } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
-import { type Replayed, Replayer } from "./commits.ts";
+import { noteOnEndings, type Replayed, Replayer } from "./commits.ts";
 
 /** A commit of a series, and what has been found of it. */
 export interface Member extends SeriesCommit {
@@ -21,7 +21,7 @@ export class Series {
   private readonly replayer: Replayer;
 
   constructor(
-    readonly repository: Repository,
+    private readonly repository: Repository,
     private readonly whole: Candidate,
     commits: SeriesCommit[],
   ) {
@@ -48,6 +48,10 @@ export class Series {
     const { base } = this.whole;
     const commits = applied.size > 1 ? [...applied.values()].map(({ commit }) => commit) : undefined;
     return { ...this.whole, commit: tip, commits, changed: await changedPaths(this.repository, base, tip) };
+  }
+
+  noteOnEndings(before: string, after: string): Promise<string> {
+    return noteOnEndings(this.repository, before, after);
   }
 
   /** Leaves these out, and with them the commits that no longer apply. */
