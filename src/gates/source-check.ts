@@ -111,7 +111,8 @@ export async function findUnaffected(
     };
     if (findings.cannotFail.length === 0) break;
   }
-  checkout.invalidate();
+  // A build that failed on them, as most do, stays known as a failure.
+  if (checkout.commit) checkout.invalidate();
   // The broken build may have written outside its checkout.
   if (findings && criteria.checkout.build) checkouts[0].invalidate();
   if (checkout.setupEachCommit) report.say(`Set-up runs again for every commit, since ${checkout.setupEachCommit}.`);
