@@ -74,7 +74,7 @@ test("--max-lines takes the best that fit, and a dropped commit is not among the
 const REPLY = "echo 'TITLE: Lower the terms'; echo 'SUMMARY: It is 90% better. The terms were large, @team.'";
 
 test("an agent may simplify, append to tests and the changelog, and reword, and its figures are not used", async () => {
-  const repo = await finishedRun("same_output: cksum CHANGELOG.md");
+  const repo = await finishedRun("same_output: cat CHANGELOG.md");
   const polish = `[ "$PAWL_ROLE" = finish ] || exit 1; echo 200 > a; echo true >> test/more.sh
 printf '# Changes\\n\\n- Lower\\n- Start\\n' > CHANGELOG.md; git commit -qa --amend -m 'Lower a'; ${REPLY}`;
   const result = await finish(
