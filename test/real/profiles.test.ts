@@ -21,7 +21,7 @@ def churn():
     for i in range(700_000):
         lists.append([i])
 def search():
-    re.search("(a|b)+c", "ab" * 2000)
+    re.search("(a|b)+c", "ab" * 1000)
 def find(items):
     return -1 in items
 def nap():
@@ -47,7 +47,11 @@ test.each([
 });
 
 test.each([
-  ["lib.search()", /^.*search +lib\.py:10 +\(Pattern\.search .*start-up and imports.*% in native code/s],
+  // The sampler can miss any one call that holds the interpreter's lock.
+  [
+    "for _ in range(5): lib.search()",
+    /^.*search +lib\.py:10 +\(Pattern\.search .*start-up and imports.*% in native code/s,
+  ],
   ["lib.churn()", /garbage collection\.\n.*allocated:\n( +\d+\.\d|100\.0)% +churn +lib\.py:6/s],
   ["lib.nap()", /^.*nap +lib\.py:14 +\(waiting/],
   ["items = [0] * 100_000\n    for _ in range(300): lib.find(items)", /^.*% +find +lib\.py:12/],
