@@ -60,15 +60,8 @@ export const checksGate: CreateGate = ({ projectChecks: commands = [], timeoutMs
       const onBase = await failuresAt(base, [...(await failuresAt(base, [...failures.keys()])).keys()]);
       for (const command of onBase.keys()) excused.add(command);
       const broken = [...failures].flatMap(([command, failure]) => (excused.has(command) ? [] : failure));
-      if (broken.length === 0)
-        return {
-          passed:
-            binding().length > 0
-              ? `checks: ${binding()
-                  .map((command) => oneLine(command, 100))
-                  .join(", ")}`
-              : undefined,
-        };
+      const names = binding().map((command) => oneLine(command, 100));
+      if (broken.length === 0) return { passed: names.length > 0 ? `checks: ${names.join(", ")}` : undefined };
       const reason = `it breaks a check: ${broken.map((failure) => failure.reason).join(", and ")}`;
       const output = broken.map((failure) => clip(failure.output, OUTPUT_LIMIT / broken.length, 0.8)).join("\n");
       return { stop: { ...unmeasured("rejected", reason, output), gate: "checks" } };

@@ -130,8 +130,8 @@ export function withScore(state: MetricState, current: number, recent: number[],
 }
 
 /** The start's score at the machine's present speed, at which the incumbent scores `now`. Else a gain could look like a loss. */
-export function startAt(metric: Metric, { start, current, timing }: MetricState, now: number): number {
-  return (timing || isBenchmark(metric)) && current > 0 ? (start * now) / current : start;
+export function startAt(metric: Metric, { start, current }: MetricState, now: number): number {
+  return isBenchmark(metric) && current > 0 ? (start * now) / current : start;
 }
 
 /** 1 if the metric should go up, −1 if down. */

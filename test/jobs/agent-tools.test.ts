@@ -63,5 +63,5 @@ test("pawl-check names the gate that would stop the working tree", async () => {
   expect(printed[1]).toMatch(/would stop this: it changed the output.*exit 1/s);
   expect(printed[2]).toMatch(/would stop this: .*size\.sh.*exit 1/s);
   expect(printed[3]).toMatch(/would stop this: it breaks a check.*exit 1/s);
-  expect(printed[4]).toMatch(/Passed: protection; checks: .*; same output.*tests: 1 pass.*exit 0/s);
+  expect(printed[4]).toMatch(/Passed: protection; checks: test ! -e untidy; same output.*tests: 1 pass.*exit 0/s);
 });
