@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import picomatch from "picomatch";
 import { SECOND } from "../core/duration.ts";
 import { isInside, removeTree } from "../platform/paths.ts";
-import { CACHE_MARKERS, CACHES, isBytecode } from "../toolchains/artifacts.ts";
+import { CACHES, isBytecode, isMarkedCache } from "../toolchains/file-kinds.ts";
 
 /** Some file systems keep times so coarsely, and a folder that changed within it may change again unseen. */
 const TICK_MS = 2 * SECOND;
@@ -75,8 +75,8 @@ export class RunLeftovers {
 
   /** Call it when the checkout has been prepared anew. */
   start(dir: string): void {
-    const isCompilers = (path: string) => CACHE_MARKERS.some((marker) => existsSync(join(dir, path, marker)));
-    const skips = (path: string) => path === ".git" || isBytecode(path) || (!path.includes("/") && isCompilers(path));
+    const isCompilers = (path: string) => !path.includes("/") && isMarkedCache(join(dir, path));
+    const skips = (path: string) => path === ".git" || isBytecode(path) || isCompilers(path);
     const watch = this.checkouts.get(dir)?.watch ?? new AdditionWatch(dir, skips);
     watch.look();
     this.checkouts.set(dir, { watch, left: new Map() });

@@ -6,7 +6,7 @@ import type { CommandFailure } from "../core/verdict.ts";
 import { isInside, namesIn, privateDir } from "../platform/paths.ts";
 import { removeFolder } from "../sandbox/caches.ts";
 import { followLinks } from "../sandbox/places.ts";
-import { isBytecode } from "../toolchains/artifacts.ts";
+import { isBytecode } from "../toolchains/file-kinds.ts";
 import type { TestRun } from "../toolchains/formats/results.ts";
 import type { Clone } from "./clone.ts";
 import { type Changes, copyEntries, type Entry } from "./copy-files.ts";

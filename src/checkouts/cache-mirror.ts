@@ -6,7 +6,7 @@ import { copyFileSync, lstatSync, mkdirSync, readdirSync, readlinkSync, symlinkS
 import { dirname, join, relative } from "node:path";
 import { isInside, namesIn, privateDir, removeTree } from "../platform/paths.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
-import { SHARED_CACHES } from "../toolchains/artifacts.ts";
+import { SHARED_CACHES } from "../toolchains/file-kinds.ts";
 import { type Mount, ORIGINAL } from "./temporary-folders.ts";
 
 /** For one program's cache. Deeper folders are linked whole, and so are read-only. */

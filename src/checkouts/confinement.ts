@@ -14,7 +14,7 @@ import type { Workspace } from "../platform/workspace.ts";
 import { followLinks, writablePaths } from "../sandbox/places.ts";
 import { bubblewrapProblem } from "../sandbox/trial.ts";
 import { simpleCommands } from "../shell/referenced-paths.ts";
-import { HOME_FOLDERS } from "../toolchains/artifacts.ts";
+import { HOME_FOLDERS } from "../toolchains/file-kinds.ts";
 import { CacheMirror } from "./cache-mirror.ts";
 import type { CheckoutSource } from "./checkout.ts";
 import { type Executor, unconfined } from "./executor.ts";

@@ -1,12 +1,12 @@
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { CheckoutConfig, GeneratorFiles } from "../core/criteria.ts";
 import { UsageError } from "../core/errors.ts";
 import { GENERATORS_FOLDER } from "../core/generator.ts";
 import { isFolder } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
-import { CACHE_MARKERS, CACHES, isBytecode } from "../toolchains/artifacts.ts";
+import { CACHES, isBytecode, isMarkedCache } from "../toolchains/file-kinds.ts";
 
 const MOST_KILOBYTES = 256;
 const FOLDER = new RegExp(`\\${GENERATORS_FOLDER}/\\w[\\w.-]*`, "g");
@@ -27,7 +27,7 @@ function readSources(folder: string): GeneratorFiles {
       const path = join(inner, entry.name);
       const place = join(folder, path);
       if (CACHES.includes(entry.name) || isBytecode(path)) continue;
-      if (entry.isDirectory() && !CACHE_MARKERS.some((marker) => existsSync(join(place, marker)))) visit(path);
+      if (entry.isDirectory() && !isMarkedCache(place)) visit(path);
       const bytes = entry.isFile() ? readFileSync(place) : undefined;
       if (!bytes || bytes.includes(0)) continue;
       left -= bytes.length;

@@ -1,13 +1,11 @@
 // The files that an agent needs though git does not have them: its instructions, and the task lists that it is told of.
-
 import { readFileSync } from "node:fs";
 import { basename, join, normalize } from "node:path";
-import type { Env } from "../platform/paths.ts";
-import { statOf } from "../platform/paths.ts";
+import { type Env, statOf } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { Secrets } from "../platform/secrets.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
-import { isInPackages } from "../toolchains/artifacts.ts";
+import { isInPackages } from "../toolchains/file-kinds.ts";
 
 /** In any folder. An agent's settings and MCP servers are not among them, as they hold keys and grant permissions. */
 const INSTRUCTION_FILES = [

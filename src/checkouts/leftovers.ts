@@ -3,8 +3,7 @@ import { basename, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import picomatch from "picomatch";
 import { ignoredPaths } from "../platform/git.ts";
-import { CACHE_MARKERS, CACHES, isBytecode, isLitter } from "../toolchains/artifacts.ts";
-import { toolchainOf } from "../toolchains/file-kinds.ts";
+import { CACHES, isBytecode, isLitter, isMarkedCache, toolchainOf } from "../toolchains/file-kinds.ts";
 import type { Clone } from "./clone.ts";
 import type { Changes, Entry } from "./copy-files.ts";
 
@@ -34,7 +33,7 @@ export async function findIgnoredFiles(clone: Clone, isPrivate: (path: string) =
   const ignored = await ignoredPaths(clone.git, ["--exclude-standard"]);
   const isToolCache = picomatch(TOOL_CACHES, { dot: true });
   const paths = ignored.filter((path) => !isPrivate(path) && !path.split("/").some((name) => isToolCache(name)));
-  const caches = paths.filter((path) => CACHE_MARKERS.some((marker) => existsSync(join(clone.dir, path, marker))));
+  const caches = paths.filter((path) => isMarkedCache(join(clone.dir, path)));
   // What the user's own tree has too is what their build makes.
   const isOutput = (path: string) =>
     OUTPUT.test(basename(path)) || isLitter(path) || existsSync(join(clone.repository.root, path));

@@ -18,7 +18,7 @@ import { type Env, isInside, linkTarget } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
-import { COMPILED_EXTENSIONS, DEFAULT_COPY } from "../toolchains/artifacts.ts";
+import { COMPILED_EXTENSIONS, DEFAULT_COPY } from "../toolchains/file-kinds.ts";
 import type { LocalEnvironment } from "../toolchains/toolchain.ts";
 import { copyEntries, type Entry } from "./copy-files.ts";
 import { generatorCopies } from "./generators.ts";

@@ -1,13 +1,12 @@
 import { existsSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import picomatch from "picomatch";
 import { z } from "zod";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import type { SlowSteps } from "../core/slow-steps.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { isInside } from "../platform/paths.ts";
 import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
-import { isBytecode, SETUP_INPUTS } from "../toolchains/artifacts.ts";
+import { isBytecode, SETUP_INPUTS } from "../toolchains/file-kinds.ts";
 import type { LocalEnvironment } from "../toolchains/toolchain.ts";
 import type { Clone } from "./clone.ts";
 import type { Changes } from "./copy-files.ts";
@@ -15,7 +14,6 @@ import { changesIn, listFiles, removeAdditions, restoreFile } from "./leftovers.
 import { copyInto, linkInto, type ProvidedFiles } from "./provided-files.ts";
 import { repointCopy } from "./symlinks.ts";
 
-export const isManifest = picomatch(SETUP_INPUTS, { basename: true, dot: true });
 /** What shows that set-up compiles the project's own sources. */
 const COMPILED = /(^|\/)(dist|build|out|lib|target)$|\.(so|dylib|node|o|a)$/;
 

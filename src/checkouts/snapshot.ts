@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, messageOf } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
-import { isLitter } from "../toolchains/artifacts.ts";
+import { isLitter } from "../toolchains/file-kinds.ts";
 import type { Clone } from "./clone.ts";
 import { contentOf, filtersOf, undoFilterBypasses } from "./filters.ts";
 import { GITLINK } from "./submodules.ts";

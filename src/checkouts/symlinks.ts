@@ -2,7 +2,7 @@ import { existsSync, readFileSync, readlinkSync, realpathSync, rmSync, symlinkSy
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { isInside, linkTarget } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
-import { LAUNCHER_FOLDERS } from "../toolchains/artifacts.ts";
+import { LAUNCHER_FOLDERS } from "../toolchains/file-kinds.ts";
 import { walk } from "./leftovers.ts";
 
 // Links that would lead from a checkout back to the code in the user's own tree.

@@ -84,3 +84,12 @@ export function escapeRegExp(text: string): string {
 export function captures(text: string, pattern: RegExp): string[] {
   return [...text.matchAll(pattern)].map(([, name = ""]) => name);
 }
+
+/** The first of the `wanted` lines that `lines` does not have in the same order. */
+export function firstMissing(wanted: string[], lines: string[]): string | undefined {
+  let next = 0;
+  return wanted.find((line) => {
+    next = lines.indexOf(line, next) + 1;
+    return next === 0;
+  });
+}

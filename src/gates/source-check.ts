@@ -1,13 +1,13 @@
 // A command may run some other copy of the code than its checkout's: an installed one, or the user's own by an absolute
 // path. Then every candidate scores the same, and every broken one passes. It shows when the sources are destroyed.
+
 import { basename } from "node:path";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
-import { isManifest } from "../checkouts/setup.ts";
 import type { Criteria } from "../core/criteria.ts";
 import { isBenchmark } from "../core/metric.ts";
 import { RunStopped } from "../core/stop.ts";
 import { withFiles } from "../platform/commits.ts";
-import { configuresRunner, toolchainOf } from "../toolchains/file-kinds.ts";
+import { configuresRunner, isSetupInput, toolchainOf } from "../toolchains/file-kinds.ts";
 import { type Gate, TEST_COMMAND } from "./gate.ts";
 import { protectionOf } from "./protection/protection.ts";
 
@@ -133,7 +133,7 @@ export async function* destroyedCommits(check: SourceCheck): AsyncGenerator<{ br
     const [, mode, path] = REGULAR_FILE.exec(entry) ?? [];
     if (mode && path && !basename(path).startsWith(".git")) modes.set(path, mode);
   }
-  const isSettings = (path: string) => isManifest(path) || configuresRunner(path);
+  const isSettings = (path: string) => isSetupInput(path) || configuresRunner(path);
   const isHarness = (path: string) => HARNESS.test(path) || toolchainOf(path)?.harnessFiles?.test(path);
   const isSource = (path: string) => toolchainOf(path) && !isHarness(path) && !isSettings(path);
   const id = await repository.git.run(["hash-object", "-w", "--stdin"], GARBAGE);

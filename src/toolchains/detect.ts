@@ -1,5 +1,4 @@
 // Reads a repository as a new contributor would: what kind of project it is, and how it is built, tested and timed.
-
 import { statSync } from "node:fs";
 import { join, posix, relative } from "node:path";
 import { shellQuote } from "../core/text.ts";
@@ -8,8 +7,7 @@ import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { mentionsOf, simpleCommands } from "../shell/referenced-paths.ts";
 import { TOOLCHAINS } from "./all.ts";
-import { CACHE_MARKERS, CACHES, DEFAULT_COPY } from "./artifacts.ts";
-import { isBenchmarkFile, toolchainOf } from "./file-kinds.ts";
+import { CACHES, DEFAULT_COPY, isBenchmarkFile, isMarkedCache, toolchainOf } from "./file-kinds.ts";
 import { ProjectFolder } from "./folder.ts";
 import type { Profiler } from "./profiler.ts";
 import type { Conventions } from "./toolchain.ts";
@@ -116,7 +114,7 @@ async function ignoredInputs({ root, git }: Repository, top: ProjectFolder, need
     (named.some((other) => isInside(path, other)) || quoted.has(posix.basename(path))) &&
     !/(^|\/)(\.|(dist|build|out|lib|target)$)|\.(so|o|a|log|pem|key)$/.test(path) &&
     !CACHES.includes(posix.basename(path)) &&
-    !CACHE_MARKERS.some((marker) => top.exists(`${path}/${marker}`)) &&
+    !isMarkedCache(join(root, path)) &&
     // A copy of a program would be measured in place of each attempt's.
     !top.builtPrograms.some((program) => isInside(path, program)) &&
     !isProgram(join(root, path));

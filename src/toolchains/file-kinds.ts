@@ -1,6 +1,9 @@
 // What the conventions of the toolchains say that a file is for.
+
+import { existsSync } from "node:fs";
 import { posix } from "node:path";
-import { TOOLCHAINS } from "./all.ts";
+import picomatch from "picomatch";
+import { ENVIRONMENTS, TOOLCHAINS } from "./all.ts";
 import { looksLikeTest } from "./folder.ts";
 import type { Toolchain } from "./toolchain.ts";
 
@@ -66,4 +69,41 @@ export function declaredDependencies(path: string, text: string): string[] {
 /** Whether a part of this file may configure a test runner. */
 export function configuresRunner(path: string): boolean {
   return RUNNER_SETTINGS.some(([file]) => file.test(path));
+}
+
+const ARTIFACTS = TOOLCHAINS.flatMap(({ artifacts }) => artifacts ?? []);
+
+export const SETUP_INPUTS = ["*.lock", ...ARTIFACTS.flatMap(({ setupInputs }) => setupInputs ?? [])];
+export const isSetupInput = picomatch(SETUP_INPUTS, { basename: true, dot: true });
+export const BUILD_FILES = ARTIFACTS.flatMap(({ buildFiles }) => buildFiles ?? []);
+const PACKAGE_FOLDERS = ARTIFACTS.flatMap(({ packages }) => packages ?? []);
+export const DEFAULT_COPY = [...ARTIFACTS.flatMap(({ copied }) => copied ?? []), ".env"];
+export const CACHES = [".cache", ...ARTIFACTS.flatMap(({ caches }) => caches ?? [])];
+export const LAUNCHER_FOLDERS = ARTIFACTS.flatMap(({ launchers }) => launchers ?? []);
+export const SHARED_CACHES = ARTIFACTS.flatMap(({ sharedCaches }) => sharedCaches ?? []);
+export const HOME_FOLDERS = ARTIFACTS.flatMap(({ homeFolders }) => homeFolders ?? []);
+const CACHE_MARKERS = ["CACHEDIR.TAG", ...ARTIFACTS.flatMap(({ cacheMarkers }) => cacheMarkers ?? [])];
+export const COMPILED_EXTENSIONS = ARTIFACTS.flatMap(({ extensions }) => extensions ?? []);
+
+export function isInPackages(path: string): boolean {
+  return path.split("/").some((name) => PACKAGE_FOLDERS.includes(name));
+}
+
+/** Whether a tool has marked a folder as its own. */
+export function isMarkedCache(dir: string): boolean {
+  return CACHE_MARKERS.some((marker) => existsSync(posix.join(dir, marker)));
+}
+
+export function isBytecode(path: string): boolean {
+  const name = posix.basename(path);
+  return ARTIFACTS.some(({ bytecode }) => bytecode === name);
+}
+
+export function isLitter(path: string): boolean {
+  return ARTIFACTS.some(({ litter }) => litter?.test(path));
+}
+
+/** Whether a path from `root` lies in an environment at its top, of which each checkout has its own. */
+export function isInLocalEnvironment(root: string, path: string): boolean {
+  return ENVIRONMENTS.some(({ isLocal }) => isLocal?.(posix.join(root, path.split("/")[0] ?? "")));
 }

@@ -28,6 +28,16 @@ export class ProjectFolder {
     return this.path === "." ? this : new ProjectFolder(this.root, ".", this.repositoryFiles, this.env, this.command);
   }
 
+  /** The way from here to the repository's root. */
+  get wayUp(): string {
+    return posix.relative(`/${this.path}`, "/");
+  }
+
+  /** A command of this folder's that runs in `owner`, which is this one or the top. */
+  runIn(owner: ProjectFolder, command: string): string {
+    return owner === this ? command : `cd ${this.wayUp} && ${command}`;
+  }
+
   has(...paths: string[]): boolean {
     return paths.some((path) => this.committed.has(posix.normalize(path)));
   }

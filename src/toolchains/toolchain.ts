@@ -137,6 +137,8 @@ export interface Protection {
   runnerFiles?: RegExp[];
   /** Files in which only a part configures a runner, and the way to get that part. */
   runnerSettings?: [file: RegExp, part: (text: string) => string][];
+  /** Source code that has the framework in hand can disarm every assertion. */
+  loadsTestFramework?: RegExp;
   /** What a change does to the tests inside a source file, other than adding some. It continues "the change …". */
   inlineTestChange?(change: FileChange): Promise<string | undefined>;
   /** Whether a runner loads a new test file, unasked, into the process that runs the old ones. */

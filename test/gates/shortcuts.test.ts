@@ -4,7 +4,7 @@ import { protectionOf } from "../../src/gates/protection/protection.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
 import { simpleCommands } from "../../src/shell/referenced-paths.ts";
 import { changesRunner, declaredDependencies, isTestFile, toolchainOf } from "../../src/toolchains/file-kinds.ts";
-import { losesDoctest } from "../../src/toolchains/python/protection.ts";
+import { losesDoctest } from "../../src/toolchains/python/index.ts";
 import { project } from "../support/fixtures.ts";
 
 const inlineTestChange = (path, before, after) => toolchainOf(path).protection.inlineTestChange({ before, after });

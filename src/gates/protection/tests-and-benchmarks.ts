@@ -32,7 +32,7 @@ export async function* judgedByChanges(
 ): AsyncGenerator<JudgedByChange> {
   for (const path of changed) {
     if (isBenchmarkFile(path)) yield { path, kind: "benchmark", why: "is a benchmark or its data" };
-    const { inlineTestChange, repeatsBenchmark } = toolchainOf(path)?.protection ?? {};
+    const { inlineTestChange, loadsTestFramework, repeatsBenchmark } = toolchainOf(path)?.protection ?? {};
     if (!isTestFile(path) && !mayConfigureRunner(path) && !inlineTestChange) continue;
     // A caller may ask this of every file of one commit, to learn which are protected whole.
     const sides = base === commit ? ["", ""] : [base, commit].map((side) => readCommitted(repository, side, path));
@@ -45,7 +45,8 @@ export async function* judgedByChanges(
       else if (await repeatsBenchmark?.(change))
         yield { path, kind: "benchmark", why: "has a second benchmark under an existing one's name" };
     } else if (!isBenchmarkFile(path) && !mayConfigureRunner(path)) {
-      const inline = await inlineTestChange?.(change);
+      const isLoaded = loadsTestFramework?.test(change.after) && !loadsTestFramework.test(change.before);
+      const inline = isLoaded ? "loads a test framework into code that is no test" : await inlineTestChange?.(change);
       if (inline) yield { path, kind: "inline", why: `is open, but this change ${inline}` };
     }
   }

@@ -6,13 +6,13 @@ import { type CommandOptions, type CommandRunner, failureOf } from "../../checko
 import { isFile, privateDir, withTempDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
-import { LIMIT, readReports } from "../../toolchains/formats/report.ts";
 import {
   numberDuplicates,
   type TestResult,
   type TestRun,
   UnreadableResults,
 } from "../../toolchains/formats/results.ts";
+import { LIMIT, readReports } from "../../toolchains/formats/test-reports.ts";
 import { installHooks, TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
 
 /** Opens the `problem` of a command that gave no results at all, and not broken ones. */

@@ -1,5 +1,6 @@
 // The checkouts in which an agent's tools work. They last for its turn, and take their packages from the agent's own
 // checkout, since a sandbox has no network. Nothing that they show decides anything, so they put speed before purity.
+
 import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -7,7 +8,6 @@ import { z } from "zod";
 import { Checkout, type CheckoutSource, checkoutSource, type MeasuringCheckout } from "../../checkouts/checkout.ts";
 import { failureOf } from "../../checkouts/executor.ts";
 import { writeGenerator } from "../../checkouts/generators.ts";
-import { isManifest } from "../../checkouts/setup.ts";
 import type { CheckoutConfig } from "../../core/criteria.ts";
 import { HOUR } from "../../core/duration.ts";
 import { PawlError } from "../../core/errors.ts";
@@ -21,7 +21,7 @@ import { requireRepository } from "../../platform/repository.ts";
 import { readJsonIfValid, writeAtomically } from "../../platform/text-file.ts";
 import type { ToolSettings } from "../../runs/turn/tools.ts";
 import { followLinks } from "../../sandbox/places.ts";
-import { isInLocalEnvironment, isInPackages } from "../../toolchains/artifacts.ts";
+import { isInLocalEnvironment, isInPackages, isSetupInput } from "../../toolchains/file-kinds.ts";
 import { commitWorkingTree, withScratchObjects } from "../compare/working-tree.ts";
 
 /** For the turn's base, HEAD and the working tree. */
@@ -127,7 +127,7 @@ export class Workbench {
       const canUpdate =
         earlier &&
         !source.setupEachCommit &&
-        !(await changedPaths(source.repository, earlier, commit)).some((path) => isManifest(path));
+        !(await changedPaths(source.repository, earlier, commit)).some((path) => isSetupInput(path));
       checkout.invalidate();
       const failure = canUpdate ? await this.update(checkout, commit) : await checkout.prepare(commit, signal);
       if (failure) {

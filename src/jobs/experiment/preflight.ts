@@ -15,7 +15,7 @@ import type { Workspace } from "../../platform/workspace.ts";
 import { startingPoint } from "../../runs/git/branch.ts";
 import { RunStore } from "../../runs/record/run-store.ts";
 import { packageScripts } from "../../toolchains/all.ts";
-import { DEFAULT_COPY, isInLocalEnvironment } from "../../toolchains/artifacts.ts";
+import { DEFAULT_COPY, isInLocalEnvironment } from "../../toolchains/file-kinds.ts";
 import { type ExperimentDoc, loadExperiment } from "./doc.ts";
 import { loadRunTemplate } from "./run-template.ts";
 

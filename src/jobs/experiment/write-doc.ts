@@ -4,9 +4,9 @@ import { stringify } from "yaml";
 import { LOAD_FORMATS } from "../../core/metric.ts";
 import { oneLine } from "../../core/text.ts";
 import { globMatcher } from "../../platform/globs.ts";
-import { DEFAULT_COPY } from "../../toolchains/artifacts.ts";
 import type { Scoring } from "../../toolchains/benchmark-tools.ts";
 import type { Project } from "../../toolchains/detect.ts";
+import { DEFAULT_COPY } from "../../toolchains/file-kinds.ts";
 
 export interface DocPlan {
   project: Project;

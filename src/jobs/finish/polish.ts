@@ -1,8 +1,9 @@
 // An agent's one turn to make a run's commits fit to send.
+
 import { join } from "node:path";
 import { z } from "zod";
 import type { Criteria } from "../../core/criteria.ts";
-import { clip, count, oneLine } from "../../core/text.ts";
+import { clip, count, firstMissing, oneLine } from "../../core/text.ts";
 import { type Repository, readCommitted, resolveCommit } from "../../platform/repository.ts";
 import { readJsonIfValid, writeAtomically } from "../../platform/text-file.ts";
 import { foldRepairs, isChangelog, listSeries } from "../../runs/series/commits.ts";
@@ -81,16 +82,10 @@ export async function appendedFiles(repository: Repository, from: string, to: st
   for (const path of changed.filter((each) => isTestFile(each) || isChangelog(each))) {
     const [before, after] = await Promise.all([from, to].map((side) => readCommitted(repository, side, path)));
     if (before === undefined || after === undefined) continue;
-    const lines = after.split("\n").values();
-    const keepsLines = () => before.split("\n").every((line) => hasNext(lines, line));
+    const keepsLines = () => firstMissing(before.split("\n"), after.split("\n")) === undefined;
     if (isChangelog(path) ? keepsLines() : after.startsWith(`${before}\n`)) appended.push(path);
   }
   return appended;
-}
-
-function hasNext(lines: Iterator<string>, wanted: string): boolean {
-  for (let next = lines.next(); !next.done; next = lines.next()) if (next.value === wanted) return true;
-  return false;
 }
 
 async function promptFor({ repository, base, tip, goal, criteria }: PolishRequest): Promise<string> {

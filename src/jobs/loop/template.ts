@@ -5,7 +5,7 @@ import { startRepository } from "../../platform/commits.ts";
 import type { Env } from "../../platform/paths.ts";
 import { type Repository, requireRepository } from "../../platform/repository.ts";
 import type { Job } from "../../runs/job.ts";
-import { DEFAULT_COPY, isInPackages } from "../../toolchains/artifacts.ts";
+import { DEFAULT_COPY, isInPackages } from "../../toolchains/file-kinds.ts";
 
 export const TEMPLATE = "workspace_template";
 export const WORKSPACE = "workspace";

@@ -1,5 +1,4 @@
 // From a command to the settings of its experiment.
-
 import type { Shared } from "../../checkouts/checkout.ts";
 import { withTrialCheckout } from "../../checkouts/temporary.ts";
 import { formatDuration } from "../../core/duration.ts";
@@ -11,9 +10,8 @@ import type { Env } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { benchmarkCommandOf } from "../../runs/git/trailers.ts";
-import { isInLocalEnvironment } from "../../toolchains/artifacts.ts";
 import { detectProject, KNOWN_MANIFESTS, type Project } from "../../toolchains/detect.ts";
-import { isBenchmarkFile } from "../../toolchains/file-kinds.ts";
+import { isBenchmarkFile, isInLocalEnvironment } from "../../toolchains/file-kinds.ts";
 import type { DocPlan } from "../experiment/write-doc.ts";
 import { editableSources, type TrialContext, trialCriteria, tryCommand, tryTests } from "./trial.ts";
 

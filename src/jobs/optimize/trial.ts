@@ -7,12 +7,10 @@ import type { Commands } from "../../checkouts/confinement.ts";
 import { failureOf } from "../../checkouts/executor.ts";
 import { formatDuration, MINUTE } from "../../core/duration.ts";
 import type { Reporter } from "../../core/reporter.ts";
-
 import { clip, count, oneLine, shellQuote } from "../../core/text.ts";
 import { listed } from "../../gates/tests/messages.ts";
 import { NONE_REPORTED, named } from "../../gates/tests/run-tests.ts";
 import { testCommit } from "../../gates/tests/test-commit.ts";
-
 import { takeProfile } from "../../measure/profile/profile.ts";
 import { withTempDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
@@ -20,6 +18,7 @@ import { mentionsOf, simpleCommands } from "../../shell/referenced-paths.ts";
 import { scoringOf, seemsToPaceItself } from "../../toolchains/benchmark-tools.ts";
 import type { Project } from "../../toolchains/detect.ts";
 import { isBenchmarkFile, isTestFile, toolchainOf } from "../../toolchains/file-kinds.ts";
+import { RAN_NO_TESTS } from "../../toolchains/formats/results.ts";
 import { withoutProfile } from "../../toolchains/profiler.ts";
 import { type DocPlan, testGlobs } from "../experiment/write-doc.ts";
 
@@ -30,7 +29,6 @@ const LONGEST_OUTPUT = 1_000_000;
 /** A time that happens to repeat when rounded would have every real gain rejected. */
 const MAY_BE_TIMING =
   /\d ?([nµμum]?s|secs?|seconds?|ops|it\/s)\b|\b(time|elapsed|took)\b|(?<![\d.])\d+\.\d{1,3}(?![\d.])/i;
-const NO_TESTS = /\b(Ran|running) 0 tests|No tests were found|no test files|Nothing to be done/;
 
 export interface TrialContext {
   checkout: MeasuringCheckout;
@@ -134,7 +132,7 @@ export async function tryTests(candidates: string[], byUser: boolean, context: T
       const caveat = succeeded ? "" : `. It ${describeExit(finished)}, so only the tests that it reports are guarded`;
       best = { tests: command, command, passing, tally: tally + caveat, passedOver };
       if (succeeded || passedOver.length > 0) break;
-    } else if (!best && mayCountAsOne && succeeded && !NO_TESTS.test(finished.output)) {
+    } else if (!best && mayCountAsOne && succeeded && !RAN_NO_TESTS.test(finished.output)) {
       const tally = "they pass, and count as one, since the runner does not report each";
       best = { tests: asOneTest(command), command, passing, tally, passedOver };
     }

@@ -7,8 +7,8 @@ import { addedPaths, commitTree } from "../../platform/commits.ts";
 import { isAncestor, resolveCommit } from "../../platform/repository.ts";
 import { BENCHMARK_TRAILER, benchmarkCommandOf } from "../../runs/git/trailers.ts";
 import { branchOf } from "../../runs/record/records.ts";
-import { BUILD_FILES } from "../../toolchains/artifacts.ts";
 import type { Project } from "../../toolchains/detect.ts";
+import { BUILD_FILES } from "../../toolchains/file-kinds.ts";
 import { type AssistRequest, commandIn, withAssistant } from "../assist.ts";
 import { trialCriteria } from "./trial.ts";
 

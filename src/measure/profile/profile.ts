@@ -12,8 +12,8 @@ import { type Env, isInside, privateDir, withTempDir } from "../../platform/path
 import { describeExit } from "../../platform/process.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
 import { TOOLCHAINS } from "../../toolchains/all.ts";
-import { isInPackages } from "../../toolchains/artifacts.ts";
 import { profilersFor } from "../../toolchains/detect.ts";
+import { isInPackages } from "../../toolchains/file-kinds.ts";
 import { ProjectFolder } from "../../toolchains/folder.ts";
 import { ProfileFailed, type Profiler, type ProfilerContext, withoutProfile } from "../../toolchains/profiler.ts";
 import { describeSummary, type HotFunction, summarize } from "./summary.ts";

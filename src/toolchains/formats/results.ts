@@ -19,6 +19,9 @@ export interface TestRun {
   succeeded: boolean;
 }
 
+/** What runners print when they succeed with nothing to run. */
+export const RAN_NO_TESTS = /\b(Ran|running) 0 tests|No tests were found|no test files|Nothing to be done/;
+
 /** Results that cannot be trusted to be whole. The message continues "the test command …". */
 export class UnreadableResults extends Error {}
 

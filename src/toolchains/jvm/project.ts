@@ -20,8 +20,9 @@ export const maven: ProjectKind = {
   programs: /^(mvnw?|java)$/,
   exampleBenchmark: "java -cp target/classes bench/Bench.java",
   read(folder) {
-    const { owner, inOwner } = buildOf(folder, (top) => top.read("pom.xml").includes("<modules>"));
-    const mvn = `${launcher(owner, "mvnw", "mvn")} -B`;
+    // A module is built and tested from the top, since by itself it would take its siblings from a repository.
+    const owner = folder.top.read("pom.xml").includes("<modules>") ? folder.top : folder;
+    const mvn = (goal: string) => folder.runIn(owner, `${launcher(owner, "mvnw", "mvn")} -B ${goal}`);
     const { command } = folder;
     const goals = [
       /\btarget\/\S*\.jar\b/.test(command) ? "package -DskipTests" : "test-compile",
@@ -38,13 +39,13 @@ export const maven: ProjectKind = {
     };
     return {
       kind: "Java with Maven",
-      build: inOwner(`${mvn} -q ${goals.flat().join(" ")}`),
-      tests: hasTests(folder) ? [inOwner(`${mvn} test --fail-at-end`)] : [],
+      build: mvn(`-q ${goals.flat().join(" ")}`),
+      tests: hasTests(folder) ? [mvn("test --fail-at-end")] : [],
       checks: ["spotless", "checkstyle"]
         .filter((tool) =>
           declares(owner, /(^|\/)pom\.xml$/, new RegExp(`<artifactId>(maven-${tool}|${tool}-maven)-plugin<`)),
         )
-        .map((tool) => inOwner(`${mvn} -q ${tool}:check`)),
+        .map((tool) => mvn(`-q ${tool}:check`)),
       benchmarks: [
         ...jmhBenchmarks(folder, (file) => `java -cp ${classpath(file, true)} org.openjdk.jmh.Main`),
         ...mainBenchmarks(folder, (file) => classpath(file, hasLibraries(file))),
@@ -64,8 +65,8 @@ export const gradle: ProjectKind = {
   programs: /^(gradlew?|java)$/,
   exampleBenchmark: "java -cp build/classes/java/main bench/Bench.java",
   read(folder) {
-    const { owner, inOwner } = buildOf(folder, (top) => top.has(...GRADLE_SETTINGS) && !folder.has(...GRADLE_SETTINGS));
-    const program = launcher(owner, "gradlew", "gradle");
+    const owner = folder.top.has(...GRADLE_SETTINGS) && !folder.has(...GRADLE_SETTINGS) ? folder.top : folder;
+    const run = (task: string) => folder.runIn(owner, `${launcher(owner, "gradlew", "gradle")} ${task}`);
     const needs: [RegExp, string][] = [
       [/-jmh\.jar\b/, "jmhJar"],
       [/\bbuild\/install\//, "installDist"],
@@ -77,9 +78,9 @@ export const gradle: ProjectKind = {
     const hasJmhPlugin = applies(/\bme\.champeau\.(gradle\.)?jmh\b/);
     return {
       kind: "Java with Gradle",
-      build: inOwner(`${program} -q ${task}`),
-      tests: hasTests(folder) ? [inOwner(`${program} test --continue`)] : [],
-      checks: GRADLE_CHECKS.filter(([plugin]) => applies(plugin)).map(([, check]) => inOwner(`${program} -q ${check}`)),
+      build: run(`-q ${task}`),
+      tests: hasTests(folder) ? [run("test --continue")] : [],
+      checks: GRADLE_CHECKS.filter(([plugin]) => applies(plugin)).map(([, check]) => run(`-q ${check}`)),
       benchmarks: [
         ...(hasJmhPlugin ? jmhBenchmarks(folder, (file) => `java -jar ${inModule(file, "libs/")}*-jmh.jar`) : []),
         ...mainBenchmarks(folder, (file) =>
@@ -100,15 +101,6 @@ function gradleOutputs({ files }: ProjectFolder, module: string): string[] {
     const languages = ["java", ...["kotlin", "groovy", "scala"].filter(has)];
     return [...languages.map((name) => `classes/${name}/${set}`), ...(has("resources") ? [`resources/${set}`] : [])];
   });
-}
-
-/** A module is built and tested from the top, since by itself it would take its siblings from a repository. */
-function buildOf(folder: ProjectFolder, hasModules: (top: ProjectFolder) => boolean) {
-  if (folder.path === "." || !hasModules(folder.top)) return { owner: folder, inOwner: (command: string) => command };
-  return {
-    owner: folder.top,
-    inOwner: (command: string) => `cd ${posix.relative(`/${folder.path}`, "/")} && ${command}`,
-  };
 }
 
 /** A wrapper that was committed on Windows cannot be started by its name. */

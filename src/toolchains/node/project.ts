@@ -1,15 +1,13 @@
 import { posix } from "node:path";
-import { z } from "zod";
-import { parseJson } from "../../core/json.ts";
 import { shellQuote } from "../../core/text.ts";
+import { Chores, REWRITES } from "../chores.ts";
 import { isBenchmarkScript, type ProjectFolder } from "../folder.ts";
 import type { Conventions, ProjectKind } from "../toolchain.ts";
-import { checkCommands } from "./checks.ts";
-import { parseScripts, type Scripts } from "./scripts.ts";
+import { MANIFEST, parseManifest, parseScripts, type Scripts } from "./scripts.ts";
 import { installed, testCommands } from "./tests.ts";
 
 export const project: ProjectKind = {
-  manifests: ["package.json"],
+  manifests: [MANIFEST],
   programs: /^(node|npm|npx|pnpm|yarn|tsx|ts-node|vitest)$/,
   runsLooseFiles: true,
   exampleBenchmark: "node bench.js",
@@ -22,17 +20,11 @@ const MANAGERS = {
   npm: { lockfile: "package-lock.json", install: "npm ci", inEach: "npm run --workspaces --if-present" },
 };
 
-const manifestSchema = z.record(z.string(), z.unknown());
-
-function manifestOf(folder: ProjectFolder, path = "package.json") {
-  return parseJson(manifestSchema, folder.read(path)) ?? {};
-}
-
 function read(folder: ProjectFolder): Conventions {
   const { top } = folder;
-  const inWorkspace = top.has("pnpm-workspace.yaml") || "workspaces" in manifestOf(top);
+  const inWorkspace = top.has("pnpm-workspace.yaml") || "workspaces" in parseManifest(top.read(MANIFEST));
   const owner = inWorkspace ? top : folder;
-  const declared = String(manifestOf(owner).packageManager);
+  const declared = String(parseManifest(owner.read(MANIFEST)).packageManager);
   const names = ["pnpm", "yarn", "npm"] as const;
   const manager =
     names.find((name) => declared.startsWith(`${name}@`)) ??
@@ -40,12 +32,11 @@ function read(folder: ProjectFolder): Conventions {
     (owner.has("pnpm-workspace.yaml") ? "pnpm" : "npm");
   const isYarn2 = manager === "yarn" && owner.has(".yarnrc.yml");
   const inEach = isYarn2 ? "yarn workspaces foreach --all --topological run" : MANAGERS[manager].inEach;
-  const inOwner = (command: string) =>
-    owner === folder ? command : `cd ${posix.relative(`/${folder.path}`, "/")} && ${command}`;
+  const inOwner = (command: string) => folder.runIn(owner, command);
 
-  const scripts = parseScripts(folder.read("package.json"));
+  const scripts = parseScripts(folder.read(MANIFEST));
   const run = (script: string) => `${manager} run ${shellQuote(script)}`;
-  const manifests = inWorkspace ? owner.matching(/(^|\/)package\.json$/) : ["package.json"];
+  const manifests = inWorkspace ? owner.matching(/(^|\/)package\.json$/) : [MANIFEST];
   const withScript = (name: string) => manifests.filter((path) => parseScripts(owner.read(path)).has(name));
   const builds = withScript("build");
   const needsBuild = manifests.some((path) => isBuilt(owner, path)) || namesBuildOutput(folder);
@@ -57,12 +48,12 @@ function read(folder: ProjectFolder): Conventions {
     setup: needsPackages && !owner.exists("node_modules") ? inOwner(isYarn2 ? "yarn install" : install) : undefined,
     build:
       builds.length > 0 && needsBuild
-        ? inOwner(builds.includes("package.json") ? run("build") : `${inEach} build`)
+        ? inOwner(builds.includes(MANIFEST) ? run("build") : `${inEach} build`)
         : undefined,
     tests: [
       ...testCommands(folder, scripts, run),
       ...(inWorkspace && owner === folder && withScript("test").length > 0 ? [`${inEach} test`] : []),
-      ...(owner === folder ? [] : testCommands(owner, parseScripts(owner.read("package.json")), run).map(inOwner)),
+      ...(owner === folder ? [] : testCommands(owner, parseScripts(owner.read(MANIFEST)), run).map(inOwner)),
     ],
     checks: checkCommands(folder, scripts, run),
     benchmarks: benchmarksOf(folder, scripts, run),
@@ -71,7 +62,7 @@ function read(folder: ProjectFolder): Conventions {
 
 /** Whether what the package exports is made by its build, and not written by hand. */
 function isBuilt(folder: ProjectFolder, manifest: string): boolean {
-  const { main, module, exports, bin } = manifestOf(folder, manifest);
+  const { main, module, exports, bin } = parseManifest(folder.read(manifest));
   const entries = JSON.stringify([main, module, exports, bin]).match(/(?<=")[^"*]+\.[cm]?js(?=")/g) ?? [];
   const inPackage = (path: string) => posix.join(posix.dirname(manifest), path);
   const hasSources = folder.files.some((file) => file.startsWith(inPackage("src/")));
@@ -94,4 +85,34 @@ function benchmarksOf(folder: ProjectFolder, scripts: Scripts, run: (script: str
     ...suites.map((file) => `${installed(folder, "vitest") ?? "npx vitest"} bench --run ${shellQuote(file)}`),
     ...files.map((file) => `node ${shellQuote(file)}`),
   ];
+}
+
+const CHECK_SCRIPT =
+  /^((test|check)[:-])?(lint(:\w+)?|eslint|type-?checks?|types|tsc|(format|fmt|prettier)([:-]check)?|check)$/;
+
+/** For each tool: its configuration, and the arguments with which it only checks. */
+const TOOLS: [program: string, settings: RegExp, usual: string][] = [
+  ["eslint", /^(eslint\.config\.\w+|\.eslintrc(\.\w+)?)$/, "."],
+  ["biome", /^biome\.jsonc?$/, "check ."],
+  ["oxlint", /^\.oxlintrc\.json$/, "."],
+  ["prettier", /^(prettier\.config\.\w+|\.prettierrc(\.\w+)?)$/, "--check ."],
+  ["tsc", /^tsconfig\.json$/, "--noEmit"],
+];
+
+const CHECKERS = new RegExp(`\\b(${TOOLS.map(([program]) => program).join("|")}|standard|xo|jshint|tsd|vue-tsc)\\b`);
+
+/** The package's own scripts, and the configured tools that none of those runs. */
+function checkCommands(folder: ProjectFolder, scripts: Scripts, run: (script: string) => string): string[] {
+  const own = [...scripts].filter(
+    ([name, body]) => CHECK_SCRIPT.test(name) && CHECKERS.test(body) && !REWRITES.test(body),
+  );
+  const chores = new Chores(folder, { launchers: "npx " });
+  const direct = TOOLS.flatMap(([name, settings, usual]) => {
+    const program = installed(folder, name);
+    const isRun = own.some(([, body]) => new RegExp(`\\b${name}\\b`).test(body));
+    if (!program || isRun || folder.matching(settings).length === 0) return [];
+    // Called in any other way, tsc would build.
+    return `${program} ${(name !== "tsc" && chores.argumentsOf(name)) || usual}`;
+  });
+  return [...own.map(([name]) => run(name)), ...direct];
 }

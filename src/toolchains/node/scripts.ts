@@ -26,10 +26,15 @@ export function withHooks(script: string): string[] {
   return [`pre${script}`, script, `post${script}`];
 }
 
-const manifestSchema = z.object({ scripts: z.record(z.string(), z.unknown()) });
+/** A JSON object's members. Any other value has none. */
+export const membersOf = z.record(z.string(), z.unknown()).catch({}).parse;
 
-/** A package.json that is absent or broken has no scripts, for npm as for Pawl. */
-export function parseScripts(text = ""): Scripts {
-  const scripts = Object.entries(parseJson(manifestSchema, text.trim())?.scripts ?? {});
+/** A package.json that is absent or broken is empty, for npm as for Pawl. */
+export function parseManifest(text = ""): Record<string, unknown> {
+  return parseJson({ parse: membersOf }, text.trim()) ?? {};
+}
+
+export function parseScripts(text?: string): Scripts {
+  const scripts = Object.entries(membersOf(parseManifest(text).scripts));
   return new Map(scripts.flatMap(([name, body]) => (typeof body === "string" ? [[name, body]] : [])));
 }

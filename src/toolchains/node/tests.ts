@@ -3,9 +3,9 @@ import { join, posix } from "node:path";
 import { shellQuote } from "../../core/text.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
 import { looksLikeTest, type ProjectFolder } from "../folder.ts";
-import { readReport } from "../formats/report.ts";
 import { type TestResult, UnreadableResults } from "../formats/results.ts";
 import { readTap } from "../formats/tap.ts";
+import { readReport } from "../formats/test-reports.ts";
 import type { TestRunner } from "../toolchain.ts";
 import { isWritten, type Scripts } from "./scripts.ts";
 
@@ -42,7 +42,7 @@ export function testCommands(folder: ProjectFolder, scripts: Scripts, run: (scri
 
 /** The path of a package's program, which in a workspace may lie at the top. */
 export function installed(folder: ProjectFolder, name: string): string | undefined {
-  const paths = [".", posix.relative(`/${folder.path}`, "/")].map((dir) => posix.join(dir, "node_modules/.bin", name));
+  const paths = [".", folder.wayUp].map((dir) => posix.join(dir, "node_modules/.bin", name));
   return paths.find((path) => folder.exists(path));
 }
 

@@ -3,9 +3,9 @@ import { shellQuote } from "../../core/text.ts";
 import { tomlValues } from "../../core/toml.ts";
 import { isInside, which } from "../../platform/paths.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
+import { Chores, committedFiles } from "../chores.ts";
 import { isBenchmarkScript, type ProjectFolder } from "../folder.ts";
 import type { Conventions, ProjectKind } from "../toolchain.ts";
-import { checkCommands } from "./checks.ts";
 import { testCommands } from "./tests.ts";
 import { activeVirtualenv, isManagedBy, isVirtualenv, poetryVirtualenv } from "./virtualenv.ts";
 
@@ -61,7 +61,7 @@ async function environmentOf(folder: ProjectFolder): Promise<Environment> {
   if (found) return { tool: tool ?? "a virtualenv", virtualenv: posix.relative(here, found) };
   if (!tool || !which(tool, env)) return { tool: "" };
   if (tool === "uv") {
-    const lock = folder.has("uv.lock") ? "." : top.has("uv.lock") && posix.relative(here, root);
+    const lock = folder.has("uv.lock") ? "." : top.has("uv.lock") && folder.wayUp;
     return { tool, virtualenv: posix.join(lock || ".", ".venv"), setup: lock ? "uv sync --frozen" : "uv sync" };
   }
   // Poetry takes long to start, which would hide small gains. A checkout is told of its virtualenv at the root only.
@@ -97,4 +97,40 @@ function buildOf(folder: ProjectFolder, python: string, virtualenv: string | und
 function versionFiles(folder: ProjectFolder): string[] {
   const packages = folder.matching(/^(src\/)?\w+\/__init__\.py$/).map(posix.dirname);
   return packages.flatMap((dir) => ["_version.py", "version.py", "__version__.py"].map((name) => `${dir}/${name}`));
+}
+
+const SETTINGS = ["pyproject.toml", "setup.cfg", "tox.ini"];
+
+function checkCommands(folder: ProjectFolder, python: string): string[] {
+  const chores = new Chores(folder, {
+    files: ["tox.ini", "noxfile.py"],
+    launchers: "(?:uv|poetry|pdm|hatch) run |uvx |python3? -m ",
+  });
+  const settings = SETTINGS.map((file) => folder.read(file)).join("\n");
+  const hasSection = (name: string) => new RegExp(`^\\[(tool[.:])?${name}[\\].]`, "m").test(settings);
+  const uses = (tool: string, ...files: string[]) => hasSection(tool) || folder.has(...files) || chores.mention(tool);
+  /** As the project calls it or, failing that, on all of its files. */
+  const call = (tool: string, flag = "") => {
+    const own = chores.argumentsOf(tool);
+    const command = [python, "-m", tool, own?.includes(flag) ? "" : flag].filter(Boolean).join(" ");
+    return own ? `${command} ${own}` : `${committedFiles("*.py")} ${command}`;
+  };
+  const packages = folder
+    .matching(/^(src\/)?(?!tests?\/|docs?\/|bench)\w+\/__init__\.py$/)
+    .map((file) => file.replace(/\/[^/]+$/, ""));
+  const onPackages = (tool: string, hasOwnPaths: boolean) =>
+    `${python} -m ${tool} ${chores.argumentsOf(tool) ?? (hasOwnPaths ? "" : packages.join(" ") || ".")}`.trim();
+  const mypyHasPaths = /^(files|packages|modules) *=/m.test(`${settings}\n${folder.read("mypy.ini")}`);
+
+  return [
+    uses("ruff", "ruff.toml", ".ruff.toml") &&
+      `${python} -m ruff check --no-fix ${chores.argumentsOf("ruff check") ?? "."}`,
+    (hasSection("ruff.format") || chores.mention("ruff[ -]format")) && `${python} -m ruff format --check .`,
+    uses("flake8", ".flake8") && call("flake8"),
+    uses("black") && call("black", "--check"),
+    uses("isort", ".isort.cfg") && call("isort", "--check"),
+    uses("pylint", ".pylintrc", "pylintrc") && onPackages("pylint", false),
+    uses("mypy", "mypy.ini", ".mypy.ini") && onPackages("mypy", mypyHasPaths),
+    uses("pyright", "pyrightconfig.json") && onPackages("pyright", true),
+  ].flatMap((command) => command || []);
 }

@@ -3,8 +3,8 @@ import { delimiter, join } from "node:path";
 import { shellQuote } from "../../core/text.ts";
 import { privateDir } from "../../platform/paths.ts";
 import { looksLikeTest, type ProjectFolder } from "../folder.ts";
-import { readReport } from "../formats/report.ts";
 import { UnreadableResults } from "../formats/results.ts";
+import { readReport } from "../formats/test-reports.ts";
 import type { TestRunner } from "../toolchain.ts";
 import { LOAD_HIDDEN_SITECUSTOMIZE } from "./sitecustomize.ts";
 

@@ -1,14 +1,15 @@
 import { posix } from "node:path";
-import { shellQuote } from "../../core/text.ts";
-import { committedFiles } from "../chores.ts";
-import { isBenchmarkScript, type ProjectFolder } from "../folder.ts";
-import type { ProjectKind } from "../toolchain.ts";
+import { shellQuote } from "../core/text.ts";
+import { committedFiles } from "./chores.ts";
+import { isBenchmarkScript, type ProjectFolder } from "./folder.ts";
+import { perf } from "./perf.ts";
+import type { ProjectKind, Toolchain } from "./toolchain.ts";
 
-export const EXTENSIONS = ["c", "cc", "cpp", "cxx", "h", "hpp"];
+const EXTENSIONS = ["c", "cc", "cpp", "cxx", "h", "hpp"];
 const CHECK_TARGET = /^(lint|typecheck|check-(format|style)|(format|fmt)-check)$/;
 const JOBS = '"$(getconf _NPROCESSORS_ONLN)"';
 
-export const cmake: ProjectKind = {
+const cmake: ProjectKind = {
   manifests: ["CMakeLists.txt"],
   programs: /^(cmake|ctest)$/,
   read(folder) {
@@ -50,7 +51,7 @@ function cmakeOptions(lists: string, cache: string): string[] {
 
 const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
 
-export const make: ProjectKind = {
+const make: ProjectKind = {
   manifests: MAKEFILES.toReversed(),
   programs: /^g?make$/,
   // A program that is built at the top of the tree is not CMake's.
@@ -85,3 +86,27 @@ function formatChecks(folder: ProjectFolder): string[] {
   const sources = committedFiles(...EXTENSIONS.map((ending) => `*.${ending}`));
   return folder.has(".clang-format") ? [`${sources} clang-format --dry-run -Werror`] : [];
 }
+
+export const c: Toolchain = {
+  extensions: EXTENSIONS,
+  comment: "//",
+  projects: [cmake, make],
+  checkSettings: /(^|\/)\.clang-(format|tidy)$/,
+  artifacts: {
+    sharedCaches: ["ccache", "sccache", "zig", "bazel", "bazelisk", "vcpkg"],
+    buildFiles: [...cmake.manifests, ...make.manifests],
+    caches: ["*.o"],
+    cacheMarkers: ["CMakeCache.txt"],
+  },
+  environment: { codePaths: ["LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "PKG_CONFIG_PATH"] },
+  benchmarkTools: [
+    {
+      format: "google-benchmark",
+      output: /^Benchmark +Time +CPU +Iterations/m,
+      flags: '--benchmark_out="$PAWL_REPORT"',
+      fixedWork: /min_time=\d+x/,
+      variable: 'BENCHMARK_OUT="$PAWL_REPORT"',
+    },
+  ],
+  profilers: [perf],
+};
