@@ -159,7 +159,7 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     const { repository, config, providedFiles, setupEachCommit } = this.source;
     const { copies, environments, links, inputs } = providedFiles;
     // A commit lands under another name than it was judged by.
-    const tree = this.trees.get(commit) ?? (await repository.git.run(["rev-parse", `${commit}^{tree}`]));
+    const tree = this.trees.get(commit) ?? (await repository.git.idOf(`${commit}^{tree}`));
     this.trees.set(commit, tree);
     const given = [...copies, ...environments].flatMap(({ path, stamp }) =>
       inputs.includes(path) || config.generators?.[path] ? [] : [path, stamp],

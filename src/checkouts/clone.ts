@@ -108,7 +108,7 @@ export class Clone {
   /** Makes the working tree what a fresh clone of `revision` has. Hidden files stay, and by default so do ignored ones. */
   async reset(revision: string, options: ResetOptions = {}): Promise<void> {
     mkdirSync(this.dir, { recursive: true });
-    const commit = revision === "HEAD" ? await this.git.run(["rev-parse", "HEAD"]) : revision;
+    const commit = revision === "HEAD" ? await this.git.idOf("HEAD") : revision;
     const fresh = !existsSync(this.indexFile);
     const isClean = options.isClean || this.isStillClean(options.spare ?? []);
     [this.commit, this.cleanBut] = [undefined, undefined];

@@ -1,6 +1,8 @@
 // The files that an agent needs though git does not have them: its instructions, and the task lists that it is told of.
+
 import { readFileSync } from "node:fs";
 import { basename, join, normalize } from "node:path";
+import { untrackedPaths } from "../platform/git.ts";
 import { type Env, statOf } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { Secrets } from "../platform/secrets.ts";
@@ -76,7 +78,7 @@ function isTaskList(path: string): boolean {
 
 /** Those that git does not track. A folder without tracked files, such as `node_modules`, is not searched. */
 async function findInstructions({ git, root }: Repository): Promise<string[]> {
-  const untracked = await git.list(["ls-files", "-z", "--others", "--directory"]);
+  const untracked = await untrackedPaths(git);
   const present = INSTRUCTION_PATHS.filter((path) => statOf(join(root, path)));
   return [
     ...untracked.filter((path) => INSTRUCTION_FILES.includes(basename(path))),

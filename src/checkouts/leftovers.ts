@@ -2,7 +2,7 @@ import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, rmSync, type Sta
 import { basename, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import picomatch from "picomatch";
-import { ignoredPaths } from "../platform/git.ts";
+import { untrackedPaths } from "../platform/git.ts";
 import { CACHES, isBytecode, isLitter, isMarkedCache, toolchainOf } from "../toolchains/file-kinds.ts";
 import type { Clone } from "./clone.ts";
 import type { Changes, Entry } from "./copy-files.ts";
@@ -30,7 +30,7 @@ export function isTrainingOutput(path: string, isProtected: boolean): boolean {
 
 /** What an agent has left that git ignores: the folders of build tools, and the files that may be source. */
 export async function findIgnoredFiles(clone: Clone, isPrivate: (path: string) => boolean) {
-  const ignored = await ignoredPaths(clone.git, ["--exclude-standard"]);
+  const ignored = await untrackedPaths(clone.git, "--ignored", "--exclude-standard");
   const isToolCache = picomatch(TOOL_CACHES, { dot: true });
   const paths = ignored.filter((path) => !isPrivate(path) && !path.split("/").some((name) => isToolCache(name)));
   const caches = paths.filter((path) => isMarkedCache(join(clone.dir, path)));

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { count, oneLine } from "../core/text.ts";
 import type { Git } from "../platform/git.ts";
+import { indexEntries } from "../platform/git.ts";
 import type { Repository } from "../platform/repository.ts";
 import { type GitSettings, readGitSettings } from "./git-settings.ts";
 
@@ -18,15 +19,13 @@ const excluded = new Set<string>();
  */
 export async function fetchLfsObjects(repository: Repository, { lfs, sparse }: GitSettings, git: Git, commit: string) {
   if (!lfs) return { fetched: false, pointers: [] };
-  const entries = (await git.list(["ls-files", "-z", "-t", "--stage", "--", ":(attr:filter=lfs)"]))
-    .filter((entry) => !(sparse && entry.startsWith("S")))
-    .map((entry) => ({ blob: entry.split(" ")[2] ?? "", path: entry.slice(entry.indexOf("\t") + 1) }));
+  const entries = (await indexEntries(git, ":(attr:filter=lfs)")).filter(({ tag }) => !(sparse && tag === "S"));
   const ids = await objectIds(
     repository,
-    entries.map(({ blob }) => blob),
+    entries.map(({ id }) => id),
   );
   const missing = () =>
-    entries.flatMap(({ blob, path }) => {
+    entries.flatMap(({ id: blob, path }) => {
       const id = ids.get(blob);
       const file = id && fileOf(lfs.storage, id);
       return file && !existsSync(file) ? [{ path, file }] : [];
@@ -52,7 +51,7 @@ Run "git lfs fetch" where it can reach the server. To run without these files: g
 export async function lfsInUse(repository: Repository): Promise<GitSettings["lfs"]> {
   const { lfs } = await readGitSettings(repository);
   const search = ["grep", "--cached", "--quiet", "filter=lfs", "--", "*.gitattributes"];
-  return lfs && (await repository.git.ask(search)) !== undefined ? lfs : undefined;
+  return lfs && (await repository.git.succeeds(search)) ? lfs : undefined;
 }
 
 /** The LFS objects of the commits that `revisions` select, as `git rev-list` reads them, and whether each is here. */

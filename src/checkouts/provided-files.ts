@@ -13,7 +13,7 @@ import { rm } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import { PawlError, UsageError } from "../core/errors.ts";
-import { ignoredPaths } from "../platform/git.ts";
+import { untrackedPaths } from "../platform/git.ts";
 import { type Env, isInside, linkTarget } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
@@ -105,7 +105,7 @@ export async function findProvidedFiles(
 async function matching(repository: Repository, patterns: string[], env: Env): Promise<string[]> {
   if (patterns.length === 0) return [];
   const excludes = patterns.map((pattern) => `--exclude=${pattern.replace(/^(!?)\.\//, "$1/")}`);
-  const found = await ignoredPaths(repository.git, excludes);
+  const found = await untrackedPaths(repository.git, "--ignored", ...excludes);
   for (const [path, submodule] of await checkedOutSubmodules(repository, env)) {
     const inside = await matching(submodule, patternsInside(path, patterns), env);
     found.push(...inside.map((match) => join(path, match)));
@@ -125,7 +125,7 @@ async function defaultCopies(repository: Repository, env: Env): Promise<string[]
 }
 
 async function missingExtensions({ git }: Repository, isProvided: (path: string) => boolean): Promise<string[]> {
-  const untracked = await git.list(["ls-files", "-z", "--others", "--directory"]);
+  const untracked = await untrackedPaths(git);
   return COMPILED_EXTENSIONS.flatMap(({ files, setup }) => {
     const extension = untracked.find((path) => files.test(path) && !isProvided(path));
     return extension

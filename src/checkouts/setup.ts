@@ -4,6 +4,7 @@ import { z } from "zod";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import type { SlowSteps } from "../core/slow-steps.ts";
 import type { CommandFailure } from "../core/verdict.ts";
+import { untrackedPaths } from "../platform/git.ts";
 import { isInside } from "../platform/paths.ts";
 import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
 import { isBytecode, SETUP_INPUTS } from "../toolchains/file-kinds.ts";
@@ -164,9 +165,7 @@ export class CheckoutSetup {
   private async recordSetup(clone: Clone, commit: string): Promise<void> {
     const { copies, links } = this.source.providedFiles;
     const provided = [...copies.map(({ path }) => path), ...links, ...Object.keys(this.state.copies)];
-    const untracked = await clone.git.list(["ls-files", "-z", "--others", "--directory"]);
-    const made = untracked
-      .map((path) => path.replace(/\/$/, ""))
+    const made = (await untrackedPaths(clone.git))
       // Bytecode of the project's own modules goes stale with the next commit.
       .filter((path) => !isBytecode(path) && !provided.some((other) => isInside(other, path)));
     this.update(() => Object.assign(this.state, { setupMade: [...new Set([...this.state.setupMade, ...made])] }));

@@ -93,7 +93,7 @@ export async function snapshot(clone: Clone, base: string, message: string, rule
   const changed = changes.filter((change) => !leftOut.has(change)).map(({ path }) => path);
   if (!adopted && changed.length === 0) return { commit: base, changed, warnings };
   const tree = await git.run(["write-tree", ...(clone.settings.partial ? ["--missing-ok"] : [])]);
-  if (adopted && tree === (await git.run(["rev-parse", `${adopted.head}^{tree}`]))) {
+  if (adopted && tree === (await git.idOf(`${adopted.head}^{tree}`))) {
     return { commit: adopted.head, tree, changed, warnings };
   }
   return {
@@ -144,9 +144,9 @@ async function restoreSubmodules(clone: Clone): Promise<string[]> {
   return warnings;
 }
 
-async function wasDeclared({ git }: Clone, path: string): Promise<boolean> {
+function wasDeclared({ git }: Clone, path: string): Promise<boolean> {
   const search = ["config", "--blob", ":.gitmodules", "--fixed-value", "--get-regexp", "\\.path$", path];
-  return (await git.ask(search)) !== undefined;
+  return git.succeeds(search);
 }
 
 /**
@@ -161,7 +161,7 @@ async function adoptCommits(clone: Clone, base: string, excluded: (change: Chang
   if (!head || head === base) return undefined;
 
   const both = clone.gitWith({ GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(theirs, "objects")) });
-  if ((await both.ask(["merge-base", "--is-ancestor", base, head])) === undefined) return undefined;
+  if (!(await both.succeeds(["merge-base", "--is-ancestor", base, head]))) return undefined;
   const commits = await both.run(["rev-list", `${base}..${head}`]);
   const diffEach = ["diff-tree", "--stdin", "--root", "-m", "-r", "--raw", "-z", "--no-commit-id", "--no-renames"];
   const changes = parseRaw(await both.bytes(diffEach, `${commits}\n`));
@@ -172,8 +172,7 @@ async function adoptCommits(clone: Clone, base: string, excluded: (change: Chang
   }
 
   const fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"];
-  if ((await clone.git.ask(["-c", "protocol.file.allow=always", ...fetch, theirs, "HEAD"])) === undefined)
-    return undefined;
+  if (!(await clone.git.succeeds(["-c", "protocol.file.allow=always", ...fetch, theirs, "HEAD"]))) return undefined;
   await clone.git.run(["read-tree", "--reset", "-i", head]);
   return { head, paths };
 }
@@ -194,7 +193,7 @@ async function stageAll({ git, settings }: Clone, filtered: Map<string, string>)
   // Unless a filter is required, git stores a file unfiltered when the filter fails.
   const required = settings.filters.flatMap((name) => ["-c", `filter.${name}.required=true`]);
   const add = ["add", "--all", "--sparse"];
-  if ((await git.ask([...required, ...add])) !== undefined) return [];
+  if (await git.succeeds([...required, ...add])) return [];
 
   /** One refused path fails a whole `git add`, so the list is halved until that path stands alone. */
   async function stageEach(paths: Buffer[]): Promise<string[]> {

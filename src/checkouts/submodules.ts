@@ -4,6 +4,7 @@ import picomatch from "picomatch";
 import { UsageError } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
 import type { Git } from "../platform/git.ts";
+import { indexEntries } from "../platform/git.ts";
 import type { Env } from "../platform/paths.ts";
 import { type Repository, requireRepository, resolveCommit } from "../platform/repository.ts";
 
@@ -12,9 +13,8 @@ export const GITLINK = "160000";
 
 /** The commit of each submodule in the index of the working tree `dir`, by path. */
 export async function listSubmodules(git: Git, dir: string): Promise<Map<string, string>> {
-  const entries = existsSync(join(dir, ".gitmodules")) ? await git.list(["ls-files", "--stage", "-t", "-z"]) : [];
-  const links = entries.filter((entry) => entry.startsWith(`H ${GITLINK} `));
-  return new Map(links.map((entry) => [entry.slice(entry.indexOf("\t") + 1), entry.split(" ")[2] ?? ""]));
+  const entries = existsSync(join(dir, ".gitmodules")) ? await indexEntries(git) : [];
+  return new Map(entries.filter(({ tag, mode }) => tag === "H" && mode === GITLINK).map(({ path, id }) => [path, id]));
 }
 
 /** The user's own checkout of a submodule, which must have `commit`. Undefined if they have not checked it out. */

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, readlinkSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { indexEntries } from "../platform/git.ts";
 import { isInside, linkTarget } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { LAUNCHER_FOLDERS } from "../toolchains/file-kinds.ts";
@@ -47,11 +48,10 @@ export function relink(link: string, target: string): void {
 
 /** The committed links that name a committed path of the user's tree by its absolute path, with that path. */
 export async function committedAbsoluteLinks({ root, git }: Repository): Promise<[link: string, target: string][]> {
-  const entries = await git.list(["ls-files", "--stage", "-z"]);
-  const paths = entries.map((entry) => entry.slice(entry.indexOf("\t") + 1));
-  return paths.flatMap((path, index): [string, string][] => {
-    const target = entries[index]?.startsWith(SYMLINK) ? linkTarget(join(root, path)) : undefined;
+  const entries = await indexEntries(git);
+  return entries.flatMap(({ mode, path }): [string, string][] => {
+    const target = mode === SYMLINK ? linkTarget(join(root, path)) : undefined;
     if (!target || !isAbsolute(target) || !isInside(root, target)) return [];
-    return paths.some((other) => isInside(target, join(root, other))) ? [[path, target]] : [];
+    return entries.some((other) => isInside(target, join(root, other.path))) ? [[path, target]] : [];
   });
 }

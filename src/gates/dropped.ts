@@ -1,7 +1,7 @@
 import type { Candidate } from "../core/judge.ts";
 import { oneLine } from "../core/text.ts";
 import { unmeasured } from "../core/verdict.ts";
-import { changedPaths, rebase } from "../platform/commits.ts";
+import { rebase } from "../platform/commits.ts";
 import { resolveCommit } from "../platform/repository.ts";
 import type { CreateGate } from "./gate.ts";
 
@@ -9,7 +9,7 @@ import type { CreateGate } from "./gate.ts";
 export const droppedGate: CreateGate = (_, { repository }) => {
   async function holds(commit: string, change: Pick<Candidate, "base" | "commit">): Promise<boolean> {
     const applied = await rebase(repository, change, commit, "A dropped keep");
-    return applied !== undefined && (await changedPaths(repository, commit, applied)).length === 0;
+    return applied !== undefined && repository.git.agree(commit, applied);
   }
 
   return {

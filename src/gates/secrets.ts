@@ -30,11 +30,8 @@ export async function addedSecret(
     const at = contents.indexOf(value);
     if (at < 0) continue;
     // On stdin, since other users can see a command's arguments.
-    const held = await git.ask(
-      ["grep", "--quiet", "--fixed-strings", "--no-textconv", "-f", "-", base, "--", ":/"],
-      value,
-    );
-    if (held === undefined) return `it adds the value of ${name} to ${placeOf(contents, at)}`;
+    const search = ["grep", "--quiet", "--fixed-strings", "--no-textconv", "-f", "-", base, "--", ":/"];
+    if (!(await git.succeeds(search, value))) return `it adds the value of ${name} to ${placeOf(contents, at)}`;
   }
   return undefined;
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PawlError } from "../core/errors.ts";
-import { type Git, gitAt, requireRecentGit } from "./git.ts";
+import { type Git, gitAt, indexEntries, requireRecentGit } from "./git.ts";
 import { type Env, withTempDir } from "./paths.ts";
 import type { Repository } from "./repository.ts";
 
@@ -18,13 +18,14 @@ export async function commitTree(git: Git, tree: string, parents: string[], mess
 }
 
 /** The tree that merging two commits gives; undefined if they conflict. No working tree is touched. */
-export function mergedTree({ git }: Repository, ours: string, theirs: string): Promise<string | undefined> {
+function mergedTree(git: Git, ours: string, theirs: string): Promise<string | undefined> {
   return git.ask(["merge-tree", "--write-tree", "--no-messages", ours, theirs]);
 }
 
 /** Whether merging `commit` into `into` would change nothing, which is also true after a squash. */
-export async function isMerged(repository: Repository, commit: string, into: string): Promise<boolean> {
-  return (await mergedTree(repository, into, commit)) === (await repository.git.run(["rev-parse", `${into}^{tree}`]));
+export async function isMerged({ git }: Pick<Repository, "git">, commit: string, into: string): Promise<boolean> {
+  const merged = await mergedTree(git, into, commit);
+  return merged !== undefined && merged === (await git.idOf(`${into}^{tree}`));
 }
 
 /** The change from `base` to `commit`, as one commit on top of `onto`; undefined if they conflict. */
@@ -38,7 +39,7 @@ export async function rebase(
   const commitOn = (tree: string, parent: string) =>
     repository.git.run([...identity, "commit-tree", tree, "-p", parent], message);
   // `onto` need not descend from `base`. A stand-in that does makes `base` the merge base.
-  const tree = await mergedTree(repository, await commitOn(`${onto}^{tree}`, change.base), change.commit);
+  const tree = await mergedTree(repository.git, await commitOn(`${onto}^{tree}`, change.base), change.commit);
   return tree && commitOn(tree, onto);
 }
 
@@ -83,11 +84,10 @@ export async function withFiles(
   return withTempDir("index", async (dir) => {
     const git = repository.git.with({ GIT_INDEX_FILE: join(dir, "index") });
     await git.run([...UNSPLIT, "read-tree", commit]);
-    const listed = await git.list(["ls-files", "--stage", "-z"]);
-    const old = new Map(listed.map((entry) => [entry.slice(entry.indexOf("\t") + 1), entry.split(" ")]));
+    const old = new Map((await indexEntries(git)).map((entry) => [entry.path, entry]));
     let entries = "";
     for (const [path, content] of files) {
-      const [mode, id] = old.get(path) ?? [];
+      const { mode, id } = old.get(path) ?? {};
       if (typeof content === "string") {
         const blob = await git.run(["hash-object", "-w", "--stdin"], content);
         entries += `${mode === "100755" ? mode : "100644"} ${blob}\t${path}\0`;

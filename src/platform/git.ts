@@ -12,8 +12,13 @@ export interface Git {
   bytes(args: string[], input?: string | Buffer): Promise<Buffer>;
   /** The same, but undefined if it fails: for commands that answer with their exit code. */
   ask(args: string[], input?: string): Promise<string | undefined>;
+  succeeds(args: string[], input?: string): Promise<boolean>;
   /** The fields printed by a command that was given `-z`. */
   list(args: string[]): Promise<string[]>;
+  /** The id of a revision that must exist, such as `HEAD` or `main^{tree}`. */
+  idOf(revision: string): Promise<string>;
+  /** Whether two commits have the same files, at all paths or at these. */
+  agree(a: string, b: string, ...paths: string[]): Promise<boolean>;
   /** The same git, with these variables too. */
   with(variables: Env): Git;
 }
@@ -73,9 +78,13 @@ export function gitAt(cwd: string, env: Env, overrides: Env = {}): Git {
 
   const decode = (stdout: Buffer) => stdout.toString().replace(/\n$/, "");
   const run: Git["run"] = (args, input) => bytes(args, input).then(decode);
+  const succeeds: Git["succeeds"] = async (args, input) => (await execute(args, input)).ok;
   return {
     run,
     bytes,
+    succeeds,
+    idOf: (revision) => run(["rev-parse", revision]),
+    agree: (a, b, ...paths) => succeeds(["diff-tree", "--quiet", "-r", a, b, "--", ...paths]),
     ask: (args, input) => execute(args, input).then(({ ok, stdout }) => (ok ? decode(stdout) : undefined)),
     list: async (args) => (await run(args)).split("\0").filter(Boolean),
     with: (variables) => gitAt(cwd, env, { ...overrides, ...variables }),
@@ -98,11 +107,19 @@ export async function requireRecentGit(env: Env): Promise<void> {
   }
 }
 
-/** The untracked paths that `options` of `git ls-files` ignore. A folder stands for all in it. */
-export async function ignoredPaths(git: Git, options: string[]): Promise<string[]> {
-  const listed = await git.list(["ls-files", "-z", "--others", "--ignored", "--directory", ...options]);
+/** The untracked paths: all, or those that `options` of `git ls-files` choose. A folder stands for all in it. */
+export async function untrackedPaths(git: Git, ...options: string[]): Promise<string[]> {
+  const listed = await git.list(["ls-files", "-z", "--others", "--directory", ...options]);
   // Git also lists a folder in which everything is ignored, just ahead of what is in it.
   return listed
     .filter((path, index) => !(path.endsWith("/") && listed[index + 1]?.startsWith(path)))
     .map((path) => path.replace(/\/$/, ""));
+}
+
+/** What the index holds. The `tag` is "H", or "S" for a file outside a sparse checkout. */
+export async function indexEntries(git: Git, ...pathspecs: string[]) {
+  return (await git.list(["ls-files", "-z", "-t", "--stage", "--", ...pathspecs])).map((entry) => {
+    const [tag, mode, id = ""] = entry.split(" ");
+    return { tag, mode, id, path: entry.slice(entry.indexOf("\t") + 1) };
+  });
 }

@@ -54,6 +54,6 @@ export function readCommitted(repository: Repository, commit: string, path: stri
   return repository.git.ask(["cat-file", "blob", `${commit}:${path}`]);
 }
 
-export async function isAncestor(repository: Repository, ancestor: string, commit: string): Promise<boolean> {
-  return (await repository.git.ask(["merge-base", "--is-ancestor", ancestor, commit])) !== undefined;
+export function isAncestor(repository: Repository, ancestor: string, commit: string): Promise<boolean> {
+  return repository.git.succeeds(["merge-base", "--is-ancestor", ancestor, commit]);
 }

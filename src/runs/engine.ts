@@ -78,7 +78,7 @@ export async function runJob(given: RunOptions): Promise<Summary> {
   const { job, repository, store, env, onLine } = options;
   store.verify();
   await archiveIfOrphaned(store, job, repository, env, onLine);
-  const journal = await Journal.open(store, freshRecord(options, await repository.git.run(["rev-parse", "HEAD"])));
+  const journal = await Journal.open(store, freshRecord(options, await repository.git.idOf("HEAD")));
   const log = new RunLog(journal, onLine);
   const builds = given.builds ?? new Builds(journal.dir);
   const controller = stopController(options.signal, options.limits);
@@ -170,7 +170,7 @@ async function openRun(options: RunOptions, journal: Journal, log: RunLog, contr
   const source = await confine(files, job.criteria, workspace, { required: openRunner === localRunner });
   const agents = await AgentPool.check(options.agents, { ...workspace, env }, store.lastNumber(job.name), log);
   const branch = new Branch(repository, journal, log);
-  const head = await repository.git.run(["rev-parse", "HEAD"]);
+  const head = await repository.git.idOf("HEAD");
   await branch.open(head, { mayRestart: !options.onlyMeasure });
   const history = new HistoryFiles(journal, repository.git, parallel > 1, await job.otherAttempts?.(store));
   const reflectors = { workspace, agents: agents.members, agentEnv: env, report: log };

@@ -63,8 +63,7 @@ export async function mend(
 
   const { warnings, ...taken } = await runner.snapshot({ ...begun, ...outcome, phase: "worked" });
   for (const warning of warnings) log.warn(warning);
-  const isSame = (await repository.git.ask(["diff-tree", "--quiet", "-r", commit, taken.commit])) !== undefined;
-  if (isSame || taken.changed.length === 0) return attempt;
+  if (taken.changed.length === 0 || (await repository.git.agree(commit, taken.commit))) return attempt;
   const listed = await listSeries(repository, base, taken.commit);
   const series = await foldRepairs(repository, listed, targetsAmong(listed, attempt, verdict));
   const tip = series.at(-1)?.commit ?? taken.commit;

@@ -170,7 +170,5 @@ async function repeatsBenchmark({ repository, base, path, after }: FileChange): 
   if (declared.length === 0) return false;
   const beside = `:(glob)${posix.join(posix.dirname(path), "*_test.go")}`;
   const patterns = declared.flatMap((line) => ["-e", line]);
-  return (
-    (await repository.git.ask(["grep", "--quiet", "--fixed-strings", ...patterns, base, "--", beside])) !== undefined
-  );
+  return repository.git.succeeds(["grep", "--quiet", "--fixed-strings", ...patterns, base, "--", beside]);
 }

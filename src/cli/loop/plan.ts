@@ -53,7 +53,7 @@ async function plan(given: string | undefined, flags: Flags): Promise<void> {
   const request = {
     ...{ task, agents, repository, workspace, report, steps, limits: flags },
     criteria: { ...job.criteria, sandbox: flags.sandbox },
-    base: await repository.git.run(["rev-parse", "HEAD"]),
+    base: await repository.git.idOf("HEAD"),
     runDir: await withRunStore(async (store) => store.dirOf(name), workspace),
     timeoutMs: flags.checkTimeout ?? DEFAULT_CHECK_TIMEOUT,
   };

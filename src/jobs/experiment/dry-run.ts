@@ -31,7 +31,7 @@ interface DryRunContext extends Shared {
 /** Throws `RunStopped` where a run would stop. */
 export async function dryRun(experiment: Experiment, context: DryRunContext): Promise<string[]> {
   const { repository, workspace, report, signal } = context;
-  const commit = await repository.git.run(["rev-parse", context.from]);
+  const commit = await repository.git.idOf(context.from);
   const criteria = { ...criteriaOf(experiment, repository), sandbox: context.sandbox };
   return withTemporaryCheckouts(
     repository,

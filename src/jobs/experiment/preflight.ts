@@ -105,7 +105,7 @@ async function fileProblems(
     if (onDisk === undefined) {
       const text = `runs ${paths[0]}, which does not exist. Write and commit it; paths start at the repository's root.`;
       if (role === "program" && !mayBeMade) problems.push({ metric, fatal: true, text });
-    } else if ((await git.ask(["check-ignore", "--quiet", "--", onDisk])) === undefined) {
+    } else if (!(await git.succeeds(["check-ignore", "--quiet", "--", onDisk]))) {
       const text = `names ${onDisk}, which is ${notCommitted(onDisk, from)}`;
       problems.push({ metric, fatal: role !== "word" && !mayBeMade, text });
     } else if (!mayBeMade) {

@@ -31,7 +31,7 @@ async function fingerprintOf(
   goal: () => string,
   { base, commit, tree }: Candidate & { tree?: string },
 ): Promise<string> {
-  const treeOf = (revision: string) => git.run(["rev-parse", `${revision}^{tree}`]);
+  const treeOf = (revision: string) => git.idOf(`${revision}^{tree}`);
   const baseTree = baseTrees.get(base) ?? (await treeOf(base));
   baseTrees.set(base, baseTree);
   const trees = `${baseTree}\n${tree ?? (await treeOf(commit))}`;

@@ -17,8 +17,7 @@ export async function commitsOnBranch(repository: Repository, start: string, { h
     else if (!UNDOES.test(await messageOf(repository, each.commit))) left.push({ ...each, lines: 0 });
   }
   const { tip, applied } = await new Replayer(repository).replay(left, start);
-  const isWhole = applied.size === left.length && (await repository.git.ask(["diff-tree", "--quiet", "-r", tip, head]));
-  return isWhole === "" ? left : all;
+  return applied.size === left.length && (await repository.git.agree(tip, head)) ? left : all;
 }
 
 const UNDOES = /^(Pawl-Drop: |This reverts commit )/m;
@@ -61,7 +60,7 @@ export async function arrange(repository: Repository, start: string, commits: Ra
     ordered.push(...best);
   }
   const [asMade, reordered] = [await replayer.replay(chosen, start), await replayer.replay(ordered, start)];
-  const isSame = (await repository.git.ask(["diff-tree", "--quiet", "-r", asMade.tip, reordered.tip])) !== undefined;
+  const isSame = await repository.git.agree(asMade.tip, reordered.tip);
   return isSame && reordered.conflicting.length === 0 ? reordered.tip : asMade.tip;
 }
 

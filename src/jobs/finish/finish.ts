@@ -9,7 +9,7 @@ import type { Candidate, Contribution, SeriesCommit } from "../../core/judge.ts"
 import type { Reporter } from "../../core/reporter.ts";
 import { count } from "../../core/text.ts";
 import type { KeptVerdict, Verdict } from "../../core/verdict.ts";
-import { changedPaths, checkedOutIn, withFiles } from "../../platform/commits.ts";
+import { changedPaths, requireNotCheckedOut, withFiles } from "../../platform/commits.ts";
 import { type Repository, readCommitted, resolveCommit } from "../../platform/repository.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import type { Evaluator } from "../../runs/evaluator.ts";
@@ -72,7 +72,7 @@ export async function finishRun(request: FinishRequest): Promise<PullRequest> {
     if (!run) throw new UsageError(`${job.name} has no attempts yet.`);
     const view = await viewBranch(repository.git, run, store.finished(job.name));
     const commits = await commitsOnBranch(repository, run.start, view);
-    if ((await changedPaths(repository, run.start, view.head)).length === 0)
+    if (await repository.git.agree(run.start, view.head))
       throw new UsageError(`${run.branch} has no change, so there is nothing to finish.`);
     const branch = pullRequestBranchOf(job.name);
     const previous = await ownTip(repository, branch, run.pullRequest);
@@ -110,8 +110,7 @@ export async function finishRun(request: FinishRequest): Promise<PullRequest> {
 /** The branch's tip, which must be one that `finish` wrote. */
 async function ownTip(repository: Repository, branch: string, written: RunRecord["pullRequest"]) {
   const tip = await resolveCommit(repository, `refs/heads/${branch}`);
-  const worktree = await checkedOutIn(repository, `refs/heads/${branch}`);
-  if (worktree) throw new PawlError(`${branch} is checked out in ${worktree}. Switch to another branch there.`);
+  await requireNotCheckedOut(repository, branch);
   if (!tip || tip === written?.commit || tip === written?.previous) return tip;
   throw new PawlError(`${branch} has commits that Pawl did not write. Rename or delete it, and finish again.`);
 }

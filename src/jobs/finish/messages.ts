@@ -10,7 +10,7 @@ export async function withTidyMessages(repository: Repository, start: string, ti
   const { git } = repository;
   let parent = start;
   for (const { commit } of await listSeries(repository, start, tip)) {
-    if ((await git.ask(["diff-tree", "--quiet", "-r", parent, commit])) !== undefined) continue;
+    if (await git.agree(parent, commit)) continue;
     const message = tidyMessage(await messageOf(repository, commit));
     parent = await commitTree(git, commit, [parent], message);
   }

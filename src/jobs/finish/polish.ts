@@ -33,7 +33,7 @@ export interface PolishRequest extends Omit<AssistRequest, "role" | "criteria"> 
 export async function polish(request: PolishRequest): Promise<Polished | undefined> {
   const { repository, base, tip, name, report } = request;
   const file = join(request.runDir, "finish.json");
-  const given = `${base} ${await repository.git.run(["rev-parse", `${tip}^{tree}`])}`;
+  const given = `${base} ${await repository.git.idOf(`${tip}^{tree}`)}`;
   const earlier = readJsonIfValid(file, polishedSchema);
   if (earlier?.given === given && (await resolveCommit(repository, earlier.tip))) return earlier;
 

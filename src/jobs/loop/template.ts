@@ -51,7 +51,7 @@ export function resultsFolderIn({ root, git }: Repository): Job["resultsFolder"]
   return {
     dir: root,
     async update(incumbent, report) {
-      if ((await git.ask(["merge", "--quiet", "--ff-only", incumbent])) !== undefined) return;
+      if (await git.succeeds(["merge", "--quiet", "--ff-only", incumbent])) return;
       report.warn(
         `${root} has changes of your own, so its files stay as they are. To catch up there: git merge ${incumbent.slice(0, 12)}`,
       );

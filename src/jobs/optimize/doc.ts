@@ -9,7 +9,7 @@ import { RunStopped } from "../../core/stop.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { readText } from "../../platform/text-file.ts";
-import { startingPoint } from "../../runs/git/branch.ts";
+import { startingCommit } from "../../runs/git/branch.ts";
 import { branchOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
 import { detectProject, inFolder } from "../../toolchains/detect.ts";
@@ -89,8 +89,7 @@ export function keepsDoc(
 
 export async function writeDoc(request: Request, setting: Setting): Promise<void> {
   const { repository, store, file, shownPath, flags, report } = setting;
-  const record = store.run(flags.name);
-  const base = await repository.git.run(["rev-parse", await startingPoint(repository, flags.name, record)]);
+  const base = await startingCommit(repository, store, flags.name);
   const agents = await findAgents(setting);
   const benchmark = request.command
     ? { command: request.command, commit: base }
@@ -129,7 +128,7 @@ export async function addGenerator(setting: Setting): Promise<void> {
     return sameOutput.every((command) => command === benchmark) ? report.warn(unchecked(edited)) : undefined;
 
   const { ready } = await findAgents(setting);
-  const base = await repository.git.run(["rev-parse", await startingPoint(repository, name, store.run(name))]);
+  const base = await startingCommit(repository, store, name);
   const found = await findGenerator({
     ...{ ...setting, name, benchmark, goal: brief, criteria, base, runDir: store.dirOf(name), limits: flags },
     agents: assistantsOf(ready ? [ready] : [], flags.assistCommand),

@@ -7,7 +7,7 @@ import { describeFixedSeed, type FixedSeed, fixedSeeds } from "../../gates/seeds
 import { withFiles } from "../../platform/commits.ts";
 import { globMatcher } from "../../platform/globs.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
-import { startingPoint } from "../../runs/git/branch.ts";
+import { startingCommit } from "../../runs/git/branch.ts";
 import { BENCHMARK_TRAILER } from "../../runs/git/trailers.ts";
 import { branchOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
@@ -97,7 +97,7 @@ export async function offerPawlSeed(
   agrees: (question: string) => Promise<boolean>,
 ): Promise<void> {
   const { name, metrics } = experiment;
-  const base = await repository.git.run(["rev-parse", await startingPoint(repository, name, store.run(name))]);
+  const base = await startingCommit(repository, store, name);
   const all = await fixedSeeds(criteriaOf(experiment, repository), repository, base);
   // Seeds that differ are meant to.
   const seeds = all.filter(({ number }) => number === all[0]?.number);

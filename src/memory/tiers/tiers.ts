@@ -39,7 +39,7 @@ interface Content {
 
 export type Tier = (typeof TIERS)[number] & Content;
 
-export const LOCAL_FILES = ["PAWL.local.md", "CLAUDE.local.md", "ACECLAW.local.md"] as const;
+const LOCAL_FILES = ["PAWL.local.md", "CLAUDE.local.md", "ACECLAW.local.md"] as const;
 export const WORKSPACE_FILES = [
   "PAWL.md",
   "AGENTS.md",
@@ -170,7 +170,7 @@ export async function addLocalInstruction(workspace: Workspace, text: string): P
   const file = basename(path);
   const { absence } = firstOf([path], root) ?? {};
   if (absence) throw new UsageError(absence);
-  if (repository && (await repository.git.ask(["check-ignore", "--quiet", "--no-index", "--", file])) === undefined) {
+  if (repository && !(await repository.git.succeeds(["check-ignore", "--quiet", "--no-index", "--", file]))) {
     appendLine(join(repository.commonDir, "info", "exclude"), `/${file}`);
   }
   appendLine(path, `- ${line}`);
@@ -180,8 +180,7 @@ export async function addLocalInstruction(workspace: Workspace, text: string): P
 /** A warning, if git would commit the local tier's file at `path`. */
 export async function warningIfCommittable({ root, repository }: Workspace, path: string): Promise<string | undefined> {
   const file = relative(root, path);
-  if (!repository || (await repository.git.ask(["check-ignore", "--quiet", "--", file])) !== undefined)
-    return undefined;
+  if (!repository || (await repository.git.succeeds(["check-ignore", "--quiet", "--", file]))) return undefined;
   const tracked = await repository.git.ask(["ls-files", "--", file]);
   const untrack = tracked ? `, and run: git rm --cached ${shellQuote(file)}` : ".";
   return `${file} is for you alone, but git would commit it. Add it to .git/info/exclude${untrack}`;

@@ -8,6 +8,7 @@ import { serialQueue } from "../../platform/serial-queue.ts";
 import type { Journal } from "../record/journal.ts";
 import { branchOf, pullRequestBranchOf, type RunRecord, refOf } from "../record/records.ts";
 import type { RunLog } from "../record/run-log.ts";
+import type { RunStore } from "../record/run-store.ts";
 import { recordOverrules } from "./overrules.ts";
 import { benchmarkCommandOf } from "./trailers.ts";
 
@@ -17,6 +18,10 @@ export async function startingPoint(repository: Repository, name: string, record
   const unmoved = tip === record?.start && tip === record?.incumbent;
   const empty = tip && unmoved && !(await benchmarkCommandOf(repository, tip));
   return !tip || empty || (await isRunMerged(repository, record, tip, "HEAD")) ? "HEAD" : branchOf(name);
+}
+
+export async function startingCommit(repository: Repository, store: RunStore, name: string): Promise<string> {
+  return repository.git.idOf(await startingPoint(repository, name, store.run(name)));
 }
 
 /** Merging the pull request that was made of `tip` counts too, as it was written or as the user has changed it since. */

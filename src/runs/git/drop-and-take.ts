@@ -49,12 +49,12 @@ export async function overrule(
     // Not every attempt has met the gate: one that conflicted has not, nor one from an earlier release.
     const leak = request.verb === "take" && (await addedSecret(git, secrets, { base: view.head, commit }));
     if (leak) throw new UsageError(`${numberOf(request)} of ${name} ${holdsSecret(leak)}.`);
-    if ((await git.ask(["update-ref", "-m", `pawl ${request.verb}`, ref, commit, tip])) !== undefined) break;
-    // Unless the run has kept something meanwhile, git has a reason of its own to give.
-    if ((await resolveCommit(repository, ref)) === tip) {
-      await git.run(["update-ref", "-m", `pawl ${request.verb}`, ref, commit, tip]);
-      break;
-    }
+    const move = ["update-ref", "-m", `pawl ${request.verb}`, ref, commit, tip];
+    if (await git.succeeds(move)) break;
+    if ((await resolveCommit(repository, ref)) !== tip) continue;
+    // The run has kept nothing meanwhile, so git has a reason of its own to give.
+    await git.run(move);
+    break;
   }
   await recordOverrules(git, store, name);
 }

@@ -1,7 +1,9 @@
 // Reads the user's drops and takes off a run's branch. The record follows from the branch, so a run under way needs no
 // message.
+
 import type { DroppedChange } from "../../core/judge.ts";
 import type { JudgedCommit } from "../../core/verdict.ts";
+import { isMerged } from "../../platform/commits.ts";
 import type { Git } from "../../platform/git.ts";
 import type { Journal } from "../record/journal.ts";
 import type { FinishedAttempt, RunRecord } from "../record/records.ts";
@@ -62,7 +64,9 @@ export async function viewBranch(git: Git, run: RunRecord, attempts: FinishedAtt
       commits.some(({ message }) => `${message}\n`.includes(trailer));
     if (!present && attempt.dropped === undefined) {
       // Once one keep is found in a squash, those that it built on are there too, though it may have rewritten them.
-      squashed ||= await hasChange(git, head, attempt.commit);
+      squashed ||= await isMerged({ git }, attempt.commit, head);
+      // Nothing can be said of a commit that the repository has lost.
+      squashed ||= !(await git.succeeds(["cat-file", "-e", attempt.commit]));
       present = squashed;
     }
     const reason = drop && (places.get(drop.id) ?? 0) > (place ?? -1) ? drop.reason : undefined;
@@ -168,13 +172,6 @@ function withParts(attempt: FinishedAttempt, parts: PartOverrule[]): FinishedAtt
     };
   });
   return commits ? { ...attempt, verdict: { ...attempt.verdict, commits } } : attempt;
-}
-
-/** Also true for a commit that the repository has lost, of which nothing can be said. */
-async function hasChange(git: Git, head: string, commit: string): Promise<boolean> {
-  const merged = await git.ask(["merge-tree", "--write-tree", "--no-messages", head, commit]);
-  if (merged === undefined) return (await git.ask(["cat-file", "-e", commit])) === undefined;
-  return merged === (await git.ask(["rev-parse", `${head}^{tree}`]));
 }
 
 function taken(attempt: FinishedAttempt, take: NonNullable<Overrules["take"]>): FinishedAttempt {

@@ -74,14 +74,14 @@ function mergeIn(repository: Repository): Merge {
     const key = `${change.base} ${change.commit} ${onto}`;
     if (!known.has(key)) {
       const merged = await rebase(repository, change, onto, "Part of a stack");
-      known.set(key, merged && (await changedPaths(repository, onto, merged)).length > 0 ? merged : undefined);
+      known.set(key, merged && !(await repository.git.agree(onto, merged)) ? merged : undefined);
     }
     return known.get(key);
   };
 }
 
 /** As if an agent had just ended a turn that took no time and cost nothing. */
-export function asAttempt({ members, commit }: Stack, place: Pick<WorkedAttempt, "n" | "base" | "parent">) {
+function asAttempt({ members, commit }: Stack, place: Pick<WorkedAttempt, "n" | "base" | "parent">) {
   const summaries = members.map(({ n, summary }) => summary || `attempt ${n}`);
   const numbers = members.map(({ n }) => n);
   return {

@@ -130,12 +130,11 @@ async function fold(repository: Repository, series: SeriesCommit[], from: number
   const message = await messageOf(repository, target.commit);
   const squashed = async (commit: string) =>
     (await rebase(repository, { base: target.parent, commit }, target.parent, message)) ?? commit;
-  const treeOf = (commit: string) => repository.git.run(["rev-parse", `${commit}^{tree}`]);
 
   const later = series.slice(to + 1);
   const repaired = await replayer.replay([repair], target.commit);
   let { tip } = await replayer.replay([...series.slice(from + 1, to), ...later], await squashed(repaired.tip));
-  if ((await treeOf(tip)) !== (await treeOf(last.commit)))
+  if (!(await repository.git.agree(tip, last.commit)))
     ({ tip } = await replayer.replay(later, await squashed(repair.commit)));
   return listSeries(repository, first.parent, tip);
 }

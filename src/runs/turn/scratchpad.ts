@@ -8,9 +8,7 @@ export function outsideScratchpad(scratchpad: string | undefined, paths: string[
 
 /** Puts the last attempt's notes into a fresh checkout of `base`, unless the branch has newer ones. */
 export async function restoreScratchpad(git: Git, scratchpad: string, { notes }: RunRecord, base: string) {
-  if (!notes) return;
-  const branchChangedThem =
-    (await git.ask(["diff-tree", "--quiet", "-r", notes.base, base, "--", scratchpad])) === undefined;
+  if (!notes || !(await git.agree(notes.base, base, scratchpad))) return;
   // This fails only if there are no notes on either side.
-  if (!branchChangedThem) await git.ask(["restore", `--source=${notes.commit}`, "--", scratchpad]);
+  await git.ask(["restore", `--source=${notes.commit}`, "--", scratchpad]);
 }

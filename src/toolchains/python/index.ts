@@ -77,7 +77,7 @@ export function losesDoctest(before = "", after = ""): boolean {
 /** Most projects have examples in their docstrings, and few run them. */
 async function runsDoctests({ repository, base, testCommand }: FileChange): Promise<boolean> {
   const search = ["grep", "--quiet", "-e", "--doctest-modules", base, "--", "*.ini", "*.toml", "*.cfg"];
-  return testCommand.includes("doctest") || (await repository.git.ask(search)) !== undefined;
+  return testCommand.includes("doctest") || repository.git.succeeds(search);
 }
 
 export const python: Toolchain = {
