@@ -1,9 +1,9 @@
-import { constants, existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { constants, existsSync, readdirSync, realpathSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../core/errors.ts";
 import type { Reporter } from "../core/reporter.ts";
-import { isInside, privateDir } from "../platform/paths.ts";
+import { isInside, privateDir, removeTree } from "../platform/paths.ts";
 
 export function artifactsFolder(runDir: string, commit = ""): string {
   return join(runDir, "artifacts", commit);
@@ -23,13 +23,13 @@ export class Artifacts {
       const from = join(checkout, path);
       if (!existsSync(from) || !isInside(realpathSync(checkout), realpathSync(from))) continue;
       const to = join(privateDir(artifactsFolder(this.runDir, commit)), path);
-      rmSync(to, { recursive: true, force: true });
+      removeTree(to);
       await cp(realpathSync(from), to, {
         recursive: true,
         verbatimSymlinks: true,
         mode: constants.COPYFILE_FICLONE,
       }).catch((error) => {
-        rmSync(to, { recursive: true, force: true });
+        removeTree(to);
         this.report.warn(`The artifact ${path} of ${commit.slice(0, 7)} could not be saved: ${messageOf(error)}`);
       });
     }
@@ -38,6 +38,6 @@ export class Artifacts {
   keepOnly(commits: string[]): void {
     const folder = artifactsFolder(this.runDir);
     for (const commit of existsSync(folder) ? readdirSync(folder) : [])
-      if (!commits.includes(commit)) rmSync(join(folder, commit), { recursive: true, force: true });
+      if (!commits.includes(commit)) removeTree(join(folder, commit));
   }
 }

@@ -1,10 +1,10 @@
 // Each commit is built once, from clean. What the build changed in its checkout is stored, and other checkouts get a copy.
+
 import { randomUUID } from "node:crypto";
-import { createReadStream, existsSync, readdirSync, readlinkSync, rmSync, statfsSync } from "node:fs";
+import { createReadStream, existsSync, readdirSync, readlinkSync, statfsSync } from "node:fs";
 import { join } from "node:path";
 import type { CommandFailure } from "../core/verdict.ts";
-import { isInside, namesIn, privateDir } from "../platform/paths.ts";
-import { removeFolder } from "../sandbox/caches.ts";
+import { isInside, namesIn, privateDir, removeFolder, removeTree } from "../platform/paths.ts";
 import { followLinks } from "../sandbox/places.ts";
 import { isBytecode } from "../toolchains/file-kinds.ts";
 import type { TestRun } from "../toolchains/formats/results.ts";
@@ -75,7 +75,7 @@ export class Builds {
     const total = () => this.stored.reduce((sum, each) => sum + each.bytes, 0);
     const isFull = () => this.stored.length > MOST_BUILDS || total() > SHARE_OF_FREE_SPACE * bavail * bsize;
     while (this.stored.length > FEWEST_BUILDS && isFull()) {
-      for (const oldest of this.stored.splice(-1)) rmSync(oldest.dir, { recursive: true, force: true });
+      for (const oldest of this.stored.splice(-1)) removeTree(oldest.dir);
     }
   }
 
@@ -89,7 +89,7 @@ export class Builds {
       const foreign = mounted ? [] : build.places.filter((place) => place !== followLinks(checkout));
       if (await holdsAny(build, foreign)) continue;
       this.stored = [build, ...this.stored.filter((other) => other !== build)];
-      for (const path of build.removed) rmSync(join(checkout, path), { recursive: true, force: true });
+      for (const path of build.removed) removeTree(join(checkout, path));
       // Build tools must find the output newer than the sources, and its files in the order in which they were made.
       const times = [...new Set(build.written.map(([, { mtimeMs }]) => mtimeMs))].sort((a, b) => a - b);
       const now = Date.now() + 1;

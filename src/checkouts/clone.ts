@@ -10,12 +10,11 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
-import { rm } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { type Git, gitAt } from "../platform/git.ts";
-import { type Env, isInside, namesIn, unlockFolders } from "../platform/paths.ts";
+import { type Env, isInside, namesIn, removeFolder, removeTree, unlockFolders } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
-import { writeAtomically } from "../platform/text-file.ts";
+import { textOrEmpty, writeAtomically, writeWithFolders } from "../platform/text-file.ts";
 import { AdditionWatch } from "./additions.ts";
 import { formatConfig, type GitSettings, readGitSettings } from "./git-settings.ts";
 import { fetchLfsObjects } from "./lfs.ts";
@@ -88,8 +87,7 @@ export class Clone {
   /** Hides these paths from git, on top of what the user's own `info/exclude` hides. Resets leave them alone. */
   hide(paths: string[]): void {
     this.hidden = paths;
-    const own = join(this.repository.commonDir, "info", "exclude");
-    const lines = [existsSync(own) ? readFileSync(own, "utf8") : "", ...paths.map(patternFor)];
+    const lines = [textOrEmpty(join(this.repository.commonDir, "info", "exclude")), ...paths.map(patternFor)];
     const excludes = `${lines.join("\n")}\n`;
     if (excludes !== this.excludes) writeFileSync(join(this.gitDir, "info", "exclude"), excludes);
     this.excludes = excludes;
@@ -118,18 +116,17 @@ export class Clone {
     };
     // Pawl's git never looks into the guests' `.git`, so that can go meanwhile.
     const theirs = join(this.dir, ".git");
-    const removeTheirs = () => rm(theirs, { recursive: true, force: true });
-    const steps = await Promise.allSettled([this.checkOut(commit, { ...options, isClean }), removeTheirs()]);
+    const steps = await Promise.allSettled([this.checkOut(commit, { ...options, isClean }), removeFolder(theirs)]);
     if (steps.some(({ status }) => status === "rejected")) {
       unlockFolders(this.dir);
-      await removeTheirs();
+      await removeFolder(theirs);
       await rewriteAll();
     }
 
     // Git rewrites only the files whose blobs differ, though new attributes or settings change the bytes of others.
     const { fetched, conversion } = await this.readConversion(commit);
     const record = join(this.stateDir, "conversion");
-    const changed = !existsSync(record) || readFileSync(record, "utf8") !== conversion;
+    const changed = textOrEmpty(record) !== conversion;
     if ((await this.removeOldSubmodules()) || fetched || (changed && !fresh)) await rewriteAll();
     if (changed) writeFileSync(record, conversion);
 
@@ -204,7 +201,7 @@ export class Clone {
       if (!repository) {
         // Git cleans nothing in the folder of a submodule.
         const dir = join(this.dir, path);
-        for (const name of readdirSync(dir)) rmSync(join(dir, name), { recursive: true, force: true });
+        for (const name of readdirSync(dir)) removeTree(join(dir, name));
         continue;
       }
       const clone = known?.clone ?? (await Clone.open(repository, join(this.dir, path), this.stateOf(path), this.env));
@@ -276,10 +273,7 @@ export class Clone {
       "objects/info/alternates": `${join(commonDir, "objects")}\n`,
       "info/exclude": "",
     };
-    for (const [path, text] of Object.entries(files)) {
-      mkdirSync(dirname(join(this.gitDir, path)), { recursive: true });
-      writeFileSync(join(this.gitDir, path), text);
-    }
+    for (const [path, text] of Object.entries(files)) writeWithFolders(join(this.gitDir, path), text);
     this.refs = refs.packed;
     this.hide([]);
   }

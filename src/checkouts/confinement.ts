@@ -1,11 +1,12 @@
 // Set-up, builds, tests, metrics and probes run an agent's code. They keep the user's network, devices, sockets and
 // caches, and lose only what would let that code change a verdict or the user's work.
-import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
+
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { z } from "zod";
 import type { Criteria } from "../core/criteria.ts";
-import { UsageError } from "../core/errors.ts";
+import { UsageError, unlessRefused } from "../core/errors.ts";
 import { loadConfig } from "../platform/config.ts";
 import { type Env, isInside, pawlHome, privateDir, userHome, which } from "../platform/paths.ts";
 import { startShell } from "../platform/process.ts";
@@ -236,13 +237,8 @@ function cacheFolders(env: Env, { hidden, allowed }: Mounts): string[] {
   const named = [join(userHome(env), ".cache"), ...(env.XDG_CACHE_HOME?.startsWith("/") ? [env.XDG_CACHE_HOME] : [])];
   return [...new Set(named.map((path) => followLinks(path)))].filter((folder) => {
     if ([...hidden, ...allowed].some((path) => isInside(path, folder))) return false;
-    if (SYSTEM_TEMPS.includes(folder)) return false;
-    try {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
-      return true;
-    } catch {
-      return false; // Then no command can make it either.
-    }
+    // If Pawl cannot make it, no command can.
+    return !SYSTEM_TEMPS.includes(folder) && unlessRefused(() => privateDir(folder));
   });
 }
 

@@ -1,9 +1,10 @@
 import { hash } from "node:crypto";
-import { lstatSync, readFileSync, rmSync } from "node:fs";
+import { lstatSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { unlessRefused } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
 import type { Git } from "../platform/git.ts";
-import { statOf } from "../platform/paths.ts";
+import { removeTree, statOf } from "../platform/paths.ts";
 import type { Clone } from "./clone.ts";
 
 /** The filter of each path that has one: by the attributes in the index or, with `onDisk`, in the working tree. */
@@ -32,7 +33,7 @@ export async function undoFilterBypasses(clone: Clone) {
   async function undo(paths: string[], reason: string): Promise<void> {
     if (paths.length === 0) return;
     for (const path of paths) undone.add(path);
-    for (const path of paths) if (!tracked.has(path)) rmSync(join(clone.dir, path), { recursive: true, force: true });
+    for (const path of paths) if (!tracked.has(path)) removeTree(join(clone.dir, path));
     const restored = paths.filter((path) => tracked.has(path)).map((path) => `${path}\0`);
     await git.run(["checkout-index", "--force", "-z", "--stdin"], restored.join(""));
     warnings.push(`Left out of the attempt, since ${reason}: ${oneLine(paths.join(", "))}`);
@@ -87,9 +88,5 @@ function exists({ dir }: Clone, path: string): boolean {
 /** Empty for all but a regular file that can be read. */
 export function contentOf({ dir }: Clone, path: string | Buffer): Buffer {
   const file = Buffer.concat([Buffer.from(`${dir}/`), Buffer.from(path)]);
-  try {
-    return lstatSync(file).isFile() ? readFileSync(file) : Buffer.of();
-  } catch {
-    return Buffer.of();
-  }
+  return unlessRefused(() => lstatSync(file).isFile() && readFileSync(file)) || Buffer.of();
 }

@@ -1,11 +1,12 @@
 import { hash } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { CheckoutConfig, GeneratorFiles } from "../core/criteria.ts";
 import { UsageError } from "../core/errors.ts";
 import { GENERATORS_FOLDER } from "../core/generator.ts";
-import { isFolder } from "../platform/paths.ts";
+import { isFolder, removeTree } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
+import { writeWithFolders } from "../platform/text-file.ts";
 import { CACHES, isBytecode, isMarkedCache } from "../toolchains/file-kinds.ts";
 
 const MOST_KILOBYTES = 256;
@@ -42,8 +43,7 @@ function readSources(folder: string): GeneratorFiles {
 
 export function writeGenerator(folder: string, files: GeneratorFiles): void {
   for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+    writeWithFolders(join(folder, path), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
   }
 }
 
@@ -53,7 +53,7 @@ export async function generatorCopies({ git }: Repository, { generators = {} }: 
   for (const [path, files] of Object.entries(generators)) {
     if (await git.ask(["ls-tree", "HEAD", "--", path])) continue;
     const create = (checkout: string) => {
-      rmSync(join(checkout, path), { recursive: true, force: true });
+      removeTree(join(checkout, path));
       writeGenerator(join(checkout, path), files);
     };
     copies.push({ path, stamp: hash("sha256", JSON.stringify(files)), create });

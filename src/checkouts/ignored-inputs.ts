@@ -1,12 +1,11 @@
 // The files that an agent needs though git does not have them: its instructions, and the task lists that it is told of.
 
-import { readFileSync } from "node:fs";
 import { basename, join, normalize } from "node:path";
 import { untrackedPaths } from "../platform/git.ts";
 import { type Env, statOf } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { Secrets } from "../platform/secrets.ts";
-import { MEGABYTE } from "../platform/text-file.ts";
+import { smallText } from "../platform/text-file.ts";
 import { isInPackages } from "../toolchains/file-kinds.ts";
 
 /** In any folder. An agent's settings and MCP servers are not among them, as they hold keys and grant permissions. */
@@ -49,7 +48,7 @@ export async function findIgnoredInputs(
   const instructions = await findInstructions(repository);
   // Instructions name task lists too, and import other files.
   const read = [...INSTRUCTION_FILES, ...instructions.filter((path) => INSTRUCTION_FILES.includes(basename(path)))];
-  const indirect = read.flatMap((path) => pathsMentioned(textOf(join(root, path)) ?? ""));
+  const indirect = read.flatMap((path) => pathsMentioned(smallText(join(root, path)) ?? ""));
   const named = (await ignoredAmong(repository, [...mentions, ...indirect])).filter(
     (path) => !isProvided(path) && !GENERATED.test(path) && !isInPackages(path),
   );
@@ -63,7 +62,7 @@ export async function findIgnoredInputs(
   const paths: string[] = [];
   const { mask } = new Secrets(env, [root]);
   for (const path of new Set([...instructions, ...named.filter(isTaskList)].slice(0, MOST_FILES))) {
-    const text = textOf(join(root, path));
+    const text = smallText(join(root, path));
     if (text === undefined || isProvided(path)) continue;
     if (mask(text) === text) paths.push(path);
     else
@@ -95,10 +94,4 @@ async function ignoredAmong({ git, root }: Repository, words: string[]): Promise
   if (wanted.length === 0) return [];
   const paths = wanted.map((path) => `:(literal)${path}`);
   return git.list(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ...paths]);
-}
-
-/** Undefined for all but a regular file of at most a megabyte. */
-function textOf(path: string): string | undefined {
-  const stat = statOf(path);
-  return stat?.isFile() && stat.size <= MEGABYTE ? readFileSync(path, "utf8") : undefined;
 }

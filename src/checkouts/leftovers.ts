@@ -1,8 +1,9 @@
-import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, rmSync, type Stats } from "node:fs";
+import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, type Stats } from "node:fs";
 import { basename, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import picomatch from "picomatch";
 import { untrackedPaths } from "../platform/git.ts";
+import { removeTree } from "../platform/paths.ts";
 import { CACHES, isBytecode, isLitter, isMarkedCache, toolchainOf } from "../toolchains/file-kinds.ts";
 import type { Clone } from "./clone.ts";
 import type { Changes, Entry } from "./copy-files.ts";
@@ -79,7 +80,7 @@ export async function removeAdditions(dir: string, top: string, listing: Listing
   await walk(dir, top, (path, stat) => {
     if (isBytecode(path)) return false;
     if (listing[path] === stampOf(stat)) return missing.delete(path);
-    if (listing[path] === undefined) rmSync(join(dir, path), { recursive: true, force: true });
+    if (listing[path] === undefined) removeTree(join(dir, path));
     return false;
   });
   return [...missing];
@@ -89,7 +90,7 @@ export async function removeAdditions(dir: string, top: string, listing: Listing
 export function restoreFile(dir: string, root: string, path: string, listing: Listing): boolean {
   const stat = lstatSync(join(root, path), { throwIfNoEntry: false });
   if (!stat || stat.isSymbolicLink() || stampOf(stat) !== listing[path]) return false;
-  rmSync(join(dir, path), { recursive: true, force: true });
+  removeTree(join(dir, path));
   if (stat.isDirectory()) mkdirSync(join(dir, path));
   else cpSync(join(root, path), join(dir, path), { preserveTimestamps: true });
   return true;

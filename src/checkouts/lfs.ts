@@ -2,8 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { count, oneLine } from "../core/text.ts";
-import type { Git } from "../platform/git.ts";
-import { indexEntries } from "../platform/git.ts";
+import { type Git, indexEntries } from "../platform/git.ts";
 import type { Repository } from "../platform/repository.ts";
 import { type GitSettings, readGitSettings } from "./git-settings.ts";
 

@@ -4,17 +4,15 @@ import {
   mkdirSync,
   readdirSync,
   realpathSync,
-  rmSync,
   statfsSync,
   statSync,
   symlinkSync,
 } from "node:fs";
-import { rm } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import { PawlError, UsageError } from "../core/errors.ts";
 import { untrackedPaths } from "../platform/git.ts";
-import { type Env, isInside, linkTarget } from "../platform/paths.ts";
+import { type Env, isInside, linkTarget, removeFolder, removeTree } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
@@ -161,7 +159,7 @@ function stampOf(path: string): string {
 /** Links inside stay as they are, so a workspace's point into the checkout. */
 export async function copyInto(dir: string, providedFiles: ProvidedFiles, path: string): Promise<void> {
   const source = realpathSync(join(providedFiles.root, path));
-  await rm(join(dir, path), { recursive: true, force: true });
+  await removeFolder(join(dir, path));
   const { bavail, bsize } = statfsSync(dir);
   const entries: Entry[] = [];
   await walk(source, ".", (file, stat) => Boolean(entries.push([file, stat])));
@@ -178,7 +176,7 @@ export async function copyInto(dir: string, providedFiles: ProvidedFiles, path: 
 export function linkInto(dir: string, providedFiles: ProvidedFiles, path: string): void {
   const [link, target] = [join(dir, path), join(providedFiles.root, path)];
   if (linkTarget(link) === target) return;
-  rmSync(link, { recursive: true, force: true });
+  removeTree(link);
   mkdirSync(dirname(link), { recursive: true });
   symlinkSync(target, link);
 }

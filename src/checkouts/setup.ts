@@ -1,11 +1,11 @@
-import { existsSync, rmSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import type { SlowSteps } from "../core/slow-steps.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { untrackedPaths } from "../platform/git.ts";
-import { isInside } from "../platform/paths.ts";
+import { isInside, removeTree } from "../platform/paths.ts";
 import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
 import { isBytecode, SETUP_INPUTS } from "../toolchains/file-kinds.ts";
 import type { LocalEnvironment } from "../toolchains/toolchain.ts";
@@ -116,7 +116,7 @@ export class CheckoutSetup {
   /** A package that an earlier commit's set-up installed must not make up for one that this commit fails to ask for. */
   private undoSetup(): void {
     const made = [...this.state.setupMade, ...this.source.providedFiles.environments.map(({ path }) => path)];
-    for (const path of made) rmSync(join(this.dir, path), { recursive: true, force: true });
+    for (const path of made) removeTree(join(this.dir, path));
     this.update(() => Object.assign(this.state, { setupFor: undefined, setupMade: [] }));
   }
 
@@ -131,7 +131,7 @@ export class CheckoutSetup {
     ];
     for (const path of Object.keys(copies)) {
       if (wanted.some((copy) => copy.path === path)) continue;
-      rmSync(join(this.dir, path), { recursive: true, force: true });
+      removeTree(join(this.dir, path));
       this.update(() => delete copies[path]);
     }
     const missing = wanted.filter(({ path, stamp }) => copies[path] !== stamp || !existsSync(join(this.dir, path)));

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, messageOf } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
+import { removeTree } from "../platform/paths.ts";
 import { isLitter } from "../toolchains/file-kinds.ts";
 import type { Clone } from "./clone.ts";
 import { contentOf, filtersOf, undoFilterBypasses } from "./filters.ts";
@@ -128,7 +129,7 @@ async function restoreSubmodules(clone: Clone): Promise<string[]> {
     if (!clone.hasFolder(path)) continue;
     if (!declared.includes(path) && (await wasDeclared(clone, path))) {
       // What is left in its folder are now ordinary files.
-      rmSync(join(submodule.dir, ".git"), { recursive: true, force: true });
+      removeTree(join(submodule.dir, ".git"));
       await clone.git.run(["update-index", "--force-remove", "--", path]);
       continue;
     }

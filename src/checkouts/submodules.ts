@@ -3,8 +3,7 @@ import { join } from "node:path";
 import picomatch from "picomatch";
 import { UsageError } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
-import type { Git } from "../platform/git.ts";
-import { indexEntries } from "../platform/git.ts";
+import { type Git, indexEntries } from "../platform/git.ts";
 import type { Env } from "../platform/paths.ts";
 import { type Repository, requireRepository, resolveCommit } from "../platform/repository.ts";
 

@@ -1,8 +1,9 @@
-import { existsSync, readFileSync, readlinkSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readlinkSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { indexEntries } from "../platform/git.ts";
 import { isInside, linkTarget } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
+import { smallText } from "../platform/text-file.ts";
 import { LAUNCHER_FOLDERS } from "../toolchains/file-kinds.ts";
 import { walk } from "./leftovers.ts";
 
@@ -21,13 +22,10 @@ export async function repointCopy(checkout: string, root: string, path: string):
       if (isInside(source, target))
         relink(place, isAbsolute(text) ? join(checkout, path, relative(source, target)) : text);
       else relink(place, counterpartOf(target, root, checkout));
-    } else if (stat.isFile() && LAUNCHER_FOLDERS.includes(basename(dirname(file))) && stat.size < 64 * 1024) {
-      const text = readFileSync(place, "utf8");
-      if (text.startsWith("#!") && text.includes(`${root}/`))
-        writeFileSync(
-          place,
-          text.replaceAll(`${root}/`, () => `${checkout}/`),
-        );
+    } else if (stat.isFile() && LAUNCHER_FOLDERS.includes(basename(dirname(file)))) {
+      const text = smallText(place, 64 * 1024) ?? "";
+      const repointed = text.replaceAll(`${root}/`, () => `${checkout}/`);
+      if (text.startsWith("#!") && repointed !== text) writeFileSync(place, repointed);
     }
     return true;
   });

@@ -1,9 +1,9 @@
 // What a command leaves in a temporary folder must reach no later one, or a result that is stored there passes for a gain.
+
 import { lstatSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { CheckoutConfig } from "../core/criteria.ts";
-import { isInside, shortTempDir, statOf } from "../platform/paths.ts";
-import { removeFolder } from "../sandbox/caches.ts";
+import { isInside, removeFolder, shortTempDir, statOf } from "../platform/paths.ts";
 import { followLinks } from "../sandbox/places.ts";
 import type { Executor } from "./executor.ts";
 

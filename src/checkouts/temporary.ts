@@ -3,8 +3,7 @@ import { privateDir, withTempDir } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { Checkout, type CheckoutSource, checkoutSource, type Shared } from "./checkout.ts";
-import type { Commands } from "./confinement.ts";
-import { confine } from "./confinement.ts";
+import { type Commands, confine } from "./confinement.ts";
 
 /** Lends checkouts that belong to no run, and so never disturb one that is going on. They are confined as a run's are. */
 export async function withTemporaryCheckouts<T>(

@@ -1,8 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { MINUTE } from "../core/duration.ts";
 import { UsageError } from "../core/errors.ts";
-import type { Amount, Format, Measure } from "../core/metric.ts";
-import { MEASURES, REPORT_FORMATS } from "../core/metric.ts";
+import { type Amount, type Format, MEASURES, type Measure, REPORT_FORMATS } from "../core/metric.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { Direction } from "../core/verdict.ts";
 import { deciding } from "../jobs/compare/compare.ts";

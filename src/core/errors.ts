@@ -16,3 +16,13 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
+
+/** Undefined if the system refuses: a file may be missing or another user's, a disk full, and a process gone. */
+export function unlessRefused<T>(access: () => T): T | undefined {
+  try {
+    return access();
+  } catch (error) {
+    if (codeOf(error)) return undefined;
+    throw error;
+  }
+}

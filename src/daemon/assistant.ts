@@ -1,6 +1,6 @@
 import assert from "node:assert";
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Attachment, textAttachment } from "../agents/builtin/attachments.ts";
 import { pawlNote } from "../agents/builtin/context/request-message.ts";
@@ -29,6 +29,7 @@ import { selectModel } from "../models/select.ts";
 import { type ModelSpec, parseModelSpec } from "../models/settings.ts";
 import { configWarnings, loadConfig } from "../platform/config.ts";
 import { withoutGitLocation } from "../platform/git.ts";
+import { removeTree } from "../platform/paths.ts";
 import { findWorkspace, type Workspace } from "../platform/workspace.ts";
 import { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { deleteEventLog } from "./event-log.ts";
@@ -216,7 +217,7 @@ export class Assistant {
     await this.learning.close();
     await this.lessons.close();
     if (this.conversation.messages.length > 0) return;
-    rmSync(this.dir, { recursive: true, force: true });
+    removeTree(this.dir);
     for (const dir of [dirname(this.dir), this.workspace.storeDir]) {
       if (existsSync(dir) && readdirSync(dir).length === 0) rmdirSync(dir);
     }

@@ -1,9 +1,10 @@
-import { existsSync, renameSync, rmSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { failureOf } from "../checkouts/executor.ts";
 import { GENERATORS_FOLDER } from "../core/generator.ts";
 import { clip, oneLine } from "../core/text.ts";
 import { type CommandFailure, unmeasured } from "../core/verdict.ts";
+import { removeTree } from "../platform/paths.ts";
 import { mayConfigureCheck } from "../toolchains/file-kinds.ts";
 import { quoted } from "./behaviour.ts";
 import type { CreateGate } from "./gate.ts";
@@ -80,9 +81,9 @@ export const checksGate: CreateGate = ({ projectChecks: commands = [], timeoutMs
 async function withoutGenerators(checkout: string, work: () => Promise<void>): Promise<void> {
   const [folder, aside] = [join(checkout, GENERATORS_FOLDER), `${checkout}.generators`];
   if (!existsSync(folder)) return work();
-  rmSync(aside, { recursive: true, force: true });
+  removeTree(aside);
   renameSync(folder, aside);
   await work();
-  rmSync(folder, { recursive: true, force: true });
+  removeTree(folder);
   renameSync(aside, folder);
 }

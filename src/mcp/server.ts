@@ -3,8 +3,7 @@ import { z } from "zod";
 import { oneLine } from "../core/text.ts";
 import { AGENT_CATEGORIES, listMatches, propose, searchForAgent } from "../memory/agent-access.ts";
 import type { Lessons } from "../memory/lesson-store.ts";
-import type { Env } from "../platform/paths.ts";
-import { VERSION } from "../platform/paths.ts";
+import { type Env, VERSION } from "../platform/paths.ts";
 
 const PROPOSAL_CHARACTERS = 2000;
 

@@ -1,5 +1,4 @@
 // The runs that find a metric's score at the incumbent, and whether and how much it varies.
-
 import { stripVTControlCharacters } from "node:util";
 import jStat from "jstat";
 import { formatDuration, MINUTE } from "../core/duration.ts";
@@ -9,8 +8,14 @@ import { fixedTimeTool } from "../toolchains/benchmark-tools.ts";
 import { FORMATS } from "../toolchains/formats/benchmark-reports.ts";
 import { failureOf, type Measurement, scoreOf } from "./instruments/instrument.ts";
 import { CannotMeasure, type MetricRunner } from "./metric-runner.ts";
-import type { CalibratedMetric, MetricState } from "./metric-state.ts";
-import { isExpensive, RECENT_RUNS, signOf, withScore } from "./metric-state.ts";
+import {
+  type CalibratedMetric,
+  isExpensive,
+  type MetricState,
+  RECENT_RUNS,
+  signOf,
+  withScore,
+} from "./metric-state.ts";
 import type { PairedRuns } from "./paired-runs.ts";
 import { declaredNoise, noiseBetweenCopies, observedNoise } from "./statistics.ts";
 

@@ -9,8 +9,15 @@ import { allowedCores } from "../platform/process-tree.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
 import { instrumentFor } from "./instruments/all.ts";
 import { bestMethod } from "./instruments/clock.ts";
-import type { Failure, InstrumentOptions, Measurement, MetricGroup, Side } from "./instruments/instrument.ts";
-import { CHECKOUT_CURE, failureOf } from "./instruments/instrument.ts";
+import {
+  CHECKOUT_CURE,
+  type Failure,
+  failureOf,
+  type InstrumentOptions,
+  type Measurement,
+  type MetricGroup,
+  type Side,
+} from "./instruments/instrument.ts";
 
 /** All that the keep rule needs from the machine. Tests simulate it. */
 export interface MetricHost {

@@ -6,8 +6,17 @@ import { count, twoDigits } from "../core/text.ts";
 import type { Comparison, Method } from "../core/verdict.ts";
 import { type Failure, type Measurement, type Side, scoreOf, type Usage } from "./instruments/instrument.ts";
 import type { MetricState } from "./metric-state.ts";
-import type { Hypotheses, Noise, Pair } from "./statistics.ts";
-import { change, estimate, noiseWithin, pairNoise, pairsNeeded, sequentialTest } from "./statistics.ts";
+import {
+  change,
+  estimate,
+  type Hypotheses,
+  type Noise,
+  noiseWithin,
+  type Pair,
+  pairNoise,
+  pairsNeeded,
+  sequentialTest,
+} from "./statistics.ts";
 
 type RunPair = [before: Measurement, after: Measurement];
 

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { Socket } from "node:net";
 import type { Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { PawlError } from "../core/errors.ts";
+import { PawlError, unlessRefused } from "../core/errors.ts";
 import { type Env, packageFile } from "./paths.ts";
 import { addChildGroups, listProcesses } from "./ps.ts";
 
@@ -12,7 +12,7 @@ import { addChildGroups, listProcesses } from "./ps.ts";
  * Every child gets a random tag in this variable, and its descendants inherit it. That tells which processes
  * are Pawl's own even after they leave their process group or lose their parent.
  */
-export const TAG_VARIABLE = "PAWL_PROCESS_TAGS";
+const TAG_VARIABLE = "PAWL_PROCESS_TAGS";
 
 const POLL_MS = 20;
 
@@ -56,12 +56,8 @@ export async function endDescendants(
 }
 
 /** Whether the process, or the group if negative, was there to get the signal. */
-function signal(target: number, name: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(target, name);
-  } catch {
-    return false;
-  }
+export function signal(target: number, name: NodeJS.Signals | 0): boolean {
+  return unlessRefused(() => process.kill(target, name)) ?? false;
 }
 
 /** `first` is the id of the tag's first process, if it is recent. That saves reading every older one's environment. */
@@ -84,12 +80,9 @@ function matchingInProc(file: string, matches: (content: string) => boolean, fir
   return pids.filter((pid) => pid >= lowest && matches(readProc(`${pid}/${file}`)));
 }
 
+/** Empty for a process that is another user's, or gone since the listing. */
 export function readProc(path: string): string {
-  try {
-    return readFileSync(`/proc/${path}`, "utf8");
-  } catch {
-    return ""; // Another user's, or gone since the listing.
-  }
+  return unlessRefused(() => readFileSync(`/proc/${path}`, "utf8")) ?? "";
 }
 
 /**

@@ -14,9 +14,11 @@ import {
   type Stats,
   statSync,
 } from "node:fs";
+import { rm } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { unlessRefused } from "../core/errors.ts";
 
 /** An environment is passed down, never read from `process`, since one daemon serves clients with different ones. */
 export type Env = Record<string, string | undefined>;
@@ -69,11 +71,7 @@ export function which(program: string, env: Env): string | undefined {
 // A path here may be any word of a command or a brief: absent, too long for a name, or another user's. None of these throws.
 
 export function statOf(path: string, stat = statSync): Stats | undefined {
-  try {
-    return stat(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
+  return unlessRefused(() => stat(path, { throwIfNoEntry: false }));
 }
 
 export function isFile(path: string): boolean {
@@ -86,12 +84,8 @@ export function isFolder(path: string): boolean {
 
 /** Undefined for what is no link. */
 export function linkTarget(path: string): string | undefined {
-  try {
-    // Most paths are no link, and an exception for each would be slow.
-    return statOf(path, lstatSync)?.isSymbolicLink() ? readlinkSync(path) : undefined;
-  } catch {
-    return undefined;
-  }
+  // Most paths are no link, and an exception for each would be slow.
+  return statOf(path, lstatSync)?.isSymbolicLink() ? unlessRefused(() => readlinkSync(path)) : undefined;
 }
 
 /** `mode` is such as `constants.W_OK`. */
@@ -105,19 +99,11 @@ export function mayAccess(path: string, mode: number): boolean {
 }
 
 export function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
+  return unlessRefused(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
 export function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
+  return unlessRefused(() => readdirSync(folder)) ?? [];
 }
 
 /** The size of a file, or of all in a folder that can be read. Links are not followed. */
@@ -138,10 +124,21 @@ export function unlockFolders(path: string): void {
   }
 }
 
+const WHOLE = { recursive: true, force: true };
+
 /** Removes a file or a folder, if it is there. Commands leave folders that cannot be written, as Go does. */
 export function removeTree(path: string): void {
-  unlockFolders(path);
-  rmSync(path, { recursive: true, force: true });
+  try {
+    rmSync(path, WHOLE);
+  } catch {
+    unlockFolders(path);
+    rmSync(path, WHOLE);
+  }
+}
+
+/** The same for a folder that may be large. */
+export async function removeFolder(path: string): Promise<void> {
+  await rm(path, WHOLE).catch(() => removeTree(path));
 }
 
 /** Lends a new private folder, by its real path, and removes it afterwards. */

@@ -1,5 +1,6 @@
 // What Node calls a child's pipes are sockets, and Linux cannot open a socket by name. So a command that writes to
 // /dev/stdout or /dev/stderr, as `tee /dev/stderr` does, would fail under Pawl and nowhere else.
+
 import {
   type ChildProcessWithoutNullStreams,
   type SpawnOptionsWithoutStdio,
@@ -10,6 +11,7 @@ import { closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { unlessRefused } from "../core/errors.ts";
 
 /** The file descriptors of its two ends. */
 interface Pipe {
@@ -43,11 +45,7 @@ export function spawnPiped(
 /** Undefined where sockets serve as well, or where none can be made, as on a full disk. */
 function outputPipes(): [Pipe, Pipe] | undefined {
   if (process.platform !== "linux") return undefined;
-  try {
-    if (spare.length < 2) makePipes();
-  } catch {
-    return undefined;
-  }
+  if (spare.length < 2) unlessRefused(makePipes);
   const [stdout, stderr] = spare.splice(0, 2);
   return stdout && stderr && [stdout, stderr];
 }

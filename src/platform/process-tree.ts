@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { readProc } from "./descendants.ts";
+import { readProc, signal } from "./descendants.ts";
 import { namesIn } from "./paths.ts";
 
 /** `ProcessTree` needs Linux's /proc. */
@@ -65,13 +65,8 @@ export class ProcessTree {
 
   /** Signals the process groups that it had when it was last asked. */
   signal(name: "SIGSTOP" | "SIGCONT"): void {
-    for (const group of new Set([this.root, ...[...this.members.values()].map(({ group }) => group)])) {
-      try {
-        process.kill(-group, name);
-      } catch {
-        // The group has ended.
-      }
-    }
+    const groups = new Set([this.root, ...[...this.members.values()].map(({ group }) => group)]);
+    for (const group of groups) signal(-group, name);
   }
 
   private update(): void {

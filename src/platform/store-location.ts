@@ -3,7 +3,7 @@
 import { hash, randomUUID } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { codeOf } from "../core/errors.ts";
+import { unlessRefused } from "../core/errors.ts";
 import { type Env, namesIn, pawlHome, privateDir } from "./paths.ts";
 import { writeAtomically } from "./text-file.ts";
 
@@ -70,34 +70,25 @@ function findRenamed(owner: Owner): Owner | undefined {
 }
 
 function idOf(gitDir: string): string | undefined {
-  return orUndefined(() => readFileSync(join(gitDir, ID_FILE), "utf8").trim()) || undefined;
+  return unlessRefused(() => readFileSync(join(gitDir, ID_FILE), "utf8").trim()) || undefined;
 }
 
 /** Undefined if the repository cannot be written. */
 function newId(gitDir: string): string | undefined {
   const id = randomUUID();
-  return orUndefined(() => {
+  return unlessRefused(() => {
     writeAtomically(join(gitDir, ID_FILE), `${id}\n`);
     return id;
   });
 }
 
 function ownerOf(store: string): Owner[] {
-  const [id, gitDir] = orUndefined(() => readFileSync(join(store, OWNER_FILE), "utf8"))?.split("\n") ?? [];
+  const [id, gitDir] = unlessRefused(() => readFileSync(join(store, OWNER_FILE), "utf8"))?.split("\n") ?? [];
   return id && gitDir ? [{ store, id, gitDir }] : [];
 }
 
+/** A store must be found even on a disk that is read-only or full. */
 function assign({ store, id, gitDir }: Owner): string {
-  orUndefined(() => writeAtomically(join(privateDir(store), OWNER_FILE), `${id}\n${gitDir}\n`));
+  unlessRefused(() => writeAtomically(join(privateDir(store), OWNER_FILE), `${id}\n${gitDir}\n`));
   return store;
-}
-
-/** A file may be missing, and a disk read-only or full. A store must be found all the same. */
-function orUndefined<T>(access: () => T): T | undefined {
-  try {
-    return access();
-  } catch (error) {
-    if (codeOf(error)) return undefined;
-    throw error;
-  }
 }

@@ -7,12 +7,13 @@ import {
   rmSync,
   statSync,
   truncateSync,
+  type WriteFileOptions,
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { codeOf, UsageError } from "../core/errors.ts";
+import { codeOf, UsageError, unlessRefused } from "../core/errors.ts";
 import { parseJson } from "../core/json.ts";
-import { isFile } from "./paths.ts";
+import { isFile, statOf } from "./paths.ts";
 
 export const MEGABYTE = 1024 * 1024;
 
@@ -36,9 +37,30 @@ export function readText(path: string, limit = MEGABYTE): string {
   return text;
 }
 
+/** As it is. Undefined for all but a regular file within the limit that can be read, so the path may be any word. */
+export function smallText(path: string, limit = MEGABYTE): string | undefined {
+  const stat = statOf(path);
+  return stat?.isFile() && stat.size <= limit ? unlessRefused(() => readFileSync(path, "utf8")) : undefined;
+}
+
 /** As it is, and empty if there is no such file. */
 export function textOrEmpty(path: string): string {
   return isFile(path) ? readFileSync(path, "utf8") : "";
+}
+
+/** Undefined for one that an editor has half written or moved away, or that Pawl would refuse. */
+export function readTextIfIntact(path: string): string | undefined {
+  try {
+    return readText(path);
+  } catch (error) {
+    if (error instanceof UsageError || codeOf(error)) return undefined;
+    throw error;
+  }
+}
+
+export function writeWithFolders(path: string, text: string, options?: WriteFileOptions): void {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text, options);
 }
 
 /** Adds to a file that a person keeps, in its own line ends, and leaves every other byte as it is. */

@@ -1,8 +1,7 @@
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { Criteria } from "../core/criteria.ts";
 import type { Candidate, Judge } from "../core/judge.ts";
-import type { CheckResult, Verdict } from "../core/verdict.ts";
-import { isStopped, type KeptVerdict } from "../core/verdict.ts";
+import { type CheckResult, isStopped, type KeptVerdict, type Verdict } from "../core/verdict.ts";
 import { GATES } from "../gates/all.ts";
 import type { Gate, GateResult } from "../gates/gate.ts";
 import { checkSourcesAreUsed } from "../gates/source-check.ts";

@@ -2,10 +2,8 @@ import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Remind, Role, Turn } from "../agents/agent.ts";
 import { LessonsOnDemand } from "../agents/builtin/lessons-on-demand.ts";
-
 import type { ReadyAgent } from "../agents/pool.ts";
-import type { TurnOutcome } from "../agents/take-turn.ts";
-import { type TurnOptions, takeTurn } from "../agents/take-turn.ts";
+import { type TurnOptions, type TurnOutcome, takeTurn } from "../agents/take-turn.ts";
 import { Artifacts } from "../checkouts/artifacts.ts";
 import { Checkout, type CheckoutSource } from "../checkouts/checkout.ts";
 import type { JudgeContext } from "../checkouts/judge-context.ts";

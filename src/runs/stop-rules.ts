@@ -5,8 +5,7 @@ import { formatCost } from "../core/text.ts";
 import { describeEnding } from "../core/trace.ts";
 import type { Job } from "./job.ts";
 import type { Journal } from "./record/journal.ts";
-import type { FinishedAttempt, Invocation, Limits } from "./record/records.ts";
-import { hadTurn } from "./record/records.ts";
+import { type FinishedAttempt, hadTurn, type Invocation, type Limits } from "./record/records.ts";
 
 export const DEFAULT_LIMITS: Limits = { maxTimeMs: 8 * HOUR, maxCostUsd: 20, agentTimeoutMs: 30 * MINUTE };
 

@@ -1,7 +1,6 @@
 import { type Dirent, existsSync, mkdirSync, symlinkSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type Env, entriesOf, isInside, unlockFolders, userHome } from "../platform/paths.ts";
+import { type Env, entriesOf, isInside, userHome } from "../platform/paths.ts";
 import { readTextIfPresent } from "../platform/text-file.ts";
 
 /** Caches that are written all the time and can be rebuilt without a network: each one's variable and usual folder. */
@@ -120,13 +119,4 @@ function mirror(entry: Dirent, from: string, to: string, depth: number): void {
   if (depth === 0 || !entry.isDirectory()) return void symlinkSync(source, target);
   mkdirSync(target);
   for (const child of entriesOf(source)) mirror(child, source, target, depth - 1);
-}
-
-/** Commands leave folders that cannot be written, as Go does. */
-export async function removeFolder(dir: string): Promise<void> {
-  const remove = () => rm(dir, { recursive: true, force: true });
-  await remove().catch(() => {
-    unlockFolders(dir);
-    return remove();
-  });
 }

@@ -1,9 +1,9 @@
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { type Env, isInside, privateDir, shortTempDir, which } from "../platform/paths.ts";
+import { type Env, isInside, privateDir, removeFolder, shortTempDir, which } from "../platform/paths.ts";
 import { type Child, type ProcessOptions, startProcess } from "../platform/process.ts";
 import { bubblewrapped, PROXY_PORT } from "./bubblewrap.ts";
-import { privateCaches, removeFolder } from "./caches.ts";
+import { privateCaches } from "./caches.ts";
 import { DenialWatcher } from "./denials.ts";
 import { startProxy } from "./network.ts";
 import { followLinks, type Places } from "./places.ts";

@@ -1,7 +1,8 @@
 // A project's own shell scripts, as commands call them.
-import { readFileSync, statSync } from "node:fs";
+
 import { basename, resolve } from "node:path";
 import { isInside } from "../platform/paths.ts";
+import { smallText } from "../platform/text-file.ts";
 import type { Arg } from "./words.ts";
 
 /** Larger ones are generated, such as `configure`, and would not fit on a command line. */
@@ -37,20 +38,9 @@ export function scriptCalledBy(words: Arg[], { root, folders }: ScriptPlace): Sc
   if (!word || (index === 0 && !program.includes("/"))) return undefined;
   const path = word.kind === "literal" ? word.text : word.text.replace(/^\$(\w+|\{[^}]*\}|\(.*\))\//, "");
   for (const file of folders.map((folder) => resolve(folder, path))) {
-    const text = isInside(root, file) ? smallText(file) : undefined;
+    const text = isInside(root, file) ? smallText(file, LARGEST) : undefined;
     const shell = index > 0 ? texts.slice(0, index).join(" ") : SHEBANG.exec(text ?? "")?.[1];
-    if (text && shell) return { index, shell, file, text };
+    if (text && shell && !/[\0\uFFFD]/.test(text)) return { index, shell, file, text };
   }
   return undefined;
-}
-
-/** A word of a command may be anything, such as too long for a file name. */
-function smallText(file: string): string | undefined {
-  try {
-    const stats = statSync(file);
-    const text = stats.isFile() && stats.size <= LARGEST ? readFileSync(file, "utf8") : undefined;
-    return text && !/[\0\uFFFD]/.test(text) ? text : undefined;
-  } catch {
-    return undefined;
-  }
 }

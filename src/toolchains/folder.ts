@@ -1,7 +1,7 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
 import type { Env } from "../platform/paths.ts";
-import { MEGABYTE } from "../platform/text-file.ts";
+import { smallText } from "../platform/text-file.ts";
 import { simpleCommands } from "../shell/referenced-paths.ts";
 
 /** The folder that holds a project, which in a monorepo is not the repository's root. */
@@ -49,9 +49,7 @@ export class ProjectFolder {
 
   /** Empty for what is missing or large. These files are only searched, so no encoding is at fault. */
   read(path: string): string {
-    const file = join(this.root, this.path, path);
-    const stat = this.exists(path) ? statSync(file) : undefined;
-    return stat?.isFile() && stat.size <= MEGABYTE ? new TextDecoder().decode(readFileSync(file)) : "";
+    return smallText(join(this.root, this.path, path))?.replace(/^\ufeff/, "") ?? "";
   }
 
   matching(name: RegExp, content?: RegExp): string[] {

@@ -1,9 +1,9 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { PawlError } from "../../core/errors.ts";
 import { type Ending, isTraceEvent, type LiveEvent } from "../../core/trace.ts";
 import { selectModel } from "../../models/select.ts";
-import { type Env, privateDir } from "../../platform/paths.ts";
+import { type Env, privateDir, removeTree } from "../../platform/paths.ts";
 import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
 import { sandboxProblem } from "../../sandbox/sandbox.ts";
 import type { Agent, Turn } from "../agent.ts";
@@ -47,7 +47,7 @@ export function builtinAgent(spec: string | undefined): Omit<Agent, "name"> {
     } finally {
       await session?.close();
       await lessons.close();
-      rmSync(scratchDir, { recursive: true, force: true });
+      removeTree(scratchDir);
     }
   }
 

@@ -1,7 +1,7 @@
-import { appendFileSync, existsSync, lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { shellQuote } from "../../core/text.ts";
-import { type Env, isFolder, privateDir, userHome } from "../../platform/paths.ts";
+import { type Env, isFolder, privateDir, removeTree, userHome } from "../../platform/paths.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
 import { privateCaches } from "../../sandbox/caches.ts";
 import { writablePaths } from "../../sandbox/places.ts";
@@ -70,7 +70,7 @@ export function hidePlaceholders(cwd: string): (() => void) | undefined {
   return () => {
     // Its sandbox's own scratch folder would be reported as an ignored file that the agent made.
     const folder = lstatSync(join(cwd, ".claude"), { throwIfNoEntry: false });
-    if (folder?.isDirectory()) rmSync(join(cwd, ".claude", ".cc-writes"), { recursive: true, force: true });
+    if (folder?.isDirectory()) removeTree(join(cwd, ".claude", ".cc-writes"));
     if (existsSync(file)) writeFileSync(file, readFileSync(file, "utf8").replaceAll(block, ""));
   };
 }

@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
 import type { Command } from "commander";
 import { DEFAULT_AGENT } from "../../agents/registry.ts";
 import { UsageError } from "../../core/errors.ts";
@@ -8,6 +8,7 @@ import { planDirectory } from "../../jobs/experiment/discovery.ts";
 import { docText, testGlobs } from "../../jobs/experiment/write-doc.ts";
 import { loadConfig } from "../../platform/config.ts";
 import { readCommitted } from "../../platform/repository.ts";
+import { writeWithFolders } from "../../platform/text-file.ts";
 import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
 import { packageScripts } from "../../toolchains/all.ts";
 import { scoringOf } from "../../toolchains/benchmark-tools.ts";
@@ -24,8 +25,7 @@ export function define(command: Command): void {
       throw new UsageError(`${fromHere(file)} already exists. Edit it, or choose a name: pawl experiment init NAME`);
     }
     const doc = await starterDoc(workspace);
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, doc, { flag: "wx" });
+    writeWithFolders(file, doc, { flag: "wx" });
     print(`Wrote ${fromHere(file)}`);
     note(`Read it and write its brief, then try it: pawl experiment validate --measure ${shellQuote(fromHere(file))}`);
   });

@@ -1,9 +1,9 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { UsageError } from "../../core/errors.ts";
 import { shellQuote } from "../../core/text.ts";
 import { findRepository } from "../../platform/repository.ts";
+import { writeWithFolders } from "../../platform/text-file.ts";
 import { detectProject } from "../../toolchains/detect.ts";
 import { note, print } from "../print.ts";
 
@@ -36,8 +36,8 @@ export function define(command: Command): void {
     const steps = Object.entries({ Build: build, Test: ways.find((way) => !way.includes("PAWL_REPORT")) }).filter(
       ([, step]) => step,
     );
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, starter(steps.map(([verb, step]) => `- ${verb} with \`${step}\`.\n`).join("")), { flag: "wx" });
+    const commands = steps.map(([verb, step]) => `- ${verb} with \`${step}\`.\n`).join("");
+    writeWithFolders(file, starter(commands), { flag: "wx" });
     print(`Wrote ${file}`);
 
     const flags = [

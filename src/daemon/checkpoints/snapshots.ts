@@ -14,7 +14,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Git, gitAt } from "../../platform/git.ts";
-import { type Env, isInside, mayAccess, pawlHome, privateDir } from "../../platform/paths.ts";
+import { type Env, isInside, mayAccess, pawlHome, privateDir, removeTree } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
@@ -176,7 +176,7 @@ export class SnapshotStore {
     // A daemon that was killed may have left these.
     for (const lock of ["index.lock", "scratch-index.lock"]) rmSync(join(this.dir, lock), { force: true });
     if (existsSync(join(this.dir, "index"))) return [];
-    rmSync(this.dir, { recursive: true, force: true });
+    removeTree(this.dir);
     this.state.tree = undefined;
     const info = privateDir(this.dir, "info");
     await gitAt(this.dir, this.env).run(["init", "-q", "--bare", "--template=", "--object-format=sha1"]);

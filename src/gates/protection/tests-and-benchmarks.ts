@@ -1,5 +1,4 @@
 // What a change does to the files that it is judged by. Protection stops some of it, and the rest is flagged.
-
 import type { Criteria } from "../../core/criteria.ts";
 import type { Candidate } from "../../core/judge.ts";
 import { isBenchmark } from "../../core/metric.ts";
@@ -14,8 +13,7 @@ import {
   toolchainOf,
 } from "../../toolchains/file-kinds.ts";
 import { TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
-import type { Protection } from "./paths.ts";
-import { howToOpen } from "./paths.ts";
+import { howToOpen, type Protection } from "./paths.ts";
 
 export interface JudgedByChange {
   path: string;

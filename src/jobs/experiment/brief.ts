@@ -1,10 +1,9 @@
 import { basename } from "node:path";
-import { codeOf, UsageError } from "../../core/errors.ts";
 import { type Amount, LOAD_FORMATS, type Metric } from "../../core/metric.ts";
 import { describeOutput } from "../../core/run-output.ts";
 import { formatScore } from "../../core/text.ts";
 import type { Scores, Standing } from "../../core/verdict.ts";
-import { readText } from "../../platform/text-file.ts";
+import { readTextIfIntact } from "../../platform/text-file.ts";
 import type { BriefContext } from "../../runs/job.ts";
 import type { Experiment } from "./experiment.ts";
 import { splitDoc } from "./frontmatter.ts";
@@ -82,14 +81,8 @@ function bestRun(standing: Standing[]): string {
   return parts.size > 0 ? ["## A run of the best commit", ...parts].join("\n") : "";
 }
 
-/** Undefined while an editor has the file half written or moved away. */
 export function currentBody(file: string): string | undefined {
-  try {
-    return splitDoc(readText(file))?.body;
-  } catch (error) {
-    if (error instanceof UsageError || codeOf(error)) return undefined;
-    throw error;
-  }
+  return splitDoc(readTextIfIntact(file) ?? "")?.body;
 }
 
 function describe(metric: Metric, scores: Scores, standing: Standing | undefined): string {

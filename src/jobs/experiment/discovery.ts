@@ -1,9 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { UsageError } from "../../core/errors.ts";
 import type { Config } from "../../platform/config.ts";
 import { isFile, isFolder, userHome } from "../../platform/paths.ts";
-import { readText } from "../../platform/text-file.ts";
+import { readTextIfIntact } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { experimentFolders } from "./doc.ts";
 import { splitDoc } from "./frontmatter.ts";
@@ -41,10 +40,6 @@ function docsIn(folder: string): string[] {
 
 /** Matched as text, so that a doc with a slip elsewhere is still found, and the slip then reported. */
 function isOfKindExperiment(file: string): boolean {
-  try {
-    return /^["']?kind["']?\s*:\s*["']?experiment["']?\s*(#.*)?$/im.test(splitDoc(readText(file))?.head ?? "");
-  } catch (error) {
-    if (error instanceof UsageError) return false;
-    throw error;
-  }
+  const head = splitDoc(readTextIfIntact(file) ?? "")?.head ?? "";
+  return /^["']?kind["']?\s*:\s*["']?experiment["']?\s*(#.*)?$/im.test(head);
 }

@@ -1,10 +1,8 @@
 // A diff that was judged before, on the same parent and settings, gets the same verdict without being measured again.
-
 import { hash } from "node:crypto";
 import type { Criteria } from "../../core/criteria.ts";
 import type { Candidate } from "../../core/judge.ts";
-import type { Verdict } from "../../core/verdict.ts";
-import { withOpening } from "../../core/verdict.ts";
+import { type Verdict, withOpening } from "../../core/verdict.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Job } from "../../runs/job.ts";
 import type { Journal } from "../../runs/record/journal.ts";

@@ -1,5 +1,4 @@
 // `pawl experiment finish`: from a run's branch to one that can be sent upstream. The run's own stays as it is.
-
 import type { Agent } from "../../agents/agent.ts";
 import type { Shared } from "../../checkouts/checkout.ts";
 import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
@@ -15,8 +14,7 @@ import type { Workspace } from "../../platform/workspace.ts";
 import type { Evaluator } from "../../runs/evaluator.ts";
 import { viewBranch } from "../../runs/git/overrules.ts";
 import type { Job } from "../../runs/job.ts";
-import type { RunRecord } from "../../runs/record/records.ts";
-import { isOnBranch, pullRequestBranchOf } from "../../runs/record/records.ts";
+import { isOnBranch, pullRequestBranchOf, type RunRecord } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
 import { addedLines, isChangelog, isFree, listSeries, Replayer } from "../../runs/series/commits.ts";
 import type { AssistLimits } from "../assist.ts";

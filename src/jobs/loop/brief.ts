@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import { codeOf, UsageError } from "../../core/errors.ts";
+import { UsageError } from "../../core/errors.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import { type CheckResult, describeCheck } from "../../core/verdict.ts";
-import { readTextIfPresent } from "../../platform/text-file.ts";
+import { readTextIfIntact, readTextIfPresent } from "../../platform/text-file.ts";
 import type { BriefContext } from "../../runs/job.ts";
 import { describeProgress, type PlanStatus } from "./plan.ts";
 
@@ -28,12 +28,7 @@ export function readPrompt(file: string): string {
 export function promptReader(file: string, withoutFile?: string): () => string {
   let last = withoutFile && !existsSync(file) ? withoutFile : readPrompt(file);
   return () => {
-    try {
-      last = readPrompt(file);
-    } catch (error) {
-      // An editor may have it half written or moved away.
-      if (!(error instanceof UsageError || codeOf(error))) throw error;
-    }
+    last = readTextIfIntact(file)?.trim() || last;
     return last;
   };
 }

@@ -1,6 +1,7 @@
 // An agent drafts a plan, or the parts of an item, and Pawl tries what it wrote before anything relies on it.
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import type { Checkout } from "../../checkouts/checkout.ts";
 import { failureOf } from "../../checkouts/executor.ts";
 import { readGenerators, writeGenerator } from "../../checkouts/generators.ts";
@@ -13,7 +14,7 @@ import { RunStopped } from "../../core/stop.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import { quoted } from "../../gates/behaviour.ts";
 import { referenceRuns, tryReference } from "../../gates/reference.ts";
-import { readTextIfPresent } from "../../platform/text-file.ts";
+import { readTextIfPresent, writeWithFolders } from "../../platform/text-file.ts";
 import { DEFAULT_LIMITS } from "../../runs/stop-rules.ts";
 import { type Assistant, type AssistRequest, commandIn, withAssistant } from "../assist.ts";
 import { parsePlan } from "./plan-file.ts";
@@ -68,8 +69,7 @@ export async function draftPlan(request: DraftRequest, name: string, file: strin
   });
   for (const [path, files] of Object.entries(draft.scripts ?? {}))
     if (path === folder) writeGenerator(join(repository.root, path), files);
-  mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(file, `${lines.join("\n").trim()}\n`, { flag: "wx" });
+  writeWithFolders(file, `${lines.join("\n").trim()}\n`, { flag: "wx" });
   const commands = draft.driverProblem ? { setup: draft.commands.setup } : draft.commands;
   return { items: draft.items.length, commands, folder: draft.scripts?.[folder] && folder };
 }

@@ -1,8 +1,8 @@
-import { cpSync, existsSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readdirSync, renameSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { UsageError } from "../../core/errors.ts";
 import { startRepository } from "../../platform/commits.ts";
-import type { Env } from "../../platform/paths.ts";
+import { type Env, removeTree } from "../../platform/paths.ts";
 import { type Repository, requireRepository } from "../../platform/repository.ts";
 import type { Job } from "../../runs/job.ts";
 import { DEFAULT_COPY, isInPackages } from "../../toolchains/file-kinds.ts";
@@ -34,7 +34,7 @@ async function create(template: string, dir: string, env: Env): Promise<void> {
     );
     renameSync(draft, dir);
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    removeTree(draft);
   }
 }
 

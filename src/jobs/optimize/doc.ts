@@ -1,6 +1,7 @@
 // The doc of `pawl optimize`: whether the one that is there stays, and writing a new one.
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, relative } from "node:path";
+
+import { writeFileSync } from "node:fs";
+import { relative } from "node:path";
 import type { Agent } from "../../agents/agent.ts";
 import { commandAgent } from "../../agents/command.ts";
 import { AGENT_NAMES, createAgent, DEFAULT_AGENT } from "../../agents/registry.ts";
@@ -8,7 +9,7 @@ import { PawlError, UsageError } from "../../core/errors.ts";
 import { RunStopped } from "../../core/stop.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import type { Repository } from "../../platform/repository.ts";
-import { readText } from "../../platform/text-file.ts";
+import { readText, writeWithFolders } from "../../platform/text-file.ts";
 import { startingCommit } from "../../runs/git/branch.ts";
 import { branchOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
@@ -102,8 +103,7 @@ export async function writeDoc(request: Request, setting: Setting): Promise<void
     docText({ ...plan, notes: [], lineCost: score ? undefined : "0.1%", agents: agents.names, review }),
     request,
   );
-  mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(file, text);
+  writeWithFolders(file, text);
   if (problem) {
     throw new PawlError(
       `${problem}\nNothing was started. Mend that and run the same command again, or edit ${shownPath}.`,

@@ -8,8 +8,15 @@ import type { Method } from "../../core/verdict.ts";
 import { which } from "../../platform/paths.ts";
 import { CAN_FOLLOW_PROCESSES, ProcessTree } from "../../platform/process-tree.ts";
 import { ListedTree } from "../../platform/ps.ts";
-import type { Instrument, InstrumentOptions, MetricGroup, Usage } from "./instrument.ts";
-import { exitFailure, measurementOf, scoreForAll } from "./instrument.ts";
+import {
+  exitFailure,
+  type Instrument,
+  type InstrumentOptions,
+  type MetricGroup,
+  measurementOf,
+  scoreForAll,
+  type Usage,
+} from "./instrument.ts";
 
 const SLICE_MS = 5;
 /** How long a waiting side may keep its turn. It may be waiting for a lock that the other side holds. */

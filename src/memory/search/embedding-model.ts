@@ -6,7 +6,7 @@ import { text as readAll } from "node:stream/consumers";
 import { MINUTE } from "../../core/duration.ts";
 import { messageOf, PawlError } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
-import { type Env, pawlHome, privateDir } from "../../platform/paths.ts";
+import { type Env, pawlHome, privateDir, removeTree } from "../../platform/paths.ts";
 import { startProcess } from "../../platform/process.ts";
 
 /**
@@ -65,10 +65,10 @@ export async function installModel(env: Env): Promise<void> {
     for (const [path, name, sha256] of FILES) writeFileSync(join(partial, name), await download(path, sha256, env));
     await installRuntime(partial, env);
     await (await load(partial))("a test");
-    rmSync(modelDir(env), { recursive: true, force: true });
+    removeTree(modelDir(env));
     renameSync(partial, modelDir(env));
   } finally {
-    rmSync(partial, { recursive: true, force: true });
+    removeTree(partial);
   }
 }
 

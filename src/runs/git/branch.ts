@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { PawlError } from "../../core/errors.ts";
+import { PawlError, unlessRefused } from "../../core/errors.ts";
 import { checkedOutIn, isMerged, rebase, requireNotCheckedOut } from "../../platform/commits.ts";
 import { namesIn } from "../../platform/paths.ts";
 import { isAncestor, type Repository, resolveCommit } from "../../platform/repository.ts";
@@ -142,13 +142,8 @@ export class Branch {
   /** A look at the ref's own file, which spares most attempts a git call. A packed ref has none, and git is asked. */
   private isInPlace(): boolean {
     const { incumbent, branchAt } = this.journal.record;
-    try {
-      return (
-        branchAt === incumbent && readFileSync(join(this.repository.commonDir, this.ref), "utf8").trim() === incumbent
-      );
-    } catch {
-      return false;
-    }
+    const written = unlessRefused(() => readFileSync(join(this.repository.commonDir, this.ref), "utf8"));
+    return branchAt === incumbent && written?.trim() === incumbent;
   }
 
   private async adopt(tip: string): Promise<void> {

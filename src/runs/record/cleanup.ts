@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, renameSync, rmSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../../core/errors.ts";
-import { bytesIn, type Env, namesIn, unlockFolders } from "../../platform/paths.ts";
+import { bytesIn, type Env, namesIn, removeTree, unlockFolders } from "../../platform/paths.ts";
 import { findRepository, type Repository, resolveCommit } from "../../platform/repository.ts";
 import type { LineListener } from "./records.ts";
 import type { RunStore } from "./run-store.ts";
@@ -44,7 +44,7 @@ export function freeRun(store: RunStore, name: string, { dryRun }: { dryRun: boo
     freed[path.includes("transcripts") ? "transcriptBytes" : "checkoutBytes"] += bytes;
     freed.bytes += bytes;
   }
-  if (!dryRun) for (const path of [...discarded, "trash"]) rmSync(join(dir, path), { recursive: true, force: true });
+  if (!dryRun) for (const path of [...discarded, "trash"]) removeTree(join(dir, path));
   return freed;
 }
 

@@ -1,7 +1,5 @@
 // After a stall, a few attempts build on each other and not on the incumbent: a rewrite is often worse before it is better.
-
-import type { FinishedAttempt, SideStep } from "../record/records.ts";
-import { hadTurn } from "../record/records.ts";
+import { type FinishedAttempt, hadTurn, type SideStep } from "../record/records.ts";
 import { gainsOverParent, isSound, type SearchState } from "./state.ts";
 
 /** Attempts without a keep before a side line opens. Each line in a row that came to nothing adds as many. */

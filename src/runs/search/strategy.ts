@@ -1,5 +1,4 @@
-import type { SideStep } from "../record/records.ts";
-import { hadTurn } from "../record/records.ts";
+import { hadTurn, type SideStep } from "../record/records.ts";
 import { type Hint, hintFor } from "./hints.ts";
 import { nextStep, openLine, turnsSinceKeep } from "./side-lines.ts";
 import { type Merge, nextStack, type Stack } from "./stacks.ts";

@@ -1,13 +1,13 @@
 // The commands that an experiment's agent finds on its PATH. src/jobs/agent-tools is what they run.
+
 import { randomUUID } from "node:crypto";
-import { rmSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Criteria } from "../../core/criteria.ts";
 import { shellQuote } from "../../core/text.ts";
 import type { ProfileSettings } from "../../measure/profile/profile.ts";
-import { packageFile, privateDir } from "../../platform/paths.ts";
-import { removeFolder } from "../../sandbox/caches.ts";
+import { packageFile, privateDir, removeFolder, removeTree } from "../../platform/paths.ts";
 
 const TOOLS = ["profile", "compare", "check"];
 
@@ -30,7 +30,7 @@ export function installTools(dir: string, { criteria, ...rest }: Omit<ToolSettin
   const metrics = criteria.metrics.filter(({ holdout }) => !holdout);
   const folder = `pawl-tools-${randomUUID().slice(0, 8)}`;
   const settings: ToolSettings = { ...rest, folder, criteria: { ...criteria, metrics, review: undefined } };
-  rmSync(dir, { recursive: true, force: true });
+  removeTree(dir);
   const file = join(privateDir(dir), "settings.json");
   writeFileSync(file, JSON.stringify(settings));
   const program = [process.execPath, packageFile("dist", "agent-tool.js"), file].map(shellQuote).join(" ");

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { firstMissing, shellQuote } from "../../core/text.ts";
-import { type Env, isInside, userHome } from "../../platform/paths.ts";
+import { type Env, isInside, removeTree, userHome } from "../../platform/paths.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
 import { reportingStages } from "../../shell/pipelines.ts";
 import type { BenchmarkTool, Environment, Protection, Toolchain } from "../toolchain.ts";
@@ -27,7 +27,7 @@ function scriptShell(command: string, dir: string, env: Env): Env {
   const cases = piped.map((script) => `${shellQuote(script)}) exec /bin/sh -c ${shellQuote(rewrite(script))};;`);
   const shell = join(dir, ".git", "pawl-script-shell");
   // An earlier command may have left a link there.
-  rmSync(shell, { force: true, recursive: true });
+  removeTree(shell);
   writeFileSync(shell, `#!/bin/sh\ncase "$2" in\n${cases.join("\n")}\nesac\nexec /bin/sh "$@"\n`, { mode: 0o755 });
   return { npm_config_script_shell: shell };
 }

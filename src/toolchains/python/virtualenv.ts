@@ -6,7 +6,6 @@ import {
   readdirSync,
   readFileSync,
   realpathSync,
-  rmSync,
   statSync,
   symlinkSync,
   writeFileSync,
@@ -16,10 +15,10 @@ import { SECOND } from "../../core/duration.ts";
 import { escapeRegExp, shellQuote } from "../../core/text.ts";
 import { tomlValues } from "../../core/toml.ts";
 import { collect } from "../../platform/output.ts";
-import { type Env, isInside, namesIn, which } from "../../platform/paths.ts";
+import { type Env, isInside, namesIn, removeTree, statOf, which } from "../../platform/paths.ts";
 import { startProcess } from "../../platform/process.ts";
 import type { Repository } from "../../platform/repository.ts";
-import { readTextIfPresent } from "../../platform/text-file.ts";
+import { readTextIfPresent, smallText } from "../../platform/text-file.ts";
 import type { LocalEnvironment } from "../toolchain.ts";
 
 // An editable install names the user's tree by its absolute path, and a copy of a virtualenv would be large and still
@@ -124,7 +123,7 @@ function createVirtualenv(
   checkout: string,
 ): void {
   const own = join(checkout, path);
-  rmSync(own, { recursive: true, force: true });
+  removeTree(own);
   mkdirSync(join(own, "bin"), { recursive: true });
   for (const name of readdirSync(original)) {
     if (name === "pyvenv.cfg") writeFileSync(join(own, name), readFileSync(join(original, name)));
@@ -135,10 +134,9 @@ function createVirtualenv(
 
   for (const name of namesIn(join(original, "bin"))) {
     const [from, to] = [join(original, "bin", name), join(own, "bin", name)];
-    const stat = statSync(from, { throwIfNoEntry: false });
-    const text = stat?.isFile() && stat.size < SCRIPT_LIMIT ? readFileSync(from, "utf8") : "";
+    const text = smallText(from, SCRIPT_LIMIT) ?? "";
     if (!text.startsWith("#!") && !/^activate/i.test(name)) symlinkSync(from, to);
-    else writeFileSync(to, scriptFor(text, original, own), { mode: stat?.mode });
+    else writeFileSync(to, scriptFor(text, original, own), { mode: statOf(from)?.mode });
   }
 
   for (const packages of sitePackages(original)) {

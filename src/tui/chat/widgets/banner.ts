@@ -1,5 +1,4 @@
-import type { Env } from "../../../platform/paths.ts";
-import { VERSION } from "../../../platform/paths.ts";
+import { type Env, VERSION } from "../../../platform/paths.ts";
 import { type Block, label, withTilde, wrap } from "../layout.ts";
 
 export function banner(cwd: string, env: Env): Block {
