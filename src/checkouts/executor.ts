@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { oneLine } from "../core/text.ts";
+import { joinLines, oneLine } from "../core/text.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { collect, type Finished } from "../platform/output.ts";
 import type { Env } from "../platform/paths.ts";
@@ -94,7 +94,7 @@ export class CommandRunner {
       result: async (onLine) => {
         const finished = await collect(child, onLine);
         const explanation = finished.code === 0 ? undefined : this.executor.explain?.(finished.output);
-        const output = [explanation, this.secrets.mask(this.relative(finished.output))].filter(Boolean).join("\n");
+        const output = joinLines([explanation, this.secrets.mask(this.relative(finished.output))]);
         const wasCutOff = BROKEN_PIPE.test(output);
         return {
           ...finished,

@@ -1,6 +1,7 @@
 import { on } from "node:events";
 import { createInterface } from "node:readline";
 import type { AskPermission } from "../core/permission.ts";
+import { joinLines } from "../core/text.ts";
 import { printable } from "../platform/terminal-text.ts";
 
 /** Whether someone is there to answer. */
@@ -40,9 +41,7 @@ export function askOnce(question: string, signal?: AbortSignal): Promise<string>
 
 export const askOnTerminal: AskPermission = async ({ tool, level, subject, reason, diff, always }, signal) => {
   const choices = ["y", ...(always ? [`a for always: ${always}`] : []), "n, or say why not"].join(" / ");
-  const question = [`${tool}: ${subject}`, diff, `${level}: ${reason}`, `Allow? [${choices}]`]
-    .filter(Boolean)
-    .join("\n");
+  const question = joinLines([`${tool}: ${subject}`, diff, `${level}: ${reason}`, `Allow? [${choices}]`]);
   const answer = await askOnce(question, signal);
   if (isYes(answer)) return { kind: "once" };
   if (always && /^a(lways)?$/i.test(answer)) return { kind: "always" };

@@ -17,6 +17,22 @@ export function wholeCharacters(text: string): string {
   return text.replace(/\p{Surrogate}/gu, "");
 }
 
+/** A part of a text, or what a condition that does not hold leaves in its place. */
+type Part = string | false | 0 | null | undefined;
+
+export function joinLines(parts: Part[]): string {
+  return parts.filter(Boolean).join("\n");
+}
+
+export function joinParagraphs(parts: Part[]): string {
+  return parts.filter(Boolean).join("\n\n");
+}
+
+/** Marks each line, so that none of another's text can pass for a heading of the prompt that quotes it. */
+export function indent(text: string, mark = "    "): string {
+  return text.replace(/^/gm, mark);
+}
+
 /** Rows as lines with aligned columns. The last column is not padded. */
 export function table(rows: string[][], widthOf = (cell: string) => cell.length): string[] {
   const widths = (rows[0] ?? []).map((_, column) =>

@@ -3,7 +3,7 @@ import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { Criteria } from "../core/criteria.ts";
 import { MINUTE, SECOND } from "../core/duration.ts";
 import type { Candidate, TaskRecord } from "../core/judge.ts";
-import { clip, count, wholeCharacters } from "../core/text.ts";
+import { clip, count, joinLines, wholeCharacters } from "../core/text.ts";
 import { type CheckResult, describeCheck, unscoredDiscard } from "../core/verdict.ts";
 import { type Behaviour, firstDifference, quoted } from "./behaviour.ts";
 import type { CreateGate, Gate, GateResult } from "./gate.ts";
@@ -181,11 +181,9 @@ function describeDifferences({ input, expected, actual, lines }: Sample, isShown
     };
     return `line ${index + 1}\n  reference: ${excerpt(want)}\n  yours:     ${got === undefined ? "missing" : excerpt(got)}`;
   });
-  return [
+  return joinLines([
     `With PAWL_SEED=${input.seed}, ${count(differing.length, "line differs", "lines differ")}.`,
     actual.code !== 0 && `It ${actual.ending}.\n${clip(actual.stderr.trim(), 800)}`,
     ...(shown.length > 0 ? shown : [`Against the reference, ${firstDifference(expected, actual)}.`]),
-  ]
-    .filter(Boolean)
-    .join("\n");
+  ]);
 }

@@ -1,7 +1,9 @@
 // Runs of a command that makes its inputs from `PAWL_SEED`, for an experiment's `same_output` and a loop's reference.
+
 import type { MeasuringCheckout } from "../checkouts/checkout.ts";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import { RunStopped } from "../core/stop.ts";
+import { joinLines } from "../core/text.ts";
 import { printable } from "../platform/terminal-text.ts";
 import { type Behaviour, firstDifference, observe, quoted } from "./behaviour.ts";
 
@@ -59,6 +61,6 @@ export class SeededRuns {
       output.trim(),
       `${cure} Then run the same command again.`,
     ];
-    return new RunStopped("metric-failed", printable(lines.filter(Boolean).join("\n")));
+    return new RunStopped("metric-failed", printable(joinLines(lines)));
   }
 }

@@ -4,7 +4,7 @@ import { formatDuration, LONGEST, MINUTE, SECOND } from "../core/duration.ts";
 import type { Candidate } from "../core/judge.ts";
 import type { Metric } from "../core/metric.ts";
 import { RunStopped } from "../core/stop.ts";
-import { clip, oneLine } from "../core/text.ts";
+import { clip, joinLines, oneLine } from "../core/text.ts";
 import { printable } from "../platform/terminal-text.ts";
 import { cutsFor } from "./curves.ts";
 import { geometricMean, requestsFailed } from "./instruments/benchmark-report.ts";
@@ -299,7 +299,7 @@ export function describeFailure(place: string, { reason, metric, output, cure }:
     clip(output, 4000, 0.2),
     `${cure} Then run the same command again.`,
   ];
-  return printable(lines.filter(Boolean).join("\n"));
+  return printable(joinLines(lines));
 }
 
 /** Metrics with the same key share their runs. */

@@ -1,4 +1,4 @@
-import { capitalised, fitting, formatCost, percentChange } from "../core/text.ts";
+import { capitalised, fitting, formatCost, joinParagraphs, percentChange } from "../core/text.ts";
 import { commitLines } from "../runs/record/records.ts";
 import { byGainPerLine, CUT_NOTE, generatedGains } from "./gains.ts";
 import { cell, code, fenced, tableRow } from "./markdown-text.ts";
@@ -31,7 +31,7 @@ export function renderMarkdown(report: Report): string {
   ];
   const room = LIMIT - Buffer.byteLength([...before, ...after].join("\n\n"));
   const diffs = kept.map((change) => diffOf(change, noun)).filter(Boolean);
-  return `${[...before, bounded(diffs, room, "\n\n", "diff"), ...after].filter(Boolean).join("\n\n")}\n`;
+  return `${joinParagraphs([...before, bounded(diffs, room, "\n\n", "diff"), ...after])}\n`;
 }
 
 function opening(report: Report): string[] {

@@ -1,6 +1,7 @@
 // The description of a finished run, for a maintainer who has never heard of Pawl. It should fit on one screen.
+
 import { arch, cpus, release, type } from "node:os";
-import { formatScore, percentChange, shellQuote } from "../core/text.ts";
+import { formatScore, joinParagraphs, percentChange, shellQuote } from "../core/text.ts";
 import type { Comparison } from "../core/verdict.ts";
 import type { PullRequest } from "../jobs/finish/finish.ts";
 import { shortSubject } from "../jobs/finish/messages.ts";
@@ -26,7 +27,7 @@ export function describePullRequest(request: PullRequest): string {
     `To reproduce the first row, from a clean working tree:\n\n${fenced(reproduction(request), "sh")}`,
     `An agent wrote this change${programs.length > 0 ? ` (${programs.map(code).join(", ")})` : ""}. Pawl measured it, on ${machine()}.`,
   ];
-  return `${sections.filter(Boolean).join("\n\n")}\n`;
+  return `${joinParagraphs(sections)}\n`;
 }
 
 function results({ verdict: { comparisons, generated = [] }, criteria: { metrics } }: PullRequest): string {

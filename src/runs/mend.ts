@@ -1,9 +1,10 @@
 // An agent's one chance to mend the commits that were stopped. The attempt stays on record as it was until the mend is
 // in, so a kill loses only the mend.
+
 import type { PooledAgent } from "../agents/pool.ts";
 import type { SeriesCommit } from "../core/judge.ts";
 import { RunStopped } from "../core/stop.ts";
-import { clip, count, oneLine } from "../core/text.ts";
+import { clip, count, indent, oneLine } from "../core/text.ts";
 import { addCost, describeEnding } from "../core/trace.ts";
 import type { Verdict } from "../core/verdict.ts";
 import type { TurnRequest } from "./host.ts";
@@ -93,8 +94,7 @@ function mendPrompt({ commits = [], feedback }: Verdict, base: string): string {
     const output = stop && (commits.length > 1 ? stop.output : feedback.output);
     const fate = stop ? "STOPPED" : kept ? "passed" : "left out";
     const line = `- ${commit.slice(0, 10)} ${subject}\n  ${fate}: ${oneLine(reason, 1200)}`;
-    // Indented, so that no line of output can pass for a part of this prompt.
-    return output ? `${line}\n${clip(output, 3000, 0.4).replace(/^/gm, "      ")}` : line;
+    return output ? `${line}\n${indent(clip(output, 3000, 0.4), "      ")}` : line;
   });
   return `# Mend what was stopped
 

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { basename, join } from "node:path";
 import { MINUTE } from "../../core/duration.ts";
 import type { AskPermission, Mode } from "../../core/permission.ts";
-import { oneLine } from "../../core/text.ts";
+import { joinParagraphs, oneLine } from "../../core/text.ts";
 import type { Ending } from "../../core/trace.ts";
 import { lacksVision } from "../../models/capabilities.ts";
 import { type Message, type Model, ModelError } from "../../models/model.ts";
@@ -167,7 +167,7 @@ export class Session {
     return this.turn(signal, async () => {
       const { conversation } = this.agent;
       const modeChange = this.planModeNote(false);
-      const said = [note, modeChange.length > 0 && pawlNote(modeChange)].filter(Boolean).join("\n\n");
+      const said = joinParagraphs([note, modeChange.length > 0 && pawlNote(modeChange)]);
       if (said) conversation.say(said);
       if (attachments.length > 0) conversation.append({ role: "user", content: attachments });
       if (conversation.plan) return this.follow(conversation.plan, signal);

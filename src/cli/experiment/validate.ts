@@ -5,7 +5,7 @@ import { checkRepository } from "../../checkouts/check-repository.ts";
 import { SECOND } from "../../core/duration.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { SlowSteps } from "../../core/slow-steps.ts";
-import { oneLine } from "../../core/text.ts";
+import { indent, oneLine } from "../../core/text.ts";
 import { protectionOf } from "../../gates/protection/protection.ts";
 import { criteriaOf } from "../../jobs/experiment/job.ts";
 import { agentsOf, checkDoc } from "../../jobs/experiment/preflight.ts";
@@ -78,7 +78,7 @@ export async function measureOnce(
   const progress = showProgress();
   const context = { repository, workspace, from, sandbox, builds, signal, ...progress };
   const findings = await dryRun(doc.experiment, context).finally(() => progress.steps.stop());
-  return ["Measured in a clean checkout:", ...findings.map((finding) => finding.replace(/^/gm, "  "))];
+  return ["Measured in a clean checkout:", ...findings.map((finding) => indent(finding, "  "))];
 }
 
 /** What `validate` and `run` both check. Throws at a fault, and prints the warnings. */

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { count, oneLine } from "../../core/text.ts";
+import { count, indent, oneLine } from "../../core/text.ts";
 import { describeSource } from "../../memory/storage/history.ts";
 import type { Suspect } from "../../memory/storage/signed-rows.ts";
 import { note, print, printJson } from "../print.ts";
@@ -37,5 +37,5 @@ export function define(command: Command): void {
 
 function describe({ lesson, cause }: Suspect): string {
   const claim = oneLine(describeSource(lesson.source) ?? "of unknown source");
-  return `${lesson.id}  ${CAUSES[cause]}; claims to be ${claim}\n${lesson.text.replace(/^/gm, "    ")}`;
+  return `${lesson.id}  ${CAUSES[cause]}; claims to be ${claim}\n${indent(lesson.text)}`;
 }

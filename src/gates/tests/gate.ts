@@ -3,7 +3,7 @@ import type { Criteria } from "../../core/criteria.ts";
 import { HOUR, SECOND } from "../../core/duration.ts";
 import type { Candidate } from "../../core/judge.ts";
 import { RunStopped } from "../../core/stop.ts";
-import { clip, count, oneLine } from "../../core/text.ts";
+import { clip, count, joinLines, oneLine } from "../../core/text.ts";
 import { type CheckResult, type CommandFailure, unmeasured } from "../../core/verdict.ts";
 import { addedPaths, withFiles } from "../../platform/commits.ts";
 import { describeExit } from "../../platform/process.ts";
@@ -412,7 +412,7 @@ class TestsGate implements Gate {
       clip(finished.output, 4000, 0.2),
       `${cure} Then run the same command again.`,
     ];
-    return new RunStopped("metric-failed", printable(lines.filter(Boolean).join("\n")));
+    return new RunStopped("metric-failed", printable(joinLines(lines)));
   }
 }
 

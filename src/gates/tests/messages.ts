@@ -1,5 +1,5 @@
 // What the user and the next agent are told of tests that were lost.
-import { clip, count, oneLine } from "../../core/text.ts";
+import { clip, count, indent, oneLine } from "../../core/text.ts";
 import type { CommandFailure } from "../../core/verdict.ts";
 import type { TestRun } from "../../toolchains/formats/results.ts";
 import { named } from "./run-tests.ts";
@@ -43,7 +43,7 @@ export function describeLoss(lost: string[], run: TestRun): CommandFailure {
       return `${fate(name).toUpperCase()} ${oneLine(name)}${failure ? `\n${clip(failure, index === 0 ? 700 : 300, 0.4)}` : ""}`;
     })
     .filter((entry, index) => {
-      size += Buffer.byteLength(entry.replace(/^/gm, "    ")) + 1;
+      size += Buffer.byteLength(indent(entry)) + 1;
       return index === 0 || size <= SHOWN_BYTES;
     });
   const unexplained = run.finished.code !== 0 && !names.some((name) => run.tests.get(name)?.failure);

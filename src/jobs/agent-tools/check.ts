@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { JudgeContext } from "../../checkouts/judge-context.ts";
 import type { Candidate } from "../../core/judge.ts";
-import { clip } from "../../core/text.ts";
+import { clip, joinLines } from "../../core/text.ts";
 import { unmeasured } from "../../core/verdict.ts";
 import { checksGate } from "../../gates/checks.ts";
 import type { Gate, GateResult } from "../../gates/gate.ts";
@@ -34,7 +34,7 @@ export async function checkWorkingTree(bench: Workbench): Promise<{ text: string
     const { stop, ...result } = (await gate.check?.(candidate)) ?? {};
     if (stop) {
       const { reason, output } = stop.feedback;
-      return { text: [`Pawl would stop this: ${reason}.`, output].filter(Boolean).join("\n"), passed: false };
+      return { text: joinLines([`Pawl would stop this: ${reason}.`, output]), passed: false };
     }
     if (result.passed) passed.push(result.passed);
   }

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { type Amount, LOAD_FORMATS, type Metric } from "../../core/metric.ts";
 import { describeOutput } from "../../core/run-output.ts";
-import { formatScore } from "../../core/text.ts";
+import { formatScore, indent, joinParagraphs } from "../../core/text.ts";
 import type { Scores, Standing } from "../../core/verdict.ts";
 import { readTextIfIntact } from "../../platform/text-file.ts";
 import type { BriefContext } from "../../runs/job.ts";
@@ -65,18 +65,15 @@ export function experimentBrief(experiment: Experiment, template?: string): (con
       criteria && howToWork(criteria, { timeoutMs, oneIdea: standing.some(({ expensive }) => expensive) }),
       history && `## Earlier attempts, from poe-code's journal\n\nPawl did not measure these.\n${history}`,
     ];
-    return sections.filter(Boolean).join("\n\n");
+    return joinParagraphs(sections);
   };
 }
 
-/** The log is indented, so that no line of it can pass for a heading of the prompt. */
 function bestRun(standing: Standing[]): string {
   const outputs = standing.flatMap(({ output }) => output ?? []);
   const parts = new Set([
     ...outputs.flatMap((output) => describeOutput(output, 20)),
-    ...outputs.flatMap(({ log }) =>
-      log ? `The end of its log:\n${log.slice(-LOG_SHOWN).replace(/^/gm, "    ")}` : [],
-    ),
+    ...outputs.flatMap(({ log }) => (log ? `The end of its log:\n${indent(log.slice(-LOG_SHOWN))}` : [])),
   ]);
   return parts.size > 0 ? ["## A run of the best commit", ...parts].join("\n") : "";
 }

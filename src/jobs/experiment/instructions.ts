@@ -1,8 +1,9 @@
 // What an experiment's agent is told of its turn, besides the brief and the metrics.
+
 import type { Criteria } from "../../core/criteria.ts";
 import { formatDuration } from "../../core/duration.ts";
 import { SIZES } from "../../core/generator.ts";
-import { twoDigits } from "../../core/text.ts";
+import { joinParagraphs, twoDigits } from "../../core/text.ts";
 import { describePrice } from "../../runs/series/pricing.ts";
 
 interface Terms {
@@ -63,7 +64,7 @@ export function checksToFace({ tests, sameOutput = [], projectChecks = [], revie
   const folders = Object.keys(checkout.generators ?? {});
   const generator = sameOutput.find((command) => folders.some((folder) => command.includes(folder)));
   const list = checks.length > 0 && `It must also pass these checks:\n${checks.join("\n")}`;
-  return [list, generator && aboutGenerator(generator)].filter(Boolean).join("\n\n");
+  return joinParagraphs([list, generator && aboutGenerator(generator)]);
 }
 
 function aboutGenerator(command: string): string {
@@ -90,7 +91,7 @@ export function howToWork({ lineCost, slots }: Criteria, { timeoutMs, oneIdea }:
     time,
     RULES,
   ];
-  return ["## How to work", ...parts].filter(Boolean).join("\n\n");
+  return joinParagraphs(["## How to work", ...parts]);
 }
 
 function priceOfLines(lineCost: number): string {

@@ -1,4 +1,5 @@
 // `pawl experiment finish`: from a run's branch to one that can be sent upstream. The run's own stays as it is.
+
 import type { Agent } from "../../agents/agent.ts";
 import type { Shared } from "../../checkouts/checkout.ts";
 import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
@@ -6,7 +7,7 @@ import type { Criteria } from "../../core/criteria.ts";
 import { PawlError, UsageError } from "../../core/errors.ts";
 import type { Candidate, Contribution, SeriesCommit } from "../../core/judge.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import { count } from "../../core/text.ts";
+import { count, joinLines } from "../../core/text.ts";
 import type { KeptVerdict, Verdict } from "../../core/verdict.ts";
 import { changedPaths, requireNotCheckedOut, withFiles } from "../../platform/commits.ts";
 import { type Repository, readCommitted, resolveCommit } from "../../platform/repository.ts";
@@ -229,9 +230,7 @@ class Finisher {
     const { reason, output } = verdict.feedback;
     const cure = "No branch was written. Drop what is at fault, or merge the run's own branch.";
     throw new PawlError(
-      [`Measured afresh against the start, the result is ${verdict.status}: ${reason}`, output, cure]
-        .filter(Boolean)
-        .join("\n"),
+      joinLines([`Measured afresh against the start, the result is ${verdict.status}: ${reason}`, output, cure]),
     );
   }
 }

@@ -1,3 +1,4 @@
+import { joinParagraphs } from "../../core/text.ts";
 import { commitTree } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { listSeries, messageOf } from "../../runs/series/commits.ts";
@@ -26,7 +27,7 @@ export function tidyMessage(message: string): string {
     .split("\n");
   const subject = shortSubject(first);
   const paragraphs = [subject, first.length > SUBJECT_LIMIT && wrapped(first), rest.join("\n").trim()];
-  return `${paragraphs.filter(Boolean).join("\n\n")}\n`;
+  return `${joinParagraphs(paragraphs)}\n`;
 }
 
 /** Ends where a clause does or, failing that, a word. */

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { z } from "zod";
 import type { Criteria } from "../../core/criteria.ts";
-import { clip, count, firstMissing, oneLine } from "../../core/text.ts";
+import { clip, count, firstMissing, indent, oneLine } from "../../core/text.ts";
 import { type Repository, readCommitted, resolveCommit } from "../../platform/repository.ts";
 import { readJsonIfValid, writeAtomically } from "../../platform/text-file.ts";
 import { foldRepairs, isChangelog, listSeries } from "../../runs/series/commits.ts";
@@ -107,7 +107,7 @@ maintainers, who have little time, will have to maintain every line, and refuse 
 turn to make this a pull request that a strict maintainer would merge as it is. Nobody can answer questions.
 
 ## What the authors were asked for
-${clip(goal.trim(), 4000).replace(/^/gm, "> ")}
+${indent(clip(goal.trim(), 4000), "> ")}
 
 ## The commits, from ${base.slice(0, 10)} to HEAD
 ${commits.join("\n")}

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { UsageError } from "../../core/errors.ts";
-import { clip, oneLine } from "../../core/text.ts";
+import { clip, indent, joinParagraphs, oneLine } from "../../core/text.ts";
 import { type CheckResult, describeCheck } from "../../core/verdict.ts";
 import { readTextIfIntact, readTextIfPresent } from "../../platform/text-file.ts";
 import type { BriefContext } from "../../runs/job.ts";
@@ -43,8 +43,7 @@ export function loopBrief(
   const { check, until, tests, reference, sameOutput } = commands;
   const { n, checks = [], item } = context;
   const resultOf = (name: CheckResult["name"]) => checks.find((result) => result.name === name);
-  const shown = (output: string, limit: number) =>
-    output ? `:\n${clip(output, limit, 0.6).replace(/^/gm, "    ")}` : ".";
+  const shown = (output: string, limit: number) => (output ? `:\n${indent(clip(output, limit, 0.6))}` : ".");
   const now = (name: CheckResult["name"]) => {
     const failure = resultOf(name)?.failure;
     return failure ? `It fails now${shown(failure.output, 1600)}` : "It passes now.";
@@ -52,7 +51,7 @@ export function loopBrief(
   const tested = resultOf("tests");
   const matched = resultOf("same-output");
   const itemFailure = resultOf("item")?.failure;
-  return [
+  return joinParagraphs([
     task,
     item &&
       plan &&
@@ -74,9 +73,7 @@ export function loopBrief(
     matched && `Now ${describeCheck(matched)}${shown(matched.failure?.output ?? "", 5000)}`,
     awaitsAgent &&
       "These commands pass, but that does not show that the task is done, since no test of the user's was waiting for it. Go through the task point by point, and do all that is missing. If nothing is, change nothing: that ends the run.",
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  ]);
 }
 
 function describePlan(plan: PlanStatus, current: string): string {

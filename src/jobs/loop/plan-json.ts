@@ -1,6 +1,8 @@
 // Plans in JSON: ralph's prd.json, task-master's tasks.json, and lists like them.
+
 import { z } from "zod";
 import { UsageError } from "../../core/errors.ts";
+import { joinLines } from "../../core/text.ts";
 import { checkSettings, oneOrMore, parseSettings, scalar, section, words, yesOrNo } from "../../platform/settings.ts";
 import { allOf, type ListedItem, uniqueKeys } from "./plan-item.ts";
 
@@ -89,7 +91,7 @@ function readStories(file: string, json: string): Story[] {
       ];
       const found: Story = {
         ...{ path, id, parent, title, key: keyOf(id), place: at(...path), after: [] },
-        text: lines.filter(Boolean).join("\n"),
+        text: joinLines(lines),
         ticked: item.passes ?? item.done ?? item.completed ?? item.status === "done",
         dropped: item.status === "dropped" || parent?.dropped === true,
         needs: [item.dependsOn, item.dependencies, item.blockedBy].flatMap((ids) => ids ?? []),

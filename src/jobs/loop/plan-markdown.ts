@@ -1,6 +1,7 @@
 // Plans as Markdown checklists: those of spec-kit, Kiro and OpenSpec, and those typed by hand.
+
 import { UsageError } from "../../core/errors.ts";
-import { clip, oneLine } from "../../core/text.ts";
+import { clip, joinLines, oneLine } from "../../core/text.ts";
 import { type Line, markdownLines } from "./markdown-lines.ts";
 import { checkAt, type FoundCheck } from "./plan-checks.ts";
 import { allOf, type ListedItem, uniqueKeys } from "./plan-item.ts";
@@ -147,7 +148,7 @@ export function checklist(file: string, text: string): Entry[] {
       .filter((other) => !lineOf(node).includes(other));
     return {
       ...{ node, key, title, ticked, place: `${file}:${line + 1}` },
-      text: [title, ...details, ...context].filter(Boolean).join("\n"),
+      text: joinLines([title, ...details, ...context]),
       check: allOf(own.flatMap(({ commands }) => commands)),
       checkLines: own.flatMap((check) => check.lines),
       warnings: ticked ? [] : own.flatMap(({ warning }) => warning ?? []),

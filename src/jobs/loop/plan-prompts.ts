@@ -1,9 +1,10 @@
 // What an agent is told when it drafts a plan, or splits an item of one.
+
 import { formatDuration } from "../../core/duration.ts";
 import type { PlanItem } from "../../core/judge.ts";
-import { clip } from "../../core/text.ts";
+import { clip, indent, joinParagraphs } from "../../core/text.ts";
 
-const quoted = (text: string) => clip(text.trim(), 100_000).replace(/^/gm, "> ");
+const quoted = (text: string) => indent(clip(text.trim(), 100_000), "> ");
 
 const CHECKS = `A check is one shell command, which runs from the repository's root in a clean checkout of what is committed. \
 The item is done when it exits with 0. It must fail now, and pass only once the item's behaviour is really there: run the \
@@ -27,7 +28,7 @@ export interface DraftTerms {
 }
 
 export function draftPrompt({ task, file, folder, turnMs, setup }: DraftTerms, problems: string[]): string {
-  return [
+  return joinParagraphs([
     `# Draft a plan
 
 Agents will carry out the task below with nobody watching. Each is a fresh one, as able as you are, that gets the task and \
@@ -85,13 +86,11 @@ Clean checkouts have only what is committed, and the untracked packages that thi
 needs more. It runs again when a manifest changes, and must succeed both on today's commit and later, as in \
 \`test ! -f MANIFEST || INSTALL\`.`
     }`,
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  ]);
 }
 
 export function splitPrompt(task: string, item: PlanItem, tries: string[], file: string, problems: string[]): string {
-  return [
+  return joinParagraphs([
     `# Split an item that has stalled
 
 Agents that work unattended have failed several times at one item of a plan. The current folder has all that was kept so \
@@ -109,7 +108,5 @@ Write them to ${file}, in the order in which to do them. Together they cover all
 
 ${CHECKS}`,
     withProblems(problems, file),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  ]);
 }

@@ -1,4 +1,5 @@
 import { SIZES } from "../../core/generator.ts";
+import { indent, joinParagraphs } from "../../core/text.ts";
 
 export interface GeneratorBrief {
   /** The benchmark's command, and the goal that authors will get. */
@@ -22,8 +23,8 @@ inputs that the benchmark does not have. Write the program that stands in for th
 every change, with a seed that nobody has seen. A change is refused if the output differs, if it is slower or needs much more \
 memory there, or if its gain shows only on the benchmark. The authors also profile and measure with it, so what it spends its \
 time on is what will get faster. Optimize nothing yourself.`,
-    `## What they are told\n${goal.trim().replace(/^/gm, "> ")}`,
-    `## The benchmark\n\`${benchmark}\`${profile ? `\n\nWhere its time goes:\n${profile.replace(/^/gm, "    ")}` : ""}`,
+    `## What they are told\n${indent(goal.trim(), "> ")}`,
+    `## The benchmark\n\`${benchmark}\`${profile ? `\n\nWhere its time goes:\n${indent(profile)}` : ""}`,
     `## The inputs
 Read the benchmark, the code that it runs, and the project's documentation and test data, to learn what real inputs look like.
 - Do the benchmark's kind of work: the same public entry points, mostly with the same options. Use no private names, since the \
@@ -61,5 +62,5 @@ answer questions. End your reply with a line of this form, whose command runs fr
 COMMAND: the shell command`,
     problem && `## The first try, which is still in the working tree, will not do\n\n${problem}`,
   ];
-  return `${sections.filter(Boolean).join("\n\n")}\n`;
+  return `${joinParagraphs(sections)}\n`;
 }

@@ -1,7 +1,8 @@
 // `pawl optimize --score`: the doc for a number that a command prints. Nothing is run to write it, since a run may take hours.
+
 import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
-import { oneLine } from "../../core/text.ts";
+import { joinParagraphs, oneLine } from "../../core/text.ts";
 import { metricSources } from "../../gates/protection/metric-sources.ts";
 import { describeFixedSeed, type FixedSeed, fixedSeeds } from "../../gates/seeds.ts";
 import { withFiles } from "../../platform/commits.ts";
@@ -45,9 +46,7 @@ export async function planTraining(request: PlanRequest, score: Score, context: 
     tests: request.tests,
     protect: [],
     edit: editable(project.files, named),
-    brief: [request.goal, program ? `${program}\n\n${WHO_RUNS_IT}` : briefFor(command, score)]
-      .filter(Boolean)
-      .join("\n\n"),
+    brief: joinParagraphs([request.goal, program ? `${program}\n\n${WHO_RUNS_IT}` : briefFor(command, score)]),
   };
 }
 

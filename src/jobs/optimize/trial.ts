@@ -7,7 +7,7 @@ import type { Commands } from "../../checkouts/confinement.ts";
 import { failureOf } from "../../checkouts/executor.ts";
 import { formatDuration, MINUTE } from "../../core/duration.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import { clip, count, oneLine, shellQuote } from "../../core/text.ts";
+import { clip, count, joinLines, oneLine, shellQuote } from "../../core/text.ts";
 import { listed } from "../../gates/tests/messages.ts";
 import { NONE_REPORTED, named } from "../../gates/tests/run-tests.ts";
 import { testCommit } from "../../gates/tests/test-commit.ts";
@@ -55,7 +55,7 @@ export async function tryCommand(command: string, context: TrialContext): Promis
   const { checkout, commit, report, signal } = context;
   const failed = (what: string, output: string) => ({
     metric: scoringOf(command, { root: checkout.dir }),
-    problem: [what, clip(stripVTControlCharacters(output), 2000, 0.2)].filter(Boolean).join("\n"),
+    problem: joinLines([what, clip(stripVTControlCharacters(output), 2000, 0.2)]),
   });
   report.activity("preparing a clean checkout");
   const unprepared = await checkout.prepare(commit, signal);

@@ -2,7 +2,7 @@
 
 import { basename } from "node:path";
 import { PawlError } from "../../core/errors.ts";
-import { oneLine } from "../../core/text.ts";
+import { joinParagraphs, oneLine } from "../../core/text.ts";
 import { addedPaths, commitTree } from "../../platform/commits.ts";
 import { isAncestor, resolveCommit } from "../../platform/repository.ts";
 import { BENCHMARK_TRAILER, benchmarkCommandOf } from "../../runs/git/trailers.ts";
@@ -97,5 +97,5 @@ Run it to see that it works. Nobody is here to answer questions. End your reply 
 COMMAND: the shell command`,
     problem && `## Your first try, which is still in the working tree, will not do\n\n${problem}`,
   ];
-  return `${sections.filter(Boolean).join("\n\n")}\n`;
+  return `${joinParagraphs(sections)}\n`;
 }

@@ -1,5 +1,5 @@
 import { isUserManaged, type Lesson } from "../../core/lesson.ts";
-import { oneLine } from "../../core/text.ts";
+import { joinLines, oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
 import { printable } from "../../platform/terminal-text.ts";
 import { type Workspace, withoutCheckouts } from "../../platform/workspace.ts";
@@ -54,7 +54,7 @@ export function buildRequest(episode: Reflectable, lessons: Lessons, workspace: 
   const [reason, output] = [excerpt(whole.reason, tokens.reason), excerpt(whole.output, tokens.output)];
   const diff = summarizeDiff(whole.diff, tokens.diff, `${reason}\n${output}`);
   const outcome = episode.feedback.inconclusive ? INCONCLUSIVE : status;
-  const verdict = [gate ? `${status}, by the ${gate} gate` : outcome, reason, output].filter(Boolean).join("\n");
+  const verdict = joinLines([gate ? `${status}, by the ${gate} gate` : outcome, reason, output]);
   const opening = [
     section("task", excerpt(whole.task, tokens.task, `${reason}\n${output}\n${diff}`)),
     ...(episode.diff === undefined ? [] : [section("diff", diff)]),

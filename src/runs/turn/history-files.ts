@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describeOutput } from "../../core/run-output.ts";
-import { clip } from "../../core/text.ts";
+import { clip, joinLines } from "../../core/text.ts";
 import type { Git } from "../../platform/git.ts";
 import { privateDir } from "../../platform/paths.ts";
 import { jsonLine, writeAtomically } from "../../platform/text-file.ts";
@@ -109,7 +109,7 @@ export class HistoryFiles {
     const runs = verdict.outputs?.flatMap((each) => [...describeOutput(each, 100), each.log]) ?? [];
     const outputs = new Set([feedback.output, ...commits.map(({ stop }) => stop?.output), ...runs]);
     const parts = [`#${n} ${verdict.status}: ${summary}`, feedback.reason, ...commitLines(n, commitRows(attempt))];
-    return `${[...parts, ...outputs, diffs && clip(diffs, DIFF_LIMIT, 0.9)].filter(Boolean).join("\n")}\n`;
+    return `${joinLines([...parts, ...outputs, diffs && clip(diffs, DIFF_LIMIT, 0.9)])}\n`;
   }
 
   private lineOf(attempt: FinishedAttempt): string {

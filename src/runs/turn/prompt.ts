@@ -1,6 +1,6 @@
 import type { DroppedChange } from "../../core/judge.ts";
 import { describeOutput } from "../../core/run-output.ts";
-import { clip, fitting, oneLine } from "../../core/text.ts";
+import { clip, fitting, indent, joinLines, joinParagraphs, oneLine } from "../../core/text.ts";
 import type { Protection } from "../../gates/protection/paths.ts";
 import type { Profile } from "../../measure/profile/profile.ts";
 import { droppedChanges } from "../git/overrules.ts";
@@ -110,10 +110,9 @@ export function buildPrompt(parts: PromptParts): string {
     .reverse()
     .filter(({ n, verdict }) => verdict.status !== "kept" && !stacked.has(n));
   const withRef = (attempt: FinishedAttempt) => `${inBrief(attempt)} (${refOf(name, attempt.n)})`;
-  return [
+  return joinParagraphs([
     parts.brief.trim(),
-    parts.profile &&
-      `## Where the time goes now\n${parts.profile.heading}\n\n${parts.profile.text.replace(/^/gm, "    ")}`,
+    parts.profile && `## Where the time goes now\n${parts.profile.heading}\n\n${indent(parts.profile.text)}`,
     parts.next && assignment(name, parts.next),
     parts.lessons.trim(),
     section(
@@ -157,10 +156,7 @@ export function buildPrompt(parts: PromptParts): string {
       `Every attempt is a line of JSON in ${parts.journalFile}, and beside that file, attempt-N.txt has its verdict, ${latest.some(({ verdict }) => verdict.outputs) ? "curves, log" : "failures"} and diffs. Search them before you repeat an idea. \`git show REF\` shows an attempt's last commit, and \`git diff HEAD...REF\` all of one that was not kept.`,
     parts.othersFile &&
       `The attempts of this repository's other experiments are in ${parts.othersFile}, a line of JSON each. Search those too: their goals may differ, but they show what worked and what broke. \`git show REF\` shows one.`,
-  ]
-    .filter(Boolean)
-    .join("\n\n")
-    .concat("\n");
+  ]).concat("\n");
 }
 
 function assignment(name: string, { side, parent, hint }: NextAttempt): string {
@@ -198,7 +194,7 @@ function inBrief({ n, summary, verdict }: FinishedAttempt): string {
 function inDetail(name: string, attempt: FinishedAttempt, outputLimit: number): string {
   const { n, summary, verdict, changed } = attempt;
   const { reason, output } = verdict.feedback;
-  return [
+  return joinLines([
     `### #${n} ${statusWord(verdict)}: ${summary || "(no summary)"}`,
     oneLine(reason, 500),
     ...commitLines(n, commitRows(attempt))
@@ -212,11 +208,8 @@ function inDetail(name: string, attempt: FinishedAttempt, outputLimit: number): 
     attempt.side &&
       `It was step ${attempt.side.step} of a side line, and was judged together with the steps before it.`,
     isPromising(attempt) && "It is worth building on.",
-    // Indented, so that no line of output can pass for a heading of this prompt.
-    output && `Output:\n${clipBytes(output.replace(/^/gm, "    "), outputLimit)}`,
-  ]
-    .filter(Boolean)
-    .join("\n");
+    output && `Output:\n${clipBytes(indent(output), outputLimit)}`,
+  ]);
 }
 
 function clipBytes(text: string, limit: number): string {

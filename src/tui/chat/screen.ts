@@ -1,5 +1,6 @@
 import { type Component, Editor, matchesKey, setCapabilities, type Terminal, TUI } from "@earendil-works/pi-tui";
 import type { PermissionAnswer } from "../../core/permission.ts";
+import { joinLines } from "../../core/text.ts";
 import type { ChatEvent, ChatState, PlanAnswer } from "../../daemon/protocol.ts";
 import type { Env } from "../../platform/paths.ts";
 import { type Style, styleFor } from "../style.ts";
@@ -108,7 +109,7 @@ export class Screen implements Component {
   /** Puts text that was not sent back into the editor, ahead of what is there. */
   restoreDraft(texts: string[]): void {
     if (texts.length === 0) return;
-    this.editor.setText(plain(hideTabs([...texts, this.editor.getExpandedText()].filter(Boolean).join("\n"))));
+    this.editor.setText(plain(hideTabs(joinLines([...texts, this.editor.getExpandedText()]))));
     this.refresh();
   }
 

@@ -1,4 +1,4 @@
-import { wholeCharacters } from "../../../core/text.ts";
+import { indent, wholeCharacters } from "../../../core/text.ts";
 import type { Tier } from "../../../memory/tiers/tiers.ts";
 import { headingOf, IDENTITY, type Role } from "./prompts.ts";
 import { CHARACTERS_PER_TOKEN } from "./tokens.ts";
@@ -42,7 +42,7 @@ function sectionOf(tier: Tier): PromptSection {
   const { name, priority, author, text, path, absence, cut } = tier;
   const quoted = author === "agent";
   // Quoting keeps an agent's line from passing for the heading of a person's tier.
-  const body = quoted ? text.replace(/^/gm, QUOTE) : text;
+  const body = quoted ? indent(text, QUOTE) : text;
   return { name, priority, text: text && `${headingOf(tier)}\n${body}`, reason: path ?? absence ?? "", cut, quoted };
 }
 

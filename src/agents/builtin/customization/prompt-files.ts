@@ -1,9 +1,10 @@
 // Custom commands and skills, in the formats of Claude Code and of the Agent Skills standard.
+
 import { realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { messageOf, UsageError } from "../../../core/errors.ts";
-import { oneLine, shellQuote } from "../../../core/text.ts";
+import { joinParagraphs, oneLine, shellQuote } from "../../../core/text.ts";
 import { isInside, namesIn, userHome } from "../../../platform/paths.ts";
 import { readText } from "../../../platform/text-file.ts";
 import type { Workspace } from "../../../platform/workspace.ts";
@@ -161,7 +162,7 @@ export async function expand(file: PromptFile, args: string, run: (command: stri
     return word ?? all;
   });
   const folder = kind === "skill" ? `The files of this skill are in ${dirname(path)}.` : "";
-  return [folder, filled, args && !usesArguments ? `ARGUMENTS: ${args}` : ""].filter(Boolean).join("\n\n");
+  return joinParagraphs([folder, filled, args && !usesArguments ? `ARGUMENTS: ${args}` : ""]);
 }
 
 /** Arguments reach a command as shell variables, so that they stay text. */

@@ -1,3 +1,4 @@
+import { joinLines } from "../../../core/text.ts";
 import type { Plan, PlanStep } from "./plan.ts";
 
 export const ASK_FOR_PLAN =
@@ -18,15 +19,13 @@ export function stepPrompt(plan: Plan, step: PlanStep): string {
   const at = plan.steps.indexOf(step);
   const later = plan.steps.slice(at + 1).map(({ name }) => name);
   const failure = step.failures.at(-1);
-  return [
+  return joinLines([
     `Step ${at + 1}/${plan.steps.length}: ${step.name}`,
     failure && `Your last try at it failed: ${failure}\nTry again, another way.`,
     step.check && `It is done when \`${step.check}\` exits 0, which Pawl will run.`,
     later.length > 0 && `Still to come, so not now: ${later.join("; ")}.`,
     "Do this step, then say in a line what you did.",
-  ]
-    .filter(Boolean)
-    .join("\n");
+  ]);
 }
 
 export function replanPrompt(plan: Plan, step: PlanStep): string {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { formatDuration, SECOND } from "../../../core/duration.ts";
-import { oneLine, wholeCharacters } from "../../../core/text.ts";
+import { joinLines, oneLine, wholeCharacters } from "../../../core/text.ts";
 import { type Child, describeExit, type Exit, type ProcessOptions } from "../../../platform/process.ts";
 import { MEGABYTE } from "../../../platform/text-file.ts";
 import { BROKEN_PIPE, reportingStages, STAGES_FILE, takeStages } from "../../../shell/pipelines.ts";
@@ -89,7 +89,7 @@ export async function awaitCommand(
   if (signal.aborted) return { output: `The call was cancelled.\n${capture.text()}`.trimEnd(), failed: true };
 
   const report = (ending: string, failed: boolean) => ({
-    output: [capture.text(), `[The command ${ending}]`].filter(Boolean).join("\n"),
+    output: joinLines([capture.text(), `[The command ${ending}]`]),
     failed,
   });
   if (room < 0) return report(`was stopped after ${OUTPUT_MB} MB of output. Filter it or send it to a file.`, true);
