@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { createReadStream, existsSync, readdirSync, readlinkSync, statfsSync } from "node:fs";
 import { join } from "node:path";
+import { memoize } from "../core/memoize.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { isInside, namesIn, privateDir, removeFolder, removeTree } from "../platform/paths.ts";
 import { followLinks } from "../sandbox/places.ts";
@@ -31,8 +32,8 @@ export interface Build extends Changes {
 interface StoredBuild extends Build {
   dir: string;
   bytes: number;
-  /** By place, whether the output holds it. */
-  holds: Map<string, boolean>;
+  /** Whether the output holds a path. */
+  holds(place: string): Promise<boolean>;
 }
 
 /** The builds of one invocation. The next one may have another compiler, so none outlives it. */
@@ -71,7 +72,7 @@ export class Builds {
     if (bytes > (bavail * bsize) / 2) return;
     const dir = privateDir(this.dir, randomUUID());
     await copyEntries(checkout, dir, build.written);
-    this.stored.unshift({ ...build, dir, bytes, holds: new Map() });
+    this.stored.unshift({ ...build, dir, bytes, holds: memoize((place) => holds(dir, build.written, place)) });
     const total = () => this.stored.reduce((sum, each) => sum + each.bytes, 0);
     const isFull = () => this.stored.length > MOST_BUILDS || total() > SHARE_OF_FREE_SPACE * bavail * bsize;
     while (this.stored.length > FEWEST_BUILDS && isFull()) {
@@ -87,7 +88,7 @@ export class Builds {
     for (const build of this.stored.filter((each) => each.key === key && existsSync(each.dir))) {
       if (build.reachesOutside && this.latest !== key) continue;
       const foreign = mounted ? [] : build.places.filter((place) => place !== followLinks(checkout));
-      if (await holdsAny(build, foreign)) continue;
+      if ((await Promise.all(foreign.map((place) => build.holds(place)))).includes(true)) continue;
       this.stored = [build, ...this.stored.filter((other) => other !== build)];
       for (const path of build.removed) removeTree(join(checkout, path));
       // Build tools must find the output newer than the sources, and its files in the order in which they were made.
@@ -106,15 +107,7 @@ export class Builds {
   }
 }
 
-async function holdsAny(build: StoredBuild, places: string[]): Promise<boolean> {
-  for (const place of places) {
-    if (!build.holds.has(place)) build.holds.set(place, await holds(build, place));
-    if (build.holds.get(place)) return true;
-  }
-  return false;
-}
-
-async function holds({ dir, written }: StoredBuild, place: string): Promise<boolean> {
+async function holds(dir: string, written: Entry[], place: string): Promise<boolean> {
   // In a URL or in JSON, the parts of a path that have unusual characters are spelled otherwise.
   const wanted = Buffer.from(/[\w./-]*$/.exec(place)?.[0] || place);
   for (const [path, stat] of written) {

@@ -4,6 +4,7 @@ import { join, relative } from "node:path";
 import { z } from "zod";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import { HOUR } from "../core/duration.ts";
+import { memoize } from "../core/memoize.ts";
 import type { SlowSteps } from "../core/slow-steps.ts";
 import { RunStopped } from "../core/stop.ts";
 import type { CommandFailure } from "../core/verdict.ts";
@@ -104,7 +105,7 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
   private isClean = false;
   /** The key of the build, if the last one failed. */
   private failedBuild: string | undefined;
-  private readonly trees = new Map<string, string>();
+  private readonly treeOf = memoize((commit: string) => this.source.repository.git.idOf(`${commit}^{tree}`));
   private opening: Promise<Clone> | undefined;
 
   constructor(
@@ -155,11 +156,10 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
   }
 
   async keyOf(commit: string): Promise<string> {
-    const { repository, config, providedFiles, setupEachCommit } = this.source;
+    const { config, providedFiles, setupEachCommit } = this.source;
     const { copies, environments, links, inputs } = providedFiles;
     // A commit lands under another name than it was judged by.
-    const tree = this.trees.get(commit) ?? (await repository.git.idOf(`${commit}^{tree}`));
-    this.trees.set(commit, tree);
+    const tree = await this.treeOf(commit);
     const given = [...copies, ...environments].flatMap(({ path, stamp }) =>
       inputs.includes(path) || config.generators?.[path] ? [] : [path, stamp],
     );

@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { joinLines, oneLine } from "../core/text.ts";
+import { clip, joinLines, oneLine } from "../core/text.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { collect, type Finished } from "../platform/output.ts";
 import type { Env } from "../platform/paths.ts";
 import { type Child, describeExit, type ProcessOptions, startShell } from "../platform/process.ts";
 import { Secrets } from "../platform/secrets.ts";
+import { printable } from "../platform/terminal-text.ts";
 import { reportingRecipes } from "../shell/make.ts";
 import { BROKEN_PIPE, type FailedStage, reportingStages, STAGES_FILE, takeStages } from "../shell/pipelines.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
@@ -125,4 +126,10 @@ export function failureOf(what: string, result: CommandResult): CommandFailure |
 
 export function describeStage({ command, code }: FailedStage): string {
   return `\`${oneLine(command, 120)}\` exited with code ${code} inside a pipeline`;
+}
+
+/** Tells the user of a command without which a run cannot go on. */
+export function describeObstacle(problem: string, command: string | undefined, output: string, cure: string): string {
+  const lines = [`${problem}.`, command && `$ ${command}`, clip(output, 4000, 0.2)];
+  return printable(joinLines([...lines, `${cure} Then run the same command again.`]));
 }

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { CheckoutConfig, GeneratorFiles } from "../core/criteria.ts";
 import { UsageError } from "../core/errors.ts";
@@ -59,4 +59,11 @@ export async function generatorCopies({ git }: Repository, { generators = {} }: 
     copies.push({ path, stamp: hash("sha256", JSON.stringify(files)), create });
   }
   return copies;
+}
+
+/** The folder for a run's next generator, and that of its last one if it has had any. */
+export function generatorFolders(root: string, name: string): { next: string; last?: string } {
+  const folders = Array.from({ length: 100 }, (_, n) => `${GENERATORS_FOLDER}/${name}${n > 0 ? `-${n + 1}` : ""}`);
+  const unused = folders.findIndex((path) => !existsSync(join(root, path)));
+  return { next: folders[unused] ?? "", last: folders[unused - 1] };
 }

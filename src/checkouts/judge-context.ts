@@ -51,3 +51,6 @@ export interface JudgeContext {
   /** Uniform in [0, 1). */
   random(): number;
 }
+
+/** For measuring with no agents to wait for, and no budget. */
+export const OUTSIDE_A_RUN = { quiet: async () => {}, spend() {}, requireBudget() {}, random: Math.random };

@@ -5,27 +5,26 @@ import type { Workspace } from "../platform/workspace.ts";
 import { Checkout, type CheckoutSource, checkoutSource, type Shared } from "./checkout.ts";
 import { type Commands, confine } from "./confinement.ts";
 
+export interface Place extends Shared {
+  repository: Repository;
+  workspace: Workspace;
+}
+
 /** Lends checkouts that belong to no run, and so never disturb one that is going on. They are confined as a run's are. */
-export async function withTemporaryCheckouts<T>(
-  repository: Repository,
-  workspace: Workspace,
+export function withTemporaryCheckouts<T>(
+  place: Place,
   criteria: Commands,
   use: (source: CheckoutSource) => Promise<T>,
-  shared: Shared = {},
 ): Promise<T> {
+  const { repository, workspace, builds } = place;
   async function lend(dir: string): Promise<T> {
-    const source = await checkoutSource(repository, criteria.checkout, withoutGitLocation(workspace.env), dir, shared);
+    const source = await checkoutSource(repository, criteria.checkout, withoutGitLocation(workspace.env), dir, place);
     return use(await confine(source, criteria, workspace, { required: false }));
   }
-  return withTempDir("checkouts", lend, shared.builds && privateDir(shared.builds.dir));
+  return withTempDir("checkouts", lend, builds && privateDir(builds.dir));
 }
 
 /** One such checkout, in which to try commands before anything relies on them. */
-export function withTrialCheckout<T>(
-  place: Shared & { repository: Repository; workspace: Workspace },
-  criteria: Commands,
-  use: (checkout: Checkout) => Promise<T>,
-): Promise<T> {
-  const lend = (source: CheckoutSource) => use(new Checkout(source, "trial"));
-  return withTemporaryCheckouts(place.repository, place.workspace, criteria, lend, place);
+export function withTrialCheckout<T>(place: Place, criteria: Commands, use: (checkout: Checkout) => Promise<T>) {
+  return withTemporaryCheckouts(place, criteria, (source) => use(new Checkout(source, "trial")));
 }

@@ -204,3 +204,7 @@ export function unscoredDiscard(
 ): Verdict {
   return { status: "discarded", promising, reason, feedback: { reason, output }, scores: {}, comparisons: [] };
 }
+
+export function rejectedBy(gate: Verdict["gate"], reason: string, output?: string): Verdict {
+  return { ...unmeasured("rejected", reason, output), gate };
+}

@@ -1,8 +1,9 @@
 // What a command shows of a commit's behaviour: its exit code and its stdout, byte for byte.
+
 import { createHash } from "node:crypto";
+import type { MeasuringCheckout } from "../checkouts/checkout.ts";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import { oneLine } from "../core/text.ts";
-import type { Env } from "../platform/paths.ts";
 import { describeExit } from "../platform/process.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 
@@ -20,9 +21,17 @@ export interface Behaviour {
   ms: number;
 }
 
-interface RunSettings {
-  timeoutMs: number | undefined;
-  env: Env;
+export interface Input {
+  seed: number;
+  size?: number;
+}
+
+export const describeInput = ({ seed, size }: Input) => `PAWL_SEED=${seed} PAWL_SIZE=${size}`;
+
+export interface RunSettings {
+  timeoutMs?: number;
+  /** Default: the gates'. */
+  checkout?: MeasuringCheckout;
   /** What is started for a command. */
   inShell?(command: string): string;
   /** Leaves what earlier runs built in the checkout. */
@@ -31,36 +40,32 @@ interface RunSettings {
 
 /** Runs a command in a clean, built checkout of `commit`. It is always the same folder, so paths in output agree. */
 export async function observe(
-  { gateCheckout: checkout, report, signal }: Pick<JudgeContext, "gateCheckout" | "report" | "signal">,
+  { gateCheckout, report, signal }: Pick<JudgeContext, "gateCheckout" | "report" | "signal">,
   command: string,
   commit: string,
-  { timeoutMs, env, inShell, reuse }: RunSettings,
+  { seed, size }: Input,
+  { timeoutMs, checkout = gateCheckout, inShell, reuse }: RunSettings,
 ): Promise<Behaviour> {
   report.activity(`running ${quoted(command)} at ${commit.slice(0, 7)}`);
   if (!reuse) checkout.invalidate();
   const unprepared = await checkout.prepare(commit, signal);
   if (unprepared) {
-    return {
-      ending: `cannot run, as ${unprepared.reason}`,
-      code: null,
-      digest: "",
-      stdout: "",
-      stderr: unprepared.output,
-      ms: 0,
-    };
+    const ending = `cannot run, as ${unprepared.reason}`;
+    return { ending, code: null, digest: "", stdout: "", stderr: unprepared.output, ms: 0 };
   }
   const started = performance.now();
+  const env = { PAWL_SEED: String(seed), ...(size && { PAWL_SIZE: String(size) }) };
   const child = checkout.start(inShell?.(command) ?? command, { signal, timeoutMs, env });
   const hash = createHash("sha256");
   const chunks: Buffer[] = [];
-  let [size, stderr] = [0, ""];
+  let [bytes, stderr] = [0, ""];
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
     stderr = (stderr + text).slice(-2000);
   });
   for await (const chunk of child.stdout) {
     hash.update(chunk);
-    if (size < KEPT_BYTES) chunks.push(chunk);
-    size += chunk.length;
+    if (bytes < KEPT_BYTES) chunks.push(chunk);
+    bytes += chunk.length;
   }
   const exit = await child.exited;
   signal.throwIfAborted();
@@ -79,14 +84,18 @@ export async function observe(
 export function firstDifference(before: Behaviour, after: Behaviour): string | undefined {
   if (before.ending !== after.ending) return `it ${before.ending} before, and now ${after.ending}`;
   if (before.digest === after.digest) return undefined;
-  if (before.stdout === after.stdout)
-    return `its output differs in bytes that are no text, or past ${KEPT_BYTES / MEGABYTE} MB`;
+  const unseen = `its output differs in bytes that are no text, or past ${KEPT_BYTES / MEGABYTE} MB`;
+  return differenceInText(before.stdout, after.stdout) ?? unseen;
+}
+
+export function differenceInText(before: string, after: string): string | undefined {
+  if (before === after) return undefined;
   let at = 0;
-  while (before.stdout[at] === after.stdout[at]) at++;
-  const same = before.stdout.slice(0, at);
+  while (before[at] === after[at]) at++;
+  const same = before.slice(0, at);
   const start = Math.max(same.lastIndexOf("\n") + 1, at - 60);
-  const excerpt = ({ stdout }: Behaviour) => {
-    const [line = ""] = /^[^\n]*\n?/.exec(stdout.slice(start, at + 100)) ?? [];
+  const excerpt = (text: string) => {
+    const [line = ""] = /^[^\n]*\n?/.exec(text.slice(start, at + 100)) ?? [];
     return line ? JSON.stringify(line) : "the end of the output";
   };
   return `line ${same.split("\n").length} was ${excerpt(before)}, and is now ${excerpt(after)}`;
@@ -128,6 +137,6 @@ export class BehaviourGuard {
   }
 
   observe(command: string, commit: string): Promise<Behaviour> {
-    return observe(this.context, command, commit, this.settings);
+    return observe(this.context, command, commit, { seed: 1 }, this.settings);
   }
 }

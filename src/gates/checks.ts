@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { failureOf } from "../checkouts/executor.ts";
 import { GENERATORS_FOLDER } from "../core/generator.ts";
 import { clip, oneLine } from "../core/text.ts";
-import { type CommandFailure, unmeasured } from "../core/verdict.ts";
+import { type CommandFailure, rejectedBy } from "../core/verdict.ts";
 import { removeTree } from "../platform/paths.ts";
 import { mayConfigureCheck } from "../toolchains/file-kinds.ts";
 import { quoted } from "./behaviour.ts";
@@ -65,7 +65,7 @@ export const checksGate: CreateGate = ({ projectChecks: commands = [], timeoutMs
       if (broken.length === 0) return { passed: names.length > 0 ? `checks: ${names.join(", ")}` : undefined };
       const reason = `it breaks a check: ${broken.map((failure) => failure.reason).join(", and ")}`;
       const output = broken.map((failure) => clip(failure.output, OUTPUT_LIMIT / broken.length, 0.8)).join("\n");
-      return { stop: { ...unmeasured("rejected", reason, output), gate: "checks" } };
+      return { stop: rejectedBy("checks", reason, output) };
     },
 
     async confirm({ changed }) {

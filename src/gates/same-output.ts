@@ -4,11 +4,11 @@ import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
 import { SIZES } from "../core/generator.ts";
 import type { Candidate, Contribution } from "../core/judge.ts";
 import { count } from "../core/text.ts";
-import { type KeptVerdict, type SizeComparison, unmeasured, type Verdict } from "../core/verdict.ts";
-import { firstDifference, quoted } from "./behaviour.ts";
+import { type KeptVerdict, rejectedBy, type SizeComparison, type Verdict } from "../core/verdict.ts";
+import { describeInput, firstDifference, type Input, quoted } from "./behaviour.ts";
 import type { CreateGate, Gate, GateResult } from "./gate.ts";
 import { checkScaling, meanGain, visibleGains } from "./scaling.ts";
-import { describeInput, type Input, SeededRuns } from "./seeded-runs.ts";
+import { SeededRuns } from "./seeded-runs.ts";
 
 /**
  * Rejects a candidate that changes the exit code or the stdout of one of the `same_output` commands. Those that are
@@ -93,9 +93,11 @@ class SameOutputGate implements Gate {
         doubt,
       } = await checkScaling(context, { command, base, commit, timeoutMs }, gains);
       generated.push(...sizes);
-      if (fault) return { generated, stop: rejection(`on the inputs of ${quoted(command)}, ${fault}`, output) };
+      if (fault)
+        return { generated, stop: rejectedBy("same-output", `on the inputs of ${quoted(command)}, ${fault}`, output) };
       if (!doubt) continue;
-      if (!criteria.review) return { generated, stop: rejection(`${doubt}, which only a reviewer could accept`) };
+      if (!criteria.review)
+        return { generated, stop: rejectedBy("same-output", `${doubt}, which only a reviewer could accept`) };
       flags.push(`The gain may exist only on the benchmark: ${doubt}. The inputs are those of ${quoted(command)}.`);
     }
     return generators.length > 0 ? { generated, flags, passed: "output, time and memory on generated inputs" } : {};
@@ -132,11 +134,10 @@ class SameOutputGate implements Gate {
     await this.runs.requireRepeatable(command, base, input, expected);
     const run = `${quoted(command)} with ${describeInput(input)}`;
     return actual.ms >= limit
-      ? rejection(`it is far slower: ${run} took ${formatDuration(expected.ms)}, and now over ${formatDuration(limit)}`)
-      : rejection(`it changed the output of ${run}: ${difference}`, actual.stderr || undefined);
+      ? rejectedBy(
+          "same-output",
+          `it is far slower: ${run} took ${formatDuration(expected.ms)}, and now over ${formatDuration(limit)}`,
+        )
+      : rejectedBy("same-output", `it changed the output of ${run}: ${difference}`, actual.stderr || undefined);
   }
-}
-
-function rejection(reason: string, output?: string): Verdict {
-  return { ...unmeasured("rejected", reason, output), gate: "same-output" };
 }

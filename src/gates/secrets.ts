@@ -1,5 +1,5 @@
 import { oneLine } from "../core/text.ts";
-import { unmeasured } from "../core/verdict.ts";
+import { rejectedBy } from "../core/verdict.ts";
 import type { Git } from "../platform/git.ts";
 import type { Secrets } from "../platform/secrets.ts";
 import type { CreateGate } from "./gate.ts";
@@ -10,7 +10,7 @@ export const secretsGate: CreateGate = (_, context) => ({
     const leak = await addedSecret(context.repository.git, context.gateCheckout.secrets, candidate);
     if (!leak) return {};
     const reason = `${leak}. Read it from the environment, and keep it out of every commit`;
-    return { stop: { ...unmeasured("rejected", reason), gate: "secrets" } };
+    return { stop: rejectedBy("secrets", reason) };
   },
 });
 

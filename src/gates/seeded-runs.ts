@@ -1,25 +1,17 @@
 // Runs of a command that makes its inputs from `PAWL_SEED`, for an experiment's `same_output` and a loop's reference.
 
-import type { MeasuringCheckout } from "../checkouts/checkout.ts";
+import { describeObstacle } from "../checkouts/executor.ts";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import { RunStopped } from "../core/stop.ts";
-import { joinLines } from "../core/text.ts";
-import { printable } from "../platform/terminal-text.ts";
-import { type Behaviour, firstDifference, observe, quoted } from "./behaviour.ts";
-
-export interface Input {
-  seed: number;
-  size: number;
-}
-
-export const describeInput = ({ seed, size }: Input) => `PAWL_SEED=${seed} PAWL_SIZE=${size}`;
-
-interface RunOptions {
-  timeoutMs?: number;
-  /** Default: the gates'. */
-  checkout?: MeasuringCheckout;
-  reuse?: boolean;
-}
+import {
+  type Behaviour,
+  describeInput,
+  firstDifference,
+  type Input,
+  observe,
+  quoted,
+  type RunSettings,
+} from "./behaviour.ts";
 
 export class SeededRuns {
   constructor(
@@ -33,11 +25,8 @@ export class SeededRuns {
     return { seed: 1 + Math.floor(this.context.random() * (2 ** 31 - 2)), size };
   }
 
-  observe(command: string, commit: string, { seed, size }: Input, options: RunOptions = {}): Promise<Behaviour> {
-    const { report, signal } = this.context;
-    const { timeoutMs = this.timeoutMs, checkout: gateCheckout = this.context.gateCheckout, reuse } = options;
-    const env = { PAWL_SEED: String(seed), PAWL_SIZE: String(size) };
-    return observe({ gateCheckout, report, signal }, command, commit, { timeoutMs, env, reuse });
+  observe(command: string, commit: string, input: Input, options?: RunSettings): Promise<Behaviour> {
+    return observe(this.context, command, commit, input, { timeoutMs: this.timeoutMs, ...options });
   }
 
   /** Two runs that were both cut off would agree, and show nothing. */
@@ -48,7 +37,7 @@ export class SeededRuns {
     throw this.refusal(command, `with ${describeInput(input)} it ${found.ending}`, cure, found.stderr);
   }
 
-  async requireRepeatable(command: string, commit: string, input: Input, earlier: Behaviour, options?: RunOptions) {
+  async requireRepeatable(command: string, commit: string, input: Input, earlier: Behaviour, options?: RunSettings) {
     const difference = firstDifference(earlier, await this.observe(command, commit, input, options));
     if (!difference) return;
     const cure = "Keep times, addresses and random order out of its stdout.";
@@ -56,11 +45,7 @@ export class SeededRuns {
   }
 
   refusal(command: string, problem: string, cure: string, output = ""): RunStopped {
-    const lines = [
-      `${this.names.setting} cannot use ${quoted(command)}: ${problem}.`,
-      output.trim(),
-      `${cure} Then run the same command again.`,
-    ];
-    return new RunStopped("metric-failed", printable(joinLines(lines)));
+    const opening = `${this.names.setting} cannot use ${quoted(command)}: ${problem}`;
+    return new RunStopped("metric-failed", describeObstacle(opening, undefined, output.trim(), cure));
   }
 }

@@ -1,18 +1,17 @@
 // The turns of a job that are no attempts: writing a benchmark or a generator, finishing, drafting a plan.
+
 import { join } from "node:path";
 import type { Agent, Role } from "../agents/agent.ts";
 import { commandAgent } from "../agents/command.ts";
 import { AgentPool } from "../agents/pool.ts";
 import { isProgram } from "../agents/registry.ts";
-import type { CheckoutSource, Shared } from "../checkouts/checkout.ts";
+import type { CheckoutSource } from "../checkouts/checkout.ts";
 import type { Commands } from "../checkouts/confinement.ts";
 import type { Snapshot } from "../checkouts/snapshot.ts";
-import { withTemporaryCheckouts } from "../checkouts/temporary.ts";
+import { type Place, withTemporaryCheckouts } from "../checkouts/temporary.ts";
 import type { Reporter } from "../core/reporter.ts";
 import { describeEnding } from "../core/trace.ts";
 import { privateDir } from "../platform/paths.ts";
-import type { Repository } from "../platform/repository.ts";
-import type { Workspace } from "../platform/workspace.ts";
 import { RunHost } from "../runs/host.ts";
 import { Scheduler } from "../runs/scheduler.ts";
 import { DEFAULT_LIMITS } from "../runs/stop-rules.ts";
@@ -31,12 +30,10 @@ export interface AssistLimits {
   maxCost?: number;
 }
 
-export interface AssistRequest extends Shared {
+export interface AssistRequest extends Place {
   role: Role;
   /** At least one. */
   agents: Agent[];
-  repository: Repository;
-  workspace: Workspace;
   /** How the checkout is set up, built and confined. */
   criteria: Commands;
   /** The commit that its work builds on, and the one that its checkout holds at first, if that is a later one. */
@@ -66,7 +63,7 @@ export interface Assistant {
 
 /** Lends an agent and a temporary checkout. Throws `RunStopped` if an agent cannot run, or none can before `maxTime`. */
 export async function withAssistant<T>(request: AssistRequest, use: (assistant: Assistant) => Promise<T>): Promise<T> {
-  const { role, repository, workspace, criteria, base, limits, report, signal } = request;
+  const { role, workspace, criteria, base, limits, report, signal } = request;
   const pool = await AgentPool.check(request.agents, workspace, 0, report);
   const deadline = Date.now() + (limits.maxTime ?? DEFAULT_LIMITS.maxTimeMs);
   const budgetLeft = () => limits.maxCost ?? DEFAULT_LIMITS.maxCostUsd;
@@ -114,7 +111,7 @@ export async function withAssistant<T>(request: AssistRequest, use: (assistant: 
 
     return use({ dir: checkout.dir, turn, snapshot: (message) => checkout.snapshot(base, message) });
   }
-  return withTemporaryCheckouts(repository, workspace, criteria, lend, request);
+  return withTemporaryCheckouts(request, criteria, lend);
 }
 
 /** The command in a reply's last line of the form "COMMAND: …". */

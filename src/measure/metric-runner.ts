@@ -1,11 +1,10 @@
-import { describeStage } from "../checkouts/executor.ts";
+import { describeObstacle, describeStage } from "../checkouts/executor.ts";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import { formatDuration, LONGEST, MINUTE, SECOND } from "../core/duration.ts";
 import type { Candidate } from "../core/judge.ts";
 import type { Metric } from "../core/metric.ts";
 import { RunStopped } from "../core/stop.ts";
-import { clip, joinLines, oneLine } from "../core/text.ts";
-import { printable } from "../platform/terminal-text.ts";
+import { oneLine } from "../core/text.ts";
 import { cutsFor } from "./curves.ts";
 import { geometricMean, requestsFailed } from "./instruments/benchmark-report.ts";
 import { type Failure, failureOf, type Measurement, type MetricGroup, type Side } from "./instruments/instrument.ts";
@@ -293,13 +292,7 @@ export class CannotMeasure extends RunStopped {
 }
 
 export function describeFailure(place: string, { reason, metric, output, cure }: Failure): string {
-  const lines = [
-    `Cannot measure ${place}: ${reason}.`,
-    metric && `$ ${metric.command}`,
-    clip(output, 4000, 0.2),
-    `${cure} Then run the same command again.`,
-  ];
-  return printable(joinLines(lines));
+  return describeObstacle(`Cannot measure ${place}: ${reason}`, metric?.command, output, cure);
 }
 
 /** Metrics with the same key share their runs. */

@@ -16,14 +16,7 @@ export async function compareAtSizes(
   await context.quiet();
   try {
     for (const size of SIZES) {
-      const metric: Metric = {
-        name: `generated inputs of size ${size}`,
-        command: `export PAWL_SIZE=${size}; ${command}`,
-        measure: "time",
-        direction: "minimize",
-        holdout: false,
-        timeoutMs,
-      };
+      const metric = timeAtSize(command, size, timeoutMs);
       const runner = new MetricRunner(host, context, [metric], [], { base, commit });
       // The first run may compile the generator, and the compiler's memory would pass for the code's.
       if (size === SIZES[0]) for (const side of runner.assign(base, commit)) await runner.warmUp(metric, side);
@@ -39,4 +32,9 @@ export async function compareAtSizes(
     // Nothing that it wrote may reach a measurement of the metrics.
     for (const checkout of context.checkouts) checkout.invalidate();
   }
+}
+
+export function timeAtSize(generator: string, size: number, timeoutMs: number): Metric {
+  const [name, command] = [`generated inputs of size ${size}`, `export PAWL_SIZE=${size}; ${generator}`];
+  return { name, command, measure: "time", direction: "minimize", holdout: false, timeoutMs };
 }

@@ -53,6 +53,11 @@ export function isInside(folder: string, path: string): boolean {
   return way !== ".." && !way.startsWith("../");
 }
 
+/** A relative path, and each folder above it up to `.`. */
+export function withParents(path: string): string[] {
+  return path === "." || /^(\/|\.\.(\/|$))/.test(path) ? ["."] : [path, ...withParents(dirname(path))];
+}
+
 /** A file that ships with Pawl. This code runs from `dist/` or, in tests, from `src/platform/`. */
 export function packageFile(...parts: string[]): string {
   const here = dirname(fileURLToPath(import.meta.url));

@@ -7,6 +7,7 @@ import { type TurnOptions, type TurnOutcome, takeTurn } from "../agents/take-tur
 import { Artifacts } from "../checkouts/artifacts.ts";
 import { Checkout, type CheckoutSource } from "../checkouts/checkout.ts";
 import type { JudgeContext } from "../checkouts/judge-context.ts";
+import { memoize } from "../core/memoize.ts";
 import { compareAtSizes } from "../measure/sizes.ts";
 import { withholding } from "../memory/agent-access.ts";
 import type { Workspace } from "../platform/workspace.ts";
@@ -50,18 +51,13 @@ export type RunContext = Pick<
 
 /** One run's work on one machine: a checkout for each agent, and two for measuring. Each worker has one too. */
 export class RunHost {
-  private readonly agentCheckouts: Checkout[] = [];
+  readonly checkout = memoize((slot: number) => new Checkout(this.source, `agent-${slot}`));
 
   constructor(
     private readonly source: CheckoutSource,
     private readonly workspace: Workspace,
     private readonly scheduler: Scheduler,
   ) {}
-
-  checkout(slot: number): Checkout {
-    this.agentCheckouts[slot] ??= new Checkout(this.source, `agent-${slot}`);
-    return this.agentCheckouts[slot];
-  }
 
   /** The slot's checkout must have been prepared for the agent. */
   async takeTurn({ agent, billing }: ReadyAgent, request: TurnRequest, place: TurnPlace): Promise<TurnOutcome> {

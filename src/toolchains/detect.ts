@@ -1,8 +1,9 @@
 // Reads a repository as a new contributor would: what kind of project it is, and how it is built, tested and timed.
+
 import { statSync } from "node:fs";
 import { join, posix, relative } from "node:path";
 import { shellQuote } from "../core/text.ts";
-import { bytesIn, type Env, isInside } from "../platform/paths.ts";
+import { bytesIn, type Env, isInside, withParents } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { mentionsOf, simpleCommands } from "../shell/referenced-paths.ts";
@@ -68,10 +69,6 @@ export async function detectProject(repository: Repository, cwd: string, env: En
 
 export function inFolder(dir: string, command: string): string {
   return dir === "." || dir === "" ? command : `cd ${shellQuote(dir)} && ${command}`;
-}
-
-function withParents(path: string): string[] {
-  return path === "." || /^(\/|\.\.)/.test(path) ? ["."] : [path, ...withParents(posix.dirname(path))];
 }
 
 /** The kinds of project that a folder has a manifest or sources of, the likeliest for its command first. */

@@ -1,4 +1,4 @@
-import { unmeasured } from "../../core/verdict.ts";
+import { rejectedBy } from "../../core/verdict.ts";
 import type { CreateGate } from "../gate.ts";
 import { protectionOf } from "./protection.ts";
 
@@ -9,7 +9,7 @@ export const protectionGate: CreateGate = (criteria, { repository, task }) => {
     async check(candidate) {
       const protection = await protectionAt(candidate.base);
       const violation = await protection.violation(candidate);
-      if (violation) return { stop: { ...unmeasured("rejected", violation), gate: "protection" } };
+      if (violation) return { stop: rejectedBy("protection", violation) };
       return { passed: protection.summary.length > 0 ? "protection" : undefined };
     },
 

@@ -3,6 +3,7 @@ import type { TaskRecord } from "../../core/judge.ts";
 import { isBenchmark } from "../../core/metric.ts";
 import { oneLine } from "../../core/text.ts";
 import { globMatcher } from "../../platform/globs.ts";
+import { withParents } from "../../platform/paths.ts";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
 import { isBenchmarkFile, isTestFile } from "../../toolchains/file-kinds.ts";
@@ -220,8 +221,4 @@ function pathRules({ settingNames, protect, edit }: Criteria, sources: Sources):
     explain: () => `is outside ${edit.join(", ")}; to allow it, add it to "edit" in the doc`,
   };
   return [...rules, outside];
-}
-
-function withParents(path: string): string[] {
-  return path.split("/").map((_, index, parts) => parts.slice(0, index + 1).join("/"));
 }

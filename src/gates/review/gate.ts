@@ -1,10 +1,11 @@
 import type { JudgeContext } from "../../checkouts/judge-context.ts";
 import type { Criteria, ReviewSettings } from "../../core/criteria.ts";
 import type { AuditRequest, Candidate } from "../../core/judge.ts";
+import { memoize } from "../../core/memoize.ts";
 import { RunStopped } from "../../core/stop.ts";
 import { oneLine } from "../../core/text.ts";
 import { addCost } from "../../core/trace.ts";
-import { type KeptVerdict, type Probe, type Review, unmeasured, type Verdict } from "../../core/verdict.ts";
+import { type KeptVerdict, type Probe, type Review, rejectedBy, type Verdict } from "../../core/verdict.ts";
 import type { CreateGate, Gate, GateResult } from "../gate.ts";
 import type { Finding, ReviewAnswer } from "./answer.ts";
 import { auditPrompt, readAudit } from "./audit.ts";
@@ -134,7 +135,7 @@ class ReviewGate implements Gate {
   /** Tries the answer's probes, and says what is wrong with those of its rejections that prove nothing. */
   private async remember(answer: ReviewAnswer, { flags }: ReviewRequest, candidate: Candidate, patches: Patch[]) {
     const faults = new Set<string>();
-    const tried = new Map<string, Awaited<ReturnType<typeof tryProbe>>>();
+    const tried = memoize((command: string) => tryProbe(command, candidate, this.guard, this.context.repository));
     for (const [index, { id }] of patches.entries()) {
       const finding = answer.findings[index];
       if (!finding) continue;
@@ -143,8 +144,7 @@ class ReviewGate implements Gate {
       const judgement: Judgement = { ...finding, reason, needs: patches[finding.mendedBy ?? -1]?.id };
       this.known.byPatch.set(id, judgement);
       if (!command) continue;
-      const result = tried.get(command) ?? (await tryProbe(command, candidate, this.guard, this.context.repository));
-      tried.set(command, result);
+      const result = await tried(command);
       if ("difference" in result) {
         judgement.accepted = false;
         judgement.proof = { probe: { command, reason, origin: candidate.commit }, difference: result.difference };
@@ -199,7 +199,7 @@ function vetoOf(objections: (Judgement & { commit: string })[], isSeries: boolea
     commit,
     verdict: proof
       ? stoppedByProbe(proof.probe, proof.difference, "the reviewer proved a change of behaviour")
-      : { ...unmeasured("rejected", `the reviewer vetoed it: ${reason}`), gate: "review" as const },
+      : rejectedBy("review", `the reviewer vetoed it: ${reason}`),
   }));
   const first = verdicts.find(({ verdict }) => verdict.probe) ?? verdicts[0];
   if (!first || !isSeries) return first?.verdict;

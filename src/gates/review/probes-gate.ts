@@ -1,5 +1,5 @@
 import { count } from "../../core/text.ts";
-import { type Probe, unmeasured, type Verdict } from "../../core/verdict.ts";
+import { type Probe, rejectedBy, type Verdict } from "../../core/verdict.ts";
 import { quoted } from "../behaviour.ts";
 import type { CreateGate } from "../gate.ts";
 import { probeGuard } from "./probes.ts";
@@ -25,5 +25,5 @@ export const probesGate: CreateGate = (criteria, context) => {
 
 export function stoppedByProbe(probe: Probe, difference: string, opening: string): Verdict {
   const reason = `${opening}: ${probe.reason} (the probe shows it: ${difference})`;
-  return { ...unmeasured("rejected", reason, `$ ${probe.command}\n${difference}`), gate: "review", probe };
+  return { ...rejectedBy("review", reason, `$ ${probe.command}\n${difference}`), probe };
 }

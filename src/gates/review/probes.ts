@@ -27,11 +27,7 @@ const COMMENT_MARKS: [extensions: RegExp, mark: string][] = [
 export function probeGuard({ timeoutMs = MINUTE }: Criteria, context: JudgeContext): BehaviourGuard {
   // Agents try their probes in bash, and even `echo` behaves differently in Debian's sh.
   const inBash = (probe: string) => (which("bash", context.gateCheckout.env) ? `bash -c ${shellQuote(probe)}` : probe);
-  return new BehaviourGuard(context, {
-    timeoutMs: Math.min(MINUTE, timeoutMs),
-    env: { PAWL_SEED: "1" },
-    inShell: inBash,
-  });
+  return new BehaviourGuard(context, { timeoutMs: Math.min(MINUTE, timeoutMs), inShell: inBash });
 }
 
 /** The difference that a probe proves, or why it proves none, which continues "its probe …". */

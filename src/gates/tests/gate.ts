@@ -1,13 +1,13 @@
+import { describeObstacle } from "../../checkouts/executor.ts";
 import type { JudgeContext } from "../../checkouts/judge-context.ts";
 import type { Criteria } from "../../core/criteria.ts";
 import { HOUR, SECOND } from "../../core/duration.ts";
 import type { Candidate } from "../../core/judge.ts";
 import { RunStopped } from "../../core/stop.ts";
-import { clip, count, joinLines, oneLine } from "../../core/text.ts";
+import { clip, count, oneLine } from "../../core/text.ts";
 import { type CheckResult, type CommandFailure, unmeasured } from "../../core/verdict.ts";
 import { addedPaths, withFiles } from "../../platform/commits.ts";
 import { describeExit } from "../../platform/process.ts";
-import { printable } from "../../platform/terminal-text.ts";
 import { isTestFile, sharesTestProcess } from "../../toolchains/file-kinds.ts";
 import type { TestRun } from "../../toolchains/formats/results.ts";
 import { TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
@@ -406,13 +406,8 @@ class TestsGate implements Gate {
   }
 
   private cannotTest(commit: string, { problem, finished }: TestRun, cure = CURE): RunStopped {
-    const lines = [
-      `Cannot test commit ${commit.slice(0, 7)}: the test command ${problem}.`,
-      `$ ${this.command}`,
-      clip(finished.output, 4000, 0.2),
-      `${cure} Then run the same command again.`,
-    ];
-    return new RunStopped("metric-failed", printable(joinLines(lines)));
+    const opening = `Cannot test commit ${commit.slice(0, 7)}: the test command ${problem}`;
+    return new RunStopped("metric-failed", describeObstacle(opening, this.command, finished.output, cure));
   }
 }
 

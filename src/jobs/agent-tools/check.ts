@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { z } from "zod";
-import type { JudgeContext } from "../../checkouts/judge-context.ts";
+import { type JudgeContext, OUTSIDE_A_RUN } from "../../checkouts/judge-context.ts";
 import type { Candidate } from "../../core/judge.ts";
 import { clip, joinLines } from "../../core/text.ts";
 import { unmeasured } from "../../core/verdict.ts";
@@ -83,11 +83,8 @@ function judgeContext(bench: Workbench): JudgeContext {
     referenceCheckout: bench.view(),
     transcripts: join(source.runDir, "transcripts"),
     state: { load: () => undefined, save() {} },
-    spend() {},
     budgetLeft: () => 0,
-    requireBudget() {},
-    quiet: async () => {},
-    random: Math.random,
+    ...OUTSIDE_A_RUN,
   };
   return context;
 }

@@ -1,18 +1,21 @@
 // `pawl-compare`: a quick estimate of what the working tree gains, and whether that pays for its lines.
 
 import { z } from "zod";
+import { OUTSIDE_A_RUN } from "../../checkouts/judge-context.ts";
 import { SECOND } from "../../core/duration.ts";
 import { PawlError } from "../../core/errors.ts";
 import { SIZES } from "../../core/generator.ts";
 import type { Metric } from "../../core/metric.ts";
 import { count, oneLine } from "../../core/text.ts";
 import type { Comparison } from "../../core/verdict.ts";
+import { firstDifference, observe } from "../../gates/behaviour.ts";
 import { contributionOf } from "../../measure/contribution.ts";
 import { checkoutHost } from "../../measure/metric-host.ts";
 import { CandidateFailed, CannotMeasure, describeFailure, MetricRunner } from "../../measure/metric-runner.ts";
 import { withDirection } from "../../measure/metric-state.ts";
 import type { PairedRuns } from "../../measure/paired-runs.ts";
 import { slowerBenchmarks } from "../../measure/regressions.ts";
+import { timeAtSize } from "../../measure/sizes.ts";
 import { finestGain } from "../../measure/statistics.ts";
 import { describeComparison } from "../../measure/verdict.ts";
 import { addedLines } from "../../runs/series/commits.ts";
@@ -49,18 +52,12 @@ export async function compareWorkingTree(bench: Workbench, revision?: string): P
 
   const lines = await addedLines(repository, base, commit);
   const price = priceOf(lines, lineCost);
-  const generators = (await findGenerators(bench)).map(
-    (command): Metric => ({
-      name: "generated inputs",
-      command: `export PAWL_SIZE=${LARGE}; ${command}`,
-      timeoutMs: bench.settings.criteria.timeoutMs ?? 600 * SECOND,
-      ...{ measure: "time", direction: "minimize", holdout: false },
-    }),
-  );
-  const { report, signal } = bench;
-  const context = { checkouts: bench.views(), signal, spend() {}, requireBudget() {} };
-  const rule = { report, quiet: async () => {}, random: Math.random };
-  const runner = new MetricRunner(checkoutHost(context), rule, [...metrics, ...generators], [], { base, commit });
+  const generators: Metric[] = (await findGenerators(bench)).map((command) => ({
+    ...timeAtSize(command, LARGE, bench.settings.criteria.timeoutMs ?? 600 * SECOND),
+    name: "generated inputs",
+  }));
+  const context = { ...OUTSIDE_A_RUN, checkouts: bench.views(), report: bench.report, signal: bench.signal };
+  const runner = new MetricRunner(checkoutHost(context), context, [...metrics, ...generators], [], { base, commit });
 
   const said = [`The working tree against ${name}:`];
   const results: { metric: Metric; comparison: Comparison }[] = [];
@@ -128,21 +125,14 @@ function conclusion(results: { metric: Metric; comparison: Comparison }[], lines
 
 /** The `same_output` commands whose output changes with the size. */
 function findGenerators(bench: Workbench): Promise<string[]> {
-  const { settings, signal } = bench;
+  const { settings, report, signal } = bench;
   const { sameOutput = [], timeoutMs } = settings.criteria;
   return bench.remembered("generators", z.array(z.string()), async () => {
-    const checkout = bench.view();
+    const context = { gateCheckout: bench.view(), report, signal };
     const found: string[] = [];
     for (const command of sameOutput) {
-      if (await checkout.prepare(settings.base, signal)) break;
-      const outputAt = async (size: number) => {
-        const lines: string[] = [];
-        await checkout.run(command, { env: { PAWL_SEED: "1", PAWL_SIZE: String(size) }, timeoutMs, signal }, (line) =>
-          lines.push(line),
-        );
-        return lines.join("\n");
-      };
-      if ((await outputAt(SMALL)) !== (await outputAt(LARGE))) found.push(command);
+      const at = (size: number) => observe(context, command, settings.base, { seed: 1, size }, { timeoutMs });
+      if (firstDifference(await at(SMALL), await at(LARGE))) found.push(command);
     }
     return found;
   });

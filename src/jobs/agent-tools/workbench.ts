@@ -11,6 +11,7 @@ import { writeGenerator } from "../../checkouts/generators.ts";
 import type { CheckoutConfig } from "../../core/criteria.ts";
 import { HOUR } from "../../core/duration.ts";
 import { PawlError } from "../../core/errors.ts";
+import { memoize } from "../../core/memoize.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { CommandFailure } from "../../core/verdict.ts";
 import { changedPaths, commitTree } from "../../platform/commits.ts";
@@ -34,7 +35,7 @@ const holdingsSchema = z.array(
 );
 
 export class Workbench {
-  private readonly checkouts = new Map<string, Checkout>();
+  private readonly checkout = memoize((name: string) => new Checkout(this.source, name));
   private holdings: z.infer<typeof holdingsSchema>;
 
   private constructor(
@@ -81,7 +82,7 @@ export class Workbench {
 
   /** Stands for whichever checkout has the commit that it was last prepared for, so going back and forth builds nothing. */
   view(): MeasuringCheckout {
-    let current = this.checkout(this.holdings[0]?.name);
+    let current = this.checkout(this.holdings[0]?.name ?? "a");
     const own: Partial<MeasuringCheckout> = {
       invalidate() {},
       prepare: async (commit) => {
@@ -149,12 +150,6 @@ export class Workbench {
     await gitAt(checkout.dir, env).run(["reset", "--quiet", "--hard", "--no-recurse-submodules", commit]);
     if (!config.build) return undefined;
     return failureOf("build", await checkout.run(config.build, { timeoutMs: HOUR, signal: this.signal }));
-  }
-
-  private checkout(name = "a"): Checkout {
-    const checkout = this.checkouts.get(name) ?? new Checkout(this.source, name);
-    this.checkouts.set(name, checkout);
-    return checkout;
   }
 
   private load<T>(name: string, schema: z.ZodType<T>): T | undefined {

@@ -2,7 +2,7 @@
 
 import { createHash, randomInt } from "node:crypto";
 import type { Metric } from "../../core/metric.ts";
-import { oneLine } from "../../core/text.ts";
+import { differenceInText } from "../../gates/behaviour.ts";
 import type { Side } from "../../measure/instruments/instrument.ts";
 import type { HostContext } from "../../measure/metric-host.ts";
 import type { PairedRuns } from "../../measure/paired-runs.ts";
@@ -40,7 +40,7 @@ export async function outputDifference(
   const [before, after = ""] = plainPair?.map(({ output = "" }) => output) ?? [];
   if (before !== undefined && before.length < WHOLE && withoutTimes(before) === withoutTimes(after)) return undefined;
   const env = { PAWL_SEED: String(randomInt(1, 2 ** 31)) };
-  async function outputOf({ commit, checkout: index }: Side): Promise<string[]> {
+  async function outputOf({ commit, checkout: index }: Side): Promise<string> {
     const checkout = context.checkouts[index];
     await checkout.prepare(commit, context.signal);
     const lines: string[] = [];
@@ -51,23 +51,12 @@ export async function outputDifference(
       else rest.update(`${text}\n`);
     });
     if (lines.length === KEPT_LINES) lines.push(`(more, with the digest ${rest.digest("hex")})`);
-    return code === 0 ? lines : [...lines, `(exit code ${code})`];
+    return [...lines, code === 0 ? "" : `(exit code ${code})`].join("\n");
   }
 
   const expected = await outputOf(base);
-  const difference = firstDifference(expected, await outputOf(other));
+  const difference = differenceInText(expected, await outputOf(other));
   for (let again = 0; difference && again < 2; again++)
-    if (firstDifference(expected, await outputOf(base))) return undefined;
+    if (differenceInText(expected, await outputOf(base))) return undefined;
   return difference;
-}
-
-function firstDifference(before: string[], after: string[]): string | undefined {
-  const at = (before.length > after.length ? before : after).findIndex((_, index) => before[index] !== after[index]);
-  if (at < 0) return undefined;
-  const [was, is] = [before[at], after[at]];
-  let same = 0;
-  while (was && is && was[same] === is[same]) same++;
-  const shown = (line?: string) =>
-    line === undefined ? "the end of the output" : `"${oneLine(line.slice(Math.max(0, same - 40)), 120)}"`;
-  return `line ${at + 1} was ${shown(was)}, and is now ${shown(is)}`;
 }

@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { Checkout, checkoutSource } from "../../checkouts/checkout.ts";
 import { confine } from "../../checkouts/confinement.ts";
+import { OUTSIDE_A_RUN } from "../../checkouts/judge-context.ts";
 import { PawlError, UsageError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { didYouMean } from "../../core/suggest.ts";
@@ -95,16 +96,11 @@ async function measure(
   sides: { base: string; commit: string },
   { repository, report, signal: interrupted, startClock }: CompareContext,
 ): Promise<Compared[]> {
-  const context = { checkouts, signal: interrupted, spend() {}, requireBudget() {} };
+  const context = { ...OUTSIDE_A_RUN, checkouts, report, signal: interrupted };
   const log: LoggedRun[] = [];
-  const runner = new MetricRunner(
-    loggingRuns(checkoutHost(context), log),
-    { report, quiet: async () => {}, random: Math.random },
-    metrics,
-    [],
-    // A commit that is compared with itself has no base to check its failures against.
-    sides.base === sides.commit ? undefined : sides,
-  );
+  // A commit that is compared with itself has no base to check its failures against.
+  const candidate = sides.base === sides.commit ? undefined : sides;
+  const runner = new MetricRunner(loggingRuns(checkoutHost(context), log), context, metrics, [], candidate);
   const results: Compared[] = [];
   let timer: NodeJS.Timeout | undefined;
   try {

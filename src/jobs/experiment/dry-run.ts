@@ -1,14 +1,12 @@
 // All that a run does before its first attempt, with no agent and nothing on record, and what that shows.
 
-import { Checkout, type Shared } from "../../checkouts/checkout.ts";
-import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
+import { Checkout } from "../../checkouts/checkout.ts";
+import { type Place, withTemporaryCheckouts } from "../../checkouts/temporary.ts";
 import { MINUTE } from "../../core/duration.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { count, oneLine } from "../../core/text.ts";
 import { testCommit } from "../../gates/tests/test-commit.ts";
 import { Profiles } from "../../measure/profile/profile.ts";
-import type { Repository } from "../../platform/repository.ts";
-import type { Workspace } from "../../platform/workspace.ts";
 import type { TestRun } from "../../toolchains/formats/results.ts";
 import type { Experiment } from "./experiment.ts";
 import { criteriaOf, profileOf } from "./job.ts";
@@ -18,9 +16,7 @@ const TEST_RUNS = 3;
 const SLOW_SUITE_MS = MINUTE;
 const FUNCTIONS_SHOWN = 5;
 
-interface DryRunContext extends Shared {
-  repository: Repository;
-  workspace: Workspace;
+interface DryRunContext extends Place {
   /** The revision that the run would start from. */
   from: string;
   sandbox?: boolean;
@@ -33,31 +29,25 @@ export async function dryRun(experiment: Experiment, context: DryRunContext): Pr
   const { repository, workspace, report, signal } = context;
   const commit = await repository.git.idOf(context.from);
   const criteria = { ...criteriaOf(experiment, repository), sandbox: context.sandbox };
-  return withTemporaryCheckouts(
-    repository,
-    workspace,
-    criteria,
-    async (source) => {
-      const findings: string[] = [];
-      const quiet = { ...report, say: (text: string) => findings.push(text) };
-      const limits = { maxCost: Number.POSITIVE_INFINITY };
-      const evaluator = standaloneEvaluator(source, criteria, { workspace, report: quiet, signal, limits });
-      await evaluator.baseline(commit);
-      findings.push(describeSourceCheck(evaluator.unaffected));
+  return withTemporaryCheckouts(context, criteria, async (source) => {
+    const findings: string[] = [];
+    const quiet = { ...report, say: (text: string) => findings.push(text) };
+    const limits = { maxCost: Number.POSITIVE_INFINITY };
+    const evaluator = standaloneEvaluator(source, criteria, { workspace, report: quiet, signal, limits });
+    await evaluator.baseline(commit);
+    findings.push(describeSourceCheck(evaluator.unaffected));
 
-      // The evaluator is done with this one, which is set up already.
-      const checkout = new Checkout(source, "gates");
-      const tests = await repeatTests(experiment, checkout, commit, context);
-      if (tests.length > 1) findings.push(describeFlakes(tests));
+    // The evaluator is done with this one, which is set up already.
+    const checkout = new Checkout(source, "gates");
+    const tests = await repeatTests(experiment, checkout, commit, context);
+    if (tests.length > 1) findings.push(describeFlakes(tests));
 
-      const settings = profileOf(experiment);
-      const profile = settings && (await new Profiles(settings, checkout, report, signal).of(commit));
-      if (profile)
-        findings.push(["The profile starts:", ...profile.text.split("\n").slice(0, FUNCTIONS_SHOWN)].join("\n  "));
-      return findings;
-    },
-    context,
-  );
+    const settings = profileOf(experiment);
+    const profile = settings && (await new Profiles(settings, checkout, report, signal).of(commit));
+    if (profile)
+      findings.push(["The profile starts:", ...profile.text.split("\n").slice(0, FUNCTIONS_SHOWN)].join("\n  "));
+    return findings;
+  });
 }
 
 /** The first runs are the baseline's. A slow suite is not repeated: a run finds its flakes as it meets them. */

@@ -8,7 +8,7 @@ import { didYouMean } from "../../core/suggest.ts";
 import { shellQuote } from "../../core/text.ts";
 import { type MetricSources, metricSources } from "../../gates/protection/metric-sources.ts";
 import { globMatcher } from "../../platform/globs.ts";
-import { isFile } from "../../platform/paths.ts";
+import { isFile, withParents } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
@@ -95,9 +95,8 @@ async function fileProblems(
       const text = `names ${committed}, whose latest change is ${notCommitted(committed, from)}`;
       problems.push({ metric, fatal: false, text });
     }
-    const inSubmodule = (path: string) =>
-      path.split("/").some((_, n, parts) => sources.committed.has(parts.slice(0, n).join("/")));
-    if (committed || paths.length === 0 || paths.some(provided) || paths.some(inSubmodule)) continue;
+    const isInSubmodule = paths.flatMap(withParents).some((path) => sources.committed.has(path));
+    if (committed || paths.length === 0 || paths.some(provided) || isInSubmodule) continue;
     if (paths.some((path) => isInLocalEnvironment(root, path))) continue;
 
     const mayBeMade = Boolean(setup || build) || !first;

@@ -1,41 +1,23 @@
 // A diff that was judged before, on the same parent and settings, gets the same verdict without being measured again.
+
 import { hash } from "node:crypto";
-import type { Criteria } from "../../core/criteria.ts";
-import type { Candidate } from "../../core/judge.ts";
+import { memoize } from "../../core/memoize.ts";
 import { type Verdict, withOpening } from "../../core/verdict.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Job } from "../../runs/job.ts";
 import type { Journal } from "../../runs/record/journal.ts";
 
-/** By commit. Most attempts share their base, and a git call is a large part of what one costs. */
-const baseTrees = new Map<string, string>();
-
 /** Repeats the verdict on an equal change. */
-export function precedentIn(repository: Repository, goal: () => string): Job["precedent"] {
-  return async (criteria, journal, candidate) => {
-    const fingerprint = await fingerprintOf(repository, criteria, goal, candidate);
-    return {
-      fingerprint,
-      verdict:
-        candidate.twice || (candidate.series?.length ?? 0) > 1 ? undefined : earlierVerdict(journal, fingerprint),
-    };
+export function precedentIn({ git }: Repository, goal: () => string): Job["precedent"] {
+  // Most attempts share their base, and a git call is a large part of what one costs.
+  const treeOf = memoize((commit: string) => git.idOf(`${commit}^{tree}`));
+  return async (criteria, journal, { base, commit, tree, twice, series = [] }) => {
+    // The files before and after, and all else that decides a verdict. Which doc it is does not.
+    const trees = `${await treeOf(base)}\n${tree ?? (await treeOf(commit))}`;
+    const settings = { ...criteria, docPaths: [], checkout: { ...criteria.checkout, mentions: [] } };
+    const fingerprint = hash("sha256", JSON.stringify([trees, settings, criteria.review && goal()])).slice(0, 32);
+    return { fingerprint, verdict: twice || series.length > 1 ? undefined : earlierVerdict(journal, fingerprint) };
   };
-}
-
-/** A hash of the files before and after, and of all else that decides a verdict. Which doc it is does not. */
-async function fingerprintOf(
-  { git }: Repository,
-  criteria: Criteria,
-  goal: () => string,
-  { base, commit, tree }: Candidate & { tree?: string },
-): Promise<string> {
-  const treeOf = (revision: string) => git.idOf(`${revision}^{tree}`);
-  const baseTree = baseTrees.get(base) ?? (await treeOf(base));
-  baseTrees.set(base, baseTree);
-  const trees = `${baseTree}\n${tree ?? (await treeOf(commit))}`;
-  const settings = { ...criteria, docPaths: [], checkout: { ...criteria.checkout, mentions: [] } };
-  const subject = JSON.stringify([trees, settings, criteria.review && goal()]);
-  return hash("sha256", subject).slice(0, 32);
 }
 
 /** The latest verdict on the same fingerprint, in any experiment of the repository, if it can stand for a new one. */

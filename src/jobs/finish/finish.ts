@@ -1,8 +1,7 @@
 // `pawl experiment finish`: from a run's branch to one that can be sent upstream. The run's own stays as it is.
 
 import type { Agent } from "../../agents/agent.ts";
-import type { Shared } from "../../checkouts/checkout.ts";
-import { withTemporaryCheckouts } from "../../checkouts/temporary.ts";
+import { type Place, withTemporaryCheckouts } from "../../checkouts/temporary.ts";
 import type { Criteria } from "../../core/criteria.ts";
 import { PawlError, UsageError } from "../../core/errors.ts";
 import type { Candidate, Contribution, SeriesCommit } from "../../core/judge.ts";
@@ -11,7 +10,6 @@ import { count, joinLines } from "../../core/text.ts";
 import type { KeptVerdict, Verdict } from "../../core/verdict.ts";
 import { changedPaths, requireNotCheckedOut, withFiles } from "../../platform/commits.ts";
 import { type Repository, readCommitted, resolveCommit } from "../../platform/repository.ts";
-import type { Workspace } from "../../platform/workspace.ts";
 import type { Evaluator } from "../../runs/evaluator.ts";
 import { viewBranch } from "../../runs/git/overrules.ts";
 import type { Job } from "../../runs/job.ts";
@@ -24,11 +22,9 @@ import { arrange, commitsOnBranch, type Ranked } from "./choose.ts";
 import { withTidyMessages } from "./messages.ts";
 import { appendedFiles, forgetPolish, type Polished, polish } from "./polish.ts";
 
-export interface FinishRequest extends Shared {
+export interface FinishRequest extends Place {
   /** With its reviewer and its confinement. */
   job: Job;
-  repository: Repository;
-  workspace: Workspace;
   store: RunStore;
   /** Who may take the turn to simplify. */
   assistants: Agent[];
@@ -64,7 +60,7 @@ export function awaitsFinish(store: RunStore, name: string): boolean {
 }
 
 export async function finishRun(request: FinishRequest): Promise<PullRequest> {
-  const { job, repository, workspace, store } = request;
+  const { job, repository, store } = request;
   const lock = store.lock(job.name);
   try {
     const run = store.run(job.name);
@@ -77,17 +73,11 @@ export async function finishRun(request: FinishRequest): Promise<PullRequest> {
     const previous = await ownTip(repository, branch, run.pullRequest);
 
     const criteria = { ...job.criteria, lineCost: job.criteria.lineCost || LEAST_LINE_COST };
-    const result = await withTemporaryCheckouts(
-      repository,
-      workspace,
-      criteria,
-      async (source) => {
-        const evaluator = standaloneEvaluator(source, criteria, request);
-        await evaluator.baseline(run.start);
-        return new Finisher(request, run.start, evaluator).finish(commits);
-      },
-      request,
-    );
+    const result = await withTemporaryCheckouts(request, criteria, async (source) => {
+      const evaluator = standaloneEvaluator(source, criteria, request);
+      await evaluator.baseline(run.start);
+      return new Finisher(request, run.start, evaluator).finish(commits);
+    });
     // First, or after a kill the branch would pass for the user's own.
     store.saveRun({ ...run, pullRequest: { of: view.head, commit: result.commit, previous } });
     await repository.git.run([

@@ -1,14 +1,13 @@
 // An agent drafts a plan, or the parts of an item, and Pawl tries what it wrote before anything relies on it.
 
-import { existsSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Checkout } from "../../checkouts/checkout.ts";
 import { failureOf } from "../../checkouts/executor.ts";
-import { readGenerators, writeGenerator } from "../../checkouts/generators.ts";
+import { generatorFolders, readGenerators, writeGenerator } from "../../checkouts/generators.ts";
 import { withTrialCheckout } from "../../checkouts/temporary.ts";
 import type { CheckoutConfig } from "../../core/criteria.ts";
 import { messageOf, PawlError, UsageError } from "../../core/errors.ts";
-import { GENERATORS_FOLDER } from "../../core/generator.ts";
 import type { PlanItem } from "../../core/judge.ts";
 import { RunStopped } from "../../core/stop.ts";
 import { clip, oneLine } from "../../core/text.ts";
@@ -51,8 +50,7 @@ interface Draft {
 /** Writes the plan to `file`, and its scripts into the user's tree. Gives the commands that its run needs. */
 export async function draftPlan(request: DraftRequest, name: string, file: string) {
   const { repository, report, criteria, task } = request;
-  const folders = Array.from({ length: 100 }, (_, n) => `${GENERATORS_FOLDER}/${name}${n > 0 ? `-${n + 1}` : ""}`);
-  const folder = folders.find((path) => !existsSync(join(repository.root, path))) ?? "";
+  const folder = generatorFolders(repository.root, name).next;
   const turnMs = request.limits.agentTimeout ?? DEFAULT_LIMITS.agentTimeoutMs;
   const terms = { task, file: "plan.md", folder, turnMs, setup: criteria.checkout.setup };
   const draft = await negotiate(request, terms.file, folder, (problems) => draftPrompt(terms, problems));

@@ -1,6 +1,5 @@
 // From a command to the settings of its experiment.
-import type { Shared } from "../../checkouts/checkout.ts";
-import { withTrialCheckout } from "../../checkouts/temporary.ts";
+import { type Place, withTrialCheckout } from "../../checkouts/temporary.ts";
 import { formatDuration } from "../../core/duration.ts";
 import { UsageError } from "../../core/errors.ts";
 import { oneLine, shellQuote } from "../../core/text.ts";
@@ -8,7 +7,6 @@ import { metricSources } from "../../gates/protection/metric-sources.ts";
 import { addedPaths } from "../../platform/commits.ts";
 import type { Env } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
-import type { Workspace } from "../../platform/workspace.ts";
 import { benchmarkCommandOf } from "../../runs/git/trailers.ts";
 import { detectProject, KNOWN_MANIFESTS, type Project } from "../../toolchains/detect.ts";
 import { isBenchmarkFile, isInLocalEnvironment } from "../../toolchains/file-kinds.ts";
@@ -17,9 +15,7 @@ import { editableSources, type TrialContext, trialCriteria, tryCommand, tryTests
 
 const SHORTEST_WRITTEN_MS = 100;
 
-export interface PlanContext extends Omit<TrialContext, "checkout" | "commit">, Shared {
-  repository: Repository;
-  workspace: Workspace;
+export interface PlanContext extends Omit<TrialContext, "checkout" | "commit">, Place {
   sandbox?: boolean;
   cwd: string;
   env: Env;

@@ -1,16 +1,16 @@
 // An agent writes a generator of inputs, and Pawl tries it before it relies on it.
-import { existsSync } from "node:fs";
+
 import { join } from "node:path";
 import type { Checkout } from "../../checkouts/checkout.ts";
 import type { Commands } from "../../checkouts/confinement.ts";
-import { readGenerators, writeGenerator } from "../../checkouts/generators.ts";
+import { generatorFolders, readGenerators, writeGenerator } from "../../checkouts/generators.ts";
 import { withTrialCheckout } from "../../checkouts/temporary.ts";
 import type { CheckoutConfig } from "../../core/criteria.ts";
 import { formatDuration, MINUTE, SECOND } from "../../core/duration.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
-import { GENERATORS_FOLDER, SIZES } from "../../core/generator.ts";
+import { SIZES } from "../../core/generator.ts";
 import { clip, oneLine } from "../../core/text.ts";
-import { type Behaviour, firstDifference, observe } from "../../gates/behaviour.ts";
+import { type Behaviour, describeInput, firstDifference, observe } from "../../gates/behaviour.ts";
 import { type Profile, takeProfile } from "../../measure/profile/profile.ts";
 import type { HotFunction } from "../../measure/profile/summary.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
@@ -37,9 +37,7 @@ export interface GeneratorRequest extends Omit<AssistRequest, "role"> {
 /** The command of a generator in the user's tree, or why none could be had. One that is there is not paid for again. */
 export async function findGenerator(request: GeneratorRequest): Promise<{ command: string } | { problem: string }> {
   const { repository, name, report } = request;
-  const folders = Array.from({ length: 100 }, (_, n) => `${GENERATORS_FOLDER}/${name}${n > 0 ? `-${n + 1}` : ""}`);
-  const unused = folders.findIndex((path) => !existsSync(join(repository.root, path)));
-  const [earlier, folder = ""] = [folders[unused - 1], folders[unused]];
+  const { last: earlier, next: folder } = generatorFolders(repository.root, name);
   const known = earlier && readTextIfPresent(join(repository.root, earlier, COMMAND_FILE))?.trim();
   if (!known && request.agents.length === 0)
     return { problem: "the run has no agent program to write one, and no --assist-command" };
@@ -113,18 +111,12 @@ function problemWith(
   const { base, report, signal } = request;
   return withTrialCheckout(request, withGenerators(request.criteria, sources), async (checkout) => {
     const seed = 2 + Math.floor(Math.random() * (2 ** 31 - 4));
-    const inputs = [
-      [seed, SMALL],
-      [seed, SMALL],
-      [seed + 1, SMALL],
-      [seed, LARGE],
-    ];
+    const inputs = [seed, seed, seed + 1].map((seed) => ({ seed, size: SMALL }));
     const runs: Behaviour[] = [];
-    for (const [PAWL_SEED, PAWL_SIZE] of inputs.map((input) => input.map(String))) {
-      const settings = { timeoutMs: TIMEOUT_MS, env: { PAWL_SEED, PAWL_SIZE }, reuse: true };
-      const run = await observe({ gateCheckout: checkout, report, signal }, command, base, settings);
-      if (run.code !== 0)
-        return `With PAWL_SEED=${PAWL_SEED} PAWL_SIZE=${PAWL_SIZE} it ${run.ending}.\n${clip(run.stderr, 1500)}`;
+    for (const input of [...inputs, { seed, size: LARGE }]) {
+      const settings = { timeoutMs: TIMEOUT_MS, reuse: true };
+      const run = await observe({ gateCheckout: checkout, report, signal }, command, base, input, settings);
+      if (run.code !== 0) return `With ${describeInput(input)} it ${run.ending}.\n${clip(run.stderr, 1500)}`;
       runs.push(run);
     }
     const [first, small, other, large] = runs;

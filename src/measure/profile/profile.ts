@@ -4,6 +4,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
 import { withServer } from "../../checkouts/service.ts";
 import { messageOf } from "../../core/errors.ts";
+import { memoize } from "../../core/memoize.ts";
 import type { Metric, Service } from "../../core/metric.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { oneLine, wholeCharacters } from "../../core/text.ts";
@@ -47,7 +48,6 @@ export interface Profile {
 
 /** The profiles of the commits that attempts build on. One that cannot be taken costs a warning and nothing else. */
 export class Profiles {
-  private readonly taken = new Map<string, Promise<Profile | undefined>>();
   private readonly queue = serialQueue();
   private failuresInARow = 0;
 
@@ -58,11 +58,7 @@ export class Profiles {
     private readonly signal: AbortSignal,
   ) {}
 
-  of(commit: string): Promise<Profile | undefined> {
-    const profile = this.taken.get(commit) ?? this.queue(() => this.take(commit));
-    this.taken.set(commit, profile);
-    return profile;
-  }
+  readonly of = memoize((commit: string) => this.queue(() => this.take(commit)));
 
   private async take(commit: string): Promise<Profile | undefined> {
     // A profiler that hangs must not cost its time limit after every keep.
@@ -127,7 +123,10 @@ export async function takeProfile(
           scratch: privateDir(folder, String(index)),
           files,
           extensions: served.flatMap(({ extensions }) => extensions),
-          isProjectFile: projectFileTest(dir),
+          // It is asked of every frame of every sample.
+          isProjectFile: memoize(
+            (file) => isAbsolute(file) && isInside(dir, file) && !isInPackages(relative(dir, file)),
+          ),
           run: runAs(`under ${profiler.name}, the command`, folder),
         });
       } catch (error) {
@@ -137,16 +136,6 @@ export async function takeProfile(
     }
     throw new ProfileFailed(problems.join("; ") || "Pawl has no profiler for this project's language");
   });
-}
-
-/** It is asked of every frame of every sample. */
-function projectFileTest(dir: string): (file: string) => boolean {
-  const known = new Map<string, boolean>();
-  return (file) => {
-    if (!known.has(file))
-      known.set(file, isAbsolute(file) && isInside(dir, file) && !isInPackages(relative(dir, file)));
-    return known.get(file) === true;
-  };
 }
 
 async function sampledProfile(profiler: Profiler, command: string, context: ProfilerContext): Promise<Profile> {

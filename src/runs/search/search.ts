@@ -1,6 +1,7 @@
 // A strategy at work in a run. What it composes is, from its snapshot on, an attempt like any other.
 
 import type { Snapshot } from "../../checkouts/snapshot.ts";
+import { memoize } from "../../core/memoize.ts";
 import type { Metric } from "../../core/metric.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Stop } from "../../core/stop.ts";
@@ -10,21 +11,23 @@ import type { Repository } from "../../platform/repository.ts";
 import { commitMessage } from "../git/trailers.ts";
 import type { Journal } from "../record/journal.ts";
 import type { JudgingAttempt, WorkedAttempt } from "../record/records.ts";
-import type { Merge, Stack } from "./stacks.ts";
+import type { Stack } from "./stacks.ts";
 import { searchState } from "./state.ts";
 import { type NextAttempt, STRATEGIES, type Strategy } from "./strategy.ts";
 
 export class Search {
-  private readonly merge: Merge;
-
   constructor(
     private readonly repository: Repository,
     private readonly journal: Journal,
     private readonly metrics: Metric[],
     private readonly strategy: Strategy = STRATEGIES.greedy,
-  ) {
-    this.merge = mergeIn(repository);
-  }
+  ) {}
+
+  /** Near-misses that conflict are asked about again after every attempt. */
+  private readonly merge = memoize(async (base: string, commit: string, onto: string) => {
+    const merged = await rebase(this.repository, { base, commit }, onto, "Part of a stack");
+    return merged && !(await this.repository.git.agree(onto, merged)) ? merged : undefined;
+  });
 
   next(team: { slot: number; size: number }): NextAttempt {
     return this.strategy.next(searchState(this.journal, this.metrics), team);
@@ -40,7 +43,7 @@ export class Search {
     const { journal, strategy } = this;
     if (!strategy.stack) return undefined;
     const [state, parent] = [searchState(journal, this.metrics), journal.lastKeep()];
-    const stack = await strategy.stack(state, this.merge);
+    const stack = await strategy.stack(state, ({ base, commit }, onto) => this.merge(base, commit, onto));
     if (!stack) return undefined;
     const attempt = journal.save(asAttempt(stack, { n: nextNumber(), base: state.incumbent, parent }));
     report.say(`#${attempt.n} is a stack of ${stack.members.map(({ n }) => `#${n}`).join(", ")}`);
@@ -65,19 +68,6 @@ export class Search {
       sideStep: side && true,
     };
   }
-}
-
-/** Remembers its merges, since near-misses that conflict are asked about again after every attempt. */
-function mergeIn(repository: Repository): Merge {
-  const known = new Map<string, string | undefined>();
-  return async (change, onto) => {
-    const key = `${change.base} ${change.commit} ${onto}`;
-    if (!known.has(key)) {
-      const merged = await rebase(repository, change, onto, "Part of a stack");
-      known.set(key, merged && !(await repository.git.agree(onto, merged)) ? merged : undefined);
-    }
-    return known.get(key);
-  };
 }
 
 /** As if an agent had just ended a turn that took no time and cost nothing. */

@@ -1,5 +1,7 @@
 // A turn's commits in git: listing them, folding in their repairs, and applying some of them to another commit.
+
 import type { SeriesCommit } from "../../core/judge.ts";
+import { memoize } from "../../core/memoize.ts";
 import { oneLine } from "../../core/text.ts";
 import { rebase } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
@@ -62,8 +64,6 @@ export interface Replayed<T> {
 
 /** Applies commits to others, each with its own message. The same question always gives the same commits. */
 export class Replayer {
-  private readonly known = new Map<string, string | undefined>();
-
   constructor(private readonly repository: Repository) {}
 
   /** `trailerOf` gives a line to add to a message. */
@@ -74,7 +74,7 @@ export class Replayer {
   ): Promise<Replayed<T>> {
     const replayed: Replayed<T> = { tip: onto, applied: new Map(), conflicting: [] };
     for (const each of commits) {
-      const commit = await this.pick(each, replayed.tip, trailerOf(each));
+      const commit = await this.pick(each.commit, each.parent, replayed.tip, trailerOf(each));
       if (commit) replayed.applied.set(each, { parent: replayed.tip, commit });
       else replayed.conflicting.push(each);
       replayed.tip = commit ?? replayed.tip;
@@ -82,17 +82,13 @@ export class Replayer {
     return replayed;
   }
 
-  private async pick({ commit, parent }: Pick<SeriesCommit, "commit" | "parent">, onto: string, trailer?: string) {
+  private readonly pick = memoize(async (commit: string, parent: string, onto: string, trailer?: string) => {
     if (parent === onto && !trailer) return commit;
-    const key = JSON.stringify([commit, onto, trailer]);
-    if (!this.known.has(key)) {
-      const { git } = this.repository;
-      const own = await messageOf(this.repository, commit);
-      const message = trailer ? await git.run(["interpret-trailers", "--no-divider", "--trailer", trailer], own) : own;
-      this.known.set(key, await rebase(this.repository, { base: parent, commit }, onto, `${message.trimEnd()}\n`));
-    }
-    return this.known.get(key);
-  }
+    const { git } = this.repository;
+    const own = await messageOf(this.repository, commit);
+    const message = trailer ? await git.run(["interpret-trailers", "--no-divider", "--trailer", trailer], own) : own;
+    return rebase(this.repository, { base: parent, commit }, onto, `${message.trimEnd()}\n`);
+  });
 }
 
 export async function messageOf({ git }: Repository, commit: string): Promise<string> {

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
+import { memoize } from "../../core/memoize.ts";
 import { shellQuote } from "../../core/text.ts";
 import { which } from "../../platform/paths.ts";
 import { type Frame, ProfileFailed, type Profiler, type ProfilerContext, type Sample } from "../profiler.ts";
@@ -71,7 +72,7 @@ async function eventsOf(types: string, context: ProfilerContext) {
     const [, owner, method, at] = /^ {4}([\w.$]+)\.([\w$<>-]+)\(.*\)(?:\s+line:\s+(\d+))?/.exec(line) ?? [];
     const current = events.at(-1);
     if (current && amount) current.amount = Number(amount) * (UNITS[unit] ?? 0);
-    if (owner && method) current?.stack.push(frameOf(owner, method, Number(at) || undefined));
+    if (owner && method) current?.stack.push(frameOf(owner, method, Number(at) || 0));
   };
   for (const name of readdirSync(context.scratch).filter((file) => file.endsWith(".jfr"))) {
     const args = [
@@ -91,9 +92,7 @@ async function eventsOf(types: string, context: ProfilerContext) {
 /** A recording names classes and not files, and does not say where a method starts. */
 function frameFinder({ dir, files, extensions }: ProfilerContext) {
   const sources = files.filter((file) => extensions.includes(posix.extname(file).slice(1)));
-  const known = new Map<string, Frame>();
-
-  function find(owner: string, method: string, at = 0): Frame {
+  return memoize((owner: string, method: string, at: number): Frame => {
     const name = `${owner.slice(owner.lastIndexOf(".") + 1)}.${method}`;
     const stem = `/${owner.replace(/(Kt)?(\$.*)?$/, "").replaceAll(".", "/")}`;
     const path = sources.find((file) => `/${file.replace(/\.\w+$/, "")}`.endsWith(stem));
@@ -104,12 +103,5 @@ function frameFinder({ dir, files, extensions }: ProfilerContext) {
     );
     const above = readFileSync(join(dir, path), "utf8").split(/\r?\n/).slice(0, at);
     return { name, file: join(dir, path), line: above.findLastIndex((line) => declares.test(line)) + 1 || 1, at };
-  }
-
-  return (owner: string, method: string, at?: number): Frame => {
-    const key = `${owner}.${method}:${at}`;
-    const frame = known.get(key) ?? find(owner, method, at);
-    known.set(key, frame);
-    return frame;
-  };
+  });
 }

@@ -4,6 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { parseJson } from "../../core/json.ts";
+import { memoize } from "../../core/memoize.ts";
 import type { Frame, Profiler, ProfilerContext, Sample } from "../profiler.ts";
 
 const PROFILERS = {
@@ -165,13 +166,12 @@ const realPath = (path: string) => (existsSync(path) ? realpathSync(path) : path
 
 /** An agent edits the sources, and not what the build made of them. `at` is the line that was running. */
 function frameFinder({ isProjectFile }: ProfilerContext) {
-  const maps = new Map<string, SourceMap | undefined>();
+  const mapOf = memoize(sourceMapOf);
   return (call: CallFrame, at?: number): Frame => {
     const [name, file] = [call.functionName || (isTopLevel(call) ? "(top level)" : "(anonymous)"), pathOf(call)];
     if (!isProjectFile(file)) return { name };
-    if (!maps.has(file)) maps.set(file, sourceMapOf(file));
     const original = (line: number, column: number) => {
-      const entry = maps.get(file)?.findEntry(line, column);
+      const entry = mapOf(file)?.findEntry(line, column);
       return entry && "originalSource" in entry ? entry : undefined;
     };
     const start = original(call.lineNumber, call.columnNumber);
