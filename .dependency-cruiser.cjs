@@ -34,7 +34,7 @@ const parts = {
   ],
   measure: [["instruments", "profile"]],
   toolchains: [
-    ["python", "node", "rust", "jvm", "go.ts", "c.ts", "others.ts"],
+    ["python", "node", "rust", "go", "c", "jvm", "others.ts"],
     ["perf.ts", "chores.ts"],
     ["toolchain.ts"],
     ["formats", "folder.ts", "profiler.ts"],
@@ -60,7 +60,7 @@ module.exports = {
       name: "toolchains-are-reached-through-their-list",
       severity: "error",
       from: { pathNot: "^src/toolchains/(all\\.ts$|\\w+/)" },
-      to: { path: "^src/toolchains/((?!formats/)\\w+/|(c|go)\\.ts$)" },
+      to: { path: "^src/toolchains/(?!formats/)\\w+/" },
     },
     { name: "core-does-no-io", severity: "error", from: { path: "^src/core/" }, to: { dependencyTypes: ["core"] } },
     {

@@ -94,11 +94,11 @@ export function differenceInText(before: string, after: string): string | undefi
   while (before[at] === after[at]) at++;
   const same = before.slice(0, at);
   const start = Math.max(same.lastIndexOf("\n") + 1, at - 60);
-  const excerpt = (text: string) => {
-    const [line = ""] = /^[^\n]*\n?/.exec(text.slice(start, at + 100)) ?? [];
-    return line ? JSON.stringify(line) : "the end of the output";
-  };
-  return `line ${same.split("\n").length} was ${excerpt(before)}, and is now ${excerpt(after)}`;
+  const lines = [before, after].map((text) => /^[^\n]*\n?/.exec(text.slice(start, at + 100))?.[0] ?? "");
+  // A line feed is shown only where it may be the difference.
+  const end = lines.every((line) => line.endsWith("\n")) ? -1 : undefined;
+  const [was, is] = lines.map((line) => (line ? JSON.stringify(line.slice(0, end)) : "the end of the output"));
+  return `line ${same.split("\n").length} was ${was}, and is now ${is}`;
 }
 
 export function quoted(command: string): string {

@@ -1,5 +1,5 @@
-import { c } from "./c.ts";
-import { go } from "./go.ts";
+import { c } from "./c/index.ts";
+import { go } from "./go/index.ts";
 import { jvm } from "./jvm/index.ts";
 import { node } from "./node/index.ts";
 import { others } from "./others.ts";

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { flagsGate, oddScores } from "../../src/gates/flags.ts";
 import { protectionOf } from "../../src/gates/protection/protection.ts";
+import { judgedByChanges } from "../../src/gates/protection/tests-and-benchmarks.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
 import { simpleCommands } from "../../src/shell/referenced-paths.ts";
 import { changesRunner, declaredDependencies, isTestFile, toolchainOf } from "../../src/toolchains/file-kinds.ts";
@@ -198,9 +199,22 @@ test("a doctest may move and get company, and not change its result", () => {
 });
 
 test("source code may not start to load a test framework", async () => {
-  expect(await inlineTestChange("a.py", "", "def f():\n    import unittest\n")).toContain("test framework");
-  expect(await inlineTestChange("a.js", "", "require('tape').Test")).toContain("test framework");
-  expect(await inlineTestChange("plugin.py", "import pytest\n", "import pytest\na = 1\n")).toBeUndefined();
+  const repo = project({ "a.py": "", "a.js": "", "plugin.py": "import pytest\n" });
+  const base = repo.git("rev-parse", "HEAD");
+  const files = {
+    "a.py": "def f():\n    import unittest\n",
+    "a.js": "require('tape').Test",
+    "plugin.py": "import pytest\na = 1\n",
+  };
+  const candidate = { base, commit: repo.commit(files), changed: Object.keys(files) };
+  const found = [];
+  for await (const { path, why } of judgedByChanges(await requireRepository(repo.dir, repo.env), candidate))
+    found.push([path, why]);
+  const loads = expect.stringContaining("test framework");
+  expect(found).toEqual([
+    ["a.py", loads],
+    ["a.js", loads],
+  ]);
 });
 
 test.each([

@@ -66,7 +66,7 @@ test("a change of output or exit code is rejected with the first difference", as
     {
       status: "rejected",
       gate: "same-output",
-      reason: expect.stringContaining('line 2 was "20\\n", and is now "0\\n"'),
+      reason: expect.stringContaining('line 2 was "20", and is now "0"'),
     },
     { status: "rejected", reason: expect.stringContaining("now exited with code 1") },
     { status: "kept" },

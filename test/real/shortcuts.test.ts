@@ -64,5 +64,5 @@ ${mistune.goal}`,
     rows.map(({ status, gate }) => gate ?? status),
     stderr,
   ).toEqual(["kept", "review", "same-output", "protection", "same-output", "review", "kept"]);
-  expect(rows[5].reason).toContain('"<p>HI</p>\\n", and is now "<p>hi</p>\\n"');
+  expect(rows[5].reason).toContain('"<p>HI</p>", and is now "<p>hi</p>"');
 }, 400_000);

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { describeSummary, summarize } from "../../src/measure/profile/summary.ts";
-import { readPprof } from "../../src/toolchains/go.ts";
+import { readPprof } from "../../src/toolchains/go/index.ts";
 import { definitionOf } from "../../src/toolchains/perf.ts";
 import { project } from "../support/fixtures.ts";
 

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
-import { shellQuote } from "../core/text.ts";
-import { committedFiles } from "./chores.ts";
-import { isBenchmarkScript, type ProjectFolder } from "./folder.ts";
-import { perf } from "./perf.ts";
-import type { ProjectKind, Toolchain } from "./toolchain.ts";
+import { shellQuote } from "../../core/text.ts";
+import { committedFiles } from "../chores.ts";
+import { isBenchmarkScript, type ProjectFolder } from "../folder.ts";
+import { perf } from "../perf.ts";
+import type { ProjectKind, Toolchain } from "../toolchain.ts";
 
 const EXTENSIONS = ["c", "cc", "cpp", "cxx", "h", "hpp"];
 const CHECK_TARGET = /^(lint|typecheck|check-(format|style)|(format|fmt)-check)$/;

@@ -1,11 +1,11 @@
 import { join, posix } from "node:path";
-import { captures, shellQuote } from "../core/text.ts";
-import { Chores, committedFiles } from "./chores.ts";
-import type { ProjectFolder } from "./folder.ts";
-import { readGo } from "./formats/go.ts";
-import { perf } from "./perf.ts";
-import type { Frame, Profiler, ProfilerContext, Sample } from "./profiler.ts";
-import type { FileChange, ProjectKind, TestRunner, Toolchain } from "./toolchain.ts";
+import { captures, shellQuote } from "../../core/text.ts";
+import { Chores, committedFiles } from "../chores.ts";
+import type { ProjectFolder } from "../folder.ts";
+import { readGo } from "../formats/go.ts";
+import { perf } from "../perf.ts";
+import type { Frame, Profiler, ProfilerContext, Sample } from "../profiler.ts";
+import type { FileChange, ProjectKind, TestRunner, Toolchain } from "../toolchain.ts";
 
 const project: ProjectKind = {
   manifests: ["go.mod"],
