@@ -30,7 +30,7 @@ const parts = {
   ],
   gates: [
     ["review", "tests", "protection"],
-    ["behaviour.ts", "excerpt.ts", "gate.ts"],
+    ["behaviour.ts", "gate.ts"],
   ],
   measure: [["instruments", "profile"]],
   toolchains: [

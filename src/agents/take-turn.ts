@@ -25,11 +25,11 @@ export interface TurnOptions {
   onAnswer?(text: string): void;
   /** What is left of the run's budget. It falls as `spend` is called. */
   budgetLeft(): number;
-  spend(account: "billed" | "notional", usd: number | null): void;
+  spend(usd: number, account: "billed" | "notional"): void;
   warn(text: string): void;
   /** What the agent is doing now, and what it has just said. */
   activity(text: string): void;
-  says(words: string): void;
+  says?(words: string): void;
 }
 
 /** Runs one turn within its limits, keeps its transcript, and sums it up. */
@@ -67,7 +67,7 @@ export async function takeTurn(agent: Agent, turn: Turn, options: TurnOptions): 
       if (event.type === "usage") {
         costUsd = addCost(costUsd, event.costUsd);
         const billed = isBilled(options.billing, event);
-        options.spend(billed ? "billed" : "notional", event.costUsd);
+        if (event.costUsd !== null) options.spend(event.costUsd, billed ? "billed" : "notional");
         if (billed && options.budgetLeft() <= 0) cut({ reason: "out-of-budget" });
       }
     }
@@ -84,7 +84,7 @@ function report(event: TraceEvent, { warn, activity, says }: TurnOptions): void 
   if (event.type === "notice" && event.warning) warn(event.text);
   const line = describeActivity(event);
   if (line) activity(line);
-  if (line && event.type === "text") says(line);
+  if (line && event.type === "text") says?.(line);
 }
 
 const hasWords = (line: string) => /[\p{L}\p{N}]/u.test(line);

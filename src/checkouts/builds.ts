@@ -1,11 +1,12 @@
 // Each commit is built once, from clean. What the build changed in its checkout is stored, and other checkouts get a copy.
-
 import { randomUUID } from "node:crypto";
-import { createReadStream, existsSync, readdirSync, readlinkSync, statfsSync } from "node:fs";
+import { createReadStream, existsSync, readdirSync, readlinkSync, rmSync, statfsSync } from "node:fs";
 import { join } from "node:path";
+import { z } from "zod";
 import { memoize } from "../core/memoize.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { isInside, namesIn, privateDir, removeFolder, removeTree } from "../platform/paths.ts";
+import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
 import { followLinks } from "../sandbox/places.ts";
 import { isBytecode } from "../toolchains/file-kinds.ts";
 import type { TestRun } from "../toolchains/formats/results.ts";
@@ -124,7 +125,7 @@ async function holds(dir: string, written: Entry[], place: string): Promise<bool
 }
 
 /** The paths that differ from the commit: untracked ones, of which a folder stands for all in it, and committed ones. */
-export async function differingPaths(clone: Clone): Promise<{ untracked: string[]; committed: string[] }> {
+async function differingPaths(clone: Clone): Promise<{ untracked: string[]; committed: string[] }> {
   const listed = await clone.git.list(["ls-files", "-z", "-t", "--others", "--directory", "--modified"]);
   const tagged = (tag: string) =>
     listed.filter((line) => line.startsWith(tag)).map((line) => line.slice(2).replace(/\/$/, ""));
@@ -150,4 +151,48 @@ export async function findChanges(clone: Clone, provided: string[]): Promise<Cha
     });
   }
   return names.includes("\ufffd") ? undefined : { written, removed: committed };
+}
+
+// An agent's checkout is built. What the build made stays out of its commits, whether or not the project ignores it.
+
+/** A build may also rewrite a source, as a formatter does, and an agent's change to that must not be dropped. */
+const GENERATED = /(^|\/)(dist|build|out|gen|generated|man)\/|[._](min|gen|generated|bundle|umd|esm)\.|\.map$/;
+
+const outputSchema = z.object({ untracked: z.array(z.string()), committed: z.array(z.string()) });
+
+/** On disk, since the snapshot may be taken by a later invocation. */
+const recordIn = (stateDir: string) => join(stateDir, "output.json");
+
+/** Notes what a build has just made, and hides it from the agent's own git. `provided` is hidden already. */
+export async function recordOutput(clone: Clone, stateDir: string, provided: string[]): Promise<void> {
+  const differing = await differingPaths(clone);
+  const isOwn = (path: string) => ![...clone.submodules.keys()].some((folder) => isInside(folder, path));
+  // A folder that is only there to hold a provided file is not the build's.
+  const isProvided = (path: string) => provided.some((other) => isInside(other, path) || isInside(path, other));
+  const untracked = differing.untracked.filter((path) => !isProvided(path));
+  const rewritten = differing.committed.filter(isOwn);
+  const committed = rewritten.filter((path) => GENERATED.test(path));
+  writeAtomically(recordIn(stateDir), JSON.stringify({ untracked, committed }));
+  await restore(
+    clone,
+    rewritten.filter((path) => !committed.includes(path)),
+  );
+  clone.hide([...provided, ...untracked]);
+  await clone.hideFromGuests(committed);
+}
+
+/** Puts back the committed files that the build rewrote, and returns the other paths that it made. */
+export async function setOutputAside(clone: Clone, stateDir: string, base: string): Promise<string[]> {
+  const output = readJsonIfValid(recordIn(stateDir), outputSchema);
+  await restore(clone, output?.committed ?? [], base);
+  return output?.untracked ?? [];
+}
+
+export function forgetOutput(stateDir: string): void {
+  rmSync(recordIn(stateDir), { force: true });
+}
+
+async function restore({ git }: Clone, paths: string[], commit = "HEAD"): Promise<void> {
+  const pathspecs = paths.map((path) => `:(literal)${path}\0`).join("");
+  if (pathspecs) await git.run(["checkout", commit, "--pathspec-from-file=-", "--pathspec-file-nul"], pathspecs);
 }

@@ -8,8 +8,16 @@ import type { Workspace } from "../platform/workspace.ts";
 import type { Artifacts } from "./artifacts.ts";
 import type { MeasuringCheckout } from "./checkout.ts";
 
+export interface Budget {
+  /** Counts what a turn or a metric cost. What is billed counts toward `--max-cost`. */
+  spend(usd: number, account?: "billed" | "notional"): void;
+  budgetLeft(): number;
+  /** Stops the run if `--max-cost` is spent. The attempt waits on record for the next invocation. */
+  requireBudget(): void;
+}
+
 /** What a judge and the gates can use. Its members may change between two evaluations, so read them when needed. */
-export interface JudgeContext {
+export interface JudgeContext extends Budget {
   repository: Repository;
   /** Two checkouts that no agent touches. */
   checkouts: [MeasuringCheckout, MeasuringCheckout];
@@ -37,11 +45,6 @@ export interface JudgeContext {
   report: Reporter;
   /** What an attempt takes besides its measuring, in milliseconds, as far as the baseline has shown. */
   costs?: { readonly build: number; tests: number };
-  /** Counts what a metric or a review cost. What is billed counts toward `--max-cost`. */
-  spend(usd: number, account?: "billed" | "notional"): void;
-  budgetLeft(): number;
-  /** Stops the run if `--max-cost` is spent. The attempt waits on record for the next invocation. */
-  requireBudget(): void;
   /** Waits until none of the run's agents uses this machine. None starts again before the verdict. */
   quiet(): Promise<void>;
   /** Waits, unless `signal` is aborted. Without it, an outage ends the run at once. */

@@ -2,7 +2,6 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { MINUTE } from "../core/duration.ts";
 import { UsageError } from "../core/errors.ts";
 import { type Amount, type Format, MEASURES, type Measure, REPORT_FORMATS } from "../core/metric.ts";
-import { didYouMean } from "../core/suggest.ts";
 import type { Direction } from "../core/verdict.ts";
 import { deciding } from "../jobs/compare/compare.ts";
 import { compareRevisions, type Subject, sideNames } from "../jobs/compare/revisions.ts";
@@ -16,7 +15,7 @@ import { comparisonJson, describeResults, progressBar } from "./compare-view.ts"
 import { pickDoc } from "./experiment/pick-doc.ts";
 import { untilInterrupted } from "./interrupt.ts";
 import { print, printJson } from "./print.ts";
-import { duration, nonEmpty, repeatable } from "./run-flags.ts";
+import { addFileFlags, duration, nonEmpty, oneOf } from "./run-flags.ts";
 
 interface Flags extends Partial<Pick<Subject["checkout"], "setup" | "build" | "copy" | "link" | "linkWritable">> {
   run?: string;
@@ -36,12 +35,7 @@ interface Flags extends Partial<Pick<Subject["checkout"], "setup" | "build" | "c
 const MAX_TIME_MS = 2 * MINUTE;
 
 export function define(command: Command): void {
-  const oneOf = (flags: string, text: string, choices: readonly string[]) =>
-    new Option(flags, `${text}: ${choices.join(", ")}`).argParser((value) => {
-      if (choices.includes(value.toLowerCase())) return value.toLowerCase();
-      throw new InvalidArgumentError(`Give one of ${choices.join(", ")}.${didYouMean(value, [...choices])}`);
-    });
-  command
+  addFileFlags(command)
     .argument("<base>", "the revision to compare with, such as main")
     .argument("[other]", "another revision (default: the working tree as it is)")
     .option("--run <command>", "the command to measure, run at the root of a clean checkout", nonEmpty)
@@ -52,9 +46,6 @@ export function define(command: Command): void {
     )
     .option("--setup <command>", "run once in each checkout", nonEmpty)
     .option("--build <command>", "run for each commit, and not measured", nonEmpty)
-    .option("--copy <pattern>", "untracked files that the checkouts need (default: node_modules and .env)", repeatable)
-    .option("--link <path>", "an untracked path to share with the checkouts, read-only", repeatable)
-    .option("--link-writable <path>", "the same, but writes reach your own copy", repeatable)
     .option("--no-sandbox", "run the commands with all of your rights")
     .addOption(oneOf("--measure <what>", "what Pawl measures (default: time)", MEASURES).conflicts(["format", "score"]))
     .addOption(oneOf("--format <tool>", "read this benchmark tool's report", REPORT_FORMATS).conflicts("score"))

@@ -4,8 +4,7 @@ import { Builds } from "../checkouts/builds.ts";
 import { PawlError, UsageError } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
 import { planDirectory } from "../jobs/experiment/discovery.ts";
-import { loadExperiment } from "../jobs/experiment/doc.ts";
-import type { Experiment } from "../jobs/experiment/experiment.ts";
+import { type Experiment, loadExperiment } from "../jobs/experiment/doc.ts";
 import { awaitsFinish } from "../jobs/finish/finish.ts";
 import { addGenerator, fromRoot, keepsDoc, type Setting, writeDoc } from "../jobs/optimize/doc.ts";
 import { offerPawlSeed, type Score } from "../jobs/optimize/training.ts";
@@ -22,8 +21,8 @@ import { addExperimentFlags, type ExperimentFlags, runExperiment } from "./exper
 import { checkExperiment, measureOnce, showProgress } from "./experiment/validate.ts";
 import { untilInterrupted } from "./interrupt.ts";
 import { note, print, printJson, warn } from "./print.ts";
-import { canAsk, isYes, questions } from "./questions.ts";
-import { addAssistFlag, nonEmpty } from "./run-flags.ts";
+import { canAsk, isYes, numbered, questions } from "./questions.ts";
+import { addAssistFlag, nonEmpty, oneOf } from "./run-flags.ts";
 import { confirmConfinement } from "./unconfined.ts";
 import { withRunStore } from "./workspace-runs.ts";
 
@@ -47,7 +46,7 @@ export function define(command: Command): void {
       nonEmpty,
     )
     .option("--score <name>", "improve the number of this name that the command prints, and not its time", nonEmpty)
-    .option("--direction <direction>", "with --score, which way is better: minimize or maximize", direction)
+    .addOption(oneOf("--direction <direction>", "with --score, which way is better", ["minimize", "maximize"]))
     .option("--tests <command>", "how to run the tests (default: as the project does)", nonEmpty)
     .option("--name <name>", "the name of the doc and the branch", experimentName, "optimize")
     .option("-y, --yes", "start without asking")
@@ -62,12 +61,6 @@ export function define(command: Command): void {
 function experimentName(text: string): string {
   if (/^\w[\w.-]{0,99}$/.test(text)) return runNameOf(`${text.replace(/\.md$/i, "")}.md`);
   throw new InvalidArgumentError("Give up to 100 letters, digits, dots and dashes.");
-}
-
-function direction(text: string): Score["direction"] {
-  const known = (["minimize", "maximize"] as const).find((each) => each === text.toLowerCase());
-  if (!known) throw new InvalidArgumentError("Give minimize or maximize.");
-  return known;
 }
 
 function scoreOf({ score: name, direction }: Flags, command: string | undefined): Score | undefined {
@@ -186,16 +179,10 @@ async function prepare(typed: string | undefined, flags: Flags, user: User, sett
 async function chooseBenchmark(benchmarks: string[], flags: Flags, user: User, signal: AbortSignal) {
   const choices = [...benchmarks.slice(0, 20), ...(flags.goal ? [undefined] : [])];
   if (choices.length <= 1) return choices[0];
-  const lines = choices.map(
-    (command, n) => `${String(n + 1).padStart(3)}  ${command ?? "have an agent write one for the goal"}`,
-  );
-  note(["The project's own benchmarks:", ...lines].join("\n"));
-  if (flags.yes) return choices[0];
-  while (user) {
-    const answer = await user.ask(`Which one (1-${choices.length})? [1]`, signal);
-    if (/^(no?|q)$/i.test(answer)) break;
-    if (Object.hasOwn(choices, Number(answer || 1) - 1)) return choices[Number(answer || 1) - 1];
-  }
+  const labels = choices.map((command) => command ?? "have an agent write one for the goal");
+  note(`The project's own benchmarks:\n${numbered(labels)}`);
+  const index = flags.yes ? 0 : await user?.choose("Which one", choices.length, 1, signal);
+  if (index !== undefined) return choices[index];
   throw new UsageError('Name one, as in pawl optimize "COMMAND", or give --yes for the first.');
 }
 

@@ -30,7 +30,21 @@ export function questions() {
 
   const confirm = async (question: string, signal: AbortSignal) =>
     /^(y|yes|)$/i.test(await ask(`${question} [Y/n]`, signal));
-  return { ask, confirm, close };
+
+  /** The index of one of so many `numbered` choices, or undefined for a no. An empty answer means `usual`. */
+  async function choose(question: string, choices: number, usual?: number, signal?: AbortSignal) {
+    for (;;) {
+      const answer = await ask(`${question} (1-${choices})?${usual ? ` [${usual}]` : ""}`, signal);
+      if (/^(no?|q)$/i.test(answer)) return undefined;
+      const n = Number(answer || usual);
+      if (Number.isInteger(n) && n >= 1 && n <= choices) return n - 1;
+    }
+  }
+  return { ask, confirm, choose, close };
+}
+
+export function numbered(choices: string[]): string {
+  return joinLines(choices.map((choice, index) => `${String(index + 1).padStart(3)}  ${choice}`));
 }
 
 /** For a command that has only one question. */

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DURATION_HINT, parseDuration } from "../core/duration.ts";
+import { didYouMean } from "../core/suggest.ts";
 import { addReasoningFlag } from "./reasoning-flag.ts";
 
 /** The flags of both kinds of run. Durations are in milliseconds. */
@@ -57,6 +58,25 @@ export function addRunFlags(command: Command): Command {
     .option("--no-tui", "print plain progress lines")
     .option("--detach", "run in the background")
     .option("--json", "print a summary object at the end");
+}
+
+/** The untracked files that checkouts are given. */
+export function addFileFlags(command: Command): Command {
+  return command
+    .option(
+      "--copy <pattern>",
+      "ignored files to copy into each checkout, in place of the default; repeatable",
+      repeatable,
+    )
+    .option("--link <path>", "an untracked path to share with each checkout, read-only; repeatable", repeatable)
+    .option("--link-writable <path>", "the same, but writes reach your own copy; repeatable", repeatable);
+}
+
+export function oneOf(flags: string, text: string, choices: readonly string[]): Option {
+  return new Option(flags, `${text}: ${choices.join(", ")}`).argParser((value) => {
+    if (choices.includes(value.toLowerCase())) return value.toLowerCase();
+    throw new InvalidArgumentError(`Give one of ${choices.join(", ")}.${didYouMean(value, choices)}`);
+  });
 }
 
 export function wholeNumber(text: string): number {

@@ -6,7 +6,7 @@ import { standingOf } from "../measure/verdict.ts";
 import type { Evaluator } from "../runs/evaluator.ts";
 import type { Journal } from "../runs/record/journal.ts";
 import type { RunLog } from "../runs/record/run-log.ts";
-import type { RunnerContext } from "../runs/runner.ts";
+import type { RunnerContext } from "../runs/run.ts";
 import { budgetLeft } from "../runs/stop-rules.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import type { EvaluationResult, Heartbeat, RemoteEvaluation, RemoteRun } from "./protocol.ts";

@@ -5,9 +5,8 @@ import { MINUTE, SECOND } from "../core/duration.ts";
 import type { Candidate, TaskRecord } from "../core/judge.ts";
 import { clip, count, joinLines, wholeCharacters } from "../core/text.ts";
 import { type CheckResult, describeCheck, unscoredDiscard } from "../core/verdict.ts";
-import { type Behaviour, firstDifference, type Input, quoted } from "./behaviour.ts";
+import { type Behaviour, firstDifference, type Input, quoted, SeededRuns } from "./behaviour.ts";
 import type { CreateGate, Gate, GateResult } from "./gate.ts";
-import { SeededRuns } from "./seeded-runs.ts";
 
 /** Finds how much of a loop's `--same-output` matches its `--reference`, and stops an iteration that clearly lowers that. */
 export const referenceGate: CreateGate = ({ match, timeoutMs = 10 * MINUTE }, context) =>

@@ -5,10 +5,9 @@ import { SIZES } from "../core/generator.ts";
 import type { Candidate, Contribution } from "../core/judge.ts";
 import { count } from "../core/text.ts";
 import { type KeptVerdict, rejectedBy, type SizeComparison, type Verdict } from "../core/verdict.ts";
-import { describeInput, firstDifference, type Input, quoted } from "./behaviour.ts";
+import { describeInput, firstDifference, type Input, quoted, SeededRuns } from "./behaviour.ts";
 import type { CreateGate, Gate, GateResult } from "./gate.ts";
 import { checkScaling, meanGain, visibleGains } from "./scaling.ts";
-import { SeededRuns } from "./seeded-runs.ts";
 
 /**
  * Rejects a candidate that changes the exit code or the stdout of one of the `same_output` commands. Those that are

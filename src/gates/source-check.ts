@@ -7,7 +7,7 @@ import type { Criteria } from "../core/criteria.ts";
 import { isBenchmark } from "../core/metric.ts";
 import { RunStopped } from "../core/stop.ts";
 import { withFiles } from "../platform/commits.ts";
-import { configuresRunner, isSetupInput, toolchainOf } from "../toolchains/file-kinds.ts";
+import { configuresRunner, isSetupInput, mayConfigureRunner, toolchainOf } from "../toolchains/file-kinds.ts";
 import { type Gate, TEST_COMMAND } from "./gate.ts";
 import { protectionOf } from "./protection/protection.ts";
 
@@ -134,7 +134,7 @@ export async function* destroyedCommits(check: SourceCheck): AsyncGenerator<{ br
     if (mode && path && !basename(path).startsWith(".git")) modes.set(path, mode);
   }
   const isSettings = (path: string) => isSetupInput(path) || configuresRunner(path);
-  const isHarness = (path: string) => HARNESS.test(path) || toolchainOf(path)?.harnessFiles?.test(path);
+  const isHarness = (path: string) => HARNESS.test(path) || mayConfigureRunner(path);
   const isSource = (path: string) => toolchainOf(path) && !isHarness(path) && !isSettings(path);
   const id = await repository.git.run(["hash-object", "-w", "--stdin"], GARBAGE);
   const destroy = (paths: string[], remove = false) => {

@@ -7,9 +7,11 @@ import { AgentPool } from "../agents/pool.ts";
 import { isProgram } from "../agents/registry.ts";
 import type { CheckoutSource } from "../checkouts/checkout.ts";
 import type { Commands } from "../checkouts/confinement.ts";
+import type { Budget } from "../checkouts/judge-context.ts";
 import type { Snapshot } from "../checkouts/snapshot.ts";
 import { type Place, withTemporaryCheckouts } from "../checkouts/temporary.ts";
 import type { Reporter } from "../core/reporter.ts";
+import { RunStopped } from "../core/stop.ts";
 import { describeEnding } from "../core/trace.ts";
 import { privateDir } from "../platform/paths.ts";
 import { RunHost } from "../runs/host.ts";
@@ -28,6 +30,19 @@ export interface AssistLimits {
   maxTime?: number;
   /** Falls by what each turn is billed. */
   maxCost?: number;
+}
+
+export function budgetOf(limits: AssistLimits): Budget {
+  const budgetLeft = () => limits.maxCost ?? DEFAULT_LIMITS.maxCostUsd;
+  return {
+    budgetLeft,
+    spend(usd, account = "billed") {
+      if (account === "billed") limits.maxCost = budgetLeft() - usd;
+    },
+    requireBudget() {
+      if (budgetLeft() <= 0) throw new RunStopped("max-cost", "the budget is spent");
+    },
+  };
 }
 
 export interface AssistRequest extends Place {
@@ -66,7 +81,7 @@ export async function withAssistant<T>(request: AssistRequest, use: (assistant: 
   const { role, workspace, criteria, base, limits, report, signal } = request;
   const pool = await AgentPool.check(request.agents, workspace, 0, report);
   const deadline = Date.now() + (limits.maxTime ?? DEFAULT_LIMITS.maxTimeMs);
-  const budgetLeft = () => limits.maxCost ?? DEFAULT_LIMITS.maxCostUsd;
+  const budget = budgetOf(limits);
   const settings = {
     timeoutMs: limits.agentTimeout ?? DEFAULT_LIMITS.agentTimeoutMs,
     sandbox: criteria.sandbox ?? true,
@@ -79,7 +94,7 @@ export async function withAssistant<T>(request: AssistRequest, use: (assistant: 
     let turns = 0;
 
     async function turn(prompt: string): Promise<AssistReply> {
-      if (budgetLeft() <= 0) return { text: "", problem: "the budget is spent" };
+      if (budget.budgetLeft() <= 0) return { text: "", problem: "the budget is spent" };
       const member = await pool.take(deadline, signal);
       const { name } = member.agent;
       report.activity(`${name} is working`);
@@ -89,16 +104,12 @@ export async function withAssistant<T>(request: AssistRequest, use: (assistant: 
         member,
         { n: 0, role, prompt, withheld: [], ...settings },
         {
-          ...{ slot: 0, signal, transcript, budgetLeft, historyDir: privateDir(source.runDir, "history") },
-          spend(account, usd) {
-            if (account === "billed" && usd) limits.maxCost = Math.max(0, budgetLeft() - usd);
-          },
+          ...{ slot: 0, signal, transcript, ...budget, historyDir: privateDir(source.runDir, "history") },
           onAnswer(said) {
             text += `${said}\n`;
           },
           warn: (warning) => report.warn(warning),
           activity: (doing) => report.activity(`${name}: ${doing}`),
-          says() {},
         },
       );
       signal.throwIfAborted();

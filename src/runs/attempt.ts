@@ -12,6 +12,7 @@ import { droppedChanges, MOVED_OFF } from "./git/overrules.ts";
 import { commitMessage } from "./git/trailers.ts";
 import type { TurnRequest } from "./host.ts";
 import { mayMend, mend } from "./mend.ts";
+import { promptFor } from "./prompt.ts";
 import {
   commitLines,
   commitRows,
@@ -26,7 +27,6 @@ import { foldRepairs, listSeries, Replayer } from "./series/commits.ts";
 import { withReviewCost } from "./series/judge-series.ts";
 import { judgedAsOne } from "./series/series.ts";
 import { budgetLeft, deadlineOf } from "./stop-rules.ts";
-import { promptFor } from "./turn/prompt.ts";
 import { outsideScratchpad } from "./turn/scratchpad.ts";
 
 /** One attempt, from its agent to its verdict. Undefined if it came to nothing through no fault of the agent's. */
@@ -77,8 +77,8 @@ async function work(run: Run, agent: PooledAgent, slot: number) {
 
   const n = run.branch.nextNumber();
   const timeoutMs = Math.min(invocation.limits.agentTimeoutMs, deadline - Date.now());
-  const sources = { ...run, protection, profile, next, n, slot, timeoutMs, wishesInFile };
-  const { prompt, knownLessons, ...recalled } = promptFor(sources);
+  const sources = { protection, profile, next, n, slot, timeoutMs, wishesInFile };
+  const { prompt, knownLessons, ...recalled } = promptFor(run, sources);
   // The row is written only now, so that a `working` row always means a checkout that started from its base.
   const place = { base, parent, side, slot, onWorker: runner.onWorkers };
   const begun = journal.save<WorkingAttempt>({ phase: "working", n, agent: name, ...place, startedAt, ...recalled });

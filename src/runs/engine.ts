@@ -18,6 +18,7 @@ import { composeAttempt, finish, followBranch, makeAttempt, measureBaseline, rec
 import { Branch } from "./git/branch.ts";
 import type { Job } from "./job.ts";
 import { RunLearning } from "./learning.ts";
+import { localRunner } from "./local-runner.ts";
 import { archiveIfOrphaned } from "./record/cleanup.ts";
 import { Journal } from "./record/journal.ts";
 import {
@@ -31,8 +32,7 @@ import {
 import { RunLog } from "./record/run-log.ts";
 import type { RunStore } from "./record/run-store.ts";
 import { type ReviewChoice, withReview } from "./review-choice.ts";
-import type { Run } from "./run.ts";
-import { type AttemptRunner, localRunner, type RunnerContext } from "./runner.ts";
+import type { AttemptRunner, Run, RunnerContext } from "./run.ts";
 import { Search } from "./search/search.ts";
 import { AttemptCounts, budgetLeft, deadlineOf, stopController, stopRule } from "./stop-rules.ts";
 import { HistoryFiles } from "./turn/history-files.ts";

@@ -7,8 +7,7 @@ import type { Gate, GateResult } from "../gates/gate.ts";
 import { checkSourcesAreUsed } from "../gates/source-check.ts";
 import { contributionOf } from "../measure/contribution.ts";
 import { addedLines, noteOnEndings } from "./series/commits.ts";
-import type { Evaluated } from "./series/faults.ts";
-import { judgeSeries } from "./series/judge-series.ts";
+import { type Evaluated, judgeSeries } from "./series/judge-series.ts";
 import { describePrice, priceOf } from "./series/pricing.ts";
 import { Series } from "./series/series.ts";
 

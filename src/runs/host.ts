@@ -6,14 +6,16 @@ import type { ReadyAgent } from "../agents/pool.ts";
 import { type TurnOptions, type TurnOutcome, takeTurn } from "../agents/take-turn.ts";
 import { Artifacts } from "../checkouts/artifacts.ts";
 import { Checkout, type CheckoutSource } from "../checkouts/checkout.ts";
-import type { JudgeContext } from "../checkouts/judge-context.ts";
+import type { Budget, JudgeContext } from "../checkouts/judge-context.ts";
+import { PawlError } from "../core/errors.ts";
 import { memoize } from "../core/memoize.ts";
+import type { Reporter } from "../core/reporter.ts";
 import { compareAtSizes } from "../measure/sizes.ts";
 import { withholding } from "../memory/agent-access.ts";
+import type { Secrets } from "../platform/secrets.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { createEvaluator, type Evaluator } from "./evaluator.ts";
 import type { Job } from "./job.ts";
-import { maskingEvaluator, maskingReporter } from "./masking.ts";
 import type { Scheduler } from "./scheduler.ts";
 import { installTools, type ToolSettings } from "./turn/tools.ts";
 
@@ -44,10 +46,7 @@ export interface TurnPlace extends Omit<TurnOptions, "timeoutMs" | "billing" | "
   signal: AbortSignal;
 }
 
-export type RunContext = Pick<
-  JudgeContext,
-  "signal" | "deadline" | "state" | "report" | "spend" | "budgetLeft" | "requireBudget"
->;
+export type RunContext = Budget & Pick<JudgeContext, "signal" | "deadline" | "state" | "report">;
 
 /** One run's work on one machine: a checkout for each agent, and two for measuring. Each worker has one too. */
 export class RunHost {
@@ -141,4 +140,36 @@ export class RunHost {
     };
     return maskingEvaluator(createEvaluator(criteria, context, createJudge(criteria, context)), source.secrets);
   }
+}
+
+// Gates and instruments compare what programs print, so they read it as it is. What they quote of it is masked here,
+// where it enters the run's record and log.
+
+function maskingReporter(report: Reporter, { mask }: Secrets): Reporter {
+  return {
+    say: (text) => report.say(mask(text)),
+    warn: (text) => report.warn(mask(text)),
+    activity: (text) => report.activity(mask(text)),
+  };
+}
+
+function maskingEvaluator(evaluator: Evaluator, secrets: Secrets): Evaluator {
+  async function masked<T>(result: Promise<T>): Promise<T> {
+    try {
+      return secrets.maskFields(await result, "reason");
+    } catch (error) {
+      if (error instanceof PawlError) error.message = secrets.mask(error.message);
+      throw error;
+    }
+  }
+  const { audit } = evaluator;
+  return {
+    ...evaluator,
+    audit: audit && (async (request) => (await masked(audit(request))).map(secrets.mask)),
+    get unaffected() {
+      return evaluator.unaffected;
+    },
+    baseline: (...args) => masked(evaluator.baseline(...args)),
+    evaluate: (...args) => masked(evaluator.evaluate(...args)),
+  };
 }

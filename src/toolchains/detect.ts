@@ -11,7 +11,7 @@ import { TOOLCHAINS } from "./all.ts";
 import { CACHES, DEFAULT_COPY, isBenchmarkFile, isMarkedCache, toolchainOf } from "./file-kinds.ts";
 import { ProjectFolder } from "./folder.ts";
 import type { Profiler } from "./profiler.ts";
-import type { Conventions } from "./toolchain.ts";
+import type { Conventions, ProjectKind } from "./toolchain.ts";
 
 const KINDS = TOOLCHAINS.flatMap((toolchain) => toolchain.projects?.map((kind) => ({ ...kind, toolchain })) ?? []);
 
@@ -23,10 +23,11 @@ export const KNOWN_MANIFESTS = new Intl.ListFormat("en-GB", { type: "disjunction
 const LARGEST_COPY = 50 * MEGABYTE;
 
 /** Every command starts at the repository's root, as those of a doc do. */
-export interface Project extends Pick<Conventions, "setup" | "build" | "tests" | "benchmarks" | "checks" | "command"> {
+export interface Project
+  extends Omit<Conventions, "kind" | "needs">,
+    Pick<ProjectKind, "exampleBenchmark" | "testsAreOpaque"> {
   /** Undefined for a kind of project that Pawl does not know. */
   kind?: string;
-  exampleBenchmark?: string;
   /** All that is committed. */
   files: string[];
   /** Undefined where the default will do. */
@@ -56,6 +57,7 @@ export async function detectProject(repository: Repository, cwd: string, env: En
   return {
     kind: found && (dir === "." ? found.kind : `${found.kind}, in ${dir}`),
     exampleBenchmark: kind?.exampleBenchmark,
+    testsAreOpaque: kind?.testsAreOpaque,
     files,
     setup: found?.setup && fromRoot(found.setup),
     build: found?.build && fromRoot(found.build),

@@ -15,8 +15,6 @@ export interface Toolchain {
   /** The names of tests and benchmarks, beyond those that all languages use. */
   testFiles?: RegExp;
   benchmarkFiles?: RegExp;
-  /** The sources that only set its tests up. */
-  harnessFiles?: RegExp;
   /** By manifest, the names of the packages that it asks for. */
   dependencies?: [manifest: RegExp, read: (text: string) => string[]][];
   /** The files that may configure its linters, formatters and type checkers. */
@@ -46,6 +44,8 @@ export interface ProjectKind {
   claims?(folder: ProjectFolder): boolean;
   /** Whether its sources run without a manifest. */
   runsLooseFiles?: boolean;
+  /** Set if its tests seldom report one by one. */
+  testsAreOpaque?: boolean;
   /** The command to suggest to a project that has no benchmark. */
   exampleBenchmark?: string;
   read(folder: ProjectFolder): Conventions | Promise<Conventions>;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { buildPrompt, PROMPT_ATTEMPTS } from "../../src/runs/turn/prompt.ts";
+import { buildPrompt, PROMPT_ATTEMPTS } from "../../src/runs/prompt.ts";
 
 const long = "長い文\n".repeat(5000);
 

@@ -1,6 +1,7 @@
 // What `drop` and `take` share.
 
 import { existsSync } from "node:fs";
+import type { Command } from "commander";
 import { PawlError } from "../../core/errors.ts";
 import { experimentJob } from "../../jobs/experiment/job.ts";
 import { checkDoc } from "../../jobs/experiment/preflight.ts";
@@ -15,20 +16,28 @@ import type { RunStore } from "../../runs/record/run-store.ts";
 import { DEFAULT_LIMITS } from "../../runs/stop-rules.ts";
 import { listenForInterrupt } from "../interrupt.ts";
 import { note, print, printJson, warn } from "../print.ts";
+import { attemptNumber } from "../run-flags.ts";
 import { withRunStore } from "../workspace-runs.ts";
 import { docOf } from "./journal.ts";
-import type { DocFlags } from "./pick-doc.ts";
+import { addDocArgument, type DocFlags } from "./pick-doc.ts";
 
-export interface OverruleFlags extends DocFlags {
+interface Flags extends DocFlags {
+  reason?: string;
   json?: boolean;
   sandbox: boolean;
 }
 
-export async function executeOverrule(
-  request: Overrule,
-  given: string | undefined,
-  flags: OverruleFlags,
-): Promise<void> {
+/** `which` describes the argument that names the attempt. */
+export function defineOverrule(command: Command, verb: Overrule["verb"], which: string): Command {
+  return addDocArgument(command.argument("<n>", `${which} in the journal, or N.K for its Kth commit`, attemptNumber))
+    .option("--no-sandbox", "measure the branch outside a sandbox")
+    .option("--json", "print the result as an object")
+    .action((number: Pick<Overrule, "n" | "k">, given: string | undefined, flags: Flags) =>
+      execute({ verb, ...number, reason: flags.reason }, given, flags),
+    );
+}
+
+async function execute(request: Overrule, given: string | undefined, flags: Flags): Promise<void> {
   const repository = await requireRepository(process.cwd(), process.env);
   const workspace = workspaceOf(repository, process.env);
   const say = flags.json ? note : print;

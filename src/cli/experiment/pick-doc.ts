@@ -1,5 +1,4 @@
 import { basename, relative, resolve } from "node:path";
-import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import { UsageError } from "../../core/errors.ts";
 import { didYouMean } from "../../core/suggest.ts";
@@ -10,7 +9,7 @@ import { isFile } from "../../platform/paths.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { runNameOf } from "../../runs/record/records.ts";
 import { note } from "../print.ts";
-import { canAsk } from "../questions.ts";
+import { canAsk, numbered, questions } from "../questions.ts";
 
 export interface DocFlags {
   yes?: boolean;
@@ -60,19 +59,9 @@ function several(docs: string[]): UsageError {
 }
 
 async function ask(docs: string[]): Promise<string> {
-  note(docs.map((doc, index) => `${String(index + 1).padStart(3)}  ${fromHere(doc)}`).join("\n"));
-  const prompt = `Which experiment (1-${docs.length})? `;
-  // The terminal's own line editing is enough, and leaves Ctrl+C a signal.
-  const answers = createInterface({ input: process.stdin, output: process.stderr, terminal: false, prompt });
-  try {
-    answers.prompt();
-    for await (const answer of answers) {
-      const doc = docs[Number(answer) - 1];
-      if (doc) return doc;
-      answers.prompt();
-    }
-  } finally {
-    answers.close();
-  }
-  throw several(docs);
+  note(numbered(docs.map(fromHere)));
+  const user = questions();
+  const doc = docs[(await user.choose("Which experiment", docs.length).finally(user.close)) ?? -1];
+  if (!doc) throw several(docs);
+  return doc;
 }

@@ -42,11 +42,8 @@ export function define(command: Command): void {
 
     const flags = [
       ["--setup", setup],
-      // A loop has no build of its own, and a Makefile's tests seldom report one by one.
-      [
-        project?.kind?.startsWith("Make") ? "--check" : "--tests",
-        tests && build ? `(${build}) >&2 && ${tests}` : tests,
-      ],
+      // A loop has no build of its own.
+      [project?.testsAreOpaque ? "--check" : "--tests", tests && build ? `(${build}) >&2 && ${tests}` : tests],
       ...(project?.copy ?? []).map((pattern) => ["--copy", pattern]),
       ...(project?.link ?? []).map((path) => ["--link", path]),
     ].flatMap(([flag, value]) => (value ? `${flag} ${shellQuote(value)}` : []));

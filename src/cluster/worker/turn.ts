@@ -53,7 +53,7 @@ export function turn(worker: WorkerHost, request: RemoteTurn, activity: Activity
         // A request that has waited past --max-time starts nothing that costs.
         signal: timeoutMs > 0 ? signal : AbortSignal.abort(),
         budgetLeft: () => request.budgetUsd - (progress.billed ?? 0),
-        spend: (account, usd) => Object.assign(progress, { [account]: addCost(progress[account], usd) }),
+        spend: (usd, account) => Object.assign(progress, { [account]: addCost(progress[account], usd) }),
         warn() {}, // The coordinator finds the warnings in the trace.
         activity: (text) => Object.assign(progress, { activity: text }),
         says: (words) => Object.assign(progress, progress.idea ? { latest: words } : { idea: words }),

@@ -2,17 +2,43 @@ import type { Criteria } from "../../core/criteria.ts";
 import type { TaskRecord } from "../../core/judge.ts";
 import { isBenchmark } from "../../core/metric.ts";
 import { oneLine } from "../../core/text.ts";
+import { rejectedBy } from "../../core/verdict.ts";
 import { globMatcher } from "../../platform/globs.ts";
 import { withParents } from "../../platform/paths.ts";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
 import { isBenchmarkFile, isTestFile } from "../../toolchains/file-kinds.ts";
+import type { CreateGate } from "../gate.ts";
 import { benchmarkInputs, indirectSources } from "./indirect-sources.ts";
 import { type MetricSources, metricSources } from "./metric-sources.ts";
-import { scriptSettingsRule, scriptSummary, scriptViolation } from "./package-scripts.ts";
-import { BY_HAND, globRules, howToOpen, type PathRule, type Protection, pathProtection } from "./paths.ts";
+import {
+  BY_HAND,
+  globRules,
+  howToOpen,
+  type PathRule,
+  type Protection,
+  pathProtection,
+  scriptSettingsRule,
+  scriptSummary,
+  scriptViolation,
+} from "./rules.ts";
 import { taskProtection } from "./task.ts";
 import { testAndBenchmarkProtection } from "./tests-and-benchmarks.ts";
+
+/** Rejects a candidate that changes what it is judged by, and flags a keep that may have. */
+export const protectionGate: CreateGate = (criteria, { repository, task }) => {
+  const protectionAt = protectionOf(criteria, repository, task);
+  return {
+    async check(candidate) {
+      const protection = await protectionAt(candidate.base);
+      const violation = await protection.violation(candidate);
+      if (violation) return { stop: rejectedBy("protection", violation) };
+      return { passed: protection.summary.length > 0 ? "protection" : undefined };
+    },
+
+    confirm: async (candidate) => ({ flags: await (await protectionAt(candidate.base)).flags?.(candidate) }),
+  };
+};
 
 /** A command that judges attempts: a metric's, the tests', or one of `same_output` or `checks`. */
 interface JudgingCommand {

@@ -8,8 +8,16 @@ import { isInside } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { isTestFile, toolchainConfiguredBy, toolchainOf } from "../../toolchains/file-kinds.ts";
 import { isCode } from "./indirect-sources.ts";
-import { scriptSettingsRule, scriptSummary, scriptViolation } from "./package-scripts.ts";
-import { globRules, howToOpen, type PathRule, type Protection, pathProtection } from "./paths.ts";
+import {
+  globRules,
+  howToOpen,
+  type PathRule,
+  type Protection,
+  pathProtection,
+  scriptSettingsRule,
+  scriptSummary,
+  scriptViolation,
+} from "./rules.ts";
 import { type TaskCommand, type TaskSources, taskSources } from "./task-sources.ts";
 import { type JudgedByChange, judgedByViolation } from "./tests-and-benchmarks.ts";
 

@@ -13,7 +13,7 @@ import {
   toolchainOf,
 } from "../../toolchains/file-kinds.ts";
 import { TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
-import { howToOpen, type Protection } from "./paths.ts";
+import { howToOpen, type Protection } from "./rules.ts";
 
 export interface JudgedByChange {
   path: string;

@@ -9,8 +9,7 @@ import { type KeptVerdict, type Probe, type Review, rejectedBy, type Verdict } f
 import type { CreateGate, Gate, GateResult } from "../gate.ts";
 import type { Finding, ReviewAnswer } from "./answer.ts";
 import { auditPrompt, readAudit } from "./audit.ts";
-import { probeGuard, tryProbe } from "./probes.ts";
-import { stoppedByProbe } from "./probes-gate.ts";
+import { probeGuard, stoppedByProbe, tryProbe } from "./probes.ts";
 import type { ReviewRequest } from "./prompt.ts";
 import { type Opinion, REVIEW_CURE, Reviewers } from "./reviewers.ts";
 import { neutralCopy, type Patch, patchesOf } from "./series.ts";

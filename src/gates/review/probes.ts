@@ -1,17 +1,18 @@
 // A probe is a reviewer's command that is meant to show a change of behaviour. Pawl believes only what it sees itself.
-
 import { basename, extname } from "node:path";
 import type { JudgeContext } from "../../checkouts/judge-context.ts";
 import type { Criteria } from "../../core/criteria.ts";
 import { MINUTE } from "../../core/duration.ts";
 import type { Candidate } from "../../core/judge.ts";
-import { shellQuote } from "../../core/text.ts";
+import { count, shellQuote } from "../../core/text.ts";
+import { type Probe, rejectedBy, type Verdict } from "../../core/verdict.ts";
 import { withFiles } from "../../platform/commits.ts";
 import { isInside, which } from "../../platform/paths.ts";
 import { type Repository, readCommitted } from "../../platform/repository.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
 import { toolchainOf } from "../../toolchains/file-kinds.ts";
-import { BehaviourGuard, firstDifference } from "../behaviour.ts";
+import { BehaviourGuard, firstDifference, quoted } from "../behaviour.ts";
+import type { CreateGate } from "../gate.ts";
 
 const ONLY_SOURCE = "looks at the source or the commit instead of behaviour";
 
@@ -79,4 +80,28 @@ async function withLinesAsComments(repository: Repository, commit: string, other
     files.set(path, [own, ...["", ...others].map((line) => `${mark} ${line.replaceAll("\r", "")} .`), ""].join("\n"));
   }
   return withFiles(repository, commit, files);
+}
+
+/** Rejects a candidate that changes what an earlier review's proven probe shows, with or without a reviewer now. */
+export const probesGate: CreateGate = (criteria, context) => {
+  const guard = probeGuard(criteria, context);
+  return {
+    runsCommands: true,
+    async check({ base, commit, probes = [] }) {
+      const flags: string[] = [];
+      for (const probe of probes) {
+        const found = await guard.difference(probe.command, base, commit);
+        if (found?.unstable)
+          flags.push(`The probe ${quoted(probe.command)} is no longer repeatable, and did not guard it.`);
+        else if (found) return { stop: stoppedByProbe(probe, found.difference, "it repeats what a review rejected") };
+      }
+      const held = probes.length - flags.length;
+      return { flags, passed: held > 0 ? `${count(held, "probe")} from earlier reviews` : undefined };
+    },
+  };
+};
+
+export function stoppedByProbe(probe: Probe, difference: string, opening: string): Verdict {
+  const reason = `${opening}: ${probe.reason} (the probe shows it: ${difference})`;
+  return { ...rejectedBy("review", reason, `$ ${probe.command}\n${difference}`), probe };
 }

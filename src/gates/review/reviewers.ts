@@ -168,11 +168,10 @@ export class Reviewers {
     commit: string,
     opinion: Opinion<unknown>,
   ): Promise<Reply> {
-    const { context } = this;
-    const { reviewCheckout, workspace, signal, report } = context;
+    const { reviewCheckout, workspace, transcripts, signal, report, budgetLeft, spend } = this.context;
     const { sandbox, timeoutMs } = this.settings;
     const { agent, billing } = member;
-    const transcript = join(context.transcripts, `${role}-${commit.slice(0, 7)}-${++this.turns}.jsonl`);
+    const transcript = join(transcripts, `${role}-${commit.slice(0, 7)}-${++this.turns}.jsonl`);
     const env = { ...reviewCheckout.env, PAWL_ROLE: role };
     const turn = { prompt, cwd: reviewCheckout.dir, env, signal, readable: [], sandbox, workspace };
     let text = "";
@@ -184,11 +183,10 @@ export class Reviewers {
         text += `${said}\n`;
       },
       billing,
-      budgetLeft: () => context.budgetLeft(),
-      spend: (account, usd) => usd !== null && context.spend(usd, account),
+      budgetLeft,
+      spend,
       warn: (text) => report.warn(text),
       activity: (text) => report.activity(`reviewer ${agent.name}: ${text}`),
-      says() {},
     });
     opinion.costUsd = addCost(opinion.costUsd, costUsd);
     signal.throwIfAborted();

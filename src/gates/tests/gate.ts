@@ -14,8 +14,7 @@ import { TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
 import { type CreateGate, type Gate, type GateResult, TEST_COMMAND } from "../gate.ts";
 import { type Outcome, SUITE, TestHistory } from "./history.ts";
 import { describeFailing, describeLoss, listed } from "./messages.ts";
-import { named, passes, runTests } from "./run-tests.ts";
-import { type CommitTestRun, testCommit } from "./test-commit.ts";
+import { type CommitTestRun, named, passes, runTests, testCommit } from "./run-tests.ts";
 
 /** Up to this many tests that fail together may well be flakes. */
 const FEW = 3;

@@ -8,7 +8,7 @@ import { clip, joinLines } from "../../core/text.ts";
 import { unmeasured } from "../../core/verdict.ts";
 import { checksGate } from "../../gates/checks.ts";
 import type { Gate, GateResult } from "../../gates/gate.ts";
-import { protectionGate } from "../../gates/protection/gate.ts";
+import { protectionGate } from "../../gates/protection/protection.ts";
 import { sameOutputGate } from "../../gates/same-output.ts";
 import { secretsGate } from "../../gates/secrets.ts";
 import { describeLoss } from "../../gates/tests/messages.ts";

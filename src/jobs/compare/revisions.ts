@@ -1,5 +1,4 @@
 // `pawl compare`: from two revisions to a result for each metric, in checkouts that are removed afterwards.
-
 import { join } from "node:path";
 import { Checkout, checkoutSource } from "../../checkouts/checkout.ts";
 import { confine } from "../../checkouts/confinement.ts";
@@ -14,9 +13,16 @@ import { changedPaths } from "../../platform/commits.ts";
 import { type Env, withTempDir } from "../../platform/paths.ts";
 import { type Repository, resolveCommit } from "../../platform/repository.ts";
 import { workspaceOf } from "../../platform/workspace.ts";
-import type { Experiment } from "../experiment/experiment.ts";
-import { type Compared, compareCommits, inOvertime, OutOfTime } from "./compare.ts";
-import { judgeUnfinished, type LoggedRun, loggingRuns } from "./out-of-time.ts";
+import type { Experiment } from "../experiment/doc.ts";
+import {
+  type Compared,
+  compareCommits,
+  inOvertime,
+  judgeUnfinished,
+  type LoggedRun,
+  loggingRuns,
+  OutOfTime,
+} from "./compare.ts";
 import { withOutputChecked } from "./output.ts";
 import { failsWithoutSources, requireSourcesUsed } from "./unused-changes.ts";
 import { commitWorkingTree, editedSubmodules, withScratchObjects } from "./working-tree.ts";

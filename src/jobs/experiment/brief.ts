@@ -5,7 +5,7 @@ import { formatScore, indent, joinParagraphs } from "../../core/text.ts";
 import type { Scores, Standing } from "../../core/verdict.ts";
 import { readTextIfIntact } from "../../platform/text-file.ts";
 import type { BriefContext } from "../../runs/job.ts";
-import type { Experiment } from "./experiment.ts";
+import type { Experiment } from "./doc.ts";
 import { splitDoc } from "./frontmatter.ts";
 import { checksToFace, howToWork } from "./instructions.ts";
 import { poeHistory } from "./poe-journal.ts";

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pathsMentioned } from "../../checkouts/ignored-inputs.ts";
+import type { Criteria } from "../../core/criteria.ts";
 import { MINUTE } from "../../core/duration.ts";
 import { UsageError } from "../../core/errors.ts";
 import { improvesPrintedScore, type Metric } from "../../core/metric.ts";
@@ -10,8 +11,32 @@ import { readText } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { runNameOf } from "../../runs/record/records.ts";
 import { packageScripts } from "../../toolchains/all.ts";
-import type { Experiment } from "./experiment.ts";
 import { type Frontmatter, frontmatterSchema, NOT_APPLIED, splitDoc } from "./frontmatter.ts";
+
+/** An experiment doc, parsed and with its defaults filled in. */
+export interface Experiment
+  extends Pick<
+    Criteria,
+    "checkout" | "metrics" | "protect" | "edit" | "tests" | "lineCost" | "timeoutIsDefault" | "slots"
+  > {
+  /** The doc's file name without `.md`. */
+  name: string;
+  file: string;
+  brief: string;
+  /** Empty if the doc names none. */
+  agents: string[];
+  sameOutput: string[];
+  checks: string[];
+  /** For one run of `tests`, or of one of `sameOutput` or `checks`. */
+  timeoutMs: number;
+  /** An agent, or true for one of the run's own. */
+  review?: boolean | string;
+  /** A command that prints one, or true for the language's own profiler. */
+  profile?: boolean | string;
+  search?: Frontmatter["search"];
+  /** A cap over all invocations. */
+  maxExperiments?: number;
+}
 
 const METRIC_TIMEOUT_MS = 10 * MINUTE;
 const READY_TIMEOUT_MS = MINUTE;

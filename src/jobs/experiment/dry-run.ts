@@ -5,10 +5,10 @@ import { type Place, withTemporaryCheckouts } from "../../checkouts/temporary.ts
 import { MINUTE } from "../../core/duration.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { count, oneLine } from "../../core/text.ts";
-import { testCommit } from "../../gates/tests/test-commit.ts";
+import { testCommit } from "../../gates/tests/run-tests.ts";
 import { Profiles } from "../../measure/profile/profile.ts";
 import type { TestRun } from "../../toolchains/formats/results.ts";
-import type { Experiment } from "./experiment.ts";
+import type { Experiment } from "./doc.ts";
 import { criteriaOf, profileOf } from "./job.ts";
 import { standaloneEvaluator } from "./standalone.ts";
 

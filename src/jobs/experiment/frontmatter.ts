@@ -2,7 +2,6 @@ import { z } from "zod";
 import { DURATION_HINT, parseDuration } from "../../core/duration.ts";
 import { type Amount, MEASURES, REPORT_FORMATS } from "../../core/metric.ts";
 import { choice, oneOrMore, scalar, section, words, yesOrNo } from "../../platform/settings.ts";
-import { SEARCHES } from "./experiment.ts";
 
 const MOST_SLOTS = 64;
 
@@ -104,7 +103,7 @@ export const frontmatterSchema = section({
   slots: slots.optional(),
   setup: command.optional(),
   build: command.optional(),
-  search: choice(SEARCHES).optional(),
+  search: choice(["greedy", "adaptive"]).optional(),
   max_experiments: wholeNumber.optional(),
   metric_timeout: duration.optional(),
   extends: yesOrNo.optional(),

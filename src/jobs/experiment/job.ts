@@ -14,7 +14,7 @@ import type { Repository } from "../../platform/repository.ts";
 import type { Job } from "../../runs/job.ts";
 import { STRATEGIES, untilExhausted } from "../../runs/search/strategy.ts";
 import { currentBody, experimentBrief } from "./brief.ts";
-import type { Experiment } from "./experiment.ts";
+import type { Experiment } from "./doc.ts";
 import { otherExperiments } from "./other-experiments.ts";
 import { precedentIn } from "./repeats.ts";
 
@@ -30,12 +30,9 @@ interface Options {
 }
 
 export function experimentJob(experiment: Experiment, repository: Repository, options: Options = {}): Job {
-  const { name, file, maxExperiments, search = "greedy" } = experiment;
+  const { name, file, search = "greedy" } = experiment;
   const goal = () => currentBody(file) || experiment.brief;
-  const { limits, stopRule } =
-    options.maxAttempts === undefined && maxExperiments !== undefined
-      ? totalLimit(maxExperiments)
-      : invocationLimit(options.maxAttempts ?? DEFAULT_ATTEMPTS);
+  const { limits, stopRule } = attemptLimit(experiment, options);
   return {
     name,
     kind: "experiment",
@@ -89,17 +86,15 @@ function targetsReached(metrics: Metric[], standing: Standing[]): Stop | undefin
   };
 }
 
-function invocationLimit(limit: number): Pick<Job, "limits" | "stopRule"> {
-  const words = count(limit, "attempt");
-  const stop: Stop = { reason: "max-experiments", message: `the limit of ${words} is reached` };
-  return { limits: [words], stopRule: ({ attempts }) => (attempts >= limit ? stop : undefined) };
-}
-
-function totalLimit(limit: number): Pick<Job, "limits" | "stopRule"> {
-  const message = `the doc's max_experiments of ${limit} is reached; raise it to go on`;
-  const stop: Stop = { reason: "max-experiments", message };
+function attemptLimit({ maxExperiments }: Experiment, { maxAttempts }: Options): Pick<Job, "limits" | "stopRule"> {
+  const isTotal = maxAttempts === undefined && maxExperiments !== undefined;
+  const limit = maxAttempts ?? maxExperiments ?? DEFAULT_ATTEMPTS;
+  const message = isTotal
+    ? `the doc's max_experiments of ${limit} is reached; raise it to go on`
+    : `the limit of ${count(limit, "attempt")} is reached`;
   return {
-    limits: [`${count(limit, "attempt")} in all`],
-    stopRule: ({ total }) => (total >= limit ? stop : undefined),
+    limits: [count(limit, "attempt") + (isTotal ? " in all" : "")],
+    stopRule: ({ attempts, total }) =>
+      (isTotal ? total : attempts) >= limit ? { reason: "max-experiments", message } : undefined,
   };
 }

@@ -4,7 +4,7 @@ import { jsonLine } from "../../platform/text-file.ts";
 import type { OtherAttempts } from "../../runs/job.ts";
 import { type RunRecord, refOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
-import type { Experiment } from "./experiment.ts";
+import type { Experiment } from "./doc.ts";
 
 /** Workers are sent the file with every turn, and each commit once. */
 const MOST_ATTEMPTS = 1000;

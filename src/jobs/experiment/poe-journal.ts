@@ -2,7 +2,7 @@ import { z } from "zod";
 import { embeddedJson } from "../../core/json.ts";
 import { fitting, formatScore, oneLine } from "../../core/text.ts";
 import { MEGABYTE, readTextIfPresent } from "../../platform/text-file.ts";
-import type { Experiment } from "./experiment.ts";
+import type { Experiment } from "./doc.ts";
 
 const LIMIT_BYTES = 2800;
 

@@ -3,7 +3,7 @@ import type { SeriesCommit } from "../../core/judge.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { BranchView } from "../../runs/git/overrules.ts";
 import { commitRows, type FinishedAttempt } from "../../runs/record/records.ts";
-import { listSeries, messageOf, Replayer } from "../../runs/series/commits.ts";
+import { listSeries, Replayer, readMessage } from "../../runs/series/commits.ts";
 
 /** The branch's commits, without those that were dropped again and the commits that dropped them. */
 export async function commitsOnBranch(repository: Repository, start: string, { head, attempts }: BranchView) {
@@ -14,7 +14,7 @@ export async function commitsOnBranch(repository: Repository, start: string, { h
   for (const each of all.filter(({ commit }) => !dropped.has(commit))) {
     // The user has had the last word on what they took or committed themselves, so it need not pay for its lines.
     if (agents.has(each.commit)) left.push(each);
-    else if (!UNDOES.test(await messageOf(repository, each.commit))) left.push({ ...each, lines: 0 });
+    else if (!UNDOES.test(await readMessage(repository, each.commit))) left.push({ ...each, lines: 0 });
   }
   const { tip, applied } = await new Replayer(repository).replay(left, start);
   return applied.size === left.length && (await repository.git.agree(tip, head)) ? left : all;

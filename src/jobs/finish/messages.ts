@@ -1,7 +1,7 @@
 import { joinParagraphs } from "../../core/text.ts";
 import { commitTree } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
-import { listSeries, messageOf } from "../../runs/series/commits.ts";
+import { listSeries, readMessage } from "../../runs/series/commits.ts";
 
 const SUBJECT_LIMIT = 72;
 const CLAUSE = /^(.{20,})(?<![,;:.]| and| so)(?:[,;:.] | \(| [–—-] | (?:so|which|by|and|instead|rather|with|to) )/u;
@@ -12,7 +12,7 @@ export async function withTidyMessages(repository: Repository, start: string, ti
   let parent = start;
   for (const { commit } of await listSeries(repository, start, tip)) {
     if (await git.agree(parent, commit)) continue;
-    const message = tidyMessage(await messageOf(repository, commit));
+    const message = tidyMessage(await readMessage(repository, commit));
     parent = await commitTree(git, commit, [parent], message);
   }
   return parent;

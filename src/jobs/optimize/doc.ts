@@ -1,5 +1,6 @@
 // The doc of `pawl optimize`: whether the one that is there stays, and writing a new one.
 
+import { hash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { relative } from "node:path";
 import type { Agent } from "../../agents/agent.ts";
@@ -19,7 +20,6 @@ import { loadExperiment } from "../experiment/doc.ts";
 import { criteriaOf } from "../experiment/job.ts";
 import { docText, withSameOutput } from "../experiment/write-doc.ts";
 import { describeKind, type PlanContext, planExperiment, problemWithBenchmark } from "./plan.ts";
-import { amended, readStamp, withStamp } from "./stamp.ts";
 import { planTraining, type Score } from "./training.ts";
 import { writeBenchmark } from "./write-benchmark.ts";
 import { findGenerator } from "./write-generator.ts";
@@ -201,4 +201,27 @@ async function findBenchmark(base: string, agent: Agent | undefined, setting: Se
     `\nThe benchmark is \`${written.command}\`, committed on ${branchOf(name)}:\n\n${clip(diff, 20_000, 0.9)}\n`,
   );
   return { command: written.command, commit: written.commit };
+}
+
+const STAMP = /^# Written by pawl optimize, and never rewritten once you edit it\. \((\w{8})-(\w{8})\)\n/m;
+
+function digest(value: unknown): string {
+  return hash("sha256", JSON.stringify(value)).slice(0, 8);
+}
+
+/** `request` is what the user asked for. */
+function withStamp(doc: string, request: unknown): string {
+  const stamp = `# Written by pawl optimize, and never rewritten once you edit it. (${digest(request)}-${digest(doc)})`;
+  return doc.replace("---\n", `---\n${stamp}\n`);
+}
+
+/** Changes a doc that the user has not edited, and has it still count as such. */
+function amended(doc: string, change: (text: string) => string): string {
+  const text = change(doc);
+  return text.replace(/(?<=^# Written by pawl optimize.*-)\w{8}(?=\)$)/m, digest(text.replace(STAMP, "")));
+}
+
+function readStamp(doc: string, request: unknown): { edited: boolean; sameRequest: boolean } {
+  const [, asked, written] = STAMP.exec(doc) ?? [];
+  return { edited: written !== digest(doc.replace(STAMP, "")), sameRequest: asked === digest(request) };
 }

@@ -14,7 +14,7 @@ import { branchOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
 import { detectProject, type Project } from "../../toolchains/detect.ts";
 import { toolchainOf } from "../../toolchains/file-kinds.ts";
-import type { Experiment } from "../experiment/experiment.ts";
+import type { Experiment } from "../experiment/doc.ts";
 import { criteriaOf } from "../experiment/job.ts";
 import { testGlobs } from "../experiment/write-doc.ts";
 import { type PlanContext, type PlanRequest, type ProposedDoc, requireCommitted } from "./plan.ts";

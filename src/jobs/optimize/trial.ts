@@ -1,5 +1,4 @@
 // Tries what detection proposes in a real checkout, since only running a command shows what it is and whether it works.
-
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
@@ -9,8 +8,7 @@ import { formatDuration, MINUTE } from "../../core/duration.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { clip, count, joinLines, oneLine, shellQuote } from "../../core/text.ts";
 import { listed } from "../../gates/tests/messages.ts";
-import { NONE_REPORTED, named } from "../../gates/tests/run-tests.ts";
-import { testCommit } from "../../gates/tests/test-commit.ts";
+import { NONE_REPORTED, named, testCommit } from "../../gates/tests/run-tests.ts";
 import { takeProfile } from "../../measure/profile/profile.ts";
 import { withTempDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";

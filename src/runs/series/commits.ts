@@ -85,13 +85,13 @@ export class Replayer {
   private readonly pick = memoize(async (commit: string, parent: string, onto: string, trailer?: string) => {
     if (parent === onto && !trailer) return commit;
     const { git } = this.repository;
-    const own = await messageOf(this.repository, commit);
+    const own = await readMessage(this.repository, commit);
     const message = trailer ? await git.run(["interpret-trailers", "--no-divider", "--trailer", trailer], own) : own;
     return rebase(this.repository, { base: parent, commit }, onto, `${message.trimEnd()}\n`);
   });
 }
 
-export async function messageOf({ git }: Repository, commit: string): Promise<string> {
+export async function readMessage({ git }: Repository, commit: string): Promise<string> {
   return `${(await git.run(["log", "-1", "--no-show-signature", "--format=%B", commit, "--"])).trimEnd()}\n`;
 }
 
@@ -123,7 +123,7 @@ async function fold(repository: Repository, series: SeriesCommit[], from: number
   const [first, target, repair, last] = [series[0], series[from], series[to], series.at(-1)];
   if (!first || !target || !repair || !last) return series;
   const replayer = new Replayer(repository);
-  const message = await messageOf(repository, target.commit);
+  const message = await readMessage(repository, target.commit);
   const squashed = async (commit: string) =>
     (await rebase(repository, { base: target.parent, commit }, target.parent, message)) ?? commit;
 

@@ -54,6 +54,7 @@ const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
 const make: ProjectKind = {
   manifests: MAKEFILES.toReversed(),
   programs: /^g?make$/,
+  testsAreOpaque: true,
   // A program that is built at the top of the tree is not CMake's.
   claims: ({ builtPrograms }) => builtPrograms.some((path) => !path.includes("/")),
   read(folder) {

@@ -87,7 +87,6 @@ export const python: Toolchain = {
   checkSettings:
     /(^|\/)(\.?(ruff\.toml|mypy\.ini|pylintrc)|\.flake8|\.isort\.cfg|pyrightconfig\.json|pyproject\.toml|setup\.cfg|tox\.ini)$/,
   testFiles: TEST_FILES,
-  harnessFiles: /(^|[/._-])conftest([/._-]|$)/i,
   failureStart: /^\s*(E {2,}|Traceback)/,
   numberWrappers: ["tensor", "array", "np\\.float\\d+"],
   dependencies,

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { hintFor } from "../../../src/runs/search/hints.ts";
-import { STRATEGIES } from "../../../src/runs/search/strategy.ts";
+import { hintFor, STRATEGIES } from "../../../src/runs/search/strategy.ts";
 import { drawDashboard } from "../../../src/tui/dashboard.ts";
 import { styleFor } from "../../../src/tui/style.ts";
 import { finishedAttempt, runRecord } from "../../support/run-records.ts";

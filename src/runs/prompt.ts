@@ -1,16 +1,13 @@
-import type { DroppedChange } from "../../core/judge.ts";
-import { describeOutput } from "../../core/run-output.ts";
-import { clip, fitting, indent, joinLines, joinParagraphs, oneLine } from "../../core/text.ts";
-import type { Protection } from "../../gates/protection/paths.ts";
-import type { Profile } from "../../measure/profile/profile.ts";
-import { droppedChanges } from "../git/overrules.ts";
-import type { Job } from "../job.ts";
-import type { RunLearning } from "../learning.ts";
-import type { Journal } from "../record/journal.ts";
-import { commitLines, commitRows, type FinishedAttempt, isOnBranch, isPromising, refOf } from "../record/records.ts";
-import { LEAST_STEPS } from "../search/side-lines.ts";
-import type { NextAttempt } from "../search/strategy.ts";
-import type { HistoryFiles } from "./history-files.ts";
+import type { DroppedChange } from "../core/judge.ts";
+import { describeOutput } from "../core/run-output.ts";
+import { clip, fitting, indent, joinLines, joinParagraphs, oneLine } from "../core/text.ts";
+import type { Protection } from "../gates/protection/rules.ts";
+import type { Profile } from "../measure/profile/profile.ts";
+import { droppedChanges } from "./git/overrules.ts";
+import { commitLines, commitRows, type FinishedAttempt, isOnBranch, isPromising, refOf } from "./record/records.ts";
+import type { Run } from "./run.ts";
+import { LEAST_STEPS } from "./search/side-lines.ts";
+import type { NextAttempt } from "./search/strategy.ts";
 
 /** Bytes for each part that Pawl adds, so that attempt 500 gets no longer a prompt than attempt 20. */
 const BUDGET = {
@@ -48,33 +45,19 @@ export interface PromptParts {
   team?: { size: number; slot: number; file: string };
 }
 
-interface PromptSources {
-  job: Job;
-  journal: Journal;
-  history: HistoryFiles;
-  learning: RunLearning | undefined;
-  wishesInFile?: string[];
-  protection: Protection;
-  profile?: Profile;
-  parallel: number;
+interface NextTurn {
   n: number;
   slot: number;
   timeoutMs: number;
   next: NextAttempt;
+  protection: Protection;
+  profile?: Profile;
+  wishesInFile?: string[];
 }
 
 /** An attempt's prompt, with the item of the plan that it sets and the lessons that it gives and withholds. */
-export function promptFor({
-  job,
-  journal,
-  history,
-  learning,
-  protection,
-  profile,
-  parallel,
-  ...attempt
-}: PromptSources) {
-  const { n, slot, next, timeoutMs } = attempt;
+export function promptFor({ job, journal, history, learning, parallel }: Run, turn: NextTurn) {
+  const { n, slot, next, timeoutMs, protection, profile } = turn;
   const { name, standing, checks } = journal.record;
   const scores = Object.fromEntries(standing.filter((s) => !s.holdout).map((s) => [s.metric, s.current]));
   const item = job.plan?.next();
@@ -82,7 +65,7 @@ export function promptFor({
   const latest = journal.store.finished(name, { last: PROMPT_ATTEMPTS });
   // What went wrong last says as much about which lessons matter now as the task does.
   const { reason = "", output = "" } = latest.at(-1)?.verdict.feedback ?? {};
-  const recall = learning?.learner.recall([brief, reason, output].join("\n"), attempt.wishesInFile);
+  const recall = learning?.learner.recall([brief, reason, output].join("\n"), turn.wishesInFile);
   const prompt = buildPrompt({
     name,
     brief,
