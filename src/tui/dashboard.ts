@@ -1,5 +1,5 @@
 import { matchesKey, truncateToWidth, visibleWidth } from "@earendil-works/pi-tui";
-import { formatDuration, SECOND } from "../core/duration.ts";
+import { formatDuration } from "../core/duration.ts";
 import { count } from "../core/text.ts";
 import type { Status } from "../core/verdict.ts";
 import { printable } from "../platform/terminal-text.ts";
@@ -15,7 +15,7 @@ import {
 import type { RunStore } from "../runs/record/run-store.ts";
 import { drawTree, hasTree } from "../runs/search/tree.ts";
 import { label } from "./chat/layout.ts";
-import { describeSpend, describeStanding } from "./run-text.ts";
+import { describeElapsed, describeSpend, describeStanding } from "./run-text.ts";
 import { type Style, styleFor } from "./style.ts";
 import { openFullScreen } from "./terminal.ts";
 
@@ -145,7 +145,7 @@ function totals({ run: { invocation }, tally }: RunView, { now }: Frame): string
   const { startedAt, ended, limits, spend } = invocation;
   const attempts = Object.values(tally).reduce((sum, n) => sum + n, 0);
   return [
-    `${elapsed(startedAt, ended?.at ?? now)} of ${formatDuration(limits.maxTimeMs)}`,
+    `${describeElapsed((ended?.at ?? now) - startedAt)} of ${formatDuration(limits.maxTimeMs)}`,
     describeSpend(spend, limits.maxCostUsd),
     `${count(attempts, "attempt")}, ${tally.kept ?? 0} kept`,
   ].join(" · ");
@@ -185,7 +185,7 @@ function describeAttempt(attempt: Attempt, { style, now }: Frame) {
     return { status: style[TONES[status]](status.padEnd(STATUS_WIDTH)), summary, reason: marks + plain(reason) };
   }
   const status = style.accent((attempt.phase === "working" ? "working" : "judging").padEnd(STATUS_WIDTH));
-  return { status, summary, reason: `${elapsed(attempt.startedAt, now)} so far` };
+  return { status, summary, reason: `${describeElapsed(now - attempt.startedAt)} so far` };
 }
 
 /** The latest warning holds its place, so that progress cannot push it out of sight. */
@@ -196,10 +196,6 @@ function logLines({ log }: RunView, style: Style): string[] {
   return shown.map(({ level, text }) =>
     level === "warning" ? style.caution(`warning: ${plain(text)}`) : style.faint(plain(text)),
   );
-}
-
-function elapsed(from: number, to: number): string {
-  return formatDuration(Math.max(1, Math.round((to - from) / SECOND)) * SECOND);
 }
 
 const plain = (text: string) => label(text, 500);

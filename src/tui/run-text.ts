@@ -1,3 +1,4 @@
+import { formatDuration, SECOND } from "../core/duration.ts";
 import { distinctScores, formatCost, formatScore, percentChange } from "../core/text.ts";
 import type { Standing } from "../core/verdict.ts";
 import type { Spend } from "../runs/record/records.ts";
@@ -15,4 +16,9 @@ export function describeSpend({ billed, notional }: Spend, maxCostUsd: number): 
     ...(notional === null ? [] : [`${formatCost(notional)} notional`]),
   ];
   return parts.join(", ") || "cost unknown";
+}
+
+/** In whole seconds, and at least one. */
+export function describeElapsed(ms: number): string {
+  return formatDuration(Math.max(1, Math.round(ms / SECOND)) * SECOND);
 }

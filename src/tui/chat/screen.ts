@@ -9,9 +9,9 @@ import { type Block, crop, label, plain } from "./layout.ts";
 import { hideTabs, restoreTabs } from "./tabs.ts";
 import { activity, FRAME_MS } from "./widgets/activity.ts";
 import { type Dialog, Menu } from "./widgets/menu.ts";
-import type { OptionalPrompt } from "./widgets/optional-prompt.ts";
+import { notice, type Tone } from "./widgets/messages.ts";
 import { PermissionPrompt } from "./widgets/permission-prompt.ts";
-import { planPrompt } from "./widgets/plan-prompt.ts";
+import { PlanPrompt } from "./widgets/plan-prompt.ts";
 import { statusLine } from "./widgets/status-line.ts";
 
 /** A question takes no key until the keyboard has been still for this long, since keys in flight were not meant for it. */
@@ -42,8 +42,7 @@ export class Screen implements Component {
   private ticker?: NodeJS.Timeout;
   private menu?: Menu;
   private prompt?: PermissionPrompt;
-  /** A proposed plan or rule, and the text of it. */
-  private optional?: { about: string; prompt: OptionalPrompt };
+  private planPrompt?: PlanPrompt;
   /** The editor holds the proposed plan, and Enter approves it. */
   private editingPlan = false;
   private promptActiveAt = 0;
@@ -106,6 +105,10 @@ export class Screen implements Component {
     this.refresh();
   }
 
+  say(text: string, tone?: Tone): void {
+    this.show(notice(text, tone));
+  }
+
   /** Puts text that was not sent back into the editor, ahead of what is there. */
   restoreDraft(texts: string[]): void {
     if (texts.length === 0) return;
@@ -136,7 +139,7 @@ export class Screen implements Component {
       this.promptActiveAt = this.now() + QUIET_MS;
       this.promptHasFocus = false;
     }
-    this.updateOptionalPrompt();
+    this.updatePlanPrompt();
     if (this.phase === "open") this.tui.requestRender();
   }
 
@@ -146,7 +149,7 @@ export class Screen implements Component {
     const { style, state } = this;
     const width = Math.max(MIN_WIDTH, columns);
     const dialog: Dialog | undefined =
-      this.menu ?? this.prompt ?? (this.editingPlan && this.editor.getText() ? undefined : this.optional?.prompt);
+      this.menu ?? this.prompt ?? (this.editingPlan && this.hasDraft ? undefined : this.planPrompt);
     const blocks = this.view.progress();
     if (dialog) blocks.push(() => dialog.render(width, style, !this.menu && this.promptIsPassive));
     else if (this.workingSince !== undefined) blocks.push(activity(this.now() - this.workingSince));
@@ -166,19 +169,18 @@ export class Screen implements Component {
   handleInput(key: string): void {
     const leaving = this.leaving;
     this.leaving = false;
-    if (this.editor.getText() === "") this.editingPlan = false;
+    if (!this.hasDraft) this.editingPlan = false;
     if (this.menu?.press(key)) return;
     if (!this.menu && this.sendToPrompt(key)) return;
 
-    const isEmpty = this.editor.getText() === "";
-    if (!this.menu && isEmpty && this.optional?.prompt.press(key)) return;
-    if (matchesKey(key, "ctrl+d") && isEmpty) this.actions.leave();
+    if (!this.menu && !this.hasDraft && this.planPrompt?.press(key)) return;
+    if (matchesKey(key, "ctrl+d") && !this.hasDraft) this.actions.leave();
     else if (this.menu) return;
     else if (matchesKey(key, "shift+tab")) this.actions.nextMode();
     else if (matchesKey(key, "escape") && this.isBusy && !this.editor.isShowingAutocomplete()) this.actions.cancel();
     else if (matchesKey(key, "ctrl+o")) this.view.toggleExpanded();
     else if (!matchesKey(key, "ctrl+c")) this.editor.handleInput(key.startsWith(PASTE_START) ? hideTabs(key) : key);
-    else if (!isEmpty) this.editor.setText("");
+    else if (this.hasDraft) this.editor.setText("");
     else if (leaving) this.actions.leave();
     else {
       if (this.isBusy) this.actions.cancel();
@@ -192,23 +194,27 @@ export class Screen implements Component {
     this.editingPlan = false;
   }
 
-  private updateOptionalPrompt(): void {
+  private updatePlanPrompt(): void {
     const plan = (!this.isBusy && this.state?.proposedPlan) || undefined;
-    if (plan === this.optional?.about) return;
+    if (plan === this.planPrompt?.plan) return;
     this.editingPlan = false;
-    this.optional = undefined;
+    this.planPrompt = undefined;
     if (plan) {
       const edit = () => {
         this.restoreDraft([plan]);
         this.editingPlan = true;
       };
-      this.optional = { about: plan, prompt: planPrompt(this.actions.answerPlan, edit) };
+      this.planPrompt = new PlanPrompt(plan, this.actions.answerPlan, edit);
     }
+  }
+
+  private get hasDraft(): boolean {
+    return this.editor.getText() !== "";
   }
 
   /** Someone who pauses in the middle of a message must not answer with its next letter, or with its Enter. */
   private get promptIsPassive(): boolean {
-    return !this.promptHasFocus && (this.now() < this.promptActiveAt || this.editor.getText() !== "");
+    return !this.promptHasFocus && (this.now() < this.promptActiveAt || this.hasDraft);
   }
 
   private sendToPrompt(key: string): boolean {
@@ -221,11 +227,10 @@ export class Screen implements Component {
 
   private hint(): string | undefined {
     if (this.leaving) return "Press Ctrl+C again to leave.";
-    const isEmpty = this.editor.getText() === "";
-    if (this.editingPlan && !isEmpty) return "Enter carries out the edited plan. Ctrl+C discards your edit.";
-    if (!this.menu && this.optional?.prompt.hasKeys === false && isEmpty)
+    if (this.editingPlan && this.hasDraft) return "Enter carries out the edited plan. Ctrl+C discards your edit.";
+    if (!this.menu && this.planPrompt?.hasKeys === false && !this.hasDraft)
       return "Press Tab to answer, or just type your next message.";
-    const isWriting = this.prompt && this.promptIsPassive && this.editor.getText() !== "";
+    const isWriting = this.prompt && this.promptIsPassive && this.hasDraft;
     return isWriting ? "Press Tab to answer the question. Your message stays." : undefined;
   }
 }

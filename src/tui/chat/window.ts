@@ -14,7 +14,6 @@ import { openHistory } from "./history.ts";
 import { Screen } from "./screen.ts";
 import { hideTabs } from "./tabs.ts";
 import { banner } from "./widgets/banner.ts";
-import { notice } from "./widgets/messages.ts";
 
 /** Runs the chat in this terminal, and resolves when the user leaves. A turn that is under way goes on. */
 export async function openChatWindow(settings: AssistantSettings): Promise<void> {
@@ -27,7 +26,7 @@ export async function openChatWindow(settings: AssistantSettings): Promise<void>
     leave = resolve;
   });
 
-  const report = (error: unknown) => screen.show(notice(messageOf(error), "bad"));
+  const report = (error: unknown) => screen.say(messageOf(error), "bad");
   // One at a time, so that a message typed right after /clear goes to the new conversation.
   const inTurn = serialQueue();
   const act = (action: () => Promise<unknown>) => void inTurn(action).catch(report);
@@ -65,7 +64,7 @@ export async function openChatWindow(settings: AssistantSettings): Promise<void>
     lost(message) {
       screen.state = undefined;
       screen.view.settle();
-      screen.show(notice(`${message} Press Enter to reconnect.`, "caution"));
+      screen.say(`${message} Press Enter to reconnect.`, "caution");
     },
   });
 

@@ -2,7 +2,6 @@ import { writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { codeOf, UsageError } from "../../../core/errors.ts";
 import { userHome } from "../../../platform/paths.ts";
-import { notice } from "../widgets/messages.ts";
 import type { SlashCommand } from "./command.ts";
 
 export const exportChat: SlashCommand = {
@@ -22,6 +21,6 @@ export const exportChat: SlashCommand = {
       if (codeOf(error) !== "EEXIST") throw error;
       throw new UsageError(`${path} exists already. Give /export another name.`);
     }
-    screen.show(notice(`Saved as ${path}. It holds the tools' output too, so read it before you share it.`));
+    screen.say(`Saved as ${path}. It holds the tools' output too, so read it before you share it.`);
   },
 };

@@ -1,6 +1,5 @@
 import { count } from "../../../core/text.ts";
 import { label, table } from "../layout.ts";
-import { notice } from "../widgets/messages.ts";
 import type { SlashCommand } from "./command.ts";
 
 export const mcp: SlashCommand = {
@@ -8,8 +7,7 @@ export const mcp: SlashCommand = {
   summary: "List the MCP servers and their tools",
   async run({ client, screen }) {
     const servers = await client.chat("mcp.list", {});
-    if (servers.length === 0)
-      return screen.show(notice("There is no MCP server. List them in .mcp.json, and run: pawl trust"));
+    if (servers.length === 0) return screen.say("There is no MCP server. List them in .mcp.json, and run: pawl trust");
     screen.show((width, style) => {
       const rows = servers.map(({ name, problem, tools }) => {
         const names = tools.map((tool) => tool.replace(/^mcp__.*?__/, "")).join(", ");

@@ -2,7 +2,6 @@ import { UsageError } from "../../../core/errors.ts";
 import { MODES, type Mode } from "../../../core/permission.ts";
 import { didYouMean } from "../../../core/suggest.ts";
 import type { ChatClient } from "../chat-client.ts";
-import { notice } from "../widgets/messages.ts";
 import type { SlashCommand } from "./command.ts";
 
 const EFFECTS: Record<Mode, string> = {
@@ -21,7 +20,7 @@ export const mode: SlashCommand = {
     const chosen = wanted ? modeNamed(wanted) : await screen.choose("Which permission mode?", options);
     if (!chosen) return;
     await client.configure({ mode: chosen });
-    screen.show(notice(`In ${chosen} mode the agent ${EFFECTS[chosen]}.`));
+    screen.say(`In ${chosen} mode the agent ${EFFECTS[chosen]}.`);
   },
 };
 

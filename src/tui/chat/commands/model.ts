@@ -1,6 +1,5 @@
 import { PROVIDER_NAMES, SUBSCRIPTIONS } from "../../../models/providers.ts";
 import { parseModelSpec } from "../../../models/settings.ts";
-import { notice } from "../widgets/messages.ts";
 import type { SlashCommand } from "./command.ts";
 
 export const model: SlashCommand = {
@@ -11,6 +10,6 @@ export const model: SlashCommand = {
     const state = wanted ? await client.configure(parseModelSpec(wanted)) : await client.current();
     const providers = [...PROVIDER_NAMES, ...Object.keys(SUBSCRIPTIONS)].join(", ");
     const how = `\nTo change it, give /model a model, a provider, or provider/model.\nProviders: ${providers}.`;
-    screen.show(notice(`The model is ${state.provider}/${state.model}.${wanted ? "" : how}`));
+    screen.say(`The model is ${state.provider}/${state.model}.${wanted ? "" : how}`);
   },
 };

@@ -1,5 +1,4 @@
 import type { Grant } from "../../../agents/builtin/permissions/grants.ts";
-import { notice } from "../widgets/messages.ts";
 import type { SlashCommand } from "./command.ts";
 
 const VERBS: Record<Grant["kind"], string> = {
@@ -15,8 +14,7 @@ export const permissions: SlashCommand = {
   summary: "List what is always allowed, and remove it",
   async run({ client, screen }) {
     const grants = await client.chat("permissions.list", {});
-    if (grants.length === 0)
-      return screen.show(notice('Nothing is always allowed. A question\'s "always" adds to this list.'));
+    if (grants.length === 0) return screen.say('Nothing is always allowed. A question\'s "always" adds to this list.');
     const describe = ({ kind, scope }: Grant) => `${VERBS[kind]} ${scope}`;
     const grant = await screen.choose("These are always allowed. Remove one?", [
       { text: "No, keep them all", key: "n", value: undefined },
@@ -24,6 +22,6 @@ export const permissions: SlashCommand = {
     ]);
     if (!grant) return;
     await client.chat("permissions.remove", { kind: grant.kind, scope: grant.scope });
-    screen.show(notice(`No longer always allowed: ${describe(grant)}`));
+    screen.say(`No longer always allowed: ${describe(grant)}`);
   },
 };

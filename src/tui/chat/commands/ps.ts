@@ -1,6 +1,5 @@
 import { UsageError } from "../../../core/errors.ts";
 import { label, plain, table, wrap } from "../layout.ts";
-import { notice } from "../widgets/messages.ts";
 import type { SlashCommand } from "./command.ts";
 
 const LOG_LINES = 40;
@@ -16,7 +15,7 @@ export const ps: SlashCommand = {
 
     const all = await client.chat("background.list", {});
     const shown = all.filter(({ id }) => !number || id === Number(number));
-    if (shown.length === 0) return screen.show(notice(`There is no background command${number ? ` ${number}` : ""}.`));
+    if (shown.length === 0) return screen.say(`There is no background command${number ? ` ${number}` : ""}.`);
     const log = number && !stop ? shown.flatMap(({ log }) => log.trimEnd().split("\n").slice(-LOG_LINES)) : [];
     screen.show((width, style) => [
       ...table(

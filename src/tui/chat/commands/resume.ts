@@ -3,7 +3,6 @@ import type { ChatListing } from "../../../daemon/protocol.ts";
 import type { ChatClient } from "../chat-client.ts";
 import { label } from "../layout.ts";
 import type { Screen } from "../screen.ts";
-import { notice } from "../widgets/messages.ts";
 import type { SlashCommand } from "./command.ts";
 
 export const resume: SlashCommand = {
@@ -16,7 +15,7 @@ export const resume: SlashCommand = {
       .filter(({ id }) => id !== current.id)
       .map((listing) => ({ text: describeListing(listing), value: listing.id }));
     if (current.status === "unfinished") options.unshift({ text: "This one, which was cut off", value: current.id });
-    if (!wanted && options.length === 0) return screen.show(notice("There is no other conversation here."));
+    if (!wanted && options.length === 0) return screen.say("There is no other conversation here.");
 
     const id = wanted || (await screen.choose("Which conversation?", options));
     if (!id) return;

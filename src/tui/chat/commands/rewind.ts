@@ -2,7 +2,6 @@ import { UsageError } from "../../../core/errors.ts";
 import { count } from "../../../core/text.ts";
 import type { RewindRequest } from "../../../daemon/protocol.ts";
 import { label } from "../layout.ts";
-import { notice } from "../widgets/messages.ts";
 import type { CommandContext, SlashCommand } from "./command.ts";
 
 export const rewind: SlashCommand = {
@@ -41,7 +40,7 @@ export const rewind: SlashCommand = {
 /** Asks before it overwrites an edit of the user's. The message that was taken back returns to the editor. */
 export async function takeBack({ client, screen }: CommandContext, wanted: RewindRequest): Promise<void> {
   const except = wanted.files ? await filesToKeep({ client, screen }, wanted.checkpoint) : [];
-  if (!except) return screen.show(notice("Nothing was taken back."));
+  if (!except) return screen.say("Nothing was taken back.");
   const request = { ...wanted, except };
   let result = await client.chat("chat.rewind", request);
   if (!result.done) {
@@ -51,7 +50,7 @@ export async function takeBack({ client, screen }: CommandContext, wanted: Rewin
       { text: "Keep those files as they are, and take back the rest", key: "k", value: "keep" },
       { text: "Overwrite them, and lose those edits", key: "o", value: "overwrite" },
     ]);
-    if (!edited) return screen.show(notice("Nothing was taken back."));
+    if (!edited) return screen.say("Nothing was taken back.");
     result = await client.chat("chat.rewind", { ...request, edited });
   }
   if (request.conversation) screen.restoreDraft([result.prompt]);

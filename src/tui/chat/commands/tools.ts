@@ -1,5 +1,4 @@
 import { label, table } from "../layout.ts";
-import { notice } from "../widgets/messages.ts";
 import type { SlashCommand } from "./command.ts";
 
 export const tools: SlashCommand = {
@@ -7,7 +6,7 @@ export const tools: SlashCommand = {
   summary: "List the agent's tools",
   async run({ client, screen }) {
     const all = await client.chat("tools.list", {});
-    if (all.length === 0) return screen.show(notice("This provider's own program brings the tools."));
+    if (all.length === 0) return screen.say("This provider's own program brings the tools.");
     const firstSentence = (text: string) => label(text).replace(/(?<=\.) .*/, "");
     screen.show((width, style) =>
       table(

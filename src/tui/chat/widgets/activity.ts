@@ -1,4 +1,4 @@
-import { formatDuration, SECOND } from "../../../core/duration.ts";
+import { describeElapsed } from "../../run-text.ts";
 import type { Block } from "../layout.ts";
 
 const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -6,6 +6,6 @@ export const FRAME_MS = 100;
 
 export function activity(elapsedMs: number): Block {
   const frame = FRAMES.charAt(Math.floor(elapsedMs / FRAME_MS) % FRAMES.length);
-  const time = formatDuration(Math.max(1, Math.round(elapsedMs / SECOND)) * SECOND);
+  const time = describeElapsed(elapsedMs);
   return (_, style) => [`${style.accent(frame)} Working ${style.faint(`${time} · Esc cancels`)}`];
 }

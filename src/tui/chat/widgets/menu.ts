@@ -4,7 +4,7 @@ import { label, plain, wrap } from "../layout.ts";
 
 const VISIBLE = 8;
 
-export interface MenuItem {
+interface MenuItem {
   text: string;
   /** A letter that picks it, as its number does. */
   key?: string;

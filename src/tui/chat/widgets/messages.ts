@@ -18,7 +18,9 @@ export function agentMessage(text: string): Block {
   };
 }
 
-export function notice(text: string, tone: "faint" | "caution" | "bad" = "faint"): Block {
+export type Tone = "faint" | "caution" | "bad";
+
+export function notice(text: string, tone: Tone = "faint"): Block {
   return (width, style) => wrap(style[tone](tone === "faint" ? "· " : "! "), plain(text), width, style[tone]);
 }
 

@@ -1,6 +1,7 @@
 import type { PermissionQuestion } from "../../../core/permission.ts";
 import { count } from "../../../core/text.ts";
 import { describeCall, type ToolCall, type ToolResult } from "../../../core/trace.ts";
+import type { Style } from "../../style.ts";
 import { type Block, escapeControls, hangingIndent, label, plain, wrap } from "../layout.ts";
 import { drawDiff } from "./diff.ts";
 
@@ -13,10 +14,11 @@ const DIFF_LINES = 40;
 
 export function callHeading(call: ToolCall, tone: "faint" | "good" | "bad"): Block {
   const subject = label(describeCall(call), 400);
-  return (_, style) => {
-    const owner = call.parent ? style.faint("sub-agent: ") : "";
-    return [`${style[tone](tone === "faint" ? "○" : "●")} ${owner}${style.strong(label(call.tool))} ${subject}`];
-  };
+  return (_, style) => [`${style[tone](tone === "faint" ? "○" : "●")} ${toolName(call, style)} ${subject}`];
+}
+
+function toolName({ tool, parent }: Pick<ToolCall, "tool" | "parent">, style: Style): string {
+  return (parent ? style.faint("sub-agent: ") : "") + style.strong(label(tool));
 }
 
 /** A call under way, with the end of what it has printed. */
@@ -30,13 +32,10 @@ export function runningCall(call: ToolCall, tail = ""): Block {
 
 /** All that the user is asked to allow, with nothing cut. */
 export function askedCall({ tool, subject, diff }: PermissionQuestion, call?: ToolCall): Block {
-  return (width, style) => {
-    const owner = call?.parent ? style.faint("sub-agent: ") : "";
-    return [
-      ...wrap(style.caution("● "), `${owner}${style.strong(label(tool))} ${escapeControls(subject)}`, width),
-      ...(diff ? drawDiff(diff, width, style) : []),
-    ];
-  };
+  return (width, style) => [
+    ...wrap(style.caution("● "), `${toolName({ ...call, tool }, style)} ${escapeControls(subject)}`, width),
+    ...(diff ? drawDiff(diff, width, style) : []),
+  ];
 }
 
 /** Folded, it shows the end of a command's output, where the outcome is, and the start of any other. */
