@@ -73,7 +73,6 @@ function draw(series: ChartSeries, range: [number, number], size: (typeof SIZES)
   const [low, high] = range;
   const within = (score: number) => Math.max(low, Math.min(high, score));
   const label = scoreLabel(range);
-  const wholeNumber = (score: number) => (Number.isInteger(score) ? number(score) : "");
   const at = { x: ({ row }: Point) => row.n, y: ({ score }: Point) => within(score) };
   // Only a pointer can call up a tooltip.
   const tip = (text: string) => (size.name === "wide" ? text : undefined);
@@ -84,8 +83,7 @@ function draw(series: ChartSeries, range: [number, number], size: (typeof SIZES)
   const below = others.filter(({ score }) => score < low);
   const keptPitch = size.width / points.filter(isKept).length;
 
-  const svg = Plot.plot({
-    document: parseHTML("<html></html>").document,
+  return plot({
     width: size.width,
     height: size.height,
     marginTop: 12,
@@ -97,8 +95,7 @@ function draw(series: ChartSeries, range: [number, number], size: (typeof SIZES)
     x: { domain: [first, last], insetLeft: 4 },
     y: { domain: range },
     marks: [
-      Plot.gridY({ ticks: 4, strokeOpacity: 1, className: "grid" }),
-      Plot.axisY({ ticks: 4, tickSize: 0, tickPadding: 8, label: null, tickFormat: standing ? label : wholeNumber }),
+      ...yAxis(standing ? label : wholeNumber),
       Plot.axisX(attemptTicks(first, last, size.width), {
         tickSize: 0,
         tickPadding: 12 + gutter,
@@ -142,7 +139,6 @@ function draw(series: ChartSeries, range: [number, number], size: (typeof SIZES)
       }),
     ],
   });
-  return asMarkup(svg);
 }
 
 /** Gain against lines, summed over the commits in the order given. */
@@ -150,34 +146,19 @@ export function gainChart(commits: CostedCommit[]): Markup {
   const at = { x: "totalLines", y: "factor" };
   const step = Math.ceil(commits.length / MOST_MARKS);
   const marks = commits.filter((_, index) => index % step === 0 || index === commits.length - 1);
-  const drawings = SIZES.map(({ name, width, height }) => {
-    const svg = Plot.plot({
+  const drawings = SIZES.map(({ name, width, height }) =>
+    plot({
       ...{ width, height: height - 40, marginTop: 20, marginRight: 24, marginLeft: 48, className: name },
-      document: parseHTML("<html></html>").document,
       ariaLabel: "Gain against lines added",
       marks: [
-        Plot.gridY({ ticks: 4, strokeOpacity: 1, className: "grid" }),
-        Plot.axisY({
-          ticks: 4,
-          tickSize: 0,
-          tickPadding: 8,
-          label: null,
-          tickFormat: (factor) => `${formatScore(factor)}×`,
-        }),
-        Plot.axisX({
-          ticks: width / 110,
-          tickSize: 0,
-          tickPadding: 10,
-          label: null,
-          tickFormat: (n) => (Number.isInteger(n) ? number(n) : ""),
-        }),
+        ...yAxis((factor) => `${formatScore(factor)}×`),
+        Plot.axisX({ ticks: width / 110, tickSize: 0, tickPadding: 10, label: null, tickFormat: wholeNumber }),
         Plot.line([{ totalLines: 0, factor: 1 }, ...marks], { ...at, strokeWidth: 2, className: "kept" }),
         Plot.dot(marks, { ...at, r: 4, fill: "currentColor", className: "kept", title: (it) => `#${it.number}` }),
         Plot.text(name === "wide" && marks.length <= 20 ? marks : [], { ...at, text: "number", dy: -11 }),
       ],
-    });
-    return asMarkup(svg);
-  });
+    }),
+  );
   return html`${drawings}`;
 }
 
@@ -200,15 +181,13 @@ export function curveChart(runs: CurveRow[]): Markup {
   const label = scoreLabel(range);
   const drawings = SIZES.map(({ name, width, height }) => {
     const marginLeft = 14 + 7.5 * Math.max(4, ...range.map((value) => label(value).length));
-    const svg = Plot.plot({
+    return plot({
       ...{ width, height, marginTop: 12, marginRight: 16, marginLeft, className: name },
-      document: parseHTML("<html></html>").document,
       ariaLabel: "The score in the course of a run",
       x: { domain: [1, steps] },
       y: { domain: range },
       marks: [
-        Plot.gridY({ ticks: 4, strokeOpacity: 1, className: "grid" }),
-        Plot.axisY({ ticks: 4, tickSize: 0, tickPadding: 8, label: null, tickFormat: label }),
+        ...yAxis(label),
         Plot.axisX(attemptTicks(1, steps, width), { tickSize: 0, tickPadding: 10, label: null, tickFormat: number }),
         ...runs.map(({ curve, kind, label }) =>
           Plot.line(
@@ -218,17 +197,26 @@ export function curveChart(runs: CurveRow[]): Markup {
         ),
       ],
     });
-    return asMarkup(svg);
   });
   return html`${drawings}`;
 }
 
-function asMarkup(svg: ReturnType<typeof Plot.plot>): Markup {
+function yAxis(tickFormat: (value: number) => string) {
+  return [
+    Plot.gridY({ ticks: 4, strokeOpacity: 1, className: "grid" }),
+    Plot.axisY({ ticks: 4, tickSize: 0, tickPadding: 8, label: null, tickFormat }),
+  ];
+}
+
+function plot(options: Plot.PlotOptions): Markup {
+  const svg = Plot.plot({ ...options, document: parseHTML("<html></html>").document });
   // The page's policy allows its own style sheet and no other.
   svg.querySelector("style")?.remove();
   svg.setAttribute("role", "img");
   return new Markup(svg.outerHTML.replace(/ (c[xy]|[xy][12])="(-?\d+\.\d)\d+"/g, ' $1="$2"'));
 }
+
+const wholeNumber = (value: number) => (Number.isInteger(value) ? number(value) : "");
 
 const isKept = ({ row }: Point) => row.status === "kept";
 

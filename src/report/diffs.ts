@@ -44,10 +44,14 @@ export async function readDiffs(git: Git, changes: CommitRange[], sanitize: Sani
   return diffs;
 }
 
+function diffTree(git: Git, changes: CommitRange[], args: string[]): Promise<string | undefined> {
+  const input = changes.map(({ commit, base }) => `${commit} ${base}\n`).join("");
+  return git.ask([...DIFF_TREE, "--stdin", ...args], input);
+}
+
 /** One call for all changes. Git prints each commit's id and then its files, and skips a commit that it lacks. */
 async function listFiles(git: Git, changes: CommitRange[]): Promise<Map<string, FileDiff[]>> {
-  const input = changes.map(({ commit, base }) => `${commit} ${base}\n`).join("");
-  const output = await git.ask([...DIFF_TREE, "--stdin", "--always", "--numstat", "-z"], input);
+  const output = await diffTree(git, changes, ["--always", "--numstat", "-z"]);
   const listed = new Map<string, FileDiff[]>();
   let files: FileDiff[] = [];
   for (const field of output?.split("\0") ?? []) {
@@ -73,10 +77,8 @@ async function readPatches(git: Git, changes: CommitRange[], listed: Map<string,
   const filesOf = ({ commit }: CommitRange) => listed.get(commit) ?? [];
   const shown = (change: CommitRange) =>
     filesOf(change).filter(({ omitted }, index) => !omitted && index < FILES_PER_CHANGE);
-  const read = (some: CommitRange[], files: FileDiff[]) => {
-    const input = some.map(({ commit, base }) => `${commit} ${base}\n`).join("");
-    return git.ask([...DIFF_TREE, "--stdin", "--patch", "--no-prefix", "--", ...files.map(pathspecOf)], input);
-  };
+  const read = (some: CommitRange[], files: FileDiff[]) =>
+    diffTree(git, some, ["--patch", "--no-prefix", "--", ...files.map(pathspecOf)]);
   // Most changes are shown whole, and share one call.
   const whole = changes.filter((change) => shown(change).length === filesOf(change).length);
   const outputs = whole.length > 0 ? [await read(whole, [])] : [];

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import type { Lesson, Source } from "../core/lesson.ts";
+import { memoize } from "../core/memoize.ts";
 import { clip, oneLine } from "../core/text.ts";
 import { FRESH_TOTAL, type Standing, type Status } from "../core/verdict.ts";
-import { size } from "../learning/trials/sequential-test.ts";
+import { attemptsIn } from "../learning/trials/sequential-test.ts";
 import { trialSummary } from "../learning/trials/summary.ts";
 import type { TrialStore } from "../learning/trials/trial-store.ts";
 import { type MetricState, stateSchema } from "../measure/metric-state.ts";
@@ -70,8 +71,6 @@ export async function gatherReport(sources: Sources, listed: RunRecord): Promise
     name,
     kind: run.kind,
     branch: run.branch,
-    start: run.start,
-    incumbent: head,
     madeAt: Date.now(),
     state,
     stateDetail: oneLine(sanitize(ended?.stop.message ?? crash ?? (state === "running" ? activity : "")), 400),
@@ -154,12 +153,7 @@ function withoutDrift(standing: Standing, kept: FinishedAttempt[], closing: stri
 
 /** Diffs enter Pawl here, and a run of release 0.2.0 or earlier stored its texts unmasked. */
 function sanitizer(mask: Sanitize, workspace: Workspace): Sanitize {
-  const known = new Map<string, string>([["", ""]]);
-  return (text) => {
-    const clean = known.get(text) ?? mask(withoutCheckouts(printable(text), workspace));
-    known.set(text, clean);
-    return clean;
-  };
+  return memoize((text: string) => text && mask(withoutCheckouts(printable(text), workspace)));
 }
 
 /** Of a run's closing lines, those between how it stopped and what it cost, and where the results are. */
@@ -181,12 +175,11 @@ function attemptRows(attempts: FinishedAttempt[], sanitize: Sanitize): Map<numbe
     counts.set(verdict.status, count + 1);
     if (verdict.status === "kept" || count < LISTED || attempts.length <= SHOWN_WHOLE) listed.add(n);
   }
-  const agents = new Map<string, string>();
-  for (const agent of new Set(attempts.map((it) => it.agent))) agents.set(agent, oneLine(sanitize(agent), 80));
+  const agentName = memoize((agent: string) => oneLine(sanitize(agent), 80));
 
   const rows = new Map<number, AttemptRow>();
   for (const attempt of attempts) {
-    const row = rowOf(attempt, agents.get(attempt.agent) ?? "");
+    const row = rowOf(attempt, agentName(attempt.agent));
     rows.set(row.n, listed.has(row.n) ? { ...row, ...textsOf(attempt, sanitize), listed: true } : row);
   }
   return rows;
@@ -198,7 +191,7 @@ function textsOf(attempt: FinishedAttempt, sanitize: Sanitize) {
   const answers = review?.answered?.map(({ flag, answer }) => `Flagged: ${flag} Answer: ${answer}`) ?? [];
   const reason = dropped === undefined ? verdict.reason : `Dropped: ${dropped}. It was kept for: ${verdict.reason}`;
   return {
-    passed: (verdict.passed ?? []).map(sanitize),
+    passed: (verdict.passed ?? []).map((gate) => sanitize(gate)),
     review: review && {
       costUsd: review.costUsd,
       reviewer: oneLine(sanitize(review.reviewer), 80),
@@ -254,7 +247,7 @@ function readLessons({ lessons, trials }: Sources, name: string, attempts: Finis
   const rows: LessonRow[] = [];
   for (const lesson of lessons.list(ALL_STATES).filter((it) => given.has(it.id) || taught(it))) {
     const { status, text, ...arms } = trialSummary(trials, lesson);
-    const untried = status === "undecided" && size(arms.given) + size(arms.withheld) === 0;
+    const untried = status === "undecided" && attemptsIn(arms) === 0;
     rows.push({
       text: line(lesson.text, 1000),
       category: lesson.category.toLowerCase().replaceAll("_", " "),

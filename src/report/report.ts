@@ -8,8 +8,6 @@ export interface Report {
   name: string;
   kind: RunRecord["kind"];
   branch: string;
-  start: string;
-  incumbent: string;
   madeAt: number;
   state: RunState;
   /** Why it ended, or what it is doing. */

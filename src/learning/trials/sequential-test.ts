@@ -1,3 +1,5 @@
+import { memoize } from "../../core/memoize.ts";
+
 /** A lesson is always given this many times before it can be withheld. */
 export const FREE_USES = 2;
 /** By Ville's inequality, a ratio that is fair under "no effect" ever gets this high with a chance of at most 4%. */
@@ -52,7 +54,7 @@ const EFFECTS = RATES.flatMap((high) =>
   RATES.filter((low) => logit(high) - logit(low) > 1.2).map((low) => ({ high, low })),
 );
 
-function noOutcomes(): Outcomes {
+export function noOutcomes(): Outcomes {
   return { given: { good: 0, bad: 0 }, withheld: { good: 0, bad: 0 } };
 }
 
@@ -89,6 +91,10 @@ export function size({ good, bad }: Arm): number {
   return good + bad;
 }
 
+export function attemptsIn({ given, withheld }: Outcomes): number {
+  return size(given) + size(withheld);
+}
+
 function mixture(logRatios: number[]): number {
   return logRatios.reduce((sum, logRatio) => sum + Math.exp(logRatio), 0) / logRatios.length;
 }
@@ -110,19 +116,15 @@ function weighted(arm: Arm, weight: Arm): number {
   return arm.good * weight.good + arm.bad * weight.bad;
 }
 
-const weights = new Map<number, Record<"harmful" | "helpful", Outcomes[]>>();
-
 /** For each effect, what one outcome adds to the log likelihood ratio. */
-function weightsAt(chance: number) {
+const weightsAt = memoize((chance: number) => {
   const weightsFor = (ifGiven: number, ifWithheld: number): Outcomes => {
     const overall = ifGiven * (1 - chance) + ifWithheld * chance;
     const arm = (rate: number) => ({ good: Math.log(rate / overall), bad: Math.log((1 - rate) / (1 - overall)) });
     return { given: arm(ifGiven), withheld: arm(ifWithheld) };
   };
-  const found = weights.get(chance) ?? {
+  return {
     harmful: EFFECTS.map(({ high, low }) => weightsFor(low, high)),
     helpful: EFFECTS.map(({ high, low }) => weightsFor(high, low)),
   };
-  weights.set(chance, found);
-  return found;
-}
+});

@@ -1,9 +1,7 @@
 import { isUserManaged, type Lesson } from "../../core/lesson.ts";
 import { oneLine } from "../../core/text.ts";
-import { type Arm, type Outcomes, size, type TrialResult } from "./sequential-test.ts";
+import { type Arm, noOutcomes, type Outcomes, size, type TrialResult } from "./sequential-test.ts";
 import type { Trial, TrialStore } from "./trial-store.ts";
-
-const NONE: Outcomes = { given: { good: 0, bad: 0 }, withheld: { good: 0, bad: 0 } };
 
 /** What `memory show --json` prints as `trial`. Scripts rely on these fields: add to them, rename none. */
 export interface TrialSummary extends Outcomes {
@@ -20,11 +18,11 @@ export function trialSummary(trialStore: TrialStore, lesson: Lesson): TrialSumma
   const last = trials.findLast(({ version, ofRewrite }) => version === lesson.version && !ofRewrite);
   const restored = lesson.state !== "archived" && last?.conclusion && last.conclusion.kind !== "helpful";
   const current = restored ? undefined : last;
-  const { given, withheld } = current ?? NONE;
+  const { given, withheld } = current ?? noOutcomes();
   const status = isUserManaged(lesson) ? "exempt" : (current?.conclusion?.kind ?? "undecided");
   const text = isUserManaged(lesson)
     ? "exempt: what you wrote or pinned is never withheld"
-    : describeTrial(current ?? { ...NONE, conclusion: null });
+    : describeTrial(current ?? { ...noOutcomes(), conclusion: null });
   return { status, given, withheld, text, earlier: trials.filter((trial) => trial !== current) };
 }
 

@@ -2,7 +2,7 @@ import { isUserManaged, type Lesson } from "../../core/lesson.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
 import type { Episode } from "../learner.ts";
-import { chanceOfWithholding, decide, FREE_USES, size, type TrialResult } from "./sequential-test.ts";
+import { attemptsIn, chanceOfWithholding, decide, FREE_USES, type TrialResult } from "./sequential-test.ts";
 import { describeTrial } from "./summary.ts";
 import type { Assignment, Conclusion, Trial, TrialStore } from "./trial-store.ts";
 
@@ -26,7 +26,7 @@ export class Trials {
       // A rewrite's two trials take turns.
       const [trial] = [this.trialStore.current(lesson), ...(earlier ? [this.trialStore.current(lesson, true)] : [])]
         .filter(({ conclusion }) => !conclusion)
-        .sort((a, b) => size(a.given) + size(a.withheld) - size(b.given) - size(b.withheld));
+        .sort((a, b) => attemptsIn(a) - attemptsIn(b));
       if (!trial) return lesson;
       const chance = lesson.uses >= FREE_USES ? chanceOfWithholding(trial) : 0;
       const withheld = chance > 0 && this.random() < chance;
