@@ -81,7 +81,8 @@ export class DaemonClient {
   }
 
   private explain(error: unknown): unknown {
-    if (!(error instanceof ResponseError) || !this.socket.writable) return this.socket.writable ? error : this.lost();
+    if (!this.socket.writable) return this.lost();
+    if (!(error instanceof ResponseError)) return error;
     if (error.code === USER_ERROR && error.data?.exitCode === 2) return new UsageError(error.message);
     if (error.code === ErrorCodes.MethodNotFound) return new PawlError(`${error.message}. ${RESTART}`);
     return new PawlError(error.message);

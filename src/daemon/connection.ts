@@ -79,11 +79,9 @@ export class ClientConnection {
     } catch {
       return this.refuse(ErrorCodes.ParseError, "The message is not JSON.");
     }
-    if (!message || !Message.isRequest(message)) {
-      if (message && Message.isNotification(message)) return undefined;
-      return this.refuse(ErrorCodes.InvalidRequest, "A request is one object with an id and a method.");
-    }
-    return message;
+    if (Message.isRequest(message)) return message;
+    if (Message.isNotification(message)) return undefined;
+    return this.refuse(ErrorCodes.InvalidRequest, "A request is one object with an id and a method.");
   }
 
   private refuse(code: number, message: string): undefined {

@@ -1,6 +1,6 @@
 import type { Agent, Turn } from "../agents/agent.ts";
 import type { Attachment } from "../agents/builtin/attachments.ts";
-import type { Recall } from "../agents/builtin/context/request-message.ts";
+import { pawlNote, type Recall } from "../agents/builtin/context/request-message.ts";
 import type { Conversation } from "../agents/builtin/conversation.ts";
 import type { TurnResult } from "../agents/builtin/session.ts";
 import { clip } from "../core/text.ts";
@@ -37,7 +37,7 @@ export class ExternalAgent implements Responder {
     let answer = "";
     let ending: Ending = { reason: "interrupted" };
     const asked = earlier ? `The conversation so far:\n\n${earlier}\n\nThe user now says:\n\n${request}` : request;
-    const prompt = lessons ? `${asked}\n\n<pawl>\n${lessons}\n</pawl>` : asked;
+    const prompt = lessons ? `${asked}\n\n${pawlNote([lessons])}` : asked;
     for await (const event of this.agent.run({ ...this.turn, prompt, signal })) {
       if (event.type === "text") answer = event.text;
       if (event.type === "end") ending = event.ending.reason === "denied" ? { reason: "completed" } : event.ending;

@@ -74,10 +74,8 @@ export class LessonStore {
 
   /** Checks all before it adds any, and merges nothing. Known are texts that are here, were before, or are blocked. */
   async addImported(entries: Incoming[]): Promise<{ added: number; known: number }> {
-    const drafts = [];
     const now = new Date().toISOString();
-    for (const entry of entries)
-      drafts.push({ draft: prepareLesson(entry, this.mask, now), arrivedAt: entry.arrivedAt });
+    const drafts = entries.map((it) => ({ draft: prepareLesson(it, this.mask, now), arrivedAt: it.arrivedAt }));
     const added = await addImported(this.own, drafts);
     return { added, known: entries.length - added };
   }

@@ -13,6 +13,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
+import { unlessRefused } from "../../core/errors.ts";
+import { memoize } from "../../core/memoize.ts";
 import { type Git, gitAt } from "../../platform/git.ts";
 import { type Env, isInside, mayAccess, pawlHome, privateDir, removeTree } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
@@ -50,7 +52,7 @@ interface SharedState {
 }
 
 /** The chats of one working tree share a store. Only the daemon uses it, so a queue is all the locking it needs. */
-const shared = new Map<string, SharedState>();
+const sharedStateOf = memoize((_dir: string): SharedState => ({ queue: serialQueue() }));
 
 /** Snapshots of a working tree, in a git directory of Pawl's own. The user's index, stash and refs are never used. */
 export class SnapshotStore {
@@ -68,11 +70,9 @@ export class SnapshotStore {
     const { root } = repository;
     this.dir = join(storeDir, "checkpoints", hash("sha256", root).slice(0, 16));
     this.env = env;
-    const location = { GIT_DIR: this.dir, GIT_WORK_TREE: root, GIT_OPTIONAL_LOCKS: "1" };
-    this.git = gitAt(root, env, location);
-    this.scratch = gitAt(root, env, { ...location, GIT_INDEX_FILE: join(this.dir, "scratch-index") });
-    this.state = shared.get(this.dir) ?? { queue: serialQueue() };
-    shared.set(this.dir, this.state);
+    this.git = gitAt(root, env, { GIT_DIR: this.dir, GIT_WORK_TREE: root, GIT_OPTIONAL_LOCKS: "1" });
+    this.scratch = this.git.with({ GIT_INDEX_FILE: join(this.dir, "scratch-index") });
+    this.state = sharedStateOf(this.dir);
   }
 
   /** `include` names files that count even if git ignores them. */
@@ -198,11 +198,7 @@ export class SnapshotStore {
   /** Undefined also if a folder on the way has become a file or a link. */
   private statOf(path: string): Stats | undefined {
     const file = join(this.repository.root, path);
-    try {
-      return realpathSync.native(dirname(file)) === dirname(file) ? lstatSync(file) : undefined;
-    } catch {
-      return undefined;
-    }
+    return unlessRefused(() => (realpathSync.native(dirname(file)) === dirname(file) ? lstatSync(file) : undefined));
   }
 
   private canRead(path: string): boolean {

@@ -33,12 +33,14 @@ const confidenceAfter = (turns: number) => Math.min(turns + 1, 5) / 5;
 
 /** Runs the detectors on each turn, counts what recurs, and keeps its lessons up to date. It does not own `lessons`. */
 export class Observer {
-  private opened: Occurrences | undefined;
+  private readonly occurrences: Occurrences;
 
   constructor(
     private readonly workspace: Workspace,
     private readonly lessons: Lessons,
-  ) {}
+  ) {
+    this.occurrences = new Occurrences(workspace.storeDir);
+  }
 
   async observe({ id, agent, trace }: ObservedTurn): Promise<Observed> {
     const actions = actionsOf(trace);
@@ -52,12 +54,7 @@ export class Observer {
   }
 
   close(): void {
-    this.opened?.close();
-  }
-
-  private get occurrences(): Occurrences {
-    this.opened ??= new Occurrences(this.workspace.storeDir);
-    return this.opened;
+    this.occurrences.close();
   }
 
   private async detect(turn: string, agent: string, parsed: ParsedTurn): Promise<Observed> {

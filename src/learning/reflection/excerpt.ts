@@ -1,3 +1,4 @@
+import { wholeCharacters } from "../../core/text.ts";
 import { termsOf } from "../../memory/search/terms.ts";
 
 const PIECE = / ?[A-Z]?[a-z]+| {3,}(?= )|[^\p{ASCII}]+/gu;
@@ -111,7 +112,7 @@ export function fitLine(line: string, tokens: number): string {
   for (; length > 0; length = Math.floor(length * 0.9)) {
     const tail = Math.floor(length / 3);
     const cut = length === line.length ? line : `${line.slice(0, length - tail)} … ${line.slice(line.length - tail)}`;
-    if (countTokens(cut) <= tokens) return cut.replace(/\p{Surrogate}/gu, "");
+    if (countTokens(cut) <= tokens) return wholeCharacters(cut);
   }
   return "";
 }

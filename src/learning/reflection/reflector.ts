@@ -27,7 +27,7 @@ export interface Reflector {
   ): Promise<ReflectorReply>;
 }
 
-export type ReflectorReply =
+type ReflectorReply =
   | { kind: "reply"; text: string }
   | { kind: "failed"; problem: string }
   /** Asking again cannot help: a bad key, no credit. */

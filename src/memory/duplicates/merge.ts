@@ -193,6 +193,7 @@ function importChunk(database: LessonDatabase, chunk: ImportEntry[], added: Set<
 function blockedTextFilter(database: LessonDatabase): (text: string) => boolean {
   const archived = database.rows.select("SELECT * FROM usable WHERE state = 'archived' AND shelved = 0");
   const blocked = [...archived, ...database.versions.rejected()];
+  // Fixed before the import, so that an archived entry of the file blocks none of its other entries.
   const ids = new Set(archived.map(({ id }) => id));
   const vocabulary = new Set(blocked.flatMap(({ text }) => wordsOf(text)));
   return (text) => {

@@ -1,3 +1,4 @@
+import { captures } from "../../core/text.ts";
 import { termsOf } from "../search/terms.ts";
 
 export const NEAR_DUPLICATE = 0.8;
@@ -80,5 +81,5 @@ function criticalDetails(text: string): string {
 }
 
 function quotesCodeOf(text: string, other: string): boolean {
-  return [...other.matchAll(/`([^`]+)`/g)].every(([, code = ""]) => text.includes(code));
+  return captures(other, /`([^`]+)`/g).every((code) => text.includes(code));
 }

@@ -23,7 +23,7 @@ export class SignedRows {
   constructor(
     private readonly db: Database,
     private readonly index: TextIndex,
-    readonly keyPath: string,
+    private readonly keyPath: string,
     private readonly warn: (text: string) => void,
   ) {}
 

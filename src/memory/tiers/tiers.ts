@@ -1,8 +1,8 @@
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { oneLine, shellQuote } from "../../core/text.ts";
-import { type Env, isInside, pawlHome, userHome } from "../../platform/paths.ts";
+import { type Env, isFolder, isInside, pawlHome, userHome } from "../../platform/paths.ts";
 import { appendLine, MEGABYTE, readText } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { journalDir, recentJournal } from "./daily-journal.ts";
@@ -155,7 +155,7 @@ function firstOf([first, ...rest]: string[], root?: string): Content | undefined
 export function inAnyCase(path: string): string | undefined {
   if (existsSync(path)) return path;
   const [dir, wanted] = [dirname(path), basename(path).toLowerCase()];
-  if (!existsSync(dir) || !statSync(dir).isDirectory()) return undefined;
+  if (!isFolder(dir)) return undefined;
   const name = readdirSync(dir).find((it) => it.toLowerCase() === wanted && existsSync(join(dir, it)));
   return name && join(dir, name);
 }
