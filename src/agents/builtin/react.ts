@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { formatDuration } from "../../core/duration.ts";
 import { count } from "../../core/text.ts";
 import type { Usage } from "../../core/trace.ts";
@@ -166,9 +166,7 @@ class RepetitionGuard {
   private readonly repeats = new Map<string, number>();
 
   note(name: string, input: string, output: string): "fine" | "warn" | "stop" {
-    const key = createHash("sha1")
-      .update(`${name}\0${input}\0${withoutSpillPath(output)}`)
-      .digest("base64");
+    const key = hash("sha1", `${name}\0${input}\0${withoutSpillPath(output)}`, "base64");
     if (!this.seen.has(key)) this.repeats.clear();
     this.seen.add(key);
     const times = (this.repeats.get(key) ?? 0) + 1;

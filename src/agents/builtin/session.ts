@@ -1,15 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { basename, join } from "node:path";
 import { MINUTE } from "../../core/duration.ts";
-import type { AskPermission, Mode } from "../../core/permission.ts";
 import { joinParagraphs, oneLine } from "../../core/text.ts";
 import type { Ending } from "../../core/trace.ts";
-import { lacksVision } from "../../models/capabilities.ts";
-import { type Message, type Model, ModelError } from "../../models/model.ts";
+import { lacksVision, type Message, type Model, ModelError } from "../../models/model.ts";
 import { webSearchOf } from "../../models/web-search.ts";
 import { type Config, loadConfig } from "../../platform/config.ts";
-import type { Env } from "../../platform/paths.ts";
-import type { Workspace } from "../../platform/workspace.ts";
 import type { Remind } from "../agent.ts";
 import type { Attachment } from "./attachments.ts";
 import { ContextWindow, type Inspection } from "./context/context.ts";
@@ -21,9 +17,7 @@ import { HookRunner } from "./customization/hooks.ts";
 import { NestedInstructions } from "./customization/nested-instructions.ts";
 import type { LessonsOnDemand } from "./lessons-on-demand.ts";
 import { type McpServers, openMcpTools } from "./mcp/servers.ts";
-import type { PermissionGate } from "./permissions/gate.ts";
-import type { Grants } from "./permissions/grants.ts";
-import { SessionGate } from "./permissions/session-gate.ts";
+import { type GateOptions, SessionGate } from "./permissions/session-gate.ts";
 import { PlanExecutor } from "./plan/executor.ts";
 import { complexityOf, type Plan, pendingSteps } from "./plan/plan.ts";
 import { ASK_FOR_PLAN, PLAN_MODE_OFF, PLAN_MODE_ON } from "./plan/prompts.ts";
@@ -36,24 +30,13 @@ import { skillTools } from "./tools/skill.ts";
 import { taskTool } from "./tools/task.ts";
 import { webSearchTool } from "./tools/web-search.ts";
 
-export interface SessionOptions {
-  /** Whose config, trust and memory apply. */
-  workspace: Workspace;
-  /** The folder that may be written to, and where in it the work starts. In a run, both are the checkout. */
-  root: string;
-  cwd: string;
-  env: Env;
+export interface SessionOptions extends Omit<GateOptions, "readable" | "warn"> {
   model: Model;
   /** The session closes it. */
   conversation: Conversation;
   /** For results too long to send whole. */
   scratchDir: string;
-  mode: Mode;
-  sandbox: boolean;
   readable?: string[];
-  writable?: string[];
-  /** Without it, a question is a denial. */
-  ask?: AskPermission;
   /** The caller closes it. */
   lessons: LessonsOnDemand;
   recall?: Recall;
@@ -61,7 +44,6 @@ export interface SessionOptions {
   emit: Emit;
   /** The rest is for the user's own folder. A run has none of it. */
   customization?: Customization;
-  grants?: Grants;
   changes?: ChangeListener;
   /** Takes the messages that the user has typed since the last step. */
   steering?(signal: AbortSignal): Promise<Attachment[]>;
@@ -92,7 +74,7 @@ export class Session {
   private constructor(
     private readonly options: SessionOptions,
     private readonly config: Config,
-    readonly gate: PermissionGate,
+    readonly gate: SessionGate,
     readonly mcp: McpServers,
   ) {
     const { workspace, model, conversation, root, cwd, env, emit, customization, changes } = options;

@@ -7,7 +7,8 @@ import type { ModelRequest, Reply } from "../../models/model.ts";
 import type { Remind } from "../agent.ts";
 import { pawlNote } from "./context/request-message.ts";
 import type { HookRunner } from "./customization/hooks.ts";
-import { type Access, type PermissionDecision, type PermissionGate, subjectOf } from "./permissions/gate.ts";
+import { type Access, type PermissionDecision, subjectOf } from "./permissions/gate.ts";
+import type { SessionGate } from "./permissions/session-gate.ts";
 import { absolutePath } from "./tools/files.ts";
 import { cutResult } from "./tools/long-output.ts";
 import { schemaOf, type Tool, type ToolContext, type ToolOutput } from "./tools/tool.ts";
@@ -47,7 +48,7 @@ export class Toolbox {
 
   constructor(
     readonly tools: Tool[],
-    private readonly gate: PermissionGate,
+    private readonly gate: SessionGate,
     private readonly place: Omit<ToolContext, "signal" | "seen">,
     private readonly listeners: CallListeners = {},
     private readonly denials: { calls: string[] } = { calls: [] },

@@ -1,4 +1,4 @@
-import type { Level, Mode } from "../../../core/permission.ts";
+import type { Level } from "../../../core/permission.ts";
 import type { Child, ProcessOptions } from "../../../platform/process.ts";
 
 /** What a tool call would do. Paths are as the model gave them: relative to the working directory, or absolute. */
@@ -50,14 +50,4 @@ export interface Permit {
   tempDir?(): Promise<string>;
   /** Whether a rule keeps the file at this real path from the model. */
   hides?(path: string): boolean;
-}
-
-/** Allows or denies every tool call of one session and its sub-agents. */
-export interface PermissionGate {
-  mode: Mode;
-  /** Whether the call provably only reads, so that it may run beside others. */
-  onlyReads(access: Access): boolean;
-  /** A denial's reason is for the model. Questions are put one at a time. Throws only the signal's reason. */
-  authorize(request: PermissionRequest, signal: AbortSignal): Promise<PermissionDecision>;
-  close(): Promise<void>;
 }

@@ -10,21 +10,16 @@ import { type Places, placesOf, writablePaths } from "../../../sandbox/places.ts
 import { Sandbox } from "../../../sandbox/sandbox.ts";
 import type { Rule } from "../../claude-settings.ts";
 import { assess, runsUnasked } from "./assess.ts";
-import {
-  type Access,
-  type Assessment,
-  type PermissionDecision,
-  type PermissionGate,
-  type PermissionRequest,
-  subjectOf,
-} from "./gate.ts";
+import { type Access, type Assessment, type PermissionDecision, type PermissionRequest, subjectOf } from "./gate.ts";
 import { Grants } from "./grants.ts";
 import { PermissionRules } from "./rules.ts";
 
-interface GateOptions {
+export interface GateOptions {
+  /** Whose config, trust and memory apply. */
   workspace: Workspace;
   /** The folder that may be written to: the user's tree, or a run's checkout. */
   root: string;
+  /** Where in it the work starts. */
   cwd: string;
   env: Env;
   mode: Mode;
@@ -39,7 +34,8 @@ interface GateOptions {
   warn(text: string): void;
 }
 
-export class SessionGate implements PermissionGate {
+/** Allows or denies every tool call of one session and its sub-agents. */
+export class SessionGate {
   mode: Mode;
   private readonly places: Places;
   private readonly allowList: string[];
@@ -68,10 +64,12 @@ export class SessionGate implements PermissionGate {
     this.sandbox = options.sandbox ? new Sandbox(this.places, settings, env) : undefined;
   }
 
+  /** Whether the call provably only reads, so that it may run beside others. */
   onlyReads(access: Access): boolean {
     return !(access.kind === "other" && access.exclusive) && assess(access, this.places).level === "READ";
   }
 
+  /** A denial's reason is for the model. Questions are put one at a time. Throws only the signal's reason. */
   async authorize(request: PermissionRequest, signal: AbortSignal): Promise<PermissionDecision> {
     signal.throwIfAborted();
     const { access } = request;

@@ -45,9 +45,9 @@ export function closingPrompt(skipped: PlanStep[]): string {
 
 /** Pawl's own words, since the model may pass over a failure. Empty if there is none. */
 export function failureReport(skipped: PlanStep[], failingChecks: string[]): string {
-  return [
-    ...(skipped.length > 0 ? ["Not done:"] : []),
+  return joinLines([
+    skipped.length > 0 && "Not done:",
     ...skipped.map(({ name, failures }) => `- ${name} (${failures.at(-1)?.split("\n")[0]})`),
     ...failingChecks.map((check) => `The check \`${check}\` was dropped in a replan, and still does not pass.`),
-  ].join("\n");
+  ]);
 }

@@ -1,19 +1,9 @@
 import { hash } from "node:crypto";
-import {
-  accessSync,
-  chmodSync,
-  constants,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  type Stats,
-  statSync,
-  writeFileSync,
-} from "node:fs";
-import { dirname, resolve } from "node:path";
+import { accessSync, chmodSync, constants, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
+import { resolve } from "node:path";
 import { PawlError } from "../../../core/errors.ts";
 import { userHome } from "../../../platform/paths.ts";
-import { MEGABYTE, writeAtomically } from "../../../platform/text-file.ts";
+import { MEGABYTE, writeAtomically, writeWithFolders } from "../../../platform/text-file.ts";
 import type { ToolContext } from "./tool.ts";
 
 /** The largest file that is held in memory whole. */
@@ -88,9 +78,7 @@ export function applyChange({ path, after }: FileChange, context: ToolContext): 
     writeAtomically(real, after, stats.mode);
     chmodSync(real, stats.mode);
   } else {
-    const absolute = absolutePath(path, context);
-    mkdirSync(dirname(absolute), { recursive: true });
-    writeFileSync(absolute, after);
+    writeWithFolders(absolutePath(path, context), after);
   }
   const written = find(path, context);
   context.seen.set(written.real, fingerprint(written));
