@@ -1,12 +1,18 @@
 // What a team has written for Claude Code in `settings.json`, and Pawl's own agent obeys too.
+
 import { join } from "node:path";
 import { z } from "zod";
-import { userHome } from "../platform/paths.ts";
+import { escapeRegExp } from "../core/text.ts";
+import { type Env, userHome } from "../platform/paths.ts";
 import { checkSettings, oneOrMore, parseSettings, section, words } from "../platform/settings.ts";
 import { readTextIfPresent } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
 
 export const SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json"];
+
+export function claudeHome(env: Env): string {
+  return env.CLAUDE_CONFIG_DIR || join(userHome(env), ".claude");
+}
 
 const TOOL_NAMES: Record<string, string> = {
   bash: "Bash",
@@ -41,7 +47,7 @@ const settings = section({ permissions: z.optional(section({ deny: ruleList, ask
 
 /** The project's and the user's, those that deny first. Throws if a file has some and cannot be read. */
 export function permissionRules({ root, env }: Workspace): Rule[] {
-  const own = join(env.CLAUDE_CONFIG_DIR || join(userHome(env), ".claude"), "settings.json");
+  const own = join(claudeHome(env), "settings.json");
   const files = [...SETTINGS_FILES.map((file) => join(root, file)), own].flatMap((file) => {
     const text = readTextIfPresent(file) ?? "";
     if (!/\b(deny|ask)["']?\s*:/i.test(text)) return [];
@@ -63,7 +69,7 @@ export function splitRule(text: string): Pick<Rule, "tool" | "pattern"> {
 /** `*` stands for any text. So does a final `:*`, and a final ` *` also matches where no word follows. */
 export function matchesWildcard(pattern: string, text: string): boolean {
   const start = pattern.replace(/[ :]\*$/, "");
-  const pieces = start.split(/\*+/).map((piece) => piece.replace(/\W/g, "\\$&"));
+  const pieces = start.split(/\*+/).map(escapeRegExp);
   const rest = start === pattern ? "" : pattern.endsWith(":*") ? ".*" : "( .*)?";
   return new RegExp(`^${pieces.join(".*")}${rest}$`, "s").test(text);
 }

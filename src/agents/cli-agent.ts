@@ -1,6 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf, PawlError } from "../core/errors.ts";
+import { messageOf } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
 import type { Ending, TraceEvent } from "../core/trace.ts";
 import type { Tokens } from "../models/prices.ts";
@@ -30,7 +30,7 @@ export interface CliProgram {
   /** What the user should know about how it keeps to the turn's mode. */
   caveat?(turn: Turn): string | undefined;
   /** How to start it for one reply, with `system` as its instructions and no tools. */
-  toolless?(path: string, system: string, turn: CliTurn): Promise<{ args: string[]; env?: Env }>;
+  toolless(path: string, system: string, turn: CliTurn): Promise<{ args: string[]; env?: Env }>;
   reader(turn: CliTurn): StreamReader;
 }
 
@@ -132,9 +132,7 @@ async function* answer(
     await mkdir(cwd);
     const workspace = await findWorkspace(cwd, question.env);
     const turn = { ...question, cwd, readable: [], sandbox: false, workspace, config: loadConfig(workspace), scratch };
-    const start = await cli.toolless?.(path, system, turn);
-    if (!start) throw new PawlError(`${cli.program} cannot run without its tools`);
-    yield* runTurn(path, { ...cli, prepare: undefined, start: async () => start }, turn);
+    yield* runTurn(path, { ...cli, prepare: undefined, start: () => cli.toolless(path, system, turn) }, turn);
   } catch (error) {
     const failed: Ending = { reason: "failed", message: messageOf(error) };
     yield { type: "end", ending: question.signal.aborted ? { reason: "interrupted" } : failed };

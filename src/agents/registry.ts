@@ -1,4 +1,5 @@
 import { UsageError } from "../core/errors.ts";
+import { memoize } from "../core/memoize.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { isSubscription, SUBSCRIPTIONS } from "../models/providers.ts";
 import type { Agent, AnswerRequest } from "./agent.ts";
@@ -45,8 +46,7 @@ export function createAgent(spec: string): Agent {
   if (model !== undefined && !/^\w\S*(?<!\/)$/.test(model)) {
     throw new UsageError(`agent "${spec}" names no model. Write "${name}" or "${name}:provider/model".`);
   }
-  let adapter: ReturnType<Load> | undefined;
-  const loaded = () => (adapter ??= load(model));
+  const loaded = memoize(() => load(model));
   async function* answer(question: AnswerRequest) {
     yield* (await loaded()).answer?.(question) ?? [];
   }

@@ -65,11 +65,13 @@ export async function estimatePrice(
 /** The warning for a model that has no price, if it has none. */
 export async function missingPrice(model: string, source: PriceSource): Promise<string | undefined> {
   if (source.prices || (await lookUp({}, model, source))) return undefined;
-  const setting = `providers.${source.provider ?? "<name>"}.prices`;
-  return (
-    `No price is known for ${model}, so --max-cost cannot hold unless the service reports its cost. Set ${setting} ` +
-    `in Pawl's config to { ${JSON.stringify(model)}: { "input": …, "output": … } }, in dollars for a million tokens.`
-  );
+  const cure = howToSetPrice(model, source.provider);
+  return `No price is known for ${model}, so --max-cost cannot hold unless the service reports its cost. ${cure}`;
+}
+
+export function howToSetPrice(model: string, provider = "<name>"): string {
+  const prices = `{ ${JSON.stringify(model)}: { "input": …, "output": … } }`;
+  return `Set providers.${provider}.prices in Pawl's config to ${prices}, in dollars for a million tokens.`;
 }
 
 /** In tokens, if the list has it. */
@@ -77,13 +79,10 @@ export async function listedWindow(model: string, source: PriceSource): Promise<
   return (await lookUp({}, model, source))?.model.context_window;
 }
 
-// The price list takes 50 ms to load, and most commands never need it.
-let priceList: Promise<typeof import("@pydantic/genai-prices")> | undefined;
-
 /** The host's own entry, else the maker's for Claude, GPT and Gemini, else that of the newest model of the same line. */
 async function lookUp(usage: Record<string, number>, model: string, { provider, baseUrl }: PriceSource) {
-  priceList ??= import("@pydantic/genai-prices");
-  const { calcPrice, findProvider } = await priceList;
+  // The price list takes 50 ms to load, and most commands never need it.
+  const { calcPrice, findProvider } = await import("@pydantic/genai-prices");
   const atHost = () => {
     if (!provider) return calcPrice(usage, model.slice(model.lastIndexOf("/") + 1));
     const host = provider === "openai-compatible" ? findProvider({ providerApiUrl: baseUrl })?.id : provider;

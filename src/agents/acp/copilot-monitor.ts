@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { oneLine } from "../../core/text.ts";
 import type { Ending } from "../../core/trace.ts";
-import { extraUsageEnding } from "../extra-usage.ts";
+import { extraUsageEnding, tokenCount } from "../usage.ts";
 import type { Monitor, MonitoredTurn } from "./monitor.ts";
-import { classify } from "./result.ts";
 
 /** An AI credit is a cent, and Copilot counts in billionths of one. */
 const NANO_CREDITS_PER_USD = 1e11;
@@ -22,13 +21,12 @@ const WithQuota = z.object({
     .catch(undefined),
 });
 
-const count = z.number().nonnegative().catch(0);
 const Request = WithQuota.extend({
   model: z.string(),
-  inputTokens: count,
-  outputTokens: count,
-  cacheReadTokens: count,
-  cacheWriteTokens: count,
+  inputTokens: tokenCount,
+  outputTokens: tokenCount,
+  cacheReadTokens: tokenCount,
+  cacheWriteTokens: tokenCount,
   /** The model's multiplier, on plans that count requests. */
   cost: z.number().optional(),
   isByok: z.boolean().optional(),
@@ -88,7 +86,7 @@ export class CopilotMonitor implements Monitor {
       case "billing_not_configured":
         return { reason: "unavailable", message }; // It says where to choose a licence.
       default:
-        return classify(statusCode ? `HTTP ${statusCode}: ${text}` : text, this.session.acp, this.session.turn.env.TZ);
+        return this.session.classify(text, statusCode);
     }
   }
 

@@ -31,6 +31,8 @@ export interface MonitoredTurn {
   updates: UpdateReader;
   usage: UsageCounter;
   emit(event: TraceEvent): void;
+  /** What an error of the program's provider means. */
+  classify(text: string, status?: number): Ending;
   /** Cancels the turn, which then ends like this. */
   stop(ending: Ending): void;
   /** Whether the call may run. */

@@ -11,18 +11,85 @@ import type { Ending } from "../../core/trace.ts";
 import { estimatePrice } from "../../models/prices.ts";
 import { lines } from "../../platform/output.ts";
 import type { Env } from "../../platform/paths.ts";
-import { freePort } from "../../platform/ports.ts";
+import { tokenCount } from "../usage.ts";
 import type { Monitor, MonitoredTurn } from "./monitor.ts";
-import {
-  type Failure,
-  type FinishedCall,
-  type Permission,
-  type Retry,
-  ServerEvent,
-  type Step,
-} from "./opencode-events.ts";
 import { fallbackPrices, noPriceWarning } from "./opencode-prices.ts";
-import { classify } from "./result.ts";
+
+const Step = z.object({
+  type: z.literal("step-finish"),
+  id: z.string(),
+  messageID: z.string(),
+  cost: tokenCount,
+  tokens: z
+    .object({
+      input: tokenCount,
+      output: tokenCount,
+      reasoning: tokenCount,
+      cache: z.object({ read: tokenCount, write: tokenCount }),
+    })
+    .transform(({ input, output, reasoning, cache }) => ({
+      inputTokens: input + cache.read + cache.write,
+      cachedTokens: cache.read,
+      cacheWriteTokens: cache.write,
+      outputTokens: output + reasoning,
+    })),
+});
+
+const FinishedCall = z.object({
+  type: z.literal("tool"),
+  callID: z.string(),
+  state: z.object({
+    status: z.literal(["completed", "error"]),
+    output: z.string().optional(),
+    error: z.string().optional(),
+    metadata: z.unknown().optional(),
+  }),
+});
+
+const Retry = z.object({ type: z.literal("retry"), message: z.string(), next: z.number() });
+
+const Failure = z.object({
+  message: z.string(),
+  statusCode: z.number().optional(),
+  responseBody: z.string().optional(),
+});
+
+const Permission = z.object({
+  id: z.string(),
+  sessionID: z.string(),
+  permission: z.string(),
+  patterns: z.array(z.string()),
+  metadata: z
+    .object({
+      command: z.string().optional(),
+      diff: z.string().optional(),
+      filepath: z.string().optional(),
+      files: z.array(z.object({ filePath: z.string(), movePath: z.string().optional() })).optional(),
+    })
+    .catch({}),
+  tool: z.object({ callID: z.string() }).optional(),
+});
+
+const event = <Type extends string, Properties extends z.ZodType>(type: Type, properties: Properties) =>
+  z.object({ type: z.literal(type), properties });
+
+/** The events of OpenCode's server that Pawl reads. They cover sub-agents, which have sessions of their own. */
+const ServerEvent = z.discriminatedUnion("type", [
+  event(
+    "message.updated",
+    z.object({ info: z.object({ id: z.string(), providerID: z.string(), modelID: z.string() }) }),
+  ),
+  event("message.part.updated", z.object({ part: z.discriminatedUnion("type", [Step, FinishedCall]) })),
+  event(
+    "session.status",
+    z.object({
+      sessionID: z.string(),
+      status: z.discriminatedUnion("type", [Retry, z.object({ type: z.literal("idle") })]),
+    }),
+  ),
+  event("session.error", z.object({ sessionID: z.string(), error: z.object({ data: Failure }) })),
+  event("permission.asked", Permission),
+]);
 
 const HOST = "127.0.0.1";
 /** Its own back-off stays below this, so a longer wait is one that the provider asked for. */
@@ -50,12 +117,7 @@ export class OpenCodeMonitor implements Monitor {
   private readonly countedSteps = new Set<string>();
   private readonly subagentCalls = new Set<string>();
 
-  static async create(session: MonitoredTurn): Promise<OpenCodeMonitor> {
-    // OpenCode can choose a port itself, but does not say which.
-    return new OpenCodeMonitor(session, await freePort());
-  }
-
-  private constructor(
+  constructor(
     private readonly session: MonitoredTurn,
     private readonly port: number,
   ) {
@@ -121,17 +183,16 @@ export class OpenCodeMonitor implements Monitor {
 
   /** It sleeps for as long as the provider says, which may be days. */
   private retry({ message: text, next }: z.infer<typeof Retry>): void {
-    const { acp, turn, emit, stop } = this.session;
+    const { classify, emit, stop } = this.session;
     const message = oneLine(text, 400);
-    const ending = classify(text, acp, turn.env.TZ);
+    const ending = classify(text);
     if (next - Date.now() <= LONGEST_RETRY_MS) emit({ type: "notice", text: `Retrying: ${message}` });
     else stop(ending.reason === "unavailable" ? ending : { reason: "usage-limit", message, resetsAt: next });
   }
 
   /** Over the protocol, an error has only the provider's words. */
   private endingOf({ message, statusCode, responseBody = "" }: z.infer<typeof Failure>): Ending {
-    const { acp, turn } = this.session;
-    const ending = classify(statusCode ? `HTTP ${statusCode}: ${message}` : message, acp, turn.env.TZ);
+    const ending = this.session.classify(message, statusCode);
     const resets = parseJson(LimitBody, responseBody)?.error.resets_at;
     return ending.reason === "usage-limit" && resets ? { ...ending, resetsAt: resets * SECOND } : ending;
   }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { parseJson } from "../../core/json.ts";
-import { configuredPrices } from "../../models/prices.ts";
+import { configuredPrices, howToSetPrice } from "../../models/prices.ts";
 import type { Prices } from "../../platform/config-schema.ts";
 import type { Env } from "../../platform/paths.ts";
 import type { Workspace } from "../../platform/workspace.ts";
@@ -20,11 +20,8 @@ export function fallbackPrices(spec: string, workspace: Workspace | undefined): 
 }
 
 export function noPriceWarning(spec: string): string {
-  return (
-    `opencode gives ${spec} a price of 0, so --max-cost cannot hold if you pay for it by the token. ` +
-    `Set providers.<name>.prices in Pawl's config to { ${JSON.stringify(spec)}: { "input": …, "output": … } }, ` +
-    "in dollars for a million tokens."
-  );
+  const cure = howToSetPrice(spec);
+  return `opencode gives ${spec} a price of 0, so --max-cost cannot hold if you pay for it by the token. ${cure}`;
 }
 
 /** The warning for a model that OpenCode lists without a price. */

@@ -4,6 +4,7 @@ import type { Reasoning } from "../../core/reasoning.ts";
 import type { Env } from "../../platform/paths.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import type { Billing, Turn } from "../agent.ts";
+import { perToken, unknownBilling } from "../usage.ts";
 
 /** What is particular to one program that speaks the Agent Client Protocol. */
 export interface AcpProgram {
@@ -36,13 +37,9 @@ export interface AcpProgram {
   partialUsage?: boolean;
 }
 
-function perToken(env: Env, ...variables: string[]): Billing | undefined {
+function billingByKey(env: Env, ...variables: string[]): Billing | undefined {
   const variable = variables.find((name) => env[name]);
-  return variable ? { kind: "per-token", description: `per token, through ${variable}` } : undefined;
-}
-
-function unknownBilling(program: string): Billing {
-  return { kind: "unknown", description: `as ${program} is set up, which may be per token` };
+  return variable ? perToken(variable) : undefined;
 }
 
 const gemini: AcpProgram = {
@@ -59,7 +56,7 @@ const gemini: AcpProgram = {
     ...(mode ? [] : ["--skip-trust"]),
     ...readable.flatMap((folder) => ["--include-directories", folder]),
   ],
-  billing: (env) => perToken(env, "GEMINI_API_KEY", "GOOGLE_API_KEY") ?? unknownBilling("gemini"),
+  billing: (env) => billingByKey(env, "GEMINI_API_KEY", "GOOGLE_API_KEY") ?? unknownBilling("gemini"),
 };
 
 const opencode: AcpProgram = {
@@ -98,7 +95,7 @@ const copilot: AcpProgram = {
   args: () => ["--acp", "--no-auto-update", "--no-ask-user"],
   env: () => ({ COPILOT_ALLOW_ALL: undefined }),
   billing: (env) =>
-    perToken(env, "COPILOT_PROVIDER_BASE_URL") ?? {
+    billingByKey(env, "COPILOT_PROVIDER_BASE_URL") ?? {
       kind: "subscription",
       description: "by your Copilot subscription",
       warning:

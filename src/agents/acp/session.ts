@@ -14,6 +14,7 @@ import { messageOf } from "../../core/errors.ts";
 import type { Ending, TraceEvent } from "../../core/trace.ts";
 import { loadConfig } from "../../platform/config.ts";
 import { lines } from "../../platform/output.ts";
+import { freePort } from "../../platform/ports.ts";
 import { type Child, describeExit, startProcess } from "../../platform/process.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
 import { findWorkspace } from "../../platform/workspace.ts";
@@ -36,24 +37,22 @@ const CANCEL_MS = 1000;
 /** Refusals that come before the protocol starts. */
 const REFUSED_AT_START = /IneligibleTier|client is no longer supported|require an explicit model/;
 
-interface AcpSession {
-  path: string;
-  acp: AcpProgram;
-  model: string | undefined;
-  turn: Turn;
-  emit(event: TraceEvent): void;
-}
-
 /** One process, one session, one prompt. */
 export function runSession(path: string, acp: AcpProgram, model: string | undefined, turn: Turn) {
   return traceOf(turn.signal, (emit, signal) =>
-    supervise({ path, acp, model, turn: { ...turn, signal }, emit }).catch(
+    supervise(path, acp, model, { ...turn, signal }, emit).catch(
       (error): Ending => ({ reason: "failed", message: messageOf(error) }),
     ),
   );
 }
 
-async function supervise({ path, acp, model, turn: given, emit }: AcpSession): Promise<Ending> {
+async function supervise(
+  path: string,
+  acp: AcpProgram,
+  model: string | undefined,
+  given: Turn,
+  emit: (event: TraceEvent) => void,
+): Promise<Ending> {
   const workspace = given.workspace ?? (await findWorkspace(given.cwd, given.env));
   const stopper = new AbortController();
   let stopped: Ending | undefined;
@@ -67,16 +66,14 @@ async function supervise({ path, acp, model, turn: given, emit }: AcpSession): P
     updates,
     usage: new UsageCounter(acp, workspace, emit),
     emit,
+    classify: (text, status) => classify(status ? `HTTP ${status}: ${text}` : text, acp, turn.env.TZ),
     stop(ending) {
       stopped ??= ending;
       stopper.abort();
     },
     allows: (call) => serially(() => allows(call, updates, turn)),
   };
-  const launcher =
-    turn.sandbox && !turn.mode && turn.workspace
-      ? await readOnlyProject(turn.workspace, turn.cwd, turn)
-      : turn.launcher;
+  const launcher = turn.sandbox && !turn.mode ? await readOnlyProject(workspace, turn.cwd, turn) : turn.launcher;
   const monitor = await monitorFor(session);
   if (turn.signal.aborted) return { reason: "interrupted" };
 
@@ -110,7 +107,7 @@ async function supervise({ path, acp, model, turn: given, emit }: AcpSession): P
   if (exit.status === "rejected") {
     return { reason: "unavailable", message: `${messageOf(exit.reason)}. Reinstall it: ${acp.install}` };
   }
-  const failure = (text: string) => monitor.failure ?? classify(text, acp, turn.env.TZ);
+  const failure = (text: string) => monitor.failure ?? session.classify(text);
   if (updates.error) return failure(updates.error);
   if (outcome.status === "fulfilled") return endingOf(outcome.value, updates);
   if (outcome.reason instanceof RequestError) return failure(describe(outcome.reason));
@@ -123,7 +120,8 @@ async function monitorFor(session: MonitoredTurn): Promise<Monitor> {
     case "copilot":
       return new CopilotMonitor(session);
     case "opencode":
-      return OpenCodeMonitor.create(session);
+      // OpenCode can choose a port itself, but does not say which.
+      return new OpenCodeMonitor(session, await freePort());
     default:
       return {};
   }

@@ -4,6 +4,7 @@ import type { TraceEvent } from "../../core/trace.ts";
 import { configuredPrices, estimatePrice, type Tokens } from "../../models/prices.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
 import type { Workspace } from "../../platform/workspace.ts";
+import { usageEvent } from "../usage.ts";
 import type { AcpProgram } from "./programs.ts";
 import type { UpdateReader } from "./updates.ts";
 
@@ -25,10 +26,8 @@ export class UsageCounter {
   /** One request. `cost` is in USD, and null if it is unknown. */
   count(tokens: Tokens, cost: () => Promise<number | null> | number | null, extraUsage = false): void {
     this.counted = true;
-    const { inputTokens, cachedTokens, outputTokens } = tokens;
     void this.serially(async () => {
-      const costUsd = await cost();
-      this.emit({ type: "usage", inputTokens, cachedTokens, outputTokens, costUsd, ...(extraUsage && { extraUsage }) });
+      this.emit({ ...usageEvent(tokens, await cost()), ...(extraUsage && { extraUsage }) });
     });
   }
 

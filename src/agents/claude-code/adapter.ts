@@ -1,13 +1,14 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { z } from "zod";
 import { parseJson } from "../../core/json.ts";
 import type { Mode } from "../../core/permission.ts";
 import type { Config } from "../../platform/config.ts";
-import { type Env, isInside } from "../../platform/paths.ts";
+import { type Env, isFolder, isInside } from "../../platform/paths.ts";
 import { placesOf } from "../../sandbox/places.ts";
 import type { Billing, Readiness, Turn } from "../agent.ts";
 import { permissionRules } from "../claude-settings.ts";
 import { type CliTurn, cliAgent, probe } from "../cli-agent.ts";
+import { perToken, unknownBilling } from "../usage.ts";
 import { LOG_IN } from "./events.ts";
 import { hidePlaceholders, sandboxProblem, sandboxSettings } from "./sandbox.ts";
 import { ClaudeStream } from "./stream.ts";
@@ -98,7 +99,7 @@ function denyRules({ workspace, mode, sandbox, cwd, env }: CliTurn): string[] {
   const logins = sandbox ? placesOf(cwd, cwd, env, []).logins.filter((path) => existsSync(path)) : [];
   const rules = mode ? permissionRules(workspace).filter(({ file }) => isInside(workspace.root, file)) : [];
   return [
-    ...logins.map((path) => `Read(/${path}${statSync(path).isDirectory() ? "/**" : ""})`),
+    ...logins.map((path) => `Read(/${path}${isFolder(path) ? "/**" : ""})`),
     // A leading slash means the project's top only in the project's own file.
     ...rules.map(({ text }) =>
       text.replace(/^(Read|Edit|Write)\(\/(?!\/)/, (_, tool) => `${tool}(/${workspace.root}/`),
@@ -139,9 +140,9 @@ function billing(status: z.infer<typeof Status> | undefined, env: Env): Billing 
   const cloud = status?.apiProvider === "firstParty" ? undefined : status?.apiProvider;
   const key = ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"].find((name) => env[name]);
   const source = cloud ?? key ?? status?.apiKeySource;
-  if (source) return { kind: "per-token", description: `per token, through ${source}` };
+  if (source) return perToken(source);
   if (status?.authMethod === "claude.ai" || env.CLAUDE_CODE_OAUTH_TOKEN) {
     return { kind: "subscription", description: "by your Claude subscription" };
   }
-  return { kind: "unknown", description: "as claude is set up, which may be per token" };
+  return unknownBilling("claude");
 }

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { parseJson } from "../../core/json.ts";
-import { userHome } from "../../platform/paths.ts";
+import { claudeHome } from "../claude-settings.ts";
 import type { ConversationFormat } from "../conversation-format.ts";
 
 /** A longer folder name is cut here, and gets a hash. */
@@ -37,7 +37,7 @@ const Entry = z.discriminatedUnion("type", [
 ]);
 
 export const claudeConversations: ConversationFormat = {
-  folder: (env) => join(env.CLAUDE_CONFIG_DIR || join(userHome(env), ".claude"), "projects"),
+  folder: (env) => join(claudeHome(env), "projects"),
   files(folder, roots) {
     const names = roots.map((root) => root.replace(/[^a-z\d]/gi, "-").slice(0, LONGEST_NAME));
     return readdirSync(folder, { withFileTypes: true })

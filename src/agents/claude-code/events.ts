@@ -2,14 +2,13 @@ import { z } from "zod";
 import { oneLine } from "../../core/text.ts";
 import type { Ending } from "../../core/trace.ts";
 import { resetTime } from "../reset-time.ts";
-
-const tokens = z.number().nonnegative().catch(0);
+import { tokenCount } from "../usage.ts";
 
 const ApiUsage = z.object({
-  input_tokens: tokens,
-  cache_read_input_tokens: tokens,
-  cache_creation_input_tokens: tokens,
-  output_tokens: tokens,
+  input_tokens: tokenCount,
+  cache_read_input_tokens: tokenCount,
+  cache_creation_input_tokens: tokenCount,
+  output_tokens: tokenCount,
 });
 
 /** The arguments of a tool call that say what it is about. */

@@ -1,11 +1,12 @@
 import { appendFileSync, existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { shellQuote } from "../../core/text.ts";
-import { type Env, isFolder, privateDir, removeTree, userHome } from "../../platform/paths.ts";
+import { type Env, isFolder, privateDir, removeTree } from "../../platform/paths.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
 import { privateCaches } from "../../sandbox/caches.ts";
 import { writablePaths } from "../../sandbox/places.ts";
 import { isolationProblem, nestingProblem } from "../../sandbox/trial.ts";
+import { claudeHome } from "../claude-settings.ts";
 import type { CliTurn } from "../cli-agent.ts";
 
 /**
@@ -26,7 +27,7 @@ export function sandboxSettings({
   const { allowedDomains = [] } = config.sandbox ?? {};
   const allowWrite = [...writablePaths(config, workspace, cwd), ...writable];
   const [temp, caches] = [privateDir(scratch, "tmp"), privateDir(scratch, "cache")];
-  const ownSettings = readTextIfPresent(join(env.CLAUDE_CONFIG_DIR || join(userHome(env), ".claude"), "settings.json"));
+  const ownSettings = readTextIfPresent(join(claudeHome(env), "settings.json"));
   const offline = allowedDomains.length === 0 && !/allowedDomains|domain:/.test(ownSettings ?? "");
   const variables = Object.entries(privateCaches(caches, { cwd, env, allowWrite, offline }));
   // It is read before each command, so MCP servers and hooks keep the user's own caches.

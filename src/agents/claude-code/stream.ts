@@ -4,7 +4,7 @@ import { addCost, type Ending, type TraceEvent } from "../../core/trace.ts";
 import { estimatePrice } from "../../models/prices.ts";
 import type { Env } from "../../platform/paths.ts";
 import type { CliSession, StreamReader } from "../cli-agent.ts";
-import { extraUsageEnding, NO_TOKENS } from "../extra-usage.ts";
+import { extraUsageEnding, usageEvent, withExtraUsage } from "../usage.ts";
 import {
   type ApiUsage,
   type Block,
@@ -18,6 +18,8 @@ import {
 const ACTING_TOOLS = new Set(["Bash", "Edit", "Write", "NotebookEdit"]);
 const CHARACTERS_PER_TOKEN = 4;
 
+type ApiRequest = { model: string; usage: ApiUsage };
+
 /** Reads the output of `claude -p --output-format stream-json`. */
 export class ClaudeStream implements StreamReader {
   ending: Ending | undefined;
@@ -26,10 +28,10 @@ export class ClaudeStream implements StreamReader {
   private denied = false;
   private reported: { usage: ApiUsage[]; costUsd: number | null } = { usage: [], costUsd: null };
   /** Requests that no result has accounted for yet, by message id: each block of a reply is an event of its own. */
-  private readonly unreported = new Map<string, { model: string; usage: ApiUsage }>();
+  private readonly unreported = new Map<string, ApiRequest>();
 
   /** Every request's usage, and how many of them the plan covered before extra usage began. */
-  private readonly requests = new Map<string, { model: string; usage: ApiUsage }>();
+  private readonly requests = new Map<string, ApiRequest>();
   private extraUsage: { covered: number; resetsAt?: number } | undefined;
   mustStop = false;
 
@@ -89,7 +91,8 @@ export class ClaudeStream implements StreamReader {
     const estimated = [...this.unreported.values()];
     const all = [...this.reported.usage, ...estimated.map(({ usage }) => usage)].map(tokensOf);
     if (all.length === 0) return [];
-    const prices = await Promise.all(estimated.map(({ model, usage }) => estimatePrice(model, tokensOf(usage))));
+    const priceOf = ({ model, usage }: ApiRequest) => estimatePrice(model, tokensOf(usage));
+    const prices = await Promise.all(estimated.map(priceOf));
     const sum = (key: keyof (typeof all)[number]) => all.reduce((total, tokens) => total + tokens[key], 0);
     const tokens = {
       inputTokens: sum("inputTokens"),
@@ -97,14 +100,11 @@ export class ClaudeStream implements StreamReader {
       outputTokens: sum("outputTokens"),
     };
     const costUsd = prices.reduce(addCost, this.reported.costUsd);
-    if (!this.extraUsage) return [{ type: "usage", ...tokens, costUsd }];
+    if (!this.extraUsage) return [usageEvent(tokens, costUsd)];
     const covered = [...this.requests.values()].slice(0, this.extraUsage.covered);
-    const notional = await Promise.all(covered.map(({ model, usage }) => estimatePrice(model, tokensOf(usage))));
+    const notional = await Promise.all(covered.map(priceOf));
     const coveredUsd = Math.min(notional.reduce(addCost, 0) ?? 0, costUsd ?? 0);
-    return [
-      { type: "usage", ...tokens, costUsd: coveredUsd },
-      { type: "usage", ...NO_TOKENS, costUsd: costUsd && costUsd - coveredUsd, extraUsage: true },
-    ];
+    return withExtraUsage(tokens, costUsd, coveredUsd);
   }
 
   private stopAtExtraUsage(): void {
@@ -118,16 +118,17 @@ export class ClaudeStream implements StreamReader {
       case "init":
         this.ending = undefined;
         return [];
-      case "api_retry":
+      case "api_retry": {
+        const cure = FINAL_ERRORS[event.error ?? ""];
         // Left alone, claude tries a refused key for three minutes.
-        if (FINAL_ERRORS[event.error ?? ""] && (event.attempt ?? 0) >= 3) {
-          const cure = FINAL_ERRORS[event.error ?? ""];
+        if (cure && (event.attempt ?? 0) >= 3) {
           this.ending = {
             reason: "unavailable",
             message: `The API refuses claude's credentials (${event.error}). ${cure}`,
           };
         }
         return [{ type: "notice", text: `Retrying a request (${event.error ?? "no answer"})` }];
+      }
       case "permission_denied":
         this.earlier.recovered &&= this.denied;
         this.denied = true;

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { configuredPrices, missingPrice } from "../../models/prices.ts";
 import type { Env } from "../../platform/paths.ts";
-import type { Billing, Readiness, Turn } from "../agent.ts";
+import type { Billing, Turn } from "../agent.ts";
 import { type CliTurn, cliAgent, probe } from "../cli-agent.ts";
+import { perToken, unknownBilling } from "../usage.ts";
 import { withoutTools } from "./no-tools.ts";
 import { hasNetworkProxy, sandboxArgs, sandboxProblem } from "./sandbox.ts";
 import { configValue } from "./session-log.ts";
@@ -21,11 +22,12 @@ export function codex(spec: string | undefined) {
     program: "codex",
     install: "npm install -g @openai/codex",
     async check(path, env, workspace) {
-      const readiness = await check(path, env);
+      const billing = await billingOf(path, env);
+      if (!billing) return { ready: false, problem: `codex is not logged in. ${LOG_IN}` };
       const named = model ?? configValue(env, "model");
-      if (!readiness.ready || readiness.billing.kind === "subscription" || !named) return readiness;
+      if (billing.kind === "subscription" || !named) return { ready: true, billing };
       const warning = await missingPrice(named, { prices: configuredPrices(workspace, named) });
-      return { ready: true, billing: { ...readiness.billing, warning } };
+      return { ready: true, billing: { ...billing, warning } };
     },
     sandboxProblem,
     async start(path, turn) {
@@ -72,17 +74,16 @@ function permissions({ mode, sandbox, cwd }: Turn): string[] {
 const NO_SHELL =
   "In accept-edits mode codex has no shell, which is also how it reads files. auto-accept gives it a sandboxed one.";
 
-async function check(path: string, env: Env): Promise<Readiness> {
-  const ready = (kind: Billing["kind"], description: string) =>
-    ({ ready: true, billing: { kind, description } }) as const;
+/** Undefined if it is not logged in. */
+async function billingOf(path: string, env: Env): Promise<Billing | undefined> {
   // A provider of the user's own needs no login, yet `codex login status` asks for one.
   const provider = configValue(env, "model_provider") ?? "openai";
   if (provider !== "openai")
-    return ready("unknown", `by the provider "${provider}" of its config.toml, counted at list prices`);
-  if (env.CODEX_API_KEY) return ready("per-token", "per token, through CODEX_API_KEY");
+    return { kind: "unknown", description: `by the provider "${provider}" of its config.toml, counted at list prices` };
+  if (env.CODEX_API_KEY) return perToken("CODEX_API_KEY");
   const status = (await probe(path, ["login", "status"], env))?.output ?? "";
-  if (/logged in using chatgpt/i.test(status)) return ready("subscription", "by your ChatGPT subscription");
-  if (/logged in using an api key/i.test(status)) return ready("per-token", "per token, through its stored API key");
-  if (/^not logged in/im.test(status)) return { ready: false, problem: `codex is not logged in. ${LOG_IN}` };
-  return ready("unknown", "as codex is set up, which may be per token");
+  if (/logged in using chatgpt/i.test(status))
+    return { kind: "subscription", description: "by your ChatGPT subscription" };
+  if (/logged in using an api key/i.test(status)) return perToken("its stored API key");
+  return /^not logged in/im.test(status) ? undefined : unknownBilling("codex");
 }

@@ -1,5 +1,4 @@
 import { createReadStream } from "node:fs";
-import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { DAY, SECOND } from "../../core/duration.ts";
@@ -7,13 +6,17 @@ import { parseJson } from "../../core/json.ts";
 import { tomlValues } from "../../core/toml.ts";
 import type { Tokens } from "../../models/prices.ts";
 import { lines } from "../../platform/output.ts";
-import { type Env, userHome } from "../../platform/paths.ts";
+import { type Env, namesIn, userHome } from "../../platform/paths.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
-
-const count = z.number().nonnegative().catch(0);
+import { tokenCount } from "../usage.ts";
 
 export const CodexTokens = z
-  .object({ input_tokens: count, cached_input_tokens: count, cache_write_input_tokens: count, output_tokens: count })
+  .object({
+    input_tokens: tokenCount,
+    cached_input_tokens: tokenCount,
+    cache_write_input_tokens: tokenCount,
+    output_tokens: tokenCount,
+  })
   .transform(
     (usage): Tokens => ({
       inputTokens: usage.input_tokens,
@@ -77,7 +80,7 @@ export async function readSession(
   onOutput: (output: string, at: number) => void,
 ): Promise<SessionLog> {
   const session: SessionLog = {};
-  const file = await findLog(thread, env);
+  const file = findLog(thread, env);
   if (!file) return session;
   for await (const line of lines(createReadStream(file))) {
     const entry = parseJson(Entry, line);
@@ -96,11 +99,11 @@ export async function readSession(
 }
 
 /** Logs are filed under the local date on which they began. */
-async function findLog(thread: string, env: Env): Promise<string | undefined> {
+function findLog(thread: string, env: Env): string | undefined {
   for (const days of [0, -1, 1, -2]) {
     const date = new Date(Date.now() + days * DAY).toISOString().slice(0, 10);
     const folder = join(codexHome(env), "sessions", ...date.split("-"));
-    const name = (await readdir(folder).catch(() => [])).find((file) => file.endsWith(`${thread}.jsonl`));
+    const name = namesIn(folder).find((file) => file.endsWith(`${thread}.jsonl`));
     if (name) return join(folder, name);
   }
   return undefined;

@@ -5,8 +5,8 @@ import type { Ending, ToolCall, TraceEvent } from "../../core/trace.ts";
 import { configuredPrices, estimatePrice, missingPrice, type Tokens } from "../../models/prices.ts";
 import { withoutShell } from "../../shell/syntax.ts";
 import type { CliSession, CliTurn, StreamReader } from "../cli-agent.ts";
-import { extraUsageEnding, NO_TOKENS } from "../extra-usage.ts";
 import { resetTime } from "../reset-time.ts";
+import { extraUsageEnding, usageEvent, withExtraUsage } from "../usage.ts";
 import { CodexTokens, readSession } from "./session-log.ts";
 
 const ItemFields = z.object({ id: z.string(), status: z.string() });
@@ -111,13 +111,10 @@ export class CodexStream implements StreamReader {
     const costUsd = await priceOf(tokens);
     if (costUsd === null) warnings.push((await missingPrice(model, source)) ?? "");
     const notices = warnings.map((text): TraceEvent => ({ type: "notice", text, warning: true }));
-    const { inputTokens, cachedTokens, outputTokens } = tokens;
-    const usage = { type: "usage", inputTokens, cachedTokens, outputTokens, costUsd } as const;
-    if (!extraUsage) return [...notices, usage];
+    if (!extraUsage) return [...notices, usageEvent(tokens, costUsd)];
     if (!config.extraUsage && this.ending) this.ending = extraUsageEnding(extraUsage.resetsAt);
     const coveredUsd = (extraUsage.covered && (await priceOf(this.sinceEarlier(extraUsage.covered)))) ?? 0;
-    const billed = { ...usage, ...NO_TOKENS, costUsd: costUsd && costUsd - coveredUsd, extraUsage: true };
-    return [...notices, { ...usage, costUsd: coveredUsd }, billed];
+    return [...notices, ...withExtraUsage(tokens, costUsd, coveredUsd)];
   }
 
   /** Codex counts from the start of a session. */
