@@ -6,12 +6,14 @@ import type {
   SharedV3ProviderMetadata,
 } from "@ai-sdk/provider";
 import { z } from "zod";
+import { parseJson } from "../core/json.ts";
 import { DECLINED, GARBLED } from "./errors.ts";
 import type { AssistantMessage, ModelEvent, Reply } from "./model.ts";
 
 type TextBlock = LanguageModelV3TextPart | LanguageModelV3ReasoningPart;
 export type UnpricedReply = Omit<Reply, "usage"> & { tokens: LanguageModelV3Usage };
 
+const AnyObject = z.looseObject({});
 const Grounding = z.object({ groundingMetadata: z.object({ webSearchQueries: z.array(z.string()) }) });
 const Refusal = z.object({ anthropic: z.object({ stopDetails: z.object({ explanation: z.string() }) }) });
 
@@ -128,12 +130,7 @@ function keepMetadata(block: TextBlock, metadata: SharedV3ProviderMetadata = {})
 
 /** Providers refuse a history in which a call's arguments are anything but an object. */
 function asObject(json: string): object {
-  try {
-    const value: unknown = JSON.parse(json);
-    return typeof value === "object" && value !== null && !Array.isArray(value) ? value : {};
-  } catch {
-    return {};
-  }
+  return parseJson(AnyObject, json) ?? {};
 }
 
 /** Providers refuse blank text, and a message that holds nothing, or nothing but reasoning. */

@@ -17,8 +17,6 @@ import {
 } from "./settings.ts";
 import { proxyFor } from "./transport.ts";
 
-export { parseModelSpec } from "./settings.ts";
-
 /** The model that `wanted`, the environment and the config select, in that order. Nothing is loaded or sent yet. */
 export function selectModel(workspace: Workspace, wanted?: ModelSpec): Model {
   return createModel(selectEndpoint(workspace, wanted));

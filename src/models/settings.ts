@@ -137,12 +137,13 @@ function layersWithProvider(workspace: Workspace) {
 function knownProvider(typed: string, source?: string): ProviderName {
   const name = typed.trim().toLowerCase();
   if (isProvider(name)) return name;
+  const place = source ? `${source}: ` : "";
   if (isSubscription(name)) {
     throw new UsageError(
-      `${source ? `${source}: ` : ""}${name} is a subscription, which only its owner's program may call. ` +
+      `${place}${name} is a subscription, which only its owner's program may call. ` +
         `Use --agent ${SUBSCRIPTIONS[name].agent}, or a provider that takes a key.`,
     );
   }
   const cure = didYouMean(name, PROVIDER_NAMES) || ` Use one of ${PROVIDER_NAMES.join(", ")}.`;
-  throw new UsageError(`${source ? `${source}: ` : ""}"${oneLine(typed, 60)}" is not a known provider.${cure}`);
+  throw new UsageError(`${place}"${oneLine(typed, 60)}" is not a known provider.${cure}`);
 }

@@ -1,7 +1,7 @@
-import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Config } from "../platform/config.ts";
 import { type Env, isInside, linkTarget, pawlHome, userHome } from "../platform/paths.ts";
+import { textOrEmpty } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
 
 /** The folders that permission and sandbox rules refer to, as real paths. */
@@ -54,7 +54,7 @@ function loginsOf(home: string, env: Env): string[] {
     (env[name]?.split(":") ?? []).filter(isAbsolute).map((path) => join(path, file)),
   );
   // Without a token it only names a registry, which commands need.
-  const npmrc = existsSync(join(home, ".npmrc")) && /_(auth|password)/.test(readFileSync(join(home, ".npmrc"), "utf8"));
+  const npmrc = /_(auth|password)/.test(textOrEmpty(join(home, ".npmrc")));
   return [...new Set([...LOGINS, ...moved, ...(npmrc ? [".npmrc"] : [])].map((name) => followLinks(name, home)))];
 }
 

@@ -1,5 +1,6 @@
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { memoize } from "../core/memoize.ts";
 import { type Env, isInside, privateDir, removeFolder, shortTempDir, which } from "../platform/paths.ts";
 import { type Child, type ProcessOptions, startProcess } from "../platform/process.ts";
 import { bubblewrapped, PROXY_PORT } from "./bubblewrap.ts";
@@ -30,7 +31,6 @@ const CLOUD_CREDENTIALS = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SE
 /** One session's sandbox. It costs nothing until it is used. */
 export class Sandbox {
   private readonly env: Env;
-  private checked: Promise<string | undefined> | undefined;
   private opened: Promise<{ dir: string; stopProxy?(): void }> | undefined;
 
   private readonly denials = new DenialWatcher("The sandbox");
@@ -46,10 +46,7 @@ export class Sandbox {
     this.env = { ...env, PATH: folders.join(delimiter) };
   }
 
-  problem(): Promise<string | undefined> {
-    this.checked ??= sandboxProblem(this.env);
-    return this.checked;
-  }
+  readonly problem = memoize(() => sandboxProblem(this.env));
 
   /** The commands' `$TMPDIR`. */
   async tempDir(): Promise<string> {

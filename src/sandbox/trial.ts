@@ -1,9 +1,11 @@
 // Finds out whether bubblewrap works here, and if not, what the user can do about it.
-import { existsSync, readFileSync } from "node:fs";
+
+import { existsSync } from "node:fs";
 import { oneLine } from "../core/text.ts";
 import { collect } from "../platform/output.ts";
 import { type Env, which } from "../platform/paths.ts";
 import { startProcess } from "../platform/process.ts";
+import { textOrEmpty } from "../platform/text-file.ts";
 
 const ISOLATED = ["--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
 
@@ -38,10 +40,8 @@ const STOCK_PROFILE = "/etc/apparmor.d/bwrap-userns-restrict";
 
 function cureAt(root: string): string {
   const has = (path: string) => existsSync(root + path);
-  const isSet = (name: string, value: string) => {
-    const path = `/proc/sys/${name.replace(".", "/")}`;
-    return has(path) && readFileSync(root + path, "utf8").trim() === value;
-  };
+  const isSet = (name: string, value: string) =>
+    textOrEmpty(`${root}/proc/sys/${name.replace(".", "/")}`).trim() === value;
   // A container shows its host's kernel settings, and cannot change them.
   if (has("/.dockerenv") || has("/run/.containerenv")) {
     return "This container forbids it. Start it with: --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined";

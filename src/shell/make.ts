@@ -1,8 +1,9 @@
 // GNU Make expands a recipe only as it runs it, so that is when its pipelines are rewritten.
-import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
+
+import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { shellQuote } from "../core/text.ts";
-import { type Env, packageFile } from "../platform/paths.ts";
+import { type Env, isFile, packageFile } from "../platform/paths.ts";
 import { writeAtomically } from "../platform/text-file.ts";
 
 /** Has every make that a command starts, however deep, report on the pipelines of its recipes. */
@@ -10,9 +11,7 @@ export function reportingRecipes(command: string, root: string, env: Env): Env {
   const [prelude, wrapper] = [join(root, ".git", "pawl-prelude.mk"), join(root, ".git", "pawl-recipe")];
   // Make splits these paths at spaces.
   if (!lstatSync(join(root, ".git"), { throwIfNoEntry: false })?.isDirectory() || /[^\w/.@+-]/.test(root)) return {};
-  const makefile = ["GNUmakefile", "makefile", "Makefile"]
-    .map((name) => join(root, name))
-    .find((path) => existsSync(path) && statSync(path).isFile());
+  const makefile = ["GNUmakefile", "makefile", "Makefile"].map((name) => join(root, name)).find(isFile);
   if (!makefile && !/\bg?make\b/.test(command)) return {};
   const flags = makefile && /^\.POSIX:/m.test(readFileSync(makefile, "latin1")) ? "-ec" : "-c";
   // The makefile's own shell runs the wrapper, and is run by it. `$@` is empty for a `$(shell …)` outside recipes.

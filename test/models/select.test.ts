@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { hasModel, parseModelSpec, selectEndpoint } from "../../src/models/select.ts";
+import { hasModel, selectEndpoint } from "../../src/models/select.ts";
+import { parseModelSpec } from "../../src/models/settings.ts";
 import { workspaceOf } from "../../src/platform/workspace.ts";
 import { project } from "../support/fixtures.ts";
 
