@@ -51,7 +51,7 @@ async function ask(words: string[], flags: Flags): Promise<void> {
       throw withSetupAdvice(error, (name) => `pawl ask --provider ${name} "…"`);
     })
     .finally(interrupt.dispose);
-  process.exitCode = interrupt.exitCode() ?? (result.ending.reason === "completed" ? 0 : 1);
+  if (result.ending.reason !== "completed") process.exitCode ??= 1;
 }
 
 /** A program that starts Pawl may hand it a socket as its pipe. */

@@ -45,7 +45,6 @@ async function attach(store: RunStore, name: string, tui: boolean): Promise<void
     dashboard?.close();
     interrupt.dispose();
   }
-  process.exitCode = interrupt.exitCode();
 
   if (store.isRunning(name)) return note(`${name} goes on. End it: pawl stop ${shellQuote(name)}`);
   printNewLines();

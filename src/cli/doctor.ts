@@ -138,9 +138,7 @@ async function checkLive(yes: boolean): Promise<CheckResult[]> {
   for (const { name, price } of calls) note(`  ${name}: ${price}`);
   if (!yes && canAsk() && !isYes(await askOnce("Go on? [y/n]"))) return [];
   const interrupt = listenForInterrupt();
-  const results = await Promise.all(calls.map((call) => makeCall(call, interrupt.signal))).finally(interrupt.dispose);
-  process.exitCode = interrupt.exitCode();
-  return results;
+  return Promise.all(calls.map((call) => makeCall(call, interrupt.signal))).finally(interrupt.dispose);
 }
 
 function blocks({ ok, required }: CheckResult): boolean {

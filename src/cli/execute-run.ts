@@ -93,7 +93,7 @@ export async function executeRun(request: RunRequest): Promise<Summary | undefin
   const failed = summary.stop === "agent-failed" || summary.stop === "metric-failed";
   for (const line of closing) (flags.json || failed ? note : print)(line);
   if (flags.json) printJson(fields);
-  process.exitCode = interrupt.exitCode() ?? (failed ? 1 : 0);
+  if (failed) process.exitCode ??= 1;
   return summary;
 }
 

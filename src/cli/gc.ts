@@ -19,16 +19,12 @@ export function define(command: Command): void {
 
 async function gc({ dryRun = false, json }: { dryRun?: boolean; json?: boolean }): Promise<void> {
   const { storeDir } = await findWorkspace(process.cwd(), process.env);
-  const store = new RunStore(storeDir, { evenOnFullDisk: true });
-  try {
-    const rows = store.runs().map(({ name }) => freeRun(store, name, { dryRun }));
-    if (json) return printJson(rows);
-    if (rows.length === 0) return note(NO_RUNS);
-    const total = formatBytes(rows.reduce((sum, { bytes }) => sum + bytes, 0));
-    print([...rows.map(describe), `${dryRun ? "Would free" : "Freed"} ${total}.`].join("\n"));
-  } finally {
-    store.close();
-  }
+  const free = (store: RunStore) => store.runs().map(({ name }) => freeRun(store, name, { dryRun }));
+  const rows = await RunStore.use(storeDir, free, { evenOnFullDisk: true });
+  if (json) return printJson(rows);
+  if (rows.length === 0) return note(NO_RUNS);
+  const total = formatBytes(rows.reduce((sum, { bytes }) => sum + bytes, 0));
+  print([...rows.map(describe), `${dryRun ? "Would free" : "Freed"} ${total}.`].join("\n"));
 }
 
 function describe({ name, spared, bytes, checkoutBytes, transcriptBytes }: Freed): string {

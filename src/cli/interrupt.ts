@@ -4,7 +4,7 @@ import { ON_TERMINAL } from "./print.ts";
 /** The signals that ask a command to end. Without a terminal, `main.ts` ignores SIGHUP. */
 export const SIGNALS: NodeJS.Signals[] = ["SIGINT", "SIGTERM", ...(ON_TERMINAL ? (["SIGHUP"] as const) : [])];
 
-/** The first signal asks for a clean shutdown. A second Ctrl+C exits at once, and leaves the children to the watcher. */
+/** The first signal sets the exit code, and asks for a clean shutdown. A second Ctrl+C exits at once, and leaves the children to the watcher. */
 export function listenForInterrupt() {
   const controller = new AbortController();
   let code: number | undefined;
@@ -14,28 +14,26 @@ export function listenForInterrupt() {
     if (code !== undefined && name === "SIGINT" && Date.now() - firstAt > 500) process.exit(code);
     firstAt ||= Date.now();
     code ??= 128 + constants.signals[name];
+    process.exitCode = code;
     controller.abort();
   };
   for (const name of SIGNALS) process.on(name, handle);
   return {
     signal: controller.signal,
     trigger: () => handle("SIGINT"),
-    /** The exit code for the signal that came, if one did. */
-    exitCode: () => code,
     dispose: () => {
       for (const name of SIGNALS) process.off(name, handle);
     },
   };
 }
 
-/** Gives `work` a signal that Ctrl+C aborts. Then it sets the exit code, and gives undefined. */
+/** Gives `work` a signal that Ctrl+C aborts. Then it gives undefined. */
 export async function untilInterrupted<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T | undefined> {
   const interrupt = listenForInterrupt();
   try {
     return await work(interrupt.signal);
   } catch (error) {
     if (!interrupt.signal.aborted) throw error;
-    process.exitCode = interrupt.exitCode();
     return undefined;
   } finally {
     interrupt.dispose();

@@ -1,11 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { UsageError } from "../core/errors.ts";
 import { isFolder, privateDir } from "../platform/paths.ts";
 import { findWorkspace } from "../platform/workspace.ts";
 import { FORMATS, type Format, renderReport } from "../report/render.ts";
 import { print, warn } from "./print.ts";
+import { oneOf } from "./run-flags.ts";
 import { chooseRun } from "./workspace-runs.ts";
 
 interface Flags {
@@ -20,12 +21,7 @@ export function define(command: Command): void {
       "--out <file>",
       "where to write it, or - for stdout; default: beside the run's record, outside your checkout",
     )
-    .addOption(
-      new Option(
-        "--format <format>",
-        "md is a pull-request description; default: html, unless --out ends in .md",
-      ).choices(FORMATS),
-    )
+    .addOption(oneOf("--format <format>", "a page, or a pull request's text (default: md if --out ends so)", FORMATS))
     .action(report);
 }
 

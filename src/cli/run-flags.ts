@@ -26,11 +26,7 @@ export interface RunFlags {
 export function addAgentFlags(command: Command): Command {
   return addReasoningFlag(command)
     .option("--agent <names>", "agents that take turns, such as claude-code,codex:openai/gpt-5.5", names)
-    .addOption(
-      new Option("--agent-command <command>", "any shell command as the agent; it gets the prompt on stdin").argParser(
-        nonEmpty,
-      ),
-    )
+    .option("--agent-command <command>", "any shell command as the agent; it gets the prompt on stdin", nonEmpty)
     .option("--agent-timeout <duration>", "limit for one agent turn (default: 30m)", duration)
     .option("--max-time <duration>", "limit for this invocation (default: 8h)", duration)
     .option("--max-cost <usd>", "limit on per-token spend (default: 20)", dollars)

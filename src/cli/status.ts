@@ -23,7 +23,6 @@ function statusRow(store: RunStore, listed: RunRecord) {
   const { run, state } = store.current(listed);
   const { name, kind, file, branch, standing, invocation } = run;
   const { ended, crash } = invocation;
-  const tally = store.tally(name);
   return {
     name,
     kind,
@@ -37,8 +36,7 @@ function statusRow(store: RunStore, listed: RunRecord) {
     startedAt: new Date(invocation.startedAt).toISOString(),
     endedAt: ended ? new Date(ended.at).toISOString() : null,
     agents: invocation.agents,
-    attempts: Object.values(tally).reduce((sum, n) => sum + n, 0),
-    kept: (tally.kept ?? 0) - store.dropped(name).length,
+    ...store.tally(name),
     metrics: standing,
     spend: invocation.spend,
     limits: invocation.limits,

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { loadCustomization, revokeScripts, trustScripts } from "../agents/builtin/customization/customization.ts";
+import { loadCustomization } from "../agents/builtin/customization/customization.ts";
 import { withVisibleControls } from "../platform/terminal-text.ts";
 import { type Privileges, privilegesOf, revokeTrust, trust } from "../platform/trust.ts";
 import { findWorkspace } from "../platform/workspace.ts";
@@ -9,12 +9,11 @@ export function define(command: Command): void {
   command.option("--revoke", "stop trusting this repository").action(async ({ revoke }: { revoke?: boolean }) => {
     const workspace = await findWorkspace(process.cwd(), process.env);
     const { root } = workspace;
-    if (revoke) revokeScripts(workspace);
     if (revoke) return print(revokeTrust(workspace) ? `${root} is no longer trusted.` : `${root} was not trusted.`);
     const privileges = privilegesOf(workspace);
     trust(workspace, privileges);
     const { scripts } = await loadCustomization(workspace, () => {});
-    trustScripts(workspace, scripts);
+    trust(workspace, scripts);
     const enabled = describe(privileges, scripts);
     print(`Trusted ${root}. ${enabled ? `This enables:\n${enabled}` : "It asks for nothing that needs trust."}`);
     print("If what it asks for changes, run `pawl trust` again. `pawl trust --revoke` takes this back.");

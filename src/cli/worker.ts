@@ -1,10 +1,10 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { ROLES, type Role } from "../cluster/protocol.ts";
 import { serve } from "../cluster/worker/serve.ts";
 import { requireRepository } from "../platform/repository.ts";
 import { listenForInterrupt } from "./interrupt.ts";
 import { note } from "./print.ts";
-import { addClusterFlags, agentCount, CLUSTER_DEFAULTS, type ClusterFlags, serverAddress } from "./run-flags.ts";
+import { addClusterFlags, agentCount, CLUSTER_DEFAULTS, type ClusterFlags, oneOf, serverAddress } from "./run-flags.ts";
 
 interface Flags extends ClusterFlags {
   temporal: string;
@@ -15,20 +15,13 @@ interface Flags extends ClusterFlags {
 export function define(command: Command): void {
   command.requiredOption("--temporal <address>", "the Temporal server, as host:port", serverAddress);
   addClusterFlags(command)
-    .option("--role <role>", "agent or measure (default: both)", roleNamed)
+    .addOption(oneOf("--role <role>", "its only role (default: both)", ROLES))
     .option("--parallel <n>", "how many agents work here at once (default: 1)", agentCount)
     .action(async ({ temporal, role, parallel = 1, ...flags }: Flags) => {
       const { env } = process;
       const repository = await requireRepository(process.cwd(), env);
-      const { signal, dispose, exitCode } = listenForInterrupt();
+      const { signal, dispose } = listenForInterrupt();
       const place = { ...CLUSTER_DEFAULTS, ...flags, address: temporal, repository, env };
       await serve({ ...place, roles: role ? [role] : ROLES, parallel, signal, log: note }).finally(dispose);
-      process.exitCode = exitCode();
     });
-}
-
-function roleNamed(text: string): Role {
-  const role = ROLES.find((name) => name === text.trim().toLowerCase());
-  if (!role) throw new InvalidArgumentError("Give agent or measure, or leave the flag out for both.");
-  return role;
 }

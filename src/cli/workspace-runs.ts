@@ -16,12 +16,8 @@ export const NO_RUNS = "There are no runs here yet. Start one: pawl experiment r
 
 /** Opens a workspace's run store for the duration of `work`. Default: the current folder's workspace. */
 export async function withRunStore<T>(work: (store: RunStore) => T | Promise<T>, workspace?: Workspace): Promise<T> {
-  const store = new RunStore((workspace ?? (await findWorkspace(process.cwd(), process.env))).storeDir);
-  try {
-    return await work(store);
-  } finally {
-    store.close();
-  }
+  const { storeDir } = workspace ?? (await findWorkspace(process.cwd(), process.env));
+  return RunStore.use(storeDir, work);
 }
 
 /** The run of that name or branch. Without a name: the one that is running, or else the latest. */

@@ -51,8 +51,7 @@ async function run(
   const { agents, env, sandbox, signal, onLine, learn, learnModel, maxTimeMs, maxCostUsd, agentTimeoutMs } = options;
   const chosen =
     agents?.map((agent) => (typeof agent === "string" ? createAgent(agent) : adaptAgent(agent))) ?? what.agents;
-  const store = new RunStore(what.workspace.storeDir);
-  try {
+  return RunStore.use(what.workspace.storeDir, async (store) => {
     const { closing: _, ...summary } = await runJob({
       ...{ ...what, store, env, sandbox, signal, onLine },
       agents: chosen.length > 0 ? chosen : [createAgent(DEFAULT_AGENT)],
@@ -62,9 +61,7 @@ async function run(
     });
     const { name } = what.job;
     return { ...summary, journal: journalRows(name, store.finished(name)) };
-  } finally {
-    store.close();
-  }
+  });
 }
 
 /** Holds a caller's agent to the engine's contract: a turn never throws, and its last event is its only `end`. */

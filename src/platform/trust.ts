@@ -14,22 +14,25 @@ export interface Privileges {
   mcp?: string;
 }
 
-/** Whether the user has trusted this repository, and it asks for the same as it did then. */
-export function isTrusted(workspace: Workspace): boolean {
-  const recorded = readTextIfPresent(trustFile(workspace));
-  return recorded !== undefined && recorded.trim() === fingerprint(privilegesOf(workspace));
+/** Scripts have a record of their own, so that a new hook does not switch off the settings and `.mcp.json`. */
+const RECORDS = { privileges: "trusted", scripts: "trusted-scripts" };
+
+/** Whether the user has trusted this repository, and it asks for the same privileges, or these `scripts`, as it did then. */
+export function isTrusted(workspace: Workspace, scripts?: string[]): boolean {
+  const recorded = readTextIfPresent(join(workspace.storeDir, scripts ? RECORDS.scripts : RECORDS.privileges));
+  return recorded !== undefined && recorded.trim() === fingerprint(scripts ?? privilegesOf(workspace));
 }
 
-/** Takes the privileges that the user was shown, so that a change since then is not trusted unseen. */
-export function trust(workspace: Workspace, shown: Privileges): void {
-  privateDir(workspace.storeDir);
-  writeAtomically(trustFile(workspace), `${fingerprint(shown)}\n`, 0o600);
+/** Takes what the user was shown, so that a change since then is not trusted unseen. */
+export function trust({ storeDir }: Workspace, shown: Privileges | string[]): void {
+  const record = Array.isArray(shown) ? RECORDS.scripts : RECORDS.privileges;
+  writeAtomically(join(privateDir(storeDir), record), `${fingerprint(shown)}\n`, 0o600);
 }
 
 /** False if there was no trust to revoke. */
-export function revokeTrust(workspace: Workspace): boolean {
-  const recorded = existsSync(trustFile(workspace));
-  rmSync(trustFile(workspace), { force: true });
+export function revokeTrust({ storeDir }: Workspace): boolean {
+  const recorded = existsSync(join(storeDir, RECORDS.privileges));
+  for (const name of Object.values(RECORDS)) rmSync(join(storeDir, name), { force: true });
   return recorded;
 }
 
@@ -60,10 +63,6 @@ export function splitByPrivilege(config: Config): { harmless: Config; privileged
   return { harmless, privileged };
 }
 
-function fingerprint(privileges: Privileges): string {
-  return hash("sha256", JSON.stringify(privileges));
-}
-
-function trustFile({ storeDir }: Workspace): string {
-  return join(storeDir, "trusted");
+function fingerprint(asked: Privileges | string[]): string {
+  return hash("sha256", JSON.stringify(asked));
 }

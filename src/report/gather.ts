@@ -12,14 +12,7 @@ import { type Git, gitAt } from "../platform/git.ts";
 import { printable } from "../platform/terminal-text.ts";
 import { type Workspace, withoutCheckouts } from "../platform/workspace.ts";
 import { viewBranch } from "../runs/git/overrules.ts";
-import {
-  commitRows,
-  type FinishedAttempt,
-  isOnBranch,
-  isPromising,
-  parentsAmong,
-  type RunRecord,
-} from "../runs/record/records.ts";
+import { commitRows, type FinishedAttempt, isOnBranch, isPromising, type RunRecord } from "../runs/record/records.ts";
 import type { RunStore } from "../runs/record/run-store.ts";
 import { drawTree, hasTree } from "../runs/search/tree.ts";
 import { readDiffs } from "./diffs.ts";
@@ -111,9 +104,7 @@ function curvesOf({ name, startCurve = [] }: MetricState, attempts: FinishedAtte
 
 function treeOf(attempts: FinishedAttempt[], rows: Map<number, AttemptRow>): Report["tree"] {
   if (!hasTree(attempts)) return [];
-  const parentOf = parentsAmong(attempts);
-  const nodes = attempts.map((it) => ({ ...it, parent: parentOf(it), onBranch: isOnBranch(it) }));
-  return drawTree(nodes).flatMap(({ node, graph }) => {
+  return drawTree(attempts).flatMap(({ node, graph }) => {
     const row = rows.get(node.n);
     return row ? { graph, sideStep: node.side?.step, row } : [];
   });

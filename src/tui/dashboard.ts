@@ -7,9 +7,7 @@ import {
   type Attempt,
   commitRows,
   type FinishedAttempt,
-  isOnBranch,
   type LogLine,
-  parentsAmong,
   type RunRecord,
 } from "../runs/record/records.ts";
 import type { RunStore } from "../runs/record/run-store.ts";
@@ -47,7 +45,7 @@ export function showDashboard(store: RunStore, name: string, onQuit: () => void)
 /** All that the dashboard shows of a run at one instant. Lists are oldest first. */
 export interface RunView {
   run: RunRecord;
-  tally: Partial<Record<Status, number>>;
+  tally: ReturnType<RunStore["tally"]>;
   /** The latest attempts, those in flight last. */
   attempts: Attempt[];
   /** The latest keeps since the branch started. */
@@ -143,11 +141,10 @@ function activity({ run: { invocation } }: RunView, style: Style): string {
 
 function totals({ run: { invocation }, tally }: RunView, { now }: Frame): string {
   const { startedAt, ended, limits, spend } = invocation;
-  const attempts = Object.values(tally).reduce((sum, n) => sum + n, 0);
   return [
     `${describeElapsed((ended?.at ?? now) - startedAt)} of ${formatDuration(limits.maxTimeMs)}`,
     describeSpend(spend, limits.maxCostUsd),
-    `${count(attempts, "attempt")}, ${tally.kept ?? 0} kept`,
+    `${count(tally.attempts, "attempt")}, ${tally.kept} kept`,
   ].join(" · ");
 }
 
@@ -159,7 +156,7 @@ function attemptLines({ attempts }: RunView, room: number, frame: Frame): string
   const shown = arranged(attempts).slice(-Math.floor(twoLines ? room / 2 : room));
   const width = Math.max(0, ...shown.map(({ graph }) => graph.length));
   const margin = (lines: string) => (width > 0 ? frame.style.faint(lines.padEnd(width + 1)) : "");
-  return shown.flatMap(({ node: { attempt }, graph, below }) => {
+  return shown.flatMap(({ node: attempt, graph, below }) => {
     const { status, summary, reason } = describeAttempt(attempt, frame);
     const start = `${margin(graph)}${String(attempt.n).padStart(digits)} ${status} `;
     return twoLines ? [start + summary, margin(below) + indent + frame.style.faint(reason)] : [start + reason];
@@ -168,12 +165,7 @@ function attemptLines({ attempts }: RunView, room: number, frame: Frame): string
 
 /** As a tree once the run has a side line or a stack, and until then as a list. */
 function arranged(attempts: Attempt[]) {
-  const parentOf = parentsAmong(attempts);
-  const nodes = attempts.map((attempt) => {
-    const onBranch = attempt.phase === "finished" && isOnBranch(attempt);
-    return { n: attempt.n, parent: parentOf(attempt), onBranch, attempt };
-  });
-  return hasTree(attempts) ? drawTree(nodes) : nodes.map((node) => ({ node, graph: "", below: "" }));
+  return hasTree(attempts) ? drawTree(attempts) : attempts.map((node) => ({ node, graph: "", below: "" }));
 }
 
 function describeAttempt(attempt: Attempt, { style, now }: Frame) {

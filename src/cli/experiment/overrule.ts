@@ -87,7 +87,6 @@ async function measureAgain(
       onLine: (level, text) => void (level === "warning" && warn(text)),
       onlyMeasure: done,
     });
-    process.exitCode = interrupt.exitCode();
     if (stop !== "done") throw new PawlError(message);
     return closing.filter((line) => !/^(Stopped \(|0 attempts)/.test(line));
   } catch (error) {

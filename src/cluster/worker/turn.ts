@@ -13,7 +13,7 @@ import type { ActivityContext, WorkerHost } from "./host.ts";
 /** The agent's half of an attempt. A turn that the run cancels still delivers what it has. */
 export function turn(worker: WorkerHost, request: RemoteTurn, activity: ActivityContext): Promise<Results["turn"]> {
   return worker.inSlot(async (slot) => {
-    const { run, n, base, mends, withheld, sandbox } = request;
+    const { run, n, base, mends } = request;
     const { progress, signal } = activity;
     const agent = agentOf(request.agent);
     // A ping reaches one worker only, so each checks the agent again.
@@ -34,17 +34,8 @@ export function turn(worker: WorkerHost, request: RemoteTurn, activity: Activity
     const transcript = join(worker.dirOf(run, "transcripts"), `${slot}.jsonl`);
     const { ending, ...outcome } = await host.takeTurn(
       { agent, billing: readiness.billing },
-      {
-        n,
-        prompt,
-        goal: input.goal,
-        conversation: input.conversation,
-        mends,
-        role: request.role,
-        withheld,
-        timeoutMs,
-        sandbox,
-      },
+      // Reminders would come from this machine's lessons, which are not the run's.
+      { ...request, prompt, goal: input.goal, conversation: input.conversation, timeoutMs, knownLessons: undefined },
       {
         slot,
         historyDir,

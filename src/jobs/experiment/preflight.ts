@@ -138,8 +138,7 @@ export async function checkDoc(
   if (typeof doc.experiment.review === "string") agentAt(doc.at("review"), doc.experiment.review);
   const { template, warnings } = loadRunTemplate(workspace);
   const { name, checkout } = doc.experiment;
-  const store = new RunStore(workspace.storeDir);
-  const from = await startingPoint(repository, name, store.run(name)).finally(() => store.close());
+  const from = await RunStore.use(workspace.storeDir, (store) => startingPoint(repository, name, store.run(name)));
   for (const warning of [...doc.warnings, ...warnings, ...(await preflight(doc, repository, from))]) warn(warning);
   const providedFiles = await findProvidedFiles(repository, checkout, workspace.env).catch((error) => {
     throw error instanceof ProvidedFilesError ? new UsageError(`${doc.at(error.key)}: ${error.message}`) : error;

@@ -39,6 +39,16 @@ export class RunStore {
     this.db = new Database(storeDir, schema, options);
   }
 
+  /** Opens a store for the duration of `work`. */
+  static async use<T>(storeDir: string, work: (store: RunStore) => T | Promise<T>, options?: OpenOptions): Promise<T> {
+    const store = new RunStore(storeDir, options);
+    try {
+      return await work(store);
+    } finally {
+      store.close();
+    }
+  }
+
   /** The folder of a run's checkouts, transcripts and lock. */
   dirOf(name: string): string {
     return join(this.storeDir, "runs", name);
@@ -156,9 +166,11 @@ export class RunStore {
   }
 
   /** How many finished attempts have each status. */
-  tally(name: string): Partial<Record<Status, number>> {
-    const sql = "SELECT status, count(*) AS n FROM attempts WHERE run = ? AND status IS NOT NULL GROUP BY status";
-    return Object.fromEntries(this.db.all<{ status: Status; n: number }>(sql, name).map((row) => [row.status, row.n]));
+  /** How many attempts are finished, and how many of those are kept and not dropped. */
+  tally(name: string): { attempts: number; kept: number } {
+    const sql = "SELECT count(status) AS attempts, total(status = 'kept') AS kept FROM attempts WHERE run = ?";
+    const { attempts = 0, kept = 0 } = this.db.get<{ attempts: number; kept: number }>(sql, name) ?? {};
+    return { attempts, kept: kept - this.dropped(name).length };
   }
 
   lastNumber(name: string): number {

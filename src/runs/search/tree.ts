@@ -1,5 +1,5 @@
 // Lays out attempts as a tree of text, for the dashboard and the report.
-import type { Attempt } from "../record/records.ts";
+import { type Attempt, isOnBranch, parentsAmong } from "../record/records.ts";
 
 export interface TreeRow<T> {
   node: T;
@@ -9,31 +9,27 @@ export interface TreeRow<T> {
   below: string;
 }
 
-interface TreeNode {
-  n: number;
-  parent: number | null;
-  onBranch: boolean;
-}
-
 /** Whether there is more to draw than attempts on the best commit of their time. */
 export function hasTree(attempts: Attempt[]): boolean {
   return attempts.some(({ side, stack }) => side || stack);
 }
 
 /** The way to the branch's tip runs down the left, and all else hangs off it. A parent that is not given is the start. */
-export function drawTree<T extends TreeNode>(nodes: T[]): TreeRow<T>[] {
+export function drawTree<T extends Attempt>(nodes: T[]): TreeRow<T>[] {
   const byNumber = new Map(nodes.map((node) => [node.n, node]));
-  const parentOf = (node: T) => byNumber.get(node.parent ?? 0);
+  const parentNumber = parentsAmong(nodes);
+  const parentOf = (node: T) => byNumber.get(parentNumber(node) ?? 0);
+  const onBranch = (node: Attempt) => node.phase === "finished" && isOnBranch(node);
   const children = new Map<T | undefined, T[]>();
   for (const node of nodes) children.set(parentOf(node), [...(children.get(parentOf(node)) ?? []), node]);
   const trunk = new Set<T>();
-  for (const keep of nodes.filter(({ onBranch }) => onBranch)) {
+  for (const keep of nodes.filter(onBranch)) {
     for (let node: T | undefined = keep; node && !trunk.has(node); node = parentOf(node)) trunk.add(node);
   }
 
   const rows: TreeRow<T>[] = [];
   const add = (node: T, lead: string, indent: string) =>
-    rows.push({ node, graph: lead + (node.onBranch ? "●" : "○"), below: indent + (children.has(node) ? "│" : " ") });
+    rows.push({ node, graph: lead + (onBranch(node) ? "●" : "○"), below: indent + (children.has(node) ? "│" : " ") });
 
   /** One child goes on in its parent's column, so a long line is no wider than a short one. */
   function addDescendants(top: T | undefined, indent: string): void {

@@ -124,11 +124,6 @@ export class DetachedRun {
 
   private async read<T>(use: (store: RunStore) => T): Promise<T> {
     const { RunStore } = await import("../../runs/record/run-store.ts");
-    const store = new RunStore(this.workspace.storeDir);
-    try {
-      return use(store);
-    } finally {
-      store.close();
-    }
+    return RunStore.use(this.workspace.storeDir, use);
   }
 }

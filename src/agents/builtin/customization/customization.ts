@@ -1,8 +1,5 @@
-import { hash } from "node:crypto";
-import { rmSync } from "node:fs";
-import { join, relative } from "node:path";
-import { privateDir } from "../../../platform/paths.ts";
-import { readTextIfPresent, writeAtomically } from "../../../platform/text-file.ts";
+import { relative } from "node:path";
+import { isTrusted } from "../../../platform/trust.ts";
 import type { Workspace } from "../../../platform/workspace.ts";
 import { type Hook, readHooks } from "./hooks.ts";
 import { findPromptFiles, type PromptFile, shellCommandsOf } from "./prompt-files.ts";
@@ -28,28 +25,9 @@ export async function loadCustomization(workspace: Workspace, warn: (text: strin
       .filter(({ origin }) => origin === "project")
       .flatMap((file) => shellCommandsOf(file).map((command) => `${relative(root, file.path)}: ${command}`)),
   ];
-  const trusted = scripts.length === 0 || readTextIfPresent(trustFile(workspace)) === fingerprint(scripts);
+  const trusted = scripts.length === 0 || isTrusted(workspace, scripts);
   if (!trusted && hooks.length > 0) {
     warn(".claude: its hooks are not run, since they are new or changed. Run `pawl trust` to use them.");
   }
   return { promptFiles, hooks: trusted ? hooks : [], trusted, scripts };
-}
-
-/** Takes the lines that the user was shown, so that a change since then is not trusted unseen. */
-export function trustScripts(workspace: Workspace, scripts: string[]): void {
-  privateDir(workspace.storeDir);
-  writeAtomically(trustFile(workspace), fingerprint(scripts), 0o600);
-}
-
-export function revokeScripts(workspace: Workspace): void {
-  rmSync(trustFile(workspace), { force: true });
-}
-
-/** Apart from the trust in settings and `.mcp.json`, so that a new hook does not switch those off. */
-function trustFile({ storeDir }: Workspace): string {
-  return join(storeDir, "trusted-scripts");
-}
-
-function fingerprint(scripts: string[]): string {
-  return hash("sha256", JSON.stringify(scripts));
 }
