@@ -1,8 +1,9 @@
 // Finds what the user typed to other agents' programs in one workspace.
+
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { lines } from "../platform/output.ts";
-import { isInside } from "../platform/paths.ts";
+import { isInsideAny } from "../platform/paths.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { claudeConversations } from "./claude-code/conversations.ts";
 import { codexConversations } from "./codex/conversations.ts";
@@ -29,7 +30,7 @@ export async function savedConversations(workspace: Workspace, program: Program,
   const isOurs = (cwd: string): boolean =>
     roots.includes(cwd) ||
     (listed.length > 0 &&
-      roots.some((root) => isInside(root, cwd)) &&
+      isInsideAny(roots, cwd) &&
       !existsSync(join(cwd, ".git")) &&
       dirname(cwd) !== cwd &&
       isOurs(dirname(cwd)));

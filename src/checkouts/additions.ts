@@ -2,7 +2,7 @@ import { existsSync, lstatSync, readdirSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import picomatch from "picomatch";
 import { SECOND } from "../core/duration.ts";
-import { isInside, removeTree } from "../platform/paths.ts";
+import { isInsideAny, removeTree } from "../platform/paths.ts";
 import { CACHES, isBytecode, isMarkedCache } from "../toolchains/file-kinds.ts";
 
 /** Some file systems keep times so coarsely, and a folder that changed within it may change again unseen. */
@@ -85,7 +85,7 @@ export class RunLeftovers {
   /** What another metric's command left stays, as this one may be there to judge it. */
   beforeRun(dir: string, command: string): void {
     const { watch, left } = this.checkouts.get(dir) ?? {};
-    const isUsual = (path: string) => isCompiled(path) || [...this.usual].some((other) => isInside(other, path));
+    const isUsual = (path: string) => isCompiled(path) || isInsideAny([...this.usual], path);
     const paths = left?.get(command)?.filter((path) => path !== "." && !isUsual(path)) ?? [];
     for (const path of paths) {
       const parent = join(realpathSync(dir), dirname(path));

@@ -1,11 +1,12 @@
 // Each commit is built once, from clean. What the build changed in its checkout is stored, and other checkouts get a copy.
+
 import { randomUUID } from "node:crypto";
 import { createReadStream, existsSync, readdirSync, readlinkSync, rmSync, statfsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { memoize } from "../core/memoize.ts";
 import type { CommandFailure } from "../core/verdict.ts";
-import { isInside, namesIn, privateDir, removeFolder, removeTree } from "../platform/paths.ts";
+import { isInside, isInsideAny, namesIn, privateDir, removeFolder, removeTree } from "../platform/paths.ts";
 import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
 import { followLinks } from "../sandbox/places.ts";
 import { isBytecode } from "../toolchains/file-kinds.ts";
@@ -145,7 +146,7 @@ export async function findChanges(clone: Clone, provided: string[]): Promise<Cha
   let names = [...untracked, ...committed].join();
   for (const top of [...untracked, ...committed]) {
     await walk(clone.dir, top, (path, stat) => {
-      if (isBytecode(path) || provided.some((other) => isInside(other, path))) return false;
+      if (isBytecode(path) || isInsideAny(provided, path)) return false;
       if (stat.isDirectory()) names += readdirSync(join(clone.dir, path)).join();
       return Boolean(written.push([path, stat]));
     });
@@ -166,7 +167,7 @@ const recordIn = (stateDir: string) => join(stateDir, "output.json");
 /** Notes what a build has just made, and hides it from the agent's own git. `provided` is hidden already. */
 export async function recordOutput(clone: Clone, stateDir: string, provided: string[]): Promise<void> {
   const differing = await differingPaths(clone);
-  const isOwn = (path: string) => ![...clone.submodules.keys()].some((folder) => isInside(folder, path));
+  const isOwn = (path: string) => !isInsideAny([...clone.submodules.keys()], path);
   // A folder that is only there to hold a provided file is not the build's.
   const isProvided = (path: string) => provided.some((other) => isInside(other, path) || isInside(path, other));
   const untracked = differing.untracked.filter((path) => !isProvided(path));

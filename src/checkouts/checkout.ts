@@ -9,7 +9,7 @@ import type { SlowSteps } from "../core/slow-steps.ts";
 import { RunStopped } from "../core/stop.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { globMatcher } from "../platform/globs.ts";
-import { type Env, isInside, linkTarget, removeFolder, unlockFolders } from "../platform/paths.ts";
+import { type Env, isInsideAny, linkTarget, removeFolder, unlockFolders } from "../platform/paths.ts";
 import { describeExit } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
 import { Secrets } from "../platform/secrets.ts";
@@ -211,12 +211,12 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     const [isEditable, isProtected] = [globMatcher(config.edit ?? ["**"]), globMatcher(config.protect ?? [])];
     const isClosed = (path: string) => isProtected(path) || !isEditable(path);
     const isPrivate = (path: string) =>
-      hidden.some((other) => isInside(other, path)) || Boolean(config.trains && isTrainingOutput(path, isClosed(path)));
+      isInsideAny(hidden, path) || Boolean(config.trains && isTrainingOutput(path, isClosed(path)));
     const taken = await snapshot(clone, base, message, { isPrivate, isProtected: isClosed });
     // Most turns leave nothing outside their commit, which spares two more passes over the tree.
     this.isClean = built.length === 0 && !(await clone.hasUntracked(TOOL_CACHES));
     if (this.isClean) return taken;
-    const { caches, sources } = await findIgnoredFiles(clone, (path) => own.some((other) => isInside(other, path)));
+    const { caches, sources } = await findIgnoredFiles(clone, (path) => isInsideAny(own, path));
     this.caches = [...caches, ...outputs];
     return { ...taken, ignored: sources.filter((path) => !isPrivate(path) && !isPrivate(`${path}/`)) };
   }

@@ -8,7 +8,7 @@ import { z } from "zod";
 import type { Criteria } from "../core/criteria.ts";
 import { UsageError, unlessRefused } from "../core/errors.ts";
 import { loadConfig } from "../platform/config.ts";
-import { type Env, isInside, pawlHome, privateDir, userHome, which } from "../platform/paths.ts";
+import { type Env, isInside, isInsideAny, pawlHome, privateDir, userHome, which } from "../platform/paths.ts";
 import { startShell } from "../platform/process.ts";
 import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
@@ -105,7 +105,7 @@ export async function confine(
   }
   const mounts = mountsFor(source, workspace);
   const guards = mounts.links.flatMap((path) => ["--ro-bind-try", path, path]);
-  const exceptions = mounts.writable.filter((path) => mounts.links.some((link) => isInside(link, path)));
+  const exceptions = mounts.writable.filter((path) => isInsideAny(mounts.links, path));
   const launcher = [
     bwrap,
     "--dev-bind",
@@ -143,12 +143,12 @@ function mountsFor({ repository, providedFiles, env, runDir }: CheckoutSource, w
     join(repository.commonDir, "lfs", "tmp"),
   );
   const allowWrite = writablePaths(loadConfig(workspace), workspace, runDir).filter((path) => !isInside(home, path));
-  const personal = personalPaths(env).filter((path) => ![home, ...allowWrite].some((folder) => isInside(folder, path)));
+  const personal = personalPaths(env).filter((path) => !isInsideAny([home, ...allowWrite], path));
   const installed = providedFiles.environments.map(({ original }) => original);
   const tools = Object.entries({ ...env, TMPDIR: env.TMPDIR || tmpdir() })
     .flatMap(([name, value]) => (TOOL_FOLDER.test(name) && value?.startsWith("/") ? real(value) : []))
-    .filter((path) => personal.some((folder) => isInside(folder, path)))
-    .filter((path) => ![root, home].some((other) => isInside(other, path)));
+    .filter((path) => isInsideAny(personal, path))
+    .filter((path) => !isInsideAny([root, home], path));
   const gitDirs = [repository, workspace.repository ?? repository].map(({ commonDir }) => commonDir);
   return {
     hidden: [...(existsSync(home) ? [home] : []), ...(isInside(home, run) ? [] : [run])],
@@ -236,7 +236,7 @@ async function confining(bwrap: string, places: Mounts, source: CheckoutSource):
 function cacheFolders(env: Env, { hidden, allowed }: Mounts): string[] {
   const named = [join(userHome(env), ".cache"), ...(env.XDG_CACHE_HOME?.startsWith("/") ? [env.XDG_CACHE_HOME] : [])];
   return [...new Set(named.map((path) => followLinks(path)))].filter((folder) => {
-    if ([...hidden, ...allowed].some((path) => isInside(path, folder))) return false;
+    if (isInsideAny([...hidden, ...allowed], folder)) return false;
     // If Pawl cannot make it, no command can.
     return !SYSTEM_TEMPS.includes(folder) && unlessRefused(() => privateDir(folder));
   });

@@ -12,7 +12,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import { PawlError, UsageError } from "../core/errors.ts";
 import { untrackedPaths } from "../platform/git.ts";
-import { type Env, isInside, linkTarget, removeFolder, removeTree } from "../platform/paths.ts";
+import { type Env, isInside, isInsideAny, linkTarget, removeFolder, removeTree } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
@@ -72,7 +72,7 @@ export async function findProvidedFiles(
     const isReached = named.some((other) => other !== path && isInside(other, path));
     if (!isReached && !links.includes(path)) (own ? found : links).push(path);
   }
-  const writableLinks = writable.filter((path) => links.some((link) => isInside(link, path)));
+  const writableLinks = writable.filter((path) => isInsideAny(links, path));
   for (const pattern of config.copy ?? []) {
     if (pattern.startsWith("!") || (await matching(repository, [pattern], env)).length > 0) continue;
     warnings.push(`copy: "${pattern}" matches no untracked file. Patterns are written as in .gitignore.`);
@@ -82,7 +82,7 @@ export async function findProvidedFiles(
     if (links.some((link) => isInside(link, path) || isInside(path, link)) || !existsSync(join(root, path))) continue;
     if (!isInEnvironment(path)) copies.push({ path, stamp: stampOf(join(root, path)) });
   }
-  const isProvided = (path: string) => [...found, ...links].some((other) => isInside(other, path));
+  const isProvided = (path: string) => isInsideAny([...found, ...links], path);
   if (!config.setup && !config.build) warnings.push(...(await missingExtensions(repository, isProvided)));
   // What the build names, it most likely makes. A copy would be measured in place of each attempt's.
   const mentions = (config.mentions ?? []).filter((path) => !config.build?.split(/\s+/).includes(path));

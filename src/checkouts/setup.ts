@@ -5,7 +5,7 @@ import type { CheckoutConfig } from "../core/criteria.ts";
 import type { SlowSteps } from "../core/slow-steps.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { untrackedPaths } from "../platform/git.ts";
-import { isInside, removeTree } from "../platform/paths.ts";
+import { isInside, isInsideAny, removeTree } from "../platform/paths.ts";
 import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
 import { isBytecode, SETUP_INPUTS } from "../toolchains/file-kinds.ts";
 import type { LocalEnvironment } from "../toolchains/toolchain.ts";
@@ -167,7 +167,7 @@ export class CheckoutSetup {
     const provided = [...copies.map(({ path }) => path), ...links, ...Object.keys(this.state.copies)];
     const made = (await untrackedPaths(clone.git))
       // Bytecode of the project's own modules goes stale with the next commit.
-      .filter((path) => !isBytecode(path) && !provided.some((other) => isInside(other, path)));
+      .filter((path) => !isBytecode(path) && !isInsideAny(provided, path));
     this.update(() => Object.assign(this.state, { setupMade: [...new Set([...this.state.setupMade, ...made])] }));
     const setupFor = await this.setupKey(clone, commit);
     this.update(() => Object.assign(this.state, { setupFor }));

@@ -3,7 +3,7 @@
 import { lstatSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { CheckoutConfig } from "../core/criteria.ts";
-import { isInside, removeFolder, shortTempDir, statOf } from "../platform/paths.ts";
+import { isInsideAny, removeFolder, shortTempDir, statOf } from "../platform/paths.ts";
 import { followLinks } from "../sandbox/places.ts";
 import type { Executor } from "./executor.ts";
 
@@ -40,7 +40,7 @@ export function withFreshTemp(executor: Executor): Executor {
  */
 export function freshSystemTemps({ setup, build }: CheckoutConfig, writable: string[], warn: (text: string) => void) {
   const folders = [...new Set(SYSTEM_TEMPS.map((path) => followLinks(path)))].filter((folder) => {
-    if (!isRealFolder(folder) || writable.some((path) => isInside(path, folder))) return false;
+    if (!isRealFolder(folder) || isInsideAny(writable, folder)) return false;
     const made = entriesNamed(folder, [setup ?? "", build ?? ""]).find((path) => !isRealFolder(path));
     if (made) warn(`The set-up or build names ${made}, so all commits share ${folder}. Use a path in the checkout.`);
     return !made;

@@ -1,4 +1,5 @@
 import type { Contribution } from "../core/judge.ts";
+import type { Metric } from "../core/metric.ts";
 import type { Comparison, Standing } from "../core/verdict.ts";
 import { scoreOf } from "./instruments/instrument.ts";
 import { CandidateFailed, CannotMeasure, type MetricRunner } from "./metric-runner.ts";
@@ -8,10 +9,10 @@ import { change } from "./statistics.ts";
 const FEWEST_PAIRS = 3;
 const MOST_PAIRS = 8;
 
-type Goal = Pick<Standing, "metric" | "direction" | "holdout">;
+type Goal = Standing | Metric;
 
 /** Holdouts have no part in it, since each commit's figure is shown to agents. */
-function isGoal({ direction, holdout }: Omit<Goal, "metric">): boolean {
+function isGoal({ direction, holdout }: Goal): boolean {
   return direction !== "stable" && !holdout;
 }
 
@@ -23,6 +24,7 @@ export async function measureContribution(
   isClear: (found: Contribution) => boolean,
 ): Promise<Contribution | undefined> {
   const goals = chain.filter(({ metric }) => isGoal(metric) && !metric.vetoOnly);
+  const metrics = goals.map(({ metric }) => metric);
   const isNoisy = goals.some(({ state }) => state.noise);
   if (isNoisy) await runner.context.quiet();
 
@@ -42,10 +44,7 @@ export async function measureContribution(
     for (let pairs = FEWEST_PAIRS; ; pairs++) {
       const comparisons: Comparison[] = [];
       for (const goal of goals) comparisons.push(await compare(goal, pairs));
-      const found = contributionOf(
-        goals.map(({ metric }) => ({ ...metric, metric: metric.name })),
-        comparisons,
-      );
+      const found = contributionOf(metrics, comparisons);
       if (!found || !isNoisy || pairs === MOST_PAIRS || isClear(found)) return found;
     }
   } catch (error) {
@@ -56,14 +55,15 @@ export async function measureContribution(
 
 /** The gains on several metrics add up. Undefined if there is no metric to improve. */
 export function contributionOf(metrics: Goal[], all: Comparison[]): Contribution | undefined {
-  const parts = metrics.filter(isGoal).flatMap(({ metric, direction }) => {
+  const parts = metrics.filter(isGoal).flatMap((goal) => {
+    const metric = "name" in goal ? goal.name : goal.metric;
     const comparison = all.find((each) => each.metric === metric);
     if (!comparison) return [];
     const { before, after, interval: [low, high] = [after, after] } = comparison;
     return {
       metric,
       change: before === 0 ? Math.sign(after) : (after - before) / Math.abs(before),
-      gain: signOf({ direction }) * change({ before, after }, "log"),
+      gain: signOf(goal) * change({ before, after }, "log"),
       margin: Math.abs(change({ before: low, after: high }, "log")) / 2,
     };
   });

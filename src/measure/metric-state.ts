@@ -8,9 +8,11 @@ import { noiseSchema, onPlainScale } from "./statistics.ts";
 export const curveSchema = z.array(z.tuple([z.number(), z.number()]));
 
 export const reportSchema = z.object({
+  /** The selected benchmarks. The score is their geometric mean. */
   benchmarks: z.record(z.string(), z.number()),
   unit: z.string(),
   direction: z.enum(["maximize", "minimize"]),
+  /** The share of a load generator's requests that failed, if any did. */
   failed: z.number().optional(),
 });
 
@@ -63,6 +65,7 @@ export const stateSchema = z.object({
   proposed: commitStateSchema.optional(),
 });
 
+export type BenchmarkScores = z.infer<typeof reportSchema>;
 export type MetricState = z.infer<typeof metricStateSchema>;
 export type State = z.infer<typeof stateSchema>;
 

@@ -1,5 +1,5 @@
 import { UsageError } from "../core/errors.ts";
-import { type Env, userHome } from "../platform/paths.ts";
+import { type Env, expandHome, userHome } from "../platform/paths.ts";
 import { readTextIfPresent } from "../platform/text-file.ts";
 import type { Provider } from "./provider.ts";
 import { withJsonSchemas } from "./tool-schemas.ts";
@@ -63,7 +63,7 @@ function awsRegion(env: Env): string | undefined {
 function regionOf(profile: string, env: Env): string | undefined {
   const files = [env.AWS_CONFIG_FILE || "~/.aws/config", env.AWS_SHARED_CREDENTIALS_FILE || "~/.aws/credentials"];
   return files
-    .flatMap((file) => readTextIfPresent(file.replace(/^~(?=\/)/, () => userHome(env)))?.split(/^(?=\s*\[)/m) ?? [])
+    .flatMap((file) => readTextIfPresent(expandHome(file, userHome(env)))?.split(/^(?=\s*\[)/m) ?? [])
     .filter((section) => /^\s*\[\s*(?:profile\s+)?["']?(.*?)["']?\s*\]/.exec(section)?.[1] === profile)
     .map((section) => /^[ \t]*region[ \t]*=[ \t]*([^\s#;]+)/im.exec(section)?.[1])
     .find(Boolean);

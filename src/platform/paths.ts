@@ -27,6 +27,11 @@ export function userHome(env: Env): string {
   return env.HOME || homedir();
 }
 
+/** Reads a leading `~` as a shell does. */
+export function expandHome(path: string, home: string): string {
+  return path.replace(/^~(?=\/|$)/, () => home);
+}
+
 export function pawlHome(env: Env): string {
   return resolve(env.PAWL_HOME || join(userHome(env), ".pawl"));
 }
@@ -51,6 +56,10 @@ export function shortTempDir(env: Env): string {
 export function isInside(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way !== ".." && !way.startsWith("../");
+}
+
+export function isInsideAny(folders: readonly string[], path: string): boolean {
+  return folders.some((folder) => isInside(folder, path));
 }
 
 /** A relative path, and each folder above it up to `.`. */

@@ -6,7 +6,7 @@ import { formatDuration } from "../core/duration.ts";
 import type { Stop } from "../core/stop.ts";
 import { count, formatCost, formatScore, oneLine, shellQuote } from "../core/text.ts";
 import type { Standing } from "../core/verdict.ts";
-import { isInside } from "../platform/paths.ts";
+import { isInsideAny } from "../platform/paths.ts";
 import type { Job } from "./job.ts";
 import type { Journal } from "./record/journal.ts";
 import { type FinishedAttempt, isOnBranch, type RunRecord } from "./record/records.ts";
@@ -52,7 +52,7 @@ async function uncommitted({ repository, providedFiles }: CheckoutSource, job: J
   const read = [relative(repository.root, job.file), job.criteria.planPath ?? []].flat();
   const used = [...read, ...[...copies, ...environments].map(({ path }) => path), ...links];
   const status = await repository.git.list(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]);
-  return status.map((entry) => entry.slice(3)).filter((path) => !used.some((other) => isInside(other, path)));
+  return status.map((entry) => entry.slice(3)).filter((path) => !isInsideAny(used, path));
 }
 
 /** What is odd about the keeps on the branch. It comes before all else wherever they are summed up. */

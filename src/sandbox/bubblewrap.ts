@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Env, isFolder, isInside, packageFile, statOf } from "../platform/paths.ts";
+import { type Env, isFolder, isInside, isInsideAny, packageFile, statOf } from "../platform/paths.ts";
 import { AGENT_SETTINGS, type Confinement, followLinks, type Places } from "./places.ts";
 
 export interface Bubblewrap {
@@ -71,13 +71,12 @@ function mounts({ places, writes, temp, allowWrite }: Confinement, env: Env, com
   files.push(...inRoot(...AGENT_SETTINGS));
   const hidden = [pawlHome, ...logins].filter((path) => existsSync(path));
   const empty = [...folders.filter((path) => !existsSync(path)), ...hidden.filter(isFolder)];
-  const writable = writes ? allowWrite.filter((path) => !hidden.some((folder) => isInside(folder, path))) : [];
+  const writable = writes ? allowWrite.filter((path) => !isInsideAny(hidden, path)) : [];
   // Pawl itself may be installed in /tmp, and an agent's tools run it.
   const shown = shownAgain([root, places.userHome, pawlHome, packageFile(), ...readable, ...inVariables], command);
   const visible = (path: string) =>
     !hidden.some((folder) => isInside(folder, path) && !isInside(root, path)) &&
-    (!SOCKET_FOLDERS.some((folder) => isInside(folder, path)) ||
-      [root, ...shown, ...writable].some((folder) => isInside(folder, path)));
+    (!isInsideAny(SOCKET_FOLDERS, path) || isInsideAny([root, ...shown, ...writable], path));
   const layers = [
     ...SOCKET_FOLDERS.filter(isFolder).map((path) => ["--tmpfs", path]),
     ...shown.map((path) => ["--ro-bind-try", path, path]),

@@ -1,6 +1,6 @@
 import { type Dirent, existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { type Env, entriesOf, isInside, userHome } from "../platform/paths.ts";
+import { type Env, entriesOf, isInsideAny, userHome } from "../platform/paths.ts";
 import { readTextIfPresent } from "../platform/text-file.ts";
 
 /** Caches that are written all the time and can be rebuilt without a network: each one's variable and usual folder. */
@@ -35,7 +35,7 @@ export function privateCaches(dir: string, { cwd, env, allowWrite, offline }: Ca
   const usual = env.XDG_CACHE_HOME || join(userHome(env), ".cache");
   const variables: Record<string, string> = {};
   const redirect = (variable: string, own: string, name: string) => {
-    const allowed = allowWrite.some((path) => isInside(path, own));
+    const allowed = isInsideAny(allowWrite, own);
     variables[variable] = allowed ? own : join(dir, name);
     return !allowed;
   };

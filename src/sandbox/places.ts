@@ -1,6 +1,6 @@
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Config } from "../platform/config.ts";
-import { type Env, isInside, linkTarget, pawlHome, userHome } from "../platform/paths.ts";
+import { type Env, expandHome, isInside, linkTarget, pawlHome, userHome } from "../platform/paths.ts";
 import { textOrEmpty } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
 
@@ -106,7 +106,7 @@ export function followLinks(path: string, from: string = sep): string {
 
 /** All that a path may mean: Node takes `link/..` away before it looks and the kernel after, and `~` may be expanded. */
 export function meaningsOf(path: string, from: string, { userHome }: Places): string[] {
-  const spellings = [resolve(from, path), path, path.replace(/^~(?=\/|$)/, () => userHome)];
+  const spellings = [resolve(from, path), path, expandHome(path, userHome)];
   return [...new Set([...new Set(spellings)].map((spelling) => followLinks(spelling, from)))];
 }
 

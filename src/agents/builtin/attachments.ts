@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { messageOf, PawlError } from "../../core/errors.ts";
 import { clip } from "../../core/text.ts";
 import type { Message } from "../../models/model.ts";
-import { isInside, statOf } from "../../platform/paths.ts";
+import { expandHome, isInside, statOf } from "../../platform/paths.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
 import { followLinks, type Places } from "../../sandbox/places.ts";
 import { assess } from "./permissions/assess.ts";
@@ -13,7 +13,7 @@ import { assess } from "./permissions/assess.ts";
 export type Attachment = Extract<Message, { role: "user" }>["content"][number];
 
 /** A new message is never shortened, so what is attached to it has to be bounded. */
-export const ATTACHED_TEXT_LIMIT = 100_000;
+const ATTACHED_TEXT_LIMIT = 100_000;
 /** In base64 this is 5 MB, the most that Anthropic takes. */
 const IMAGE_MB = 3.75;
 const MOST_FILES = 20;
@@ -101,10 +101,7 @@ function mentionedFiles(sources: MentionSource[], places: Places) {
 }
 
 function existing(name: string, { cwd, userHome }: Places): { name: string; path: string; stats: Stats }[] {
-  const path = resolve(
-    cwd,
-    name.replace(/^~(?=\/)/, () => userHome),
-  );
+  const path = resolve(cwd, expandHome(name, userHome));
   const stats = statOf(path);
   // A word that names no file is a person's handle, a package or a decorator.
   return stats ? [{ name, path, stats }] : [];

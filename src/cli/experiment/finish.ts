@@ -9,7 +9,7 @@ import { agentsOf } from "../../jobs/experiment/preflight.ts";
 import { finishRun } from "../../jobs/finish/finish.ts";
 import { contributionOf } from "../../measure/contribution.ts";
 import { writeAtomically } from "../../platform/text-file.ts";
-import { findWorkspace, workspaceOf } from "../../platform/workspace.ts";
+import { findWorkspace } from "../../platform/workspace.ts";
 import { describePullRequest, titleOf } from "../../report/pull-request.ts";
 import { withReview } from "../../runs/review-choice.ts";
 import { DEFAULT_LIMITS } from "../../runs/stop-rules.ts";
@@ -40,10 +40,8 @@ export function define(command: Command): void {
 /** Undefined if it was interrupted. */
 export async function finishExperiment(given: string | undefined, flags: Flags, builds?: Builds) {
   return withRunStore(async (store) => {
-    const { env } = process;
-    const file = await docOf(given, flags, await findWorkspace(process.cwd(), env), store);
-    const { doc, repository } = await checkExperiment(file, flags);
-    const workspace = workspaceOf(repository, env);
+    const file = await docOf(given, flags, await findWorkspace(process.cwd(), process.env), store);
+    const { doc, repository, workspace } = await checkExperiment(file, flags);
     const { agentTimeout: timeoutMs = DEFAULT_LIMITS.agentTimeoutMs, sandbox = true } = flags;
     // A run that a command made has no agent program, whatever its doc says.
     const ran = store
@@ -76,8 +74,7 @@ That is the description of ${branch}. Pawl has pushed nothing. To send it:
   git push --set-upstream ${shellQuote(remote)} ${shellQuote(branch)}
   gh pr create --head ${shellQuote(branch)} --title ${shellQuote(title)} --body-file ${shellQuote(description)}`);
 
-    const goals = job.criteria.metrics.map((metric) => ({ ...metric, metric: metric.name }));
-    const change = contributionOf(goals, verdict.comparisons)?.change ?? null;
+    const change = contributionOf(job.criteria.metrics, verdict.comparisons)?.change ?? null;
     const commits = finished.commits.map(({ commit, subject, lines, contribution }, _, all) => {
       return { commit, subject, lines, change: all.length === 1 ? change : (contribution?.change ?? null) };
     });

@@ -22,9 +22,9 @@ export function define(command: Command): void {
   addDocArgument(command).option("--measure", "also set up, build, test and measure a clean checkout, with no agent");
   command.action(async (given: string | undefined, flags: DocFlags & { measure?: boolean }) => {
     const checked = await checkExperiment(given, flags);
-    const { doc, repository, from, providedFiles } = checked;
+    const { doc, repository, workspace, from, providedFiles } = checked;
     const { experiment } = doc;
-    verifyDatabase(workspaceOf(repository, process.env).storeDir);
+    verifyDatabase(workspace.storeDir);
     for (const warning of [...(await checkRepository(repository, process.env)), ...providedFiles.warnings])
       warn(warning);
     const agents = experiment.agents.length > 0 ? agentsOf(doc) : [createAgent(DEFAULT_AGENT)];
@@ -68,13 +68,11 @@ export function showProgress(): { report: Reporter; steps: SlowSteps } {
 
 /** The findings of a dry run. Throws where the run itself would stop. */
 export async function measureOnce(
-  checked: Awaited<ReturnType<typeof checkExperiment>>,
+  { doc, repository, workspace, from }: Awaited<ReturnType<typeof checkExperiment>>,
   signal: AbortSignal,
   { sandbox = true, builds }: { sandbox?: boolean; builds?: Builds } = {},
 ) {
-  const { doc, repository, from } = checked;
   const { dryRun } = await import("../../jobs/experiment/dry-run.ts");
-  const workspace = workspaceOf(repository, process.env);
   const progress = showProgress();
   const context = { repository, workspace, from, sandbox, builds, signal, ...progress };
   const findings = await dryRun(doc.experiment, context).finally(() => progress.steps.stop());
@@ -87,5 +85,5 @@ export async function checkExperiment(given: string | undefined, flags: DocFlags
   const workspace = workspaceOf(repository, process.env);
   const config = loadConfig(workspace);
   const file = await pickDoc(given, flags, workspace, config);
-  return { repository, config, ...(await checkDoc(file, repository, workspace, warn)) };
+  return { repository, workspace, config, ...(await checkDoc(file, repository, workspace, warn)) };
 }

@@ -5,6 +5,7 @@ import { OUTSIDE_A_RUN } from "../../checkouts/judge-context.ts";
 import { SECOND } from "../../core/duration.ts";
 import { PawlError } from "../../core/errors.ts";
 import { SIZES } from "../../core/generator.ts";
+import type { Contribution } from "../../core/judge.ts";
 import type { Metric } from "../../core/metric.ts";
 import { count, oneLine } from "../../core/text.ts";
 import type { Comparison } from "../../core/verdict.ts";
@@ -60,16 +61,15 @@ export async function compareWorkingTree(bench: Workbench, revision?: string): P
   const runner = new MetricRunner(checkoutHost(context), context, [...metrics, ...generators], [], { base, commit });
 
   const said = [`The working tree against ${name}:`];
-  const results: { metric: Metric; comparison: Comparison }[] = [];
+  const [goals, comparisons]: [Metric[], Comparison[]] = [[], []];
   let passed = true;
   try {
     for (const given of [...metrics, ...generators]) {
       const isGenerator = generators.includes(given);
       const paired = runner.pairedRuns(given, base, commit);
-      const result = await (isGenerator
-        ? estimate(given, paired, 0, GENERATOR_MS)
-        : estimate(given, paired, price, METRIC_MS));
-      if (!isGenerator) results.push(result);
+      const result = await estimate(given, paired, isGenerator ? 0 : price, isGenerator ? GENERATOR_MS : METRIC_MS);
+      if (!isGenerator) goals.push(result.metric);
+      comparisons.push(result.comparison);
       said.push(`  ${describeComparison(result.comparison)}`);
       const slower = await slowerBenchmarks(result.metric, paired, !result.comparison.interval);
       const difference = given.measure && (await outputDifference(context, given, paired));
@@ -82,7 +82,7 @@ export async function compareWorkingTree(bench: Workbench, revision?: string): P
     const side = error instanceof CandidateFailed ? "the working tree" : name;
     throw new PawlError(describeFailure(side, { ...error.failure, cure: "Mend that." }));
   }
-  return { text: [...said, conclusion(results, lines, lineCost)].join("\n"), passed };
+  return { text: [...said, conclusion(contributionOf(goals, comparisons), lines, lineCost)].join("\n"), passed };
 }
 
 /** Measures until the gain is clearly above the price, or cannot reach both that and the smallest gain that counts. */
@@ -95,19 +95,14 @@ async function estimate(given: Metric, paired: PairedRuns, price: number, limitM
     const [first, ...others] = paired.pairs(metric);
     if (!metric.measure && others.every(({ before, after }) => before === first?.before && after === first.after))
       return { metric, comparison: { ...comparison, ...first, interval: undefined } };
-    const { gain = 0, margin = 0 } = contributionOf([{ ...metric, metric: metric.name }], [comparison]) ?? {};
+    const { gain = 0, margin = 0 } = contributionOf([metric], [comparison]) ?? {};
     const isClear = gain - margin > price || gain + margin < Math.max(price, finestGain(metric).value);
     const isSettled = isClear && (pairs > 2 || Math.abs(gain - price) > OBVIOUS);
     if (isSettled || pairs >= MOST_PAIRS || Date.now() > deadline) return { metric, comparison };
   }
 }
 
-function conclusion(results: { metric: Metric; comparison: Comparison }[], lines: number, lineCost?: number): string {
-  const goals = results.map(({ metric }) => ({ ...metric, metric: metric.name }));
-  const found = contributionOf(
-    goals,
-    results.map(({ comparison }) => comparison),
-  );
+function conclusion(found: Contribution | undefined, lines: number, lineCost?: number): string {
   const size = lineCost && lines > 0 ? describePrice(lines, lineCost) : count(lines, "added line");
   if (!found) return `${size}.`;
   const { gain, margin } = found;

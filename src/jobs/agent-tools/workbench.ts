@@ -61,22 +61,17 @@ export class Workbench {
   }
 
   async workingTree(): Promise<string> {
-    const { repository, env } = this.source;
-    return this.commitFor(await commitWorkingTree(repository, this.settings.provided, env));
+    return this.commitFor(await commitWorkingTree(this.source.repository, this.settings.provided));
   }
 
   /** One commit for all revisions with the same files, so that a working tree is not built again once it is committed. */
   async commitFor(revision: string): Promise<string> {
-    const { repository, env } = this.source;
+    const { repository } = this.source;
     const { base } = this.settings;
     const trees = await repository.git.run(["rev-parse", `${revision}^{tree}`, `${base}^{tree}`]);
     const [tree = "", baseTree] = trees.split("\n");
     if (tree === baseTree) return base;
-    const git = gitAt(repository.root, env, {
-      GIT_OBJECT_DIRECTORY: join(repository.commonDir, "objects"),
-      GIT_AUTHOR_DATE: FIXED_DATE,
-      GIT_COMMITTER_DATE: FIXED_DATE,
-    });
+    const git = repository.git.with({ GIT_AUTHOR_DATE: FIXED_DATE, GIT_COMMITTER_DATE: FIXED_DATE });
     return commitTree(git, tree, [base], "The working tree");
   }
 

@@ -67,7 +67,7 @@ export async function compareRevisions(request: CompareRequest, context: Compare
     const source = await confine(files, request, workspaceOf(repository, env), { required: false });
     const { copies, links, warnings } = source.providedFiles;
     for (const warning of warnings) report.warn(warning);
-    const commit = other || (await commitWorkingTree(scratch, [...copies.map(({ path }) => path), ...links], env));
+    const commit = other || (await commitWorkingTree(scratch, [...copies.map(({ path }) => path), ...links]));
     const [edited] = other ? [] : await editedSubmodules(repository, env);
     if (edited)
       throw new UsageError(

@@ -21,24 +21,15 @@ export function withScratchObjects({ root, commonDir }: Repository, dir: string,
  * A commit of the working tree as it is, with its new files, and without ignored ones or those in `leftOut`.
  * The repository must be one from `withScratchObjects`.
  */
-export async function commitWorkingTree(repository: Repository, leftOut: string[], env: Env): Promise<string> {
-  const { root, commonDir } = repository;
-  const index = join(commonDir, "working-tree-index");
+export async function commitWorkingTree(repository: Repository, leftOut: string[]): Promise<string> {
+  const index = join(repository.commonDir, "working-tree-index");
   const own = await repository.git.run(["rev-parse", "--path-format=absolute", "--git-path", "index"]);
   // Git compares the index's own time with the files' to spot edits made within the same second.
   if (existsSync(own)) cpSync(own, index, { preserveTimestamps: true });
-  const git = gitAt(root, env, { GIT_OBJECT_DIRECTORY: join(commonDir, "objects"), GIT_INDEX_FILE: index });
+  const git = repository.git.with({ GIT_INDEX_FILE: index });
   const excludes = leftOut.map((path) => `:(exclude,literal)${path}`);
-  const changed = await git.list([
-    "ls-files",
-    "-z",
-    "--modified",
-    "--others",
-    "--exclude-standard",
-    "--",
-    ".",
-    ...excludes,
-  ]);
+  const listing = ["ls-files", "-z", "--modified", "--others", "--exclude-standard"];
+  const changed = await git.list([...listing, "--", ".", ...excludes]);
   // A nested repository is listed with a slash, and is no part of this one.
   const files = changed.filter((path) => !path.endsWith("/"));
   await git.run(

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Config } from "../../platform/config.ts";
-import { isFile, isFolder, userHome } from "../../platform/paths.ts";
+import { expandHome, isFile, isFolder, userHome } from "../../platform/paths.ts";
 import { readTextIfIntact } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { experimentFolders } from "./doc.ts";
@@ -26,7 +26,7 @@ export function discoverDocs(workspace: Workspace, config: Config): { docs: stri
 }
 
 function folderAt({ root, env }: Workspace, path: string): string {
-  return path.startsWith("~/") ? join(userHome(env), path.slice(2)) : resolve(root, path);
+  return resolve(root, expandHome(path, userHome(env)));
 }
 
 function docsIn(folder: string): string[] {

@@ -61,8 +61,7 @@ export function awaitsFinish(store: RunStore, name: string): boolean {
 
 export async function finishRun(request: FinishRequest): Promise<PullRequest> {
   const { job, repository, store } = request;
-  const lock = store.lock(job.name);
-  try {
+  return store.whileLocked(job.name, async () => {
     const run = store.run(job.name);
     if (!run) throw new UsageError(`${job.name} has no attempts yet.`);
     const view = await viewBranch(repository.git, run, store.finished(job.name));
@@ -91,9 +90,7 @@ export async function finishRun(request: FinishRequest): Promise<PullRequest> {
     const kept = view.attempts.filter((attempt) => attempt.n >= run.firstAttempt && isOnBranch(attempt));
     const authors = [...new Set(kept.map(({ agent, stack }) => stack?.author ?? agent))];
     return { ...result, branch, start: run.start, criteria: job.criteria, authors };
-  } finally {
-    lock.release();
-  }
+  });
 }
 
 /** The branch's tip, which must be one that `finish` wrote. */

@@ -19,14 +19,11 @@ export interface Archive {
 
 /** Moves a loop's work and lessons out of the way, deleting nothing. Undefined if there was nothing to move. */
 export async function resetLoop(place: LoopPaths, store: RunStore, lessons: Lessons): Promise<Archive | undefined> {
-  const lock = store.lock(runNameOf(place.prompt));
-  try {
+  return store.whileLocked(runNameOf(place.prompt), async () => {
     const archive = await archiveLoop(place, store, lessons);
     if (place.templated) await openTemplateWorkspace(place.folder, place.workspace.env);
     return archive;
-  } finally {
-    lock.release();
-  }
+  });
 }
 
 async function archiveLoop(place: LoopPaths, store: RunStore, lessons: Lessons): Promise<Archive | undefined> {

@@ -4,6 +4,7 @@ import { formatDuration } from "../../core/duration.ts";
 import type { Metric } from "../../core/metric.ts";
 import type { CommandFailure, Curve, Scores } from "../../core/verdict.ts";
 import { describeExit } from "../../platform/process.ts";
+import type { BenchmarkScores } from "../metric-state.ts";
 
 /** Metrics with one command and one instrument. A single run scores them all. */
 export type MetricGroup = [Metric, ...Metric[]];
@@ -52,15 +53,6 @@ export interface Measurement extends Partial<Pick<CommandResult, "output" | "fai
   usage?: Usage;
   /** By metric, for a command that prints its scores. */
   curves?: Record<string, Curve>;
-}
-
-export interface BenchmarkScores {
-  /** The selected benchmarks. The score is their geometric mean. */
-  benchmarks: Scores;
-  unit: string;
-  direction: "maximize" | "minimize";
-  /** The share of a load generator's requests that failed, if any did. */
-  failed?: number;
 }
 
 /** How a timed command used the machine. */

@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import { captures } from "../../core/text.ts";
-import { isFile, isInside } from "../../platform/paths.ts";
+import { expandHome, isFile, isInside } from "../../platform/paths.ts";
 import { readText } from "../../platform/text-file.ts";
 
 const MOST_HOPS = 5;
@@ -23,7 +23,7 @@ export function withImports(path: string, text: string, { home, root }: ImportSc
 
   function follow(from: string, content: string, hops: number): void {
     for (const written of captures(content.replace(CODE, ""), MENTION)) {
-      const name = written.replaceAll("\\ ", " ").replace(/^~(?=\/)/, () => home);
+      const name = expandHome(written.replaceAll("\\ ", " "), home);
       // A word that names no file is a person's handle or a package.
       const file = [name, name.replace(/(#.*|[.,;:!?)]+)$/, "")].map((it) => resolve(dirname(from), it)).find(isFile);
       if (!file || seen.has(realpathSync(file))) continue;

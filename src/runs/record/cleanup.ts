@@ -108,15 +108,10 @@ export async function archiveIfOrphaned(
   if (other && (await resolveCommit(other, latest))) {
     throw new UsageError(`The ${earlier.kind} in ${earlier.file} is already called ${job.name}. Rename ${job.file}.`);
   }
-  const lock = store.lock(job.name);
-  try {
-    const to = `${job.name}-${timeStamp()}`;
-    archiveRun(store, job.name, to);
-    onLine(
-      "warning",
-      `The earlier attempts of ${job.name} are not in this repository. Their record is now called ${to}.`,
-    );
-  } finally {
-    lock.release();
-  }
+  const to = `${job.name}-${timeStamp()}`;
+  await store.whileLocked(job.name, async () => archiveRun(store, job.name, to));
+  onLine(
+    "warning",
+    `The earlier attempts of ${job.name} are not in this repository. Their record is now called ${to}.`,
+  );
 }

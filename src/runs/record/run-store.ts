@@ -70,6 +70,11 @@ export class RunStore {
     throw alreadyRunning(name);
   }
 
+  async whileLocked<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const lock = this.lock(name);
+    return work().finally(() => lock.release());
+  }
+
   isRunning(name: string): boolean {
     return isLocked(this.lockOf(name));
   }

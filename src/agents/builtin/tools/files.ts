@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { accessSync, chmodSync, constants, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { PawlError } from "../../../core/errors.ts";
-import { userHome } from "../../../platform/paths.ts";
+import { expandHome, userHome } from "../../../platform/paths.ts";
 import { MEGABYTE, writeAtomically, writeWithFolders } from "../../../platform/text-file.ts";
 import type { ToolContext } from "./tool.ts";
 
@@ -17,10 +17,7 @@ export interface FoundFile {
 }
 
 export function absolutePath(path: string, { cwd, env }: Pick<ToolContext, "cwd" | "env">): string {
-  return resolve(
-    cwd,
-    path.replace(/^~(?=\/|$)/, () => userHome(env)),
-  );
+  return resolve(cwd, expandHome(path, userHome(env)));
 }
 
 export function findIfPresent(path: string, context: ToolContext): FoundFile | undefined {

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { codeOf, UsageError } from "../../../core/errors.ts";
-import { userHome } from "../../../platform/paths.ts";
+import { expandHome, userHome } from "../../../platform/paths.ts";
 import type { SlashCommand } from "./command.ts";
 
 export const exportChat: SlashCommand = {
@@ -12,7 +12,7 @@ export const exportChat: SlashCommand = {
     const { id, cwd } = await client.current();
     const markdown = await client.chat("chat.export", {});
     if (!markdown) throw new UsageError("There is nothing to export yet.");
-    const name = wanted.replace(/^(["'])(.*)\1$/, "$2").replace(/^~(?=\/)/, () => userHome(client.settings.env));
+    const name = expandHome(wanted.replace(/^(["'])(.*)\1$/, "$2"), userHome(client.settings.env));
     const path = resolve(cwd, name || `pawl-chat-${id}.md`);
     try {
       writeFileSync(path, markdown, { flag: "wx", mode: 0o600 });
