@@ -1,3 +1,4 @@
+import type { Reporter } from "../core/reporter.ts";
 import { withoutGitLocation } from "../platform/git.ts";
 import { privateDir, withTempDir } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
@@ -8,6 +9,8 @@ import { type Commands, confine } from "./confinement.ts";
 export interface Place extends Shared {
   repository: Repository;
   workspace: Workspace;
+  report: Reporter;
+  signal: AbortSignal;
 }
 
 /** Lends checkouts that belong to no run, and so never disturb one that is going on. They are confined as a run's are. */

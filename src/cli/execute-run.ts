@@ -9,11 +9,9 @@ import { createAgent, DEFAULT_AGENT } from "../agents/registry.ts";
 import type { ClusterOptions } from "../cluster/coordinator.ts";
 import { shellQuote } from "../core/text.ts";
 import { configWarnings } from "../platform/config.ts";
-import { type Env, privateDir } from "../platform/paths.ts";
-import type { Repository } from "../platform/repository.ts";
+import { privateDir } from "../platform/paths.ts";
 import { type Workspace, workspaceOf } from "../platform/workspace.ts";
 import { type RunOptions, runJob, type Summary } from "../runs/engine.ts";
-import type { Job } from "../runs/job.ts";
 import { branchOf, type LineListener } from "../runs/record/records.ts";
 import { alreadyRunning, RunStore } from "../runs/record/run-store.ts";
 import { DEFAULT_LIMITS } from "../runs/stop-rules.ts";
@@ -23,18 +21,12 @@ import { canAsk, type questions } from "./questions.ts";
 import type { RunFlags } from "./run-flags.ts";
 import { confirmConfinement } from "./unconfined.ts";
 
-interface RunRequest {
-  job: Job;
-  repository: Repository;
-  env: Env;
+interface RunRequest extends Pick<RunOptions, "job" | "repository" | "env" | "parallel" | "proceed" | "builds"> {
   /** Holds the record and the lessons, and the keys for learning. Default: the repository's, with `env`. */
   workspace?: Workspace;
   flags: RunFlags;
-  parallel?: number;
   /** Default: all is done on this machine. */
   cluster?: ClusterOptions;
-  proceed?: RunOptions["proceed"];
-  builds?: RunOptions["builds"];
   /** The doc's agents and the configured view. Flags win over both. */
   agents: (string | Agent)[];
   tui: boolean;

@@ -1,24 +1,16 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DURATION_HINT, parseDuration } from "../core/duration.ts";
 import { didYouMean } from "../core/suggest.ts";
+import type { AgentFlags } from "../jobs/assist.ts";
 import { addReasoningFlag } from "./reasoning-flag.ts";
 
-/** The flags of both kinds of run. Durations are in milliseconds. */
-export interface RunFlags {
-  agent?: string[];
-  agentCommand?: string;
-  assistCommand?: string;
-  agentTimeout?: number;
-  maxTime?: number;
-  maxCost?: number;
-  review?: boolean | string;
-  reviewCommand?: string;
+/** The flags of both kinds of run. */
+export interface RunFlags extends AgentFlags {
   learnModel?: string;
   learn?: boolean;
   trials?: boolean;
   tui?: boolean;
   detach?: boolean;
-  sandbox?: boolean;
   json?: boolean;
 }
 

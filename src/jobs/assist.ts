@@ -10,11 +10,11 @@ import type { Commands } from "../checkouts/confinement.ts";
 import type { Budget } from "../checkouts/judge-context.ts";
 import type { Snapshot } from "../checkouts/snapshot.ts";
 import { type Place, withTemporaryCheckouts } from "../checkouts/temporary.ts";
-import type { Reporter } from "../core/reporter.ts";
 import { RunStopped } from "../core/stop.ts";
 import { describeEnding } from "../core/trace.ts";
 import { privateDir } from "../platform/paths.ts";
 import { RunHost } from "../runs/host.ts";
+import type { ReviewChoice } from "../runs/review-choice.ts";
 import { Scheduler } from "../runs/scheduler.ts";
 import { DEFAULT_LIMITS } from "../runs/stop-rules.ts";
 
@@ -30,6 +30,14 @@ export interface AssistLimits {
   maxTime?: number;
   /** Falls by what each turn is billed. */
   maxCost?: number;
+}
+
+/** The flags of every command that gives agents turns. */
+export interface AgentFlags extends AssistLimits, ReviewChoice {
+  agent?: string[];
+  agentCommand?: string;
+  assistCommand?: string;
+  sandbox?: boolean;
 }
 
 export function budgetOf(limits: AssistLimits): Budget {
@@ -57,8 +65,6 @@ export interface AssistRequest extends Place {
   /** Where the transcripts are kept. */
   runDir: string;
   limits: AssistLimits;
-  report: Reporter;
-  signal: AbortSignal;
 }
 
 export interface AssistReply {

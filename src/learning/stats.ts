@@ -3,6 +3,7 @@ import type { ToolCall, TraceEvent } from "../core/trace.ts";
 import type { History, HistoryEntry } from "../memory/storage/history.ts";
 import { Database, type Schema } from "../platform/database.ts";
 import type { Workspace } from "../platform/workspace.ts";
+import type { Episode } from "./learner.ts";
 import type { TrialStore } from "./trials/trial-store.ts";
 
 const schema: Schema = {
@@ -15,14 +16,8 @@ const schema: Schema = {
 };
 
 /** A turn of a chat, or an attempt of a run. */
-export interface Turn {
-  /** Unique in the workspace. A turn that is recorded again counts once. */
-  id: string;
-  trace: TraceEvent[];
-  succeeded: boolean;
-  /** The ids of the lessons in its prompt. */
-  lessons: string[];
-}
+/** A turn that is recorded again counts once. */
+export type Turn = Pick<Episode, "id" | "trace" | "lessons"> & { succeeded: boolean };
 
 export interface TurnCounts {
   turns: number;

@@ -1,13 +1,11 @@
+import type { Usage } from "../core/trace.ts";
 import { loadConfig } from "../platform/config.ts";
 import { ANY_MODEL, type Prices } from "../platform/config-schema.ts";
 import type { Workspace } from "../platform/workspace.ts";
 
-export interface Tokens {
-  /** All input, cache reads and writes included. */
-  inputTokens: number;
-  cachedTokens: number;
+export interface Tokens extends Pick<Usage, "inputTokens" | "cachedTokens" | "outputTokens"> {
+  /** Part of the input, as cache reads are. */
   cacheWriteTokens?: number;
-  outputTokens: number;
 }
 
 /** Where a model is served, since hosts charge differently for the same one. */

@@ -1,7 +1,7 @@
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { Criteria } from "../core/criteria.ts";
 import type { Candidate, Judge } from "../core/judge.ts";
-import { type CheckResult, isStopped, type KeptVerdict, type Verdict } from "../core/verdict.ts";
+import { type CheckResult, isStopped, type KeptVerdict, type Verdict, withOpening } from "../core/verdict.ts";
 import { GATES } from "../gates/all.ts";
 import type { Gate, GateResult } from "../gates/gate.ts";
 import { checkSourcesAreUsed } from "../gates/source-check.ts";
@@ -52,8 +52,7 @@ export function createEvaluator(criteria: Criteria, context: JudgeContext, judge
     const lines = gain === undefined ? 0 : await addedLines(context.repository, base, commit);
     if (gain === undefined || lines === 0 || gain >= priceOf(lines, lineCost)) return undefined;
     const opening = `it does not pay, as ${describePrice(lines, lineCost)}${await noteOnEndings(context.repository, base, commit)}: `;
-    const feedback = { reason: opening + verdict.feedback.reason };
-    return { ...verdict, status: "discarded", promising: false, reason: opening + verdict.reason, feedback };
+    return withOpening(opening, { ...verdict, status: "discarded", promising: false });
   }
 
   async function evaluateOne(candidate: Candidate, agentMs: number, whole: boolean): Promise<Evaluated> {

@@ -3,7 +3,6 @@
 import { Checkout } from "../../checkouts/checkout.ts";
 import { type Place, withTemporaryCheckouts } from "../../checkouts/temporary.ts";
 import { MINUTE } from "../../core/duration.ts";
-import type { Reporter } from "../../core/reporter.ts";
 import { count, oneLine } from "../../core/text.ts";
 import { testCommit } from "../../gates/tests/run-tests.ts";
 import { Profiles } from "../../measure/profile/profile.ts";
@@ -20,20 +19,18 @@ interface DryRunContext extends Place {
   /** The revision that the run would start from. */
   from: string;
   sandbox?: boolean;
-  report: Reporter;
-  signal: AbortSignal;
 }
 
 /** Throws `RunStopped` where a run would stop. */
 export async function dryRun(experiment: Experiment, context: DryRunContext): Promise<string[]> {
-  const { repository, workspace, report, signal } = context;
+  const { repository, report, signal } = context;
   const commit = await repository.git.idOf(context.from);
   const criteria = { ...criteriaOf(experiment, repository), sandbox: context.sandbox };
   return withTemporaryCheckouts(context, criteria, async (source) => {
     const findings: string[] = [];
     const quiet = { ...report, say: (text: string) => findings.push(text) };
     const limits = { maxCost: Number.POSITIVE_INFINITY };
-    const evaluator = standaloneEvaluator(source, criteria, { workspace, report: quiet, signal, limits });
+    const evaluator = standaloneEvaluator(source, criteria, { ...context, report: quiet, limits });
     await evaluator.baseline(commit);
     findings.push(describeSourceCheck(evaluator.unaffected));
 

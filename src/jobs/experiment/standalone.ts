@@ -1,25 +1,17 @@
 import type { CheckoutSource } from "../../checkouts/checkout.ts";
+import type { Place } from "../../checkouts/temporary.ts";
 import type { Criteria } from "../../core/criteria.ts";
-import type { Reporter } from "../../core/reporter.ts";
 import { experimentJudge } from "../../measure/keep-rule.ts";
-import type { Workspace } from "../../platform/workspace.ts";
 import type { Evaluator } from "../../runs/evaluator.ts";
 import { RunHost } from "../../runs/host.ts";
 import { Scheduler } from "../../runs/scheduler.ts";
 import { type AssistLimits, budgetOf } from "../assist.ts";
 
-interface Context {
-  workspace: Workspace;
-  report: Reporter;
-  signal: AbortSignal;
-  limits?: AssistLimits;
-}
-
 /** An experiment's gates and judge outside any run. Nothing that they find goes on record. */
 export function standaloneEvaluator(
   source: CheckoutSource,
   criteria: Criteria,
-  { workspace, report, signal, limits = {} }: Context,
+  { workspace, report, signal, limits = {} }: Place & { limits?: AssistLimits },
 ): Evaluator {
   let saved: unknown;
   const save = (state: unknown) => {

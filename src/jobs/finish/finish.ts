@@ -5,7 +5,6 @@ import { type Place, withTemporaryCheckouts } from "../../checkouts/temporary.ts
 import type { Criteria } from "../../core/criteria.ts";
 import { PawlError, UsageError } from "../../core/errors.ts";
 import type { Candidate, Contribution, SeriesCommit } from "../../core/judge.ts";
-import type { Reporter } from "../../core/reporter.ts";
 import { count, joinLines } from "../../core/text.ts";
 import type { KeptVerdict, Verdict } from "../../core/verdict.ts";
 import { changedPaths, requireNotCheckedOut, withFiles } from "../../platform/commits.ts";
@@ -30,8 +29,6 @@ export interface FinishRequest extends Place {
   assistants: Agent[];
   maxLines?: number;
   limits: AssistLimits;
-  report: Reporter;
-  signal: AbortSignal;
 }
 
 /** All that the description says. Every figure in it was measured on `commit`. */

@@ -159,7 +159,7 @@ function readDraft(
 
 /** In a clean checkout, with only the draft's scripts added. */
 function tryDraft(request: DraftRequest, draft: Draft): Promise<Draft> {
-  const { repository, workspace, criteria, base, report, signal, timeoutMs } = request;
+  const { criteria, base, report, signal, timeoutMs } = request;
   const { reference, sameOutput } = draft.commands;
   const setup = criteria.checkout.setup ?? draft.commands.setup;
   const checkout = { ...criteria.checkout, setup, generators: { ...criteria.checkout.generators, ...draft.scripts } };
@@ -178,7 +178,7 @@ function tryDraft(request: DraftRequest, draft: Draft): Promise<Draft> {
     }
   }
 
-  return withTrialCheckout({ repository, workspace }, { ...criteria, checkout }, async (trial) => {
+  return withTrialCheckout(request, { ...criteria, checkout }, async (trial) => {
     const vacuous: ListedItem[] = [];
     async function prepare() {
       trial.invalidate();

@@ -15,7 +15,7 @@ import { startingCommit } from "../../runs/git/branch.ts";
 import { branchOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
 import { detectProject, inFolder } from "../../toolchains/detect.ts";
-import { type AssistLimits, assistantsOf } from "../assist.ts";
+import { type AgentFlags, assistantsOf } from "../assist.ts";
 import { loadExperiment } from "../experiment/doc.ts";
 import { criteriaOf } from "../experiment/job.ts";
 import { docText, withSameOutput } from "../experiment/write-doc.ts";
@@ -24,15 +24,10 @@ import { planTraining, type Score } from "./training.ts";
 import { writeBenchmark } from "./write-benchmark.ts";
 import { findGenerator } from "./write-generator.ts";
 
-export interface OptimizeOptions extends AssistLimits {
+export interface OptimizeOptions extends AgentFlags {
   name: string;
   goal?: string;
-  agent?: string[];
-  agentCommand?: string;
-  assistCommand?: string;
-  review?: boolean | string;
   temporal?: string;
-  sandbox?: boolean;
   yes?: boolean;
   run: boolean;
 }

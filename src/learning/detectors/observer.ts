@@ -1,8 +1,8 @@
 import type { Failure, Insight } from "../../core/insight.ts";
 import type { Category, Lesson, Source } from "../../core/lesson.ts";
-import type { TraceEvent } from "../../core/trace.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
 import { type Workspace, withoutCheckouts } from "../../platform/workspace.ts";
+import type { Episode } from "../learner.ts";
 import { type Action, actionsOf, patternOf } from "./actions.ts";
 import { DETECTORS } from "./all.ts";
 import type { ParsedTurn } from "./detector.ts";
@@ -12,12 +12,7 @@ import { Occurrences, type Subject, type SubjectCount } from "./occurrences.ts";
 import { failuresOf } from "./outcomes.ts";
 import type { Retrospective } from "./retrospective.ts";
 
-export interface ObservedTurn {
-  /** The same id counts once. */
-  id: string;
-  agent: string;
-  trace: TraceEvent[];
-}
+export type ObservedTurn = Pick<Episode, "id" | "agent" | "trace">;
 
 export interface Observed {
   promoted: Lesson[];
