@@ -19,7 +19,7 @@ const INPUTS = "node .pawl-inputs/optimize/inputs.js";
 
 test("a generator is tried before it is used, is not paid for twice, and reaches the author and no commit", async () => {
   const repo = project({
-    "lib.js": lib(3e5),
+    "lib.js": lib(9e5),
     "package.json": "{}",
     "bench/run.js": 'for (let n = 0; n < 40; n++) console.log(require("../lib.js").digest(n, 1));',
   });
@@ -27,7 +27,7 @@ test("a generator is tried before it is used, is not paid for twice, and reaches
   repo.write({ "../home/1.js": idle, "../home/2.js": generator() });
   const assist = `cat >> ~/prompts; echo $PAWL_ROLE >> ~/roles; mkdir -p .pawl-inputs/optimize
 cp ~/$(($(wc -l < ~/roles))).js .pawl-inputs/optimize/inputs.js; echo "COMMAND: ${INPUTS}"`;
-  const agent = `${INPUTS} > ~/tried; echo broken > .pawl-inputs/optimize/inputs.js; sed -i.bak s/300000/100000/ lib.js; rm lib.js.bak`;
+  const agent = `${INPUTS} > ~/tried; echo broken > .pawl-inputs/optimize/inputs.js; sed -i.bak s/900000/100000/ lib.js; rm lib.js.bak`;
   const args = [
     "optimize",
     "node bench/run.js",
