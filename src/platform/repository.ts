@@ -57,3 +57,9 @@ export function readCommitted(repository: Repository, commit: string, path: stri
 export function isAncestor(repository: Repository, ancestor: string, commit: string): Promise<boolean> {
   return repository.git.succeeds(["merge-base", "--is-ancestor", ancestor, commit]);
 }
+
+/** `origin`, or else the first. */
+export async function defaultRemote({ git }: Repository): Promise<string> {
+  const remotes = (await git.run(["remote"])).split("\n");
+  return remotes.includes("origin") ? "origin" : remotes[0] || "origin";
+}

@@ -8,6 +8,7 @@ import { experimentJob } from "../../jobs/experiment/job.ts";
 import { agentsOf } from "../../jobs/experiment/preflight.ts";
 import { finishRun } from "../../jobs/finish/finish.ts";
 import { contributionOf } from "../../measure/contribution.ts";
+import { defaultRemote } from "../../platform/repository.ts";
 import { writeAtomically } from "../../platform/text-file.ts";
 import { findWorkspace } from "../../platform/workspace.ts";
 import { describePullRequest, titleOf } from "../../report/pull-request.ts";
@@ -65,10 +66,7 @@ export async function finishExperiment(given: string | undefined, flags: Flags, 
     const description = join(store.dirOf(job.name), "pull-request.md");
     const [title, text] = [titleOf(finished), describePullRequest(finished)];
     writeAtomically(description, text);
-    const remote =
-      (await repository.git.run(["remote"]))
-        .split("\n")
-        .find((name, _, all) => name === "origin" || !all.includes("origin")) || "origin";
+    const remote = await defaultRemote(repository);
     (flags.json ? note : print)(`\n# ${title}\n\n${text}
 That is the description of ${branch}. Pawl has pushed nothing. To send it:
   git push --set-upstream ${shellQuote(remote)} ${shellQuote(branch)}

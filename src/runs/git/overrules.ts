@@ -2,7 +2,7 @@
 // message.
 
 import type { DroppedChange } from "../../core/judge.ts";
-import type { JudgedCommit } from "../../core/verdict.ts";
+import { type JudgedCommit, type Verdict, withOpening } from "../../core/verdict.ts";
 import { isMerged } from "../../platform/commits.ts";
 import type { Git } from "../../platform/git.ts";
 import type { Journal } from "../record/journal.ts";
@@ -175,11 +175,8 @@ function withParts(attempt: FinishedAttempt, parts: PartOverrule[]): FinishedAtt
 }
 
 function taken(attempt: FinishedAttempt, take: NonNullable<Overrules["take"]>): FinishedAttempt {
-  const {
-    id,
-    parents: [base = attempt.base],
-    only,
-  } = take;
+  const { id, parents, only } = take;
+  const [base = attempt.base] = parents;
   const { verdict } = attempt;
   if (attempt.commit === id) return attempt;
   const commits = verdict.commits?.map(({ overruled, landed: _, ...commit }, index) => {
@@ -190,26 +187,11 @@ function taken(attempt: FinishedAttempt, take: NonNullable<Overrules["take"]>): 
   const opening = `the user took it, though it was ${verdict.status}: `;
   const { scores = {}, comparisons = [] } = "scores" in verdict ? verdict : {};
   const flags = [`You took it, though it was ${verdict.status}: ${verdict.feedback.reason}`, ...(verdict.flags ?? [])];
-  const { passed, review } = verdict;
-  const feedback = { reason: opening + verdict.feedback.reason };
-  return {
-    ...attempt,
-    base,
-    commit: id,
-    taken: true,
-    retiredProbe: verdict.probe?.origin,
-    verdict: {
-      status: "kept",
-      reason: opening + verdict.reason,
-      feedback,
-      scores,
-      comparisons,
-      flags,
-      passed,
-      review,
-      commits,
-    },
-  };
+  const { passed, review, reason } = verdict;
+  const feedback = { reason: verdict.feedback.reason };
+  const kept: Verdict = { status: "kept", reason, feedback, scores, comparisons, flags, passed, review, commits };
+  const retiredProbe = verdict.probe?.origin;
+  return { ...attempt, base, commit: id, taken: true, retiredProbe, verdict: withOpening(opening, kept) };
 }
 
 /** Oldest first. */
