@@ -1,20 +1,13 @@
 // What is known of each metric at the incumbent. It is stored with the run, so its keys stay as they are.
+
 import { z } from "zod";
 import { MINUTE } from "../core/duration.ts";
 import { isBenchmark, type Metric } from "../core/metric.ts";
 import { type Comparison, METHODS } from "../core/verdict.ts";
+import { reportSchema } from "./instruments/instrument.ts";
 import { noiseSchema, onPlainScale } from "./statistics.ts";
 
 export const curveSchema = z.array(z.tuple([z.number(), z.number()]));
-
-export const reportSchema = z.object({
-  /** The selected benchmarks. The score is their geometric mean. */
-  benchmarks: z.record(z.string(), z.number()),
-  unit: z.string(),
-  direction: z.enum(["maximize", "minimize"]),
-  /** The share of a load generator's requests that failed, if any did. */
-  failed: z.number().optional(),
-});
 
 const metricStateSchema = z.object({
   name: z.string(),
@@ -65,7 +58,6 @@ export const stateSchema = z.object({
   proposed: commitStateSchema.optional(),
 });
 
-export type BenchmarkScores = z.infer<typeof reportSchema>;
 export type MetricState = z.infer<typeof metricStateSchema>;
 export type State = z.infer<typeof stateSchema>;
 

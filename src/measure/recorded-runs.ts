@@ -1,7 +1,8 @@
 // Each expensive run goes on record as it ends, so that the invocation after a kill need not repeat it.
+
 import { z } from "zod";
-import type { Measurement } from "./instruments/instrument.ts";
-import { curveSchema, LOG_LIMIT, reportSchema } from "./metric-state.ts";
+import { type Measurement, reportSchema } from "./instruments/instrument.ts";
+import { curveSchema, LOG_LIMIT } from "./metric-state.ts";
 
 const MOST_RUNS = 40;
 

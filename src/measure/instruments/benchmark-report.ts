@@ -9,8 +9,14 @@ import { withTempDir } from "../../platform/paths.ts";
 import { MEGABYTE } from "../../platform/text-file.ts";
 import type { Benchmark } from "../../toolchains/formats/benchmark.ts";
 import { FORMATS } from "../../toolchains/formats/benchmark-reports.ts";
-import type { BenchmarkScores } from "../metric-state.ts";
-import { exitFailure, type Failure, failureOf, type Instrument, measurementOf } from "./instrument.ts";
+import {
+  type BenchmarkScores,
+  exitFailure,
+  type Failure,
+  failureOf,
+  type Instrument,
+  measurementOf,
+} from "./instrument.ts";
 
 const LARGEST_REPORT = 256 * MEGABYTE;
 const NAMES_LISTED = 40;

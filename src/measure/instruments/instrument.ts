@@ -1,10 +1,10 @@
+import { z } from "zod";
 import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
 import type { CommandOptions, CommandResult } from "../../checkouts/executor.ts";
 import { formatDuration } from "../../core/duration.ts";
 import type { Metric } from "../../core/metric.ts";
 import type { CommandFailure, Curve, Scores } from "../../core/verdict.ts";
 import { describeExit } from "../../platform/process.ts";
-import type { BenchmarkScores } from "../metric-state.ts";
 
 /** Metrics with one command and one instrument. A single run scores them all. */
 export type MetricGroup = [Metric, ...Metric[]];
@@ -54,6 +54,17 @@ export interface Measurement extends Partial<Pick<CommandResult, "output" | "fai
   /** By metric, for a command that prints its scores. */
   curves?: Record<string, Curve>;
 }
+
+export const reportSchema = z.object({
+  /** The selected benchmarks. The score is their geometric mean. */
+  benchmarks: z.record(z.string(), z.number()),
+  unit: z.string(),
+  direction: z.enum(["maximize", "minimize"]),
+  /** The share of a load generator's requests that failed, if any did. */
+  failed: z.number().optional(),
+});
+
+export type BenchmarkScores = z.infer<typeof reportSchema>;
 
 /** How a timed command used the machine. */
 export interface Usage {
