@@ -4,7 +4,7 @@ import type { Curve, RunOutput } from "./verdict.ts";
 
 /** A whole number inside a sentence, as in "split into 900 and 100 examples", has no name. */
 const NAMED_NUMBER =
-  /(?<![\w./-])([A-Za-z][\w./-]{0,40})["']?(?: *[:=] *| (?=[+-]?\d+[.e][\d+-]|\S+$|\d+ \|))([+-]?\d+(?:\.\d+)?(?:e[+-]?\d+)?)(?![\w:/]|\.\d)/gim;
+  /(?<![\w./-])([A-Za-z][\w./-]{0,40})["']?(?: *[:=] *| (?=[+-]?\d+[.e][\d+-]|\S+$|\d+(?: \||, )))([+-]?\d+(?:\.\d+)?(?:e[+-]?\d+)?)(?![\w:/]|\.\d)/gim;
 const MOST_NUMBERS = 20;
 
 /** A line for its curve, thinned to so many `points`, and one for the last value of every other number in its log. */

@@ -122,8 +122,9 @@ test("NaN ends a run at once, and early_stop ends only one that is clearly behin
 });
 
 test("the other numbers of a run are those with a name, and not those inside a sentence", () => {
-  const log = "split into 31033 training and 1000 test examples\nparams 5200\nstep 500 | acc 0.9 | epoch: 3";
+  const log =
+    "split into 31033 training and 1000 test examples\nparams 5200\nstep 500 | acc 0.9 | epoch: 3\nsteps 40, lr 0.1";
   expect(describeOutput({ metric: "loss", curve: [], log }, 10)).toEqual([
-    "Other numbers: params 5200, step 500, acc 0.9, epoch 3",
+    "Other numbers: params 5200, step 500, acc 0.9, epoch 3, steps 40, lr 0.1",
   ]);
 });

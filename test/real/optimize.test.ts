@@ -6,7 +6,7 @@ import { optimizeCase } from "../support/optimize-cases.ts";
 
 test.each([
   ["mistune", /format: pytest-benchmark.*\nTests: \d{3,} of/s, /% +\S+ +src\/mistune\/\w+\.py:\d+/],
-  ["markdown", /Tests: .*-m unittest discover \(96\d of 970 pass/, /% +\S+ +markdown\/\w+\.py:\d+/],
+  ["markdown", /Tests: .*-m unittest discover \(96\d of 970 pass \(\d skipped\)/, /% +\S+ +markdown\/\w+\.py:\d+/],
   [
     "strsim",
     /build: cargo build .*--example speed.*\nTests: \d+ of/s,

@@ -34,6 +34,11 @@ const attempts = [
   { n: 4, phase: "working", agent: "codex", startedAt: 65_000 },
 ];
 
+test("a dropped keep does not count as kept", () => {
+  const store = storeOf(runRecord(), [{ ...attempts[0], dropped: "too hard to read" }, ...attempts.slice(1)]);
+  expect(draw(store)).toContain("1m35s of 8h · $1.50 of $20.00 · 3 attempts, 1 kept");
+});
+
 test("the dashboard shows the best score, its trend, the verdicts, the activity, time and cost", () => {
   expect(draw(storeOf(runRecord(), attempts)).filter(Boolean)).toEqual([
     "pawl/speed  experiment · codex",

@@ -120,7 +120,10 @@ export function classify(result: z.infer<typeof Result>, earlier: EarlierEvents,
 
   const message = oneLine(result.result || result.errors.join("; ") || result.subtype, 400);
   const status = result.api_error_status ?? 0;
-  const unavailable = (cure: string): Ending => ({ reason: "unavailable", message: `${message}. ${cure}` });
+  const unavailable = (cure: string): Ending => ({
+    reason: "unavailable",
+    message: `${message.replace(/\.$/, "")}. ${cure}`,
+  });
   if (result.terminal_reason?.startsWith("aborted")) return { reason: "failed", message: "it was stopped by a signal" };
   // These never reset, though they come with the status of a limit.
   if (

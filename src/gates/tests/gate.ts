@@ -13,7 +13,7 @@ import type { TestRun } from "../../toolchains/formats/results.ts";
 import { TEST_RUNNERS } from "../../toolchains/runner-hooks.ts";
 import { type CreateGate, type Gate, type GateResult, TEST_COMMAND } from "../gate.ts";
 import { type Outcome, SUITE, TestHistory } from "./history.ts";
-import { describeFailing, describeLoss, listed } from "./messages.ts";
+import { describeFailing, describeLoss, describePassing, listed } from "./messages.ts";
 import { type CommitTestRun, named, passes, runTests, testCommit } from "./run-tests.ts";
 
 /** Up to this many tests that fail together may well be flakes. */
@@ -389,7 +389,7 @@ class TestsGate implements Gate {
       const cause = lastWords && ` It ended with: ${lastWords}`;
       report.warn(`The test command ${run.problem}, so no test counts as passing yet.${cause}\n${CURE}`);
     } else if (passing.length === 0) report.warn("No test passes at the start, so the tests guard nothing yet.");
-    else report.say(`Tests: ${passing.length} of ${run.tests.size} pass, and must go on passing.`);
+    else report.say(`Tests: ${describePassing(run)}, and must go on passing.`);
     if (failing.length > 0) report.say(describeFailing(failing, run));
     if (run.duplicates.length > 0) {
       const names = count(run.duplicates.length, "test name is", "test names are");

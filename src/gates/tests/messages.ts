@@ -1,4 +1,5 @@
 // What the user and the next agent are told of tests that were lost.
+
 import { clip, count, indent, oneLine } from "../../core/text.ts";
 import type { CommandFailure } from "../../core/verdict.ts";
 import type { TestRun } from "../../toolchains/formats/results.ts";
@@ -14,6 +15,12 @@ export function listed(names: string[]): string {
   const shown = names.slice(0, FEW).map((name) => `"${oneLine(name, 120)}"`);
   const rest = names.length > FEW ? ` and ${names.length - FEW} more` : "";
   return `${names.length === 1 ? "test" : "tests"} ${shown.join(", ")}${rest}`;
+}
+
+/** Without the skipped ones, the rest would all read as failures. */
+export function describePassing(run: TestRun): string {
+  const skipped = named(run, "skipped").length;
+  return `${named(run, "passed").length} of ${run.tests.size} pass${skipped > 0 ? ` (${skipped} skipped)` : ""}`;
 }
 
 /** The cause is shown since it is often a missing package, and a file that cannot load hides all its tests. */

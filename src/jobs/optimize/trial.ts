@@ -1,4 +1,5 @@
 // Tries what detection proposes in a real checkout, since only running a command shows what it is and whether it works.
+
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
@@ -7,7 +8,7 @@ import { failureOf } from "../../checkouts/executor.ts";
 import { formatDuration, MINUTE } from "../../core/duration.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { clip, count, joinLines, oneLine, shellQuote } from "../../core/text.ts";
-import { listed } from "../../gates/tests/messages.ts";
+import { describePassing, listed } from "../../gates/tests/messages.ts";
 import { NONE_REPORTED, named, testCommit } from "../../gates/tests/run-tests.ts";
 import { takeProfile } from "../../measure/profile/profile.ts";
 import { withTempDir } from "../../platform/paths.ts";
@@ -119,9 +120,9 @@ export async function tryTests(candidates: string[], byUser: boolean, context: T
     if (!best && candidates.length > 1 && named(run, "failed").length > 0)
       run = await testCommit(checkout, command, commit, { ...options, shared: 1 });
     if (run.unbuilt) break;
-    const { tests, problem, finished, succeeded } = run;
+    const { problem, finished, succeeded } = run;
     const passing = named(run, "passed").length;
-    const tally = `${passing} of ${tests.size} pass, in ${formatDuration(finished.ms)}`;
+    const tally = `${describePassing(run)}, in ${formatDuration(finished.ms)}`;
     const passedOver = [...findings];
     const mayCountAsOne = byUser ? problem?.startsWith(NONE_REPORTED) : problem;
     if (passing > 0) {
