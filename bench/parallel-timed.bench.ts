@@ -2,9 +2,10 @@
 // Each agent runs that loop three times, as one that tries its change would, and waits 2 to 6 s, as for a model.
 // Every fourth attempt takes 10% off the loop, and the others change nothing that runs. The clock starts with the
 // first turn. No target is set for the rate, since timing needs the machine to itself.
-import { Project, until } from "../test/support/project.ts";
+import { Project } from "../test/support/project.ts";
 import { journalOf, runArgs } from "../test/support/scored.ts";
 import { target } from "./figures.ts";
+import { untilPrinted } from "./processes.ts";
 
 const TURNS = 4;
 const isGain = ({ n }) => n % 4 === 0;
@@ -12,8 +13,8 @@ const AGENT = `sh loop.sh; sh loop.sh; sh loop.sh; sleep $((2 + PAWL_ATTEMPT * 2
 touch src/$([ $((PAWL_ATTEMPT % 4)) = 0 ] && echo gain || echo idle)-$PAWL_ATTEMPT`;
 
 const FILES = {
-  "src/idle-0": "",
-  "loop.sh": `ls src | awk '/gain/ { gains++ } END { for (i = 4e6 * 0.9 ^ gains; i > 0; i--) sum += i }'\n`,
+  "src/loop.awk": "/gain/ { gains++ } END { for (i = 4e6 * 0.9 ^ gains; i > 0; i--) sum += i }\n",
+  "loop.sh": "ls src | awk -f src/loop.awk\n",
   ".pawl/experiments/fast.md": `---
 metric: { name: loop, script: sh loop.sh, measure: time, min_gain: 5% }
 edit: ["src/**"]
@@ -27,12 +28,7 @@ async function measure(agents) {
   try {
     const attempts = agents * TURNS;
     const running = repo.start(runArgs(AGENT, attempts, "--parallel", String(agents)));
-    const timeOf = async (pattern, times) => {
-      const seen = () => running.stderr.match(pattern)?.length >= times;
-      await until(() => seen() || running.child.exitCode !== null, 1_800_000);
-      if (!seen()) throw new Error(`The run ended early:\n${running.stderr}${running.stdout}`);
-      return performance.now();
-    };
+    const timeOf = (pattern, times) => untilPrinted(running, pattern, times).then(() => performance.now());
     const [first, last] = [await timeOf(/is working/g, 1), await timeOf(/^#\d+ \w+:/gm, attempts)];
     await running.done;
 

@@ -1,5 +1,7 @@
-// What Linux's /proc says of processes that a benchmark started.
+// What Linux's /proc says of processes that a benchmark started, and what they print.
+
 import { readdirSync, readFileSync } from "node:fs";
+import { until } from "../test/support/project.ts";
 
 const TICK_MS = 10;
 
@@ -17,4 +19,11 @@ export function residentMb(pid) {
 
 export function openFiles(pid) {
   return readdirSync(`/proc/${pid}/fd`).length;
+}
+
+/** Waits until a running Pawl has printed a pattern so many times, and throws if it ends first. */
+export async function untilPrinted(running, pattern, times) {
+  const seen = () => running.stderr.match(pattern)?.length >= times;
+  await until(() => seen() || running.child.exitCode !== null, 1_800_000);
+  if (!seen()) throw new Error(`The run ended early:\n${running.stderr}${running.stdout}`);
 }

@@ -2,24 +2,24 @@
 // Each agent gets four turns, and every fourth attempt is a gain. The Temporal server and workers are real, on loopback.
 import { execFileSync } from "node:child_process";
 import { clusterOf, startTemporal } from "../test/real/cluster.ts";
-import { Project, until } from "../test/support/project.ts";
+import { Project } from "../test/support/project.ts";
 import { journalOf, runArgs, scoredFiles } from "../test/support/scored.ts";
 import { target } from "./figures.ts";
-import { cpuMs } from "./processes.ts";
+import { cpuMs, untilPrinted } from "./processes.ts";
 
 const TURNS = 4;
 const AGENT = "sleep 15; touch $([ $((PAWL_ATTEMPT % 4)) = 0 ] && echo gain || echo idle)-$PAWL_ATTEMPT.txt";
 
 /** `prepare` gives the flags, and the processes whose time is counted beside the run's own. */
 async function throughput(agents, prepare) {
-  const repo = new Project(scoredFiles("", "ls | grep -c gain || true"));
+  const repo = new Project({ ...scoredFiles("", "ls | grep -c gain"), "gain-0.txt": "" });
   try {
     const attempts = agents * TURNS;
     const { flags, others = {} } = await prepare(repo);
     const running = repo.start(runArgs(AGENT, attempts, ...flags));
     const groups = Object.entries({ run: [running.child.pid], ...others });
     const sampleAt = async (pattern, times) => {
-      await until(() => running.stderr.match(pattern)?.length >= times, 300_000);
+      await untilPrinted(running, pattern, times);
       return { at: performance.now(), cpu: groups.map(([, pids]) => cpuMs(pids)) };
     };
     const first = await sampleAt(/is working/g, 1);
