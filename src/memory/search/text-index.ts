@@ -58,7 +58,7 @@ export class TextIndex {
    * The best matches by BM25, in which a lower rank is better. Only the query's rarest words are used: at 100,000
    * lessons, scoring all that have any word takes 40 times as long for a request, and 400 times for a brief.
    */
-  search(query: string, limit: number, states: LessonState[]): [n: number, rank: number][] {
+  search(query: string, limit: number, states: LessonState[]): [n: number, id: string, rank: number][] {
     let postings = 0;
     const rarest = this.frequencies(termsOf(query.slice(0, MAX_QUERY))).filter(([, lessons], at) => {
       postings += lessons;
@@ -66,8 +66,8 @@ export class TextIndex {
     });
     if (rarest.length === 0) return [];
     return this.db.json(
-      `SELECT json_group_array(json_array(n, rank)) FROM (SELECT * FROM (
-         SELECT n, rank FROM lesson_index(?) CROSS JOIN lessons ON n = lesson_index.rowid
+      `SELECT json_group_array(json_array(n, id, rank)) FROM (SELECT * FROM (
+         SELECT n, id, rank FROM lesson_index(?) CROSS JOIN lessons ON n = lesson_index.rowid
          WHERE state IN (SELECT value FROM json_each(?)) ORDER BY lesson_index.rowid DESC LIMIT ${POSTINGS})
        ORDER BY rank, n DESC LIMIT ? + 0)`,
       ...[rarest.map(([term]) => quoted(term)).join(" OR "), JSON.stringify(states), limit],

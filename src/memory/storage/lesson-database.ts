@@ -42,10 +42,12 @@ export class LessonDatabase {
 
   search(query: string, limit: number, states: LessonState[]): { lesson: Lesson; rank: number }[] {
     // A hit that fails its signature drops out, so more than `limit` may have to be read.
-    const found = [];
-    for (const [n, rank] of this.index.search(query, 2 * limit, states))
-      if (found.length < limit) found.push(...this.rows.numbered([n]).map((lesson) => ({ lesson, rank })));
-    return found;
+    const hits = this.index.search(query, 2 * limit, states);
+    const [numbers, ranks] = [hits.map(([n]) => n), new Map(hits.map(([, id, rank]) => [id, rank]))];
+    const found: Lesson[] = [];
+    while (found.length < limit && numbers.length > 0)
+      found.push(...this.rows.numbered(numbers.splice(0, limit - found.length)));
+    return found.map((lesson) => ({ lesson, rank: ranks.get(lesson.id) ?? 0 }));
   }
 
   idsStartingWith(prefix: string): string[] {
