@@ -61,7 +61,7 @@ export function addFileFlags(command: Command): Command {
 }
 
 export function oneOf(flags: string, text: string, choices: readonly string[]): Option {
-  return new Option(flags, `${text}: ${choices.join(", ")}`).argParser((value) => {
+  return new Option(flags, text).choices(choices).argParser((value) => {
     if (choices.includes(value.toLowerCase())) return value.toLowerCase();
     throw new InvalidArgumentError(`Give one of ${choices.join(", ")}.${didYouMean(value, choices)}`);
   });

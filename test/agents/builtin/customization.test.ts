@@ -1,11 +1,12 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { loadCustomization, trustScripts } from "../../../src/agents/builtin/customization/customization.ts";
+import { loadCustomization } from "../../../src/agents/builtin/customization/customization.ts";
 import { readHooks } from "../../../src/agents/builtin/customization/hooks.ts";
 import { expand, findPromptFiles } from "../../../src/agents/builtin/customization/prompt-files.ts";
 import { openAssistant } from "../../../src/daemon/assistant.ts";
 import { readTiers } from "../../../src/memory/tiers/tiers.ts";
+import { trust } from "../../../src/platform/trust.ts";
 import { findWorkspace, workspaceOf } from "../../../src/platform/workspace.ts";
 import { project } from "../../support/fixtures.ts";
 import { call, oneByOne, withModel } from "../../support/session.ts";
@@ -13,7 +14,7 @@ import { call, oneByOne, withModel } from "../../support/session.ts";
 async function team(files, script, { trusted = true, cwd = ".", ...settings } = {}) {
   const { repo, requests } = await withModel(script, files);
   const workspace = await findWorkspace(repo.dir, repo.env);
-  if (trusted) trustScripts(workspace, (await loadCustomization(workspace, () => {})).scripts);
+  if (trusted) trust(workspace, (await loadCustomization(workspace, () => {})).scripts);
   const warnings = [];
   const emit = (event) => event.warning && warnings.push(event.text);
   const base = { cwd: join(repo.dir, cwd), env: repo.env, mode: "auto-accept", sandbox: false };

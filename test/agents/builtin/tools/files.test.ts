@@ -119,6 +119,8 @@ test("a file that someone changed since it was read must be read again, but not 
 test("a preview shows the diff and changes nothing", async () => {
   const { toolbox, repo } = workbench({ a: "one\n" });
   const tool = toolbox.tools.find(({ name }) => name === "edit_file");
-  expect(await tool.preview(edit("one", "two"), { cwd: repo.dir, seen: new Map() })).toContain("-one\n+two");
+  expect(await tool.preview(edit("one", "two"), { cwd: repo.dir, env: repo.env, seen: new Map() })).toContain(
+    "-one\n+two",
+  );
   expect(repo.read("a")).toBe("one\n");
 });
