@@ -13,7 +13,6 @@ import { join } from "node:path";
 import { Checkout, checkoutSource } from "../src/checkouts/checkout.ts";
 import { percentChange } from "../src/core/text.ts";
 import { compareAtSizes } from "../src/measure/sizes.ts";
-import { changedPaths } from "../src/platform/commits.ts";
 import { requireRepository } from "../src/platform/repository.ts";
 import { workspaceOf } from "../src/platform/workspace.ts";
 import { createEvaluator } from "../src/runs/evaluator.ts";
@@ -117,7 +116,7 @@ async function open(library, repo) {
     repo.git("checkout", "--quiet", "--detach", base);
     for (const edit of edits) edit(repo.dir);
     const commit = repo.commit();
-    const changed = await changedPaths(await requireRepository(repo.dir, env), base, commit);
+    const changed = await (await requireRepository(repo.dir, env)).changedPaths(base, commit);
     return evaluator.evaluate({ base, commit, changed, goal: library.goal }, 0);
   }
   return { env, evaluate };

@@ -1,8 +1,8 @@
-import { existsSync, lstatSync, readdirSync, realpathSync } from "node:fs";
+import { lstatSync, readdirSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import picomatch from "picomatch";
 import { SECOND } from "../core/duration.ts";
-import { isInsideAny, removeTree } from "../platform/paths.ts";
+import { isInsideAny, realPathOf, removeTree } from "../platform/paths.ts";
 import { CACHES, isBytecode, isMarkedCache } from "../toolchains/file-kinds.ts";
 
 /** Some file systems keep times so coarsely, and a folder that changed within it may change again unseen. */
@@ -89,7 +89,7 @@ export class RunLeftovers {
     const paths = left?.get(command)?.filter((path) => path !== "." && !isUsual(path)) ?? [];
     for (const path of paths) {
       const parent = join(realpathSync(dir), dirname(path));
-      if (existsSync(parent) && realpathSync(parent) === parent) removeTree(join(dir, path));
+      if (realPathOf(parent) === parent) removeTree(join(dir, path));
     }
     left?.delete(command);
     if (paths.length > 0) watch?.look();

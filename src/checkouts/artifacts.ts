@@ -1,9 +1,9 @@
-import { constants, existsSync, readdirSync, realpathSync } from "node:fs";
+import { constants, realpathSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../core/errors.ts";
 import type { Reporter } from "../core/reporter.ts";
-import { isInside, privateDir, removeTree } from "../platform/paths.ts";
+import { leadsInside, namesIn, privateDir, removeTree } from "../platform/paths.ts";
 
 export function artifactsFolder(runDir: string, commit = ""): string {
   return join(runDir, "artifacts", commit);
@@ -21,7 +21,7 @@ export class Artifacts {
   async hold(checkout: string, commit: string): Promise<void> {
     for (const path of this.paths) {
       const from = join(checkout, path);
-      if (!existsSync(from) || !isInside(realpathSync(checkout), realpathSync(from))) continue;
+      if (!leadsInside(checkout, from)) continue;
       const to = join(privateDir(artifactsFolder(this.runDir, commit)), path);
       removeTree(to);
       await cp(realpathSync(from), to, {
@@ -37,7 +37,6 @@ export class Artifacts {
 
   keepOnly(commits: string[]): void {
     const folder = artifactsFolder(this.runDir);
-    for (const commit of existsSync(folder) ? readdirSync(folder) : [])
-      if (!commits.includes(commit)) removeTree(join(folder, commit));
+    for (const commit of namesIn(folder)) if (!commits.includes(commit)) removeTree(join(folder, commit));
   }
 }

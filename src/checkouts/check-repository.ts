@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { count, oneLine, shellQuote } from "../core/text.ts";
 import type { Git } from "../platform/git.ts";
-import { type Env, mayAccess } from "../platform/paths.ts";
+import { mayAccess } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { filtersOf } from "./filters.ts";
 import { type GitSettings, readGitSettings } from "./git-settings.ts";
@@ -11,8 +11,8 @@ import { fetchLfsObjects } from "./lfs.ts";
 import { listSubmodules, submoduleRepository } from "./submodules.ts";
 
 /** Throws if checkouts of this repository cannot be made, or their work not be saved. Returns what they will lack. */
-export async function checkRepository(repository: Repository, env: Env): Promise<string[]> {
-  return [...checkAccess(repository), ...(await checkContents(repository, env))];
+export async function checkRepository(repository: Repository): Promise<string[]> {
+  return [...checkAccess(repository), ...(await checkContents(repository))];
 }
 
 function checkAccess({ commonDir }: Repository): string[] {
@@ -31,7 +31,7 @@ function checkAccess({ commonDir }: Repository): string[] {
   ];
 }
 
-async function checkContents(repository: Repository, env: Env): Promise<string[]> {
+async function checkContents(repository: Repository): Promise<string[]> {
   const { git, root } = repository;
   const settings = await readGitSettings(repository);
   const warnings = await checkFilters(repository, settings);
@@ -45,8 +45,8 @@ async function checkContents(repository: Repository, env: Env): Promise<string[]
     );
   }
   for (const [path, commit] of await listSubmodules(git, root)) {
-    const submodule = await submoduleRepository(repository, path, commit, env);
-    if (submodule) warnings.push(...(await checkContents(submodule, env)).map((text) => `In ${path}: ${text}`));
+    const submodule = await submoduleRepository(repository, path, commit);
+    if (submodule) warnings.push(...(await checkContents(submodule)).map((text) => `In ${path}: ${text}`));
     else
       warnings.push(`The submodule ${path} is empty in checkouts. To fill it: git submodule update --init --recursive`);
   }

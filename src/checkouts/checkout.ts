@@ -4,7 +4,6 @@ import { join, relative } from "node:path";
 import { z } from "zod";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import { HOUR } from "../core/duration.ts";
-import { memoize } from "../core/memoize.ts";
 import type { SlowSteps } from "../core/slow-steps.ts";
 import { RunStopped } from "../core/stop.ts";
 import type { CommandFailure } from "../core/verdict.ts";
@@ -16,7 +15,8 @@ import { Secrets } from "../platform/secrets.ts";
 import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
 import { followLinks } from "../sandbox/places.ts";
 import { ENVIRONMENTS } from "../toolchains/all.ts";
-import { Builds, findChanges, forgetOutput, recordOutput, setOutputAside } from "./builds.ts";
+import { findChanges, forgetOutput, recordOutput, setOutputAside } from "./build-output.ts";
+import { Builds } from "./builds.ts";
 import { checkRepository } from "./check-repository.ts";
 import { Clone } from "./clone.ts";
 import { completeEnvironment, environmentIn } from "./environment.ts";
@@ -56,7 +56,7 @@ export async function checkoutSource(
   { builds = new Builds(runDir), steps }: Shared = {},
 ): Promise<CheckoutSource> {
   await builds.removeOthers(runDir);
-  const warnings = await checkRepository(repository, userEnv);
+  const warnings = await checkRepository(repository);
   const env = await completeEnvironment(repository.root, userEnv);
   const providedFiles = await findProvidedFiles(repository, config, env);
   providedFiles.warnings.unshift(...warnings);
@@ -80,11 +80,9 @@ export async function checkoutSource(
 
 export interface MeasuringCheckout
   extends Pick<CommandRunner, "dir" | "env" | "start" | "run" | "relative" | "secrets"> {
-  readonly builds: Builds;
+  readonly source: CheckoutSource;
   /** The commit that it holds now, if known. */
   readonly commit: string | undefined;
-  /** Why `setup` runs for every commit in all the run's checkouts, if it does. */
-  setupEachCommit: string | undefined;
   /** Makes it what a fresh clone of `commit` is once it is set up and built. Free if it holds that commit already. */
   prepare(commit: string, signal: AbortSignal): Promise<CommandFailure | undefined>;
   /** Makes the next `prepare` start afresh, whatever the commit. */
@@ -104,11 +102,10 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
   private isClean = false;
   /** The key of the build, if the last one failed. */
   private failedBuild: string | undefined;
-  private readonly treeOf = memoize((commit: string) => this.source.repository.git.idOf(`${commit}^{tree}`));
   private opening: Promise<Clone> | undefined;
 
   constructor(
-    private readonly source: CheckoutSource,
+    readonly source: CheckoutSource,
     name: string,
     /** Set if programs run in it that are not confined as its own commands are, such as a reviewer. */
     private readonly hasGuests = false,
@@ -129,18 +126,6 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     return { writable: writableLinks.map((path) => followLinks(path, root)), launcher: this.source.agentLauncher };
   }
 
-  get builds(): Builds {
-    return this.source.builds;
-  }
-
-  get setupEachCommit(): string | undefined {
-    return this.source.setupEachCommit;
-  }
-
-  set setupEachCommit(reason: string | undefined) {
-    this.source.setupEachCommit = reason;
-  }
-
   async prepare(commit: string, signal: AbortSignal): Promise<CommandFailure | undefined> {
     if (this.commit === commit) return undefined;
     const failure = (await this.reset(commit, true, signal)) ?? (await this.build(commit, signal));
@@ -150,7 +135,7 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
 
   invalidate(): void {
     // It may have been bad luck, and whoever met a failure is the one to try again.
-    if (this.failedBuild) this.builds.failures.delete(this.failedBuild);
+    if (this.failedBuild) this.source.builds.failures.delete(this.failedBuild);
     this.commit = undefined;
   }
 
@@ -158,7 +143,7 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     const { config, providedFiles, setupEachCommit } = this.source;
     const { copies, environments, links, inputs } = providedFiles;
     // A commit lands under another name than it was judged by.
-    const tree = await this.treeOf(commit);
+    const tree = await this.source.repository.treeOf(commit);
     const given = [...copies, ...environments].flatMap(({ path, stamp }) =>
       inputs.includes(path) || config.generators?.[path] ? [] : [path, stamp],
     );
@@ -184,8 +169,8 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
   /** A build that fails is for the agent to mend. One of its own starts from an earlier agent's caches, so is not shared. */
   private async buildForAgent(clone: Clone, base: string, signal: AbortSignal): Promise<void> {
     const key = await this.keyOf(base);
-    if (!this.builds.failures.has(key) && !(await this.builds.copyInto(this.dir, key, false))) {
-      this.builds.latest = key;
+    if (!this.source.builds.failures.has(key) && !(await this.source.builds.copyInto(this.dir, key, false))) {
+      this.source.builds.latest = key;
       await this.execute("build", base, signal);
     }
     await recordOutput(clone, this.stateDir, this.privatePaths());
@@ -348,7 +333,7 @@ export class Checkout extends CommandRunner implements MeasuringCheckout {
     const failedStages = result.failedStages.map((stage) => stage.command);
     if (result.code !== 0 || result.timedOut)
       return { failedStages, failure: { reason: `${step} ${describeExit(result)}`, output } };
-    this.builds.ms[step] = result.ms;
+    this.source.builds.ms[step] = result.ms;
     const tolerated = toleratedStages(runDir, command, failedStages);
     const stage = result.failedStages.find((failed) => !tolerated.includes(failed.command));
     return { failedStages, failure: stage && { reason: `${step} failed: ${describeStage(stage)}`, output } };

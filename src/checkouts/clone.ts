@@ -1,18 +1,17 @@
 import { createHash, hash } from "node:crypto";
-import {
-  cpSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { type Git, gitAt } from "../platform/git.ts";
-import { type Env, isInside, namesIn, removeFolder, removeTree, unlockFolders } from "../platform/paths.ts";
+import {
+  type Env,
+  isFolder,
+  isInside,
+  namesIn,
+  realPathOf,
+  removeFolder,
+  removeTree,
+  unlockFolders,
+} from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { textOrEmpty, writeAtomically, writeWithFolders } from "../platform/text-file.ts";
 import { AdditionWatch } from "./additions.ts";
@@ -180,7 +179,7 @@ export class Clone {
   /** Whether there is a folder at this path, and no link on the way to it. */
   hasFolder(path: string): boolean {
     const dir = join(realpathSync(this.dir), path);
-    return existsSync(dir) && realpathSync(dir) === dir && statSync(dir).isDirectory();
+    return realPathOf(dir) === dir && isFolder(dir);
   }
 
   /** Whether any file could have a filter. Searching the index for the name spares most repositories a git call. */
@@ -197,7 +196,7 @@ export class Clone {
     for (const [path, commit] of listed) {
       const known = this.submodules.get(path);
       if (known?.commit === commit || !this.hasFolder(path)) continue;
-      const repository = await submoduleRepository(this.repository, path, commit, this.env);
+      const repository = await submoduleRepository(this.repository, path, commit);
       if (!repository) {
         // Git cleans nothing in the folder of a submodule.
         const dir = join(this.dir, path);

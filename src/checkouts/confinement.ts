@@ -260,7 +260,7 @@ function privilegedProgram(
     ...projectChecks,
   ];
   return commands
-    .flatMap((command) => (command ? simpleCommands(command, ".") : []))
+    .flatMap((command) => (command ? simpleCommands(command) : []))
     .flatMap(({ words }) => words.slice(0, 1))
     .find((program) =>
       [program, followLinks(which(program, env) ?? "")].some((path) => PRIVILEGED.test(basename(path))),

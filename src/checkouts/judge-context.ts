@@ -28,14 +28,13 @@ export interface JudgeContext extends Budget {
   artifacts?: Artifacts;
   /** For tests and probes, so that nothing which they write reaches a measurement. */
   gateCheckout: MeasuringCheckout;
-  /** The reviewer's, with its environment and config, and the folder of its transcripts. */
+  /** The reviewer's, with its environment and config. */
   reviewCheckout: MeasuringCheckout;
   /** Holds a loop's starting commit, so that it is set up only once. */
   referenceCheckout: MeasuringCheckout;
   /** Set in a loop. */
   task?: TaskRecord;
   workspace: Workspace;
-  transcripts: string;
   /** Aborted by Ctrl+C, and a while after `--max-time`. A judge lets the reason propagate. */
   readonly signal: AbortSignal;
   /** When `--max-time` is up, in epoch milliseconds. A worker is not told. */

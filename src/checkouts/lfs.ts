@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { count, oneLine } from "../core/text.ts";
 import { type Git, indexEntries } from "../platform/git.ts";
-import { defaultRemote, type Repository } from "../platform/repository.ts";
+import type { Repository } from "../platform/repository.ts";
 import { type GitSettings, readGitSettings } from "./git-settings.ts";
 
 /** A pointer is never larger. */
@@ -32,7 +32,7 @@ export async function fetchLfsObjects(repository: Repository, { lfs, sparse }: G
 
   const wanted = lfs.download ? missing().filter(({ file }) => !excluded.has(file)) : [];
   if (wanted.length > 0) {
-    await repository.git.run(["lfs", "fetch", await defaultRemote(repository), commit]).catch((error) => {
+    await repository.git.run(["lfs", "fetch", await repository.defaultRemote(), commit]).catch((error) => {
       const files = `${count(wanted.length, "Git LFS file")} (${oneLine(wanted.map(({ path }) => path).join(", "))})`;
       throw new UsageError(
         `${repository.root} lacks the content of ${files}, and could not download it: ${oneLine(messageOf(error), 400)}

@@ -33,6 +33,8 @@ export interface ProvidedFiles {
   /** Those of `links` that may be written to. */
   writableLinks: string[];
   environments: LocalEnvironment[];
+  /** Of the copies, links and environments together. */
+  paths: string[];
   /** The copies that nobody had to ask for: agents' instructions, and task lists. */
   inputs: string[];
   warnings: string[];
@@ -58,7 +60,7 @@ export async function findProvidedFiles(
   for (const given of config.linkWritable ?? []) named.push(await checkLink(repository, given, "link_writable"));
   const writable = [...named];
   for (const given of config.link) named.push(await checkLink(repository, given, "link"));
-  const found = config.copy ? await matching(repository, config.copy, env) : await defaultCopies(repository, env);
+  const found = config.copy ? await matching(repository, config.copy) : await defaultCopies(repository);
   const environments: LocalEnvironment[] = [];
   for (const { findLocal } of ENVIRONMENTS)
     environments.push(...((await findLocal?.(repository, env, [...named, ...found], config.setup)) ?? []));
@@ -74,7 +76,7 @@ export async function findProvidedFiles(
   }
   const writableLinks = writable.filter((path) => isInsideAny(links, path));
   for (const pattern of config.copy ?? []) {
-    if (pattern.startsWith("!") || (await matching(repository, [pattern], env)).length > 0) continue;
+    if (pattern.startsWith("!") || (await matching(repository, [pattern])).length > 0) continue;
     warnings.push(`copy: "${pattern}" matches no untracked file. Patterns are written as in .gitignore.`);
   }
   const copies: ProvidedFiles["copies"] = await generatorCopies(repository, config);
@@ -94,27 +96,28 @@ export async function findProvidedFiles(
     links,
     writableLinks,
     environments,
+    paths: [...[...copies, ...environments].map(({ path }) => path), ...links],
     inputs: inputs.paths,
     warnings: [...warnings, ...inputs.warnings],
   };
 }
 
 /** The untracked paths that gitignore-style patterns match. Git itself would match nothing to `./cache`. */
-async function matching(repository: Repository, patterns: string[], env: Env): Promise<string[]> {
+async function matching(repository: Repository, patterns: string[]): Promise<string[]> {
   if (patterns.length === 0) return [];
   const excludes = patterns.map((pattern) => `--exclude=${pattern.replace(/^(!?)\.\//, "$1/")}`);
   const found = await untrackedPaths(repository.git, "--ignored", ...excludes);
-  for (const [path, submodule] of await checkedOutSubmodules(repository, env)) {
-    const inside = await matching(submodule, patternsInside(path, patterns), env);
+  for (const [path, submodule] of await checkedOutSubmodules(repository)) {
+    const inside = await matching(submodule, patternsInside(path, patterns));
     found.push(...inside.map((match) => join(path, match)));
   }
   return found;
 }
 
 /** A match inside an ignored folder would bring only a part of that folder along. */
-async function defaultCopies(repository: Repository, env: Env): Promise<string[]> {
+async function defaultCopies(repository: Repository): Promise<string[]> {
   const wanted: string[] = [];
-  for (const path of await matching(repository, DEFAULT_COPY, env)) {
+  for (const path of await matching(repository, DEFAULT_COPY)) {
     const nested = path.includes("/") && !path.endsWith("/.env");
     const ignored = nested && (await repository.git.ask(["check-ignore", "--", `./${dirname(path)}`]));
     if (!ignored) wanted.push(path);

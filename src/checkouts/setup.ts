@@ -1,11 +1,11 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import type { CheckoutConfig } from "../core/criteria.ts";
 import type { SlowSteps } from "../core/slow-steps.ts";
 import type { CommandFailure } from "../core/verdict.ts";
 import { untrackedPaths } from "../platform/git.ts";
-import { isInside, isInsideAny, removeTree } from "../platform/paths.ts";
+import { isFile, isInside, isInsideAny, removeTree } from "../platform/paths.ts";
 import { readJsonIfValid, writeAtomically } from "../platform/text-file.ts";
 import { isBytecode, SETUP_INPUTS } from "../toolchains/file-kinds.ts";
 import type { LocalEnvironment } from "../toolchains/toolchain.ts";
@@ -52,8 +52,7 @@ export class CheckoutSetup {
 
   /** They survive a reset, and enter no commit. */
   get paths(): string[] {
-    const { copies, links, environments } = this.source.providedFiles;
-    return [...new Set([...[...copies, ...environments].map(({ path }) => path), ...links, ...this.state.setupMade])];
+    return [...new Set([...this.source.providedFiles.paths, ...this.state.setupMade])];
   }
 
   /**
@@ -159,7 +158,7 @@ export class CheckoutSetup {
 
   private hasFile(path: string): boolean {
     const place = join(this.dir, path);
-    return isInside(this.dir, place) && existsSync(place) && statSync(place).isFile();
+    return isInside(this.dir, place) && isFile(place);
   }
 
   private async recordSetup(clone: Clone, commit: string): Promise<void> {

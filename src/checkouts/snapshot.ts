@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf, messageOf } from "../core/errors.ts";
+import { messageOf } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
-import { removeTree } from "../platform/paths.ts";
+import { isFolder, removeTree } from "../platform/paths.ts";
 import { isLitter } from "../toolchains/file-kinds.ts";
 import type { Clone } from "./clone.ts";
 import { contentOf, filtersOf, undoFilterBypasses } from "./filters.ts";
@@ -180,13 +180,9 @@ async function adoptCommits(clone: Clone, base: string, excluded: (change: Chang
 
 /** Spares a git call for the many agents that never commit. */
 function hasOwnObjects(gitDir: string): boolean {
-  try {
-    const entries = readdirSync(join(gitDir, "objects"), { recursive: true, encoding: "utf8" });
-    return entries.some((entry) => !/^(info|pack$)/.test(entry));
-  } catch (error) {
-    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return false;
-    throw error;
-  }
+  const objects = join(gitDir, "objects");
+  const entries = isFolder(objects) ? readdirSync(objects, { recursive: true, encoding: "utf8" }) : [];
+  return entries.some((entry) => !/^(info|pack$)/.test(entry));
 }
 
 /** Returns the paths that git refuses, such as an unreadable file or, ending in `/`, a repository without a commit. */

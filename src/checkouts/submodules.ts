@@ -4,8 +4,7 @@ import picomatch from "picomatch";
 import { UsageError } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
 import { type Git, indexEntries } from "../platform/git.ts";
-import type { Env } from "../platform/paths.ts";
-import { type Repository, requireRepository, resolveCommit } from "../platform/repository.ts";
+import { type Repository, requireRepository } from "../platform/repository.ts";
 
 /** The mode of a submodule's entry in a tree. */
 export const GITLINK = "160000";
@@ -18,21 +17,20 @@ export async function listSubmodules(git: Git, dir: string): Promise<Map<string,
 
 /** The user's own checkout of a submodule, which must have `commit`. Undefined if they have not checked it out. */
 export async function submoduleRepository(
-  { root }: Repository,
+  { root, env }: Repository,
   path: string,
   commit: string,
-  env: Env,
 ): Promise<Repository | undefined> {
   if (!existsSync(join(root, path, ".git"))) return undefined;
   const repository = await requireRepository(join(root, path), env);
-  if (await resolveCommit(repository, commit)) return repository;
+  if (await repository.resolve(commit)) return repository;
   throw new UsageError(
     `The submodule ${path} lacks the commit ${commit.slice(0, 7)}. Fetch it: git -C ${shellQuote(join(root, path))} fetch`,
   );
 }
 
 /** The submodules that the user has checked out, by path. Git lists none of their untracked files from outside. */
-export async function checkedOutSubmodules({ git, root }: Repository, env: Env): Promise<Map<string, Repository>> {
+export async function checkedOutSubmodules({ git, root, env }: Repository): Promise<Map<string, Repository>> {
   const found = new Map<string, Repository>();
   for (const path of (await listSubmodules(git, root)).keys()) {
     if (existsSync(join(root, path, ".git"))) found.set(path, await requireRepository(join(root, path), env));

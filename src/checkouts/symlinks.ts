@@ -1,7 +1,7 @@
-import { existsSync, readlinkSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { readlinkSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { indexEntries } from "../platform/git.ts";
-import { isInside, linkTarget } from "../platform/paths.ts";
+import { isInside, linkTarget, realPathOf } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { smallText } from "../platform/text-file.ts";
 import { LAUNCHER_FOLDERS } from "../toolchains/file-kinds.ts";
@@ -33,8 +33,7 @@ export async function repointCopy(checkout: string, root: string, path: string):
 
 /** By the real path, since `npm link` leads to the user's tree by way of a global folder. */
 function counterpartOf(target: string, root: string, checkout: string): string {
-  const real = existsSync(target) ? realpathSync(target) : target;
-  const inTree = [target, real].find((path) => isInside(root, path));
+  const inTree = [target, realPathOf(target) ?? target].find((path) => isInside(root, path));
   return inTree ? join(checkout, relative(root, inTree)) : target;
 }
 

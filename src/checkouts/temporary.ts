@@ -1,5 +1,4 @@
 import type { Reporter } from "../core/reporter.ts";
-import { withoutGitLocation } from "../platform/git.ts";
 import { privateDir, withTempDir } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
@@ -21,7 +20,7 @@ export function withTemporaryCheckouts<T>(
 ): Promise<T> {
   const { repository, workspace, builds } = place;
   async function lend(dir: string): Promise<T> {
-    const source = await checkoutSource(repository, criteria.checkout, withoutGitLocation(workspace.env), dir, place);
+    const source = await checkoutSource(repository, criteria.checkout, repository.env, dir, place);
     return use(await confine(source, criteria, workspace, { required: false }));
   }
   return withTempDir("checkouts", lend, builds && privateDir(builds.dir));

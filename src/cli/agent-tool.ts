@@ -5,7 +5,6 @@ import { checkWorkingTree } from "../jobs/agent-tools/check.ts";
 import { compareWorkingTree } from "../jobs/agent-tools/compare.ts";
 import { profileWorkingTree } from "../jobs/agent-tools/profile.ts";
 import { Workbench } from "../jobs/agent-tools/workbench.ts";
-import { withoutGitLocation } from "../platform/git.ts";
 import type { ToolSettings } from "../runs/turn/tools.ts";
 import { untilInterrupted } from "./interrupt.ts";
 import { note, print, printFailure, warn } from "./print.ts";
@@ -21,7 +20,7 @@ async function main(): Promise<void> {
   const settings: ToolSettings = JSON.parse(readFileSync(file, "utf8"));
   const answer = await untilInterrupted(async (signal) => {
     const report = { say: note, warn, activity() {} };
-    const bench = await Workbench.open(settings, withoutGitLocation(process.env), report, signal);
+    const bench = await Workbench.open(settings, process.env, report, signal);
     if (tool === "compare") return compareWorkingTree(bench, first);
     if (tool === "check") return checkWorkingTree(bench);
     return profileWorkingTree(bench, words.length > 1 ? words.map(shellQuote).join(" ") : first);

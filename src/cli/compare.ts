@@ -7,12 +7,10 @@ import { deciding } from "../jobs/compare/compare.ts";
 import { compareRevisions, type Subject, sideNames } from "../jobs/compare/revisions.ts";
 import { loadExperiment } from "../jobs/experiment/doc.ts";
 import { parseAmount } from "../jobs/experiment/frontmatter.ts";
-import { loadConfig } from "../platform/config.ts";
-import { withoutGitLocation } from "../platform/git.ts";
-import { type Repository, requireRepository } from "../platform/repository.ts";
-import { workspaceOf } from "../platform/workspace.ts";
+import type { Workspace } from "../platform/workspace.ts";
 import { comparisonJson, describeResults, progressBar } from "./compare-view.ts";
 import { pickDoc } from "./experiment/pick-doc.ts";
+import { repositoryHere } from "./here.ts";
 import { untilInterrupted } from "./interrupt.ts";
 import { print, printJson } from "./print.ts";
 import { addFileFlags, duration, nonEmpty, oneOf } from "./run-flags.ts";
@@ -70,14 +68,13 @@ function amount(text: string): Amount {
 }
 
 async function compare(base: string, other: string | undefined, flags: Flags): Promise<void> {
-  const env = withoutGitLocation(process.env);
-  const repository = await requireRepository(process.cwd(), env);
+  const { repository, workspace } = await repositoryHere();
   const limits = { maxTimeMs: flags.maxTime ?? MAX_TIME_MS, isGate: flags.failOn !== undefined };
-  const request = { ...(await subjectOf(flags, repository)), base, other, ...limits, sandbox: flags.sandbox };
+  const request = { ...(await subjectOf(flags, workspace)), base, other, ...limits, sandbox: flags.sandbox };
   const bar = progressBar(request.maxTimeMs);
   const report = { say: bar.say, warn: (text: string) => bar.say(`warning: ${text}`), activity: bar.show };
   const results = await untilInterrupted((signal) =>
-    compareRevisions(request, { repository, env, report, signal, startClock: bar.start }).finally(bar.end),
+    compareRevisions(request, { repository, workspace, report, signal, startClock: bar.start }).finally(bar.end),
   );
   if (!results) return;
   if (flags.json) printJson(comparisonJson(results));
@@ -85,7 +82,7 @@ async function compare(base: string, other: string | undefined, flags: Flags): P
   if (deciding(results)?.verdict === flags.failOn) process.exitCode = 1;
 }
 
-async function subjectOf(flags: Flags, repository: Repository): Promise<Subject> {
+async function subjectOf(flags: Flags, workspace: Workspace): Promise<Subject> {
   const { run, doc, measure, format, select, score, direction, minGain } = flags;
   const over = ({ setup, build, copy, link, linkWritable, ...rest }: Subject["checkout"]) => ({
     ...rest,
@@ -96,8 +93,7 @@ async function subjectOf(flags: Flags, repository: Repository): Promise<Subject>
     linkWritable: flags.linkWritable ?? linkWritable,
   });
   if (doc !== undefined) {
-    const workspace = workspaceOf(repository, process.env);
-    const { experiment } = loadExperiment(await pickDoc(doc, {}, workspace, loadConfig(workspace)), workspace);
+    const { experiment } = loadExperiment(await pickDoc(doc, {}, workspace), workspace);
     // An agent may be the one who asks.
     const visible = experiment.metrics.filter(({ holdout, onlyLimit }) => !holdout && !onlyLimit);
     if (visible.length === 0)

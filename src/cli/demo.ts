@@ -8,10 +8,9 @@ import { messageOf } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
 import { loadExperiment } from "../jobs/experiment/doc.ts";
 import { experimentJob } from "../jobs/experiment/job.ts";
-import { startRepository } from "../platform/commits.ts";
 import { gitAt } from "../platform/git.ts";
 import { packageFile } from "../platform/paths.ts";
-import { requireRepository } from "../platform/repository.ts";
+import { requireRepository, startRepository } from "../platform/repository.ts";
 import { readText } from "../platform/text-file.ts";
 import { workspaceOf } from "../platform/workspace.ts";
 import { renderReport } from "../report/render.ts";
@@ -53,7 +52,14 @@ async function demo({ agent: name, tui = false, json }: Flags): Promise<void> {
   const job = experimentJob(experiment, repository);
   // The replayed edits are Pawl's own, so the demo needs no sandbox.
   const isReal = name !== undefined;
-  await executeRun({ job, repository, env, flags: { json, learn: isReal, sandbox: isReal }, agents: [agent], tui });
+  await executeRun({
+    job,
+    repository,
+    workspace,
+    flags: { json, learn: isReal, sandbox: isReal },
+    agents: [agent],
+    tui,
+  });
   const report = join(base, "report.html");
   writeFileSync(report, (await renderReport(workspace, (store) => chooseRun(store, job.name), "html", warn)).text);
   note(`

@@ -10,6 +10,7 @@ import { GIT_SOURCE, gitVersion, OLDEST_GIT } from "../platform/git.ts";
 import { type Env, pawlHome, which } from "../platform/paths.ts";
 import { findWorkspace } from "../platform/workspace.ts";
 import { sandboxProblem } from "../sandbox/sandbox.ts";
+import { workspaceHere } from "./here.ts";
 import { listenForInterrupt } from "./interrupt.ts";
 import { note, print, printJson } from "./print.ts";
 import { askOnce, canAsk, isYes } from "./questions.ts";
@@ -128,7 +129,7 @@ export function define(command: Command): void {
 
 async function checkLive(yes: boolean): Promise<CheckResult[]> {
   const { liveCalls, makeCall } = await import("./doctor-live.ts");
-  const calls = await liveCalls(await findWorkspace(process.cwd(), process.env));
+  const calls = await liveCalls(await workspaceHere());
   if (calls.length === 0) {
     return [
       { name: "live", ok: false, required: false, detail: "no provider or agent is set up. See pawl models list." },

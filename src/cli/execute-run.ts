@@ -10,7 +10,6 @@ import type { ClusterOptions } from "../cluster/coordinator.ts";
 import { shellQuote } from "../core/text.ts";
 import { configWarnings } from "../platform/config.ts";
 import { privateDir } from "../platform/paths.ts";
-import { type Workspace, workspaceOf } from "../platform/workspace.ts";
 import { type RunOptions, runJob, type Summary } from "../runs/engine.ts";
 import { branchOf, type LineListener } from "../runs/record/records.ts";
 import { alreadyRunning, RunStore } from "../runs/record/run-store.ts";
@@ -21,9 +20,7 @@ import { canAsk, type questions } from "./questions.ts";
 import type { RunFlags } from "./run-flags.ts";
 import { confirmConfinement } from "./unconfined.ts";
 
-interface RunRequest extends Pick<RunOptions, "job" | "repository" | "env" | "parallel" | "proceed" | "builds"> {
-  /** Holds the record and the lessons, and the keys for learning. Default: the repository's, with `env`. */
-  workspace?: Workspace;
+interface RunRequest extends Pick<RunOptions, "job" | "repository" | "workspace" | "parallel" | "proceed" | "builds"> {
   flags: RunFlags;
   /** Default: all is done on this machine. */
   cluster?: ClusterOptions;
@@ -38,8 +35,7 @@ interface RunRequest extends Pick<RunOptions, "job" | "repository" | "env" | "pa
 
 /** Runs a job as a command does: signals, progress, the closing lines and the exit code. Undefined if it detached. */
 export async function executeRun(request: RunRequest): Promise<Summary | undefined> {
-  const { job, repository, env, flags } = request;
-  const { workspace = workspaceOf(repository, env) } = request;
+  const { job, repository, workspace, flags } = request;
   const agents = chooseAgents(request);
   // Without a terminal, it is the run itself that refuses.
   if (!request.cluster && canAsk()) await confirmConfinement(job.criteria, workspace, flags, request.user?.ask);
@@ -53,7 +49,7 @@ export async function executeRun(request: RunRequest): Promise<Summary | undefin
   }
 
   for (const warning of configWarnings(workspace)) warn(warning);
-  const local = { job, repository, store, env, agents, parallel: request.parallel };
+  const local = { job, repository, workspace, store, agents, parallel: request.parallel };
   const cluster =
     request.cluster && (await (await import("../cluster/coordinator.ts")).openCluster(request.cluster, local));
   const interrupt = listenForInterrupt();
@@ -61,7 +57,6 @@ export async function executeRun(request: RunRequest): Promise<Summary | undefin
   const summary = await runJob({
     ...local,
     ...cluster?.options,
-    workspace,
     limits: {
       maxTimeMs: flags.maxTime ?? DEFAULT_LIMITS.maxTimeMs,
       maxCostUsd: flags.maxCost ?? DEFAULT_LIMITS.maxCostUsd,

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { findWorkspace } from "../platform/workspace.ts";
 import { type Freed, freeRun } from "../runs/record/cleanup.ts";
 import { RunStore } from "../runs/record/run-store.ts";
+import { workspaceHere } from "./here.ts";
 import { note, print, printJson } from "./print.ts";
 import { NO_RUNS } from "./workspace-runs.ts";
 
@@ -18,7 +18,7 @@ export function define(command: Command): void {
 }
 
 async function gc({ dryRun = false, json }: { dryRun?: boolean; json?: boolean }): Promise<void> {
-  const { storeDir } = await findWorkspace(process.cwd(), process.env);
+  const { storeDir } = await workspaceHere();
   const free = (store: RunStore) => store.runs().map(({ name }) => freeRun(store, name, { dryRun }));
   const rows = await RunStore.use(storeDir, free, { evenOnFullDisk: true });
   if (json) return printJson(rows);

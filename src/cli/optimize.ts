@@ -8,10 +8,7 @@ import { type Experiment, loadExperiment } from "../jobs/experiment/doc.ts";
 import { awaitsFinish } from "../jobs/finish/finish.ts";
 import { addGenerator, fromRoot, keepsDoc, type Setting, writeDoc } from "../jobs/optimize/doc.ts";
 import { offerPawlSeed, type Score } from "../jobs/optimize/training.ts";
-import { loadConfig } from "../platform/config.ts";
-import { requireRepository } from "../platform/repository.ts";
 import { readTextIfPresent } from "../platform/text-file.ts";
-import { workspaceOf } from "../platform/workspace.ts";
 import { branchOf, runNameOf } from "../runs/record/records.ts";
 import { alreadyRunning } from "../runs/record/run-store.ts";
 import { DEFAULT_LIMITS } from "../runs/stop-rules.ts";
@@ -19,6 +16,7 @@ import { finishExperiment } from "./experiment/finish.ts";
 import { fromHere } from "./experiment/pick-doc.ts";
 import { addExperimentFlags, type ExperimentFlags, runExperiment } from "./experiment/run.ts";
 import { checkExperiment, measureOnce, showProgress } from "./experiment/validate.ts";
+import { repositoryHere } from "./here.ts";
 import { untilInterrupted } from "./interrupt.ts";
 import { note, print, printJson, warn } from "./print.ts";
 import { canAsk, isYes, numbered, questions } from "./questions.ts";
@@ -75,15 +73,13 @@ function scoreOf({ score: name, direction }: Flags, command: string | undefined)
 type User = ReturnType<typeof questions> | undefined;
 
 async function optimize(typed: string | undefined, flags: Flags): Promise<void> {
-  const [cwd, { env }] = [process.cwd(), process];
-  const repository = await requireRepository(cwd, env);
-  const workspace = workspaceOf(repository, env);
-  const file = join(planDirectory(workspace, loadConfig(workspace)), `${flags.name}.md`);
+  const { repository, workspace } = await repositoryHere();
+  const file = join(planDirectory(workspace), `${flags.name}.md`);
   // Before the project is tried, which can take minutes.
   if (flags.goal || (flags.run && !flags.temporal))
     await confirmConfinement({ checkout: { link: [] }, metrics: [] }, workspace, flags);
   const user = canAsk() && !flags.yes && !flags.agreed ? questions() : undefined;
-  const place = { repository, workspace, cwd, env, file, shownPath: fromHere(file) };
+  const place = { repository, workspace, cwd: process.cwd(), file, shownPath: fromHere(file) };
   const options = {
     flags,
     ...showProgress(),

@@ -3,8 +3,8 @@ import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import { UsageError } from "../core/errors.ts";
 import { isFolder, privateDir } from "../platform/paths.ts";
-import { findWorkspace } from "../platform/workspace.ts";
 import { FORMATS, type Format, renderReport } from "../report/render.ts";
+import { workspaceHere } from "./here.ts";
 import { print, warn } from "./print.ts";
 import { oneOf } from "./run-flags.ts";
 import { chooseRun } from "./workspace-runs.ts";
@@ -28,7 +28,7 @@ export function define(command: Command): void {
 async function report(name: string | undefined, { out, format }: Flags): Promise<void> {
   format ??= /\.(md|markdown)$/i.test(out ?? "") ? "md" : "html";
   if (out !== undefined && out !== "-") checkOutputPath(out);
-  const workspace = await findWorkspace(process.cwd(), process.env);
+  const workspace = await workspaceHere();
   const { text, runDir } = await renderReport(workspace, (store) => chooseRun(store, name), format, warn);
   if (out === "-") return print(text.trimEnd());
   const file = resolve(out ?? join(privateDir(runDir), `report.${format}`));

@@ -2,12 +2,12 @@ import type { Command } from "commander";
 import { loadCustomization } from "../agents/builtin/customization/customization.ts";
 import { withVisibleControls } from "../platform/terminal-text.ts";
 import { type Privileges, privilegesOf, revokeTrust, trust } from "../platform/trust.ts";
-import { findWorkspace } from "../platform/workspace.ts";
+import { workspaceHere } from "./here.ts";
 import { print } from "./print.ts";
 
 export function define(command: Command): void {
   command.option("--revoke", "stop trusting this repository").action(async ({ revoke }: { revoke?: boolean }) => {
-    const workspace = await findWorkspace(process.cwd(), process.env);
+    const workspace = await workspaceHere();
     const { root } = workspace;
     if (revoke) return print(revokeTrust(workspace) ? `${root} is no longer trusted.` : `${root} was not trusted.`);
     const privileges = privilegesOf(workspace);

@@ -4,20 +4,25 @@ import { UsageError } from "../core/errors.ts";
 import type { JournalRow } from "../core/results.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { count, formatCost, oneLine, table } from "../core/text.ts";
+import { Commits } from "../platform/commits.ts";
 import { gitAt } from "../platform/git.ts";
-import { findWorkspace, type Workspace } from "../platform/workspace.ts";
+import type { Workspace } from "../platform/workspace.ts";
 import { flagLines } from "../runs/announce.ts";
 import { viewBranch } from "../runs/git/overrules.ts";
 import { branchOf, commitLines, journalRows, type RunRecord } from "../runs/record/records.ts";
 import { RunStore } from "../runs/record/run-store.ts";
+import { workspaceHere } from "./here.ts";
 import { print, printJson } from "./print.ts";
 
 export const NO_RUNS = "There are no runs here yet. Start one: pawl experiment run";
 
 /** Opens a workspace's run store for the duration of `work`. Default: the current folder's workspace. */
-export async function withRunStore<T>(work: (store: RunStore) => T | Promise<T>, workspace?: Workspace): Promise<T> {
-  const { storeDir } = workspace ?? (await findWorkspace(process.cwd(), process.env));
-  return RunStore.use(storeDir, work);
+export async function withRunStore<T>(
+  work: (store: RunStore, workspace: Workspace) => T | Promise<T>,
+  given?: Workspace,
+): Promise<T> {
+  const workspace = given ?? (await workspaceHere());
+  return RunStore.use(workspace.storeDir, (store) => work(store, workspace));
 }
 
 /** The run of that name or branch. Without a name: the one that is running, or else the latest. */
@@ -40,7 +45,7 @@ export function chooseRun(store: RunStore, name: string | undefined): RunRecord 
 export async function printJournal(store: RunStore, name: string, { json }: { json?: boolean }): Promise<void> {
   const [run, stored] = store.transaction(() => [store.run(name), store.finished(name)] as const);
   const git = gitAt(run && existsSync(run.repository) ? run.repository : process.cwd(), process.env);
-  const attempts = run ? (await viewBranch(git, run, stored)).attempts : stored;
+  const attempts = run ? (await viewBranch(new Commits(git), run, stored)).attempts : stored;
   const rows = journalRows(name, attempts);
   const flags = flagLines(attempts.filter(({ n }) => n >= (run?.firstAttempt ?? 1)));
   if (json) printJson(rows);

@@ -7,7 +7,6 @@ import type { TraceEvent } from "../core/trace.ts";
 import { loadConfig } from "../platform/config.ts";
 import { privateDir } from "../platform/paths.ts";
 import { writeAtomically } from "../platform/text-file.ts";
-import { workspaceOf } from "../platform/workspace.ts";
 import type { RunOptions } from "../runs/engine.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { type AgentSpec, ROLES } from "./protocol.ts";
@@ -22,7 +21,7 @@ export interface ClusterOptions {
   agentCommand?: string;
 }
 
-type LocalOptions = Pick<RunOptions, "job" | "repository" | "store" | "env" | "agents" | "parallel">;
+type LocalOptions = Pick<RunOptions, "job" | "repository" | "workspace" | "store" | "agents" | "parallel">;
 
 /** What takes a run from this machine to the workers. */
 export interface Cluster {
@@ -32,10 +31,10 @@ export interface Cluster {
 
 /** Finds the remote, the server and a worker of each role, or says which is missing before the run begins. */
 export async function openCluster(cluster: ClusterOptions, run: LocalOptions): Promise<Cluster> {
-  const { job, repository, store, env, agents, parallel } = run;
+  const { job, repository, workspace, store, agents, parallel } = run;
   const sdk = loadSdk();
-  await checkRemote(repository, cluster.remote, env);
-  const server = await connect(sdk, cluster.address, env);
+  await checkRemote(repository, cluster.remote);
+  const server = await connect(sdk, cluster.address, repository.env);
   const id = runIdIn(store.dirOf(job.name));
   let opened: Dispatcher | undefined;
   const close = async () => {
@@ -48,8 +47,8 @@ export async function openCluster(cluster: ClusterOptions, run: LocalOptions): P
     const specOf = ({ name }: Agent): AgentSpec =>
       cluster.agentCommand ? { command: cluster.agentCommand } : { name };
     const readiness = await pingWorkers(dispatcher, agents.map(specOf));
-    const remote = new Remote({ repository, remote: cluster.remote, env }, id);
-    const { reasoning } = loadConfig(workspaceOf(repository, env));
+    const remote = new Remote({ repository, remote: cluster.remote }, id);
+    const { reasoning } = loadConfig(workspace);
     const transport = { id, dispatcher, remote, specOf, reasoning };
     const options: Cluster["options"] = {
       agents: agents.map((agent, i) => onWorkers(agent, readiness[i], transport)),

@@ -7,7 +7,6 @@ import type { Evaluator } from "../runs/evaluator.ts";
 import type { Journal } from "../runs/record/journal.ts";
 import type { RunLog } from "../runs/record/run-log.ts";
 import type { RunnerContext } from "../runs/run.ts";
-import { budgetLeft } from "../runs/stop-rules.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import type { EvaluationResult, Heartbeat, RemoteEvaluation, RemoteRun } from "./protocol.ts";
 import type { Remote } from "./remote.ts";
@@ -63,14 +62,14 @@ export function remoteEvaluator(
     const tracks = position?.commit === incumbent ? position.tracks : [];
     const bests = Object.fromEntries(tracks.map(({ name, best }) => [name, best.commit]));
     await remote.send([incumbent, ...others], signal);
-    const request = { run, incumbent, bests, task, budgetUsd: budgetLeft(journal) };
+    const request = { run, incumbent, bests, task, budgetUsd: journal.budgetLeft };
     const subject = JSON.stringify([run.criteria, incumbent, task]);
     const reply = await dispatcher.run("evaluate", "measure", request, {
       // The same request has the same key, so a restart joins the measurement that is under way.
       key: hash("sha256", subject),
       signal,
       onProgress: heartbeatReader(journal, log, "a measurement"),
-      warn: (text) => log.warnOnce(text),
+      warn: log.warnOnce,
     });
     signal.throwIfAborted();
     if (!reply) throw new PawlError("A measurement was cancelled on the Temporal server. Run the same command again.");

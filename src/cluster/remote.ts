@@ -4,9 +4,6 @@ import { lfsInUse, lfsObjectsOf } from "../checkouts/lfs.ts";
 import { HOUR, SECOND } from "../core/duration.ts";
 import { PawlError } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
-import { commitTree } from "../platform/commits.ts";
-import { withoutGitLocation } from "../platform/git.ts";
-import type { Env } from "../platform/paths.ts";
 import { startProcess } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
 
@@ -17,14 +14,13 @@ const ANSWER_MS = 10 * SECOND;
 const PAUSES_MS = [SECOND / 2, 2 * SECOND];
 
 /** Says within seconds if `remote`, a name or a URL, cannot be reached. */
-export async function checkRemote(repository: Repository, remote: string, env: Env): Promise<void> {
-  await overNetwork({ repository, remote, env }, ["ls-remote"], [`${TRANSIT}/none`], { timeoutMs: ANSWER_MS });
+export async function checkRemote(repository: Repository, remote: string): Promise<void> {
+  await overNetwork({ repository, remote }, ["ls-remote"], [`${TRANSIT}/none`], { timeoutMs: ANSWER_MS });
 }
 
 export interface RemoteAccess {
   repository: Repository;
   remote: string;
-  env: Env;
 }
 
 /**
@@ -59,7 +55,7 @@ export class Remote {
     const { git } = this.access.repository;
     const blob = await git.run(["hash-object", "-w", "--stdin"], JSON.stringify(content));
     const tree = await git.run(["mktree"], `100644 blob ${blob}\tparcel.json\n`);
-    return commitTree(git, tree, [...new Set(parents)], "Pawl parcel\n");
+    return this.access.repository.commitTree(tree, [...new Set(parents)], "Pawl parcel\n");
   }
 
   async unpack<T>(payload: string, signal?: AbortSignal): Promise<T> {
@@ -131,14 +127,14 @@ export class Remote {
 
 /** Unlike Pawl's other git calls, these can hang. So they have a time limit, and can be interrupted. */
 async function overNetwork(
-  { repository, remote, env }: RemoteAccess,
+  { repository, remote }: RemoteAccess,
   command: string[],
   refs: string[],
   limits: { timeoutMs: number; signal?: AbortSignal },
 ): Promise<void> {
   const child = startProcess("git", ["-c", "core.hooksPath=/dev/null", ...command, "--", remote, ...refs], {
     cwd: repository.root,
-    env: { ...withoutGitLocation(env), GIT_TERMINAL_PROMPT: "0" },
+    env: { ...repository.env, GIT_TERMINAL_PROMPT: "0" },
     ...limits,
   });
   child.stdout.resume();

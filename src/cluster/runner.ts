@@ -8,13 +8,12 @@ import type { Snapshot } from "../checkouts/snapshot.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Reasoning } from "../core/reasoning.ts";
 import { RunStopped } from "../core/stop.ts";
-import { changedPaths } from "../platform/commits.ts";
 import { serialQueue } from "../platform/serial-queue.ts";
 import type { TurnRequest } from "../runs/host.ts";
 import { localRunner } from "../runs/local-runner.ts";
 import type { WorkedAttempt, WorkingAttempt } from "../runs/record/records.ts";
 import type { AttemptRunner, RunnerContext } from "../runs/run.ts";
-import { budgetIsSpent, budgetLeft, deadlineOf } from "../runs/stop-rules.ts";
+import { budgetIsSpent } from "../runs/stop-rules.ts";
 import type { ActivityObserver, Dispatcher } from "./dispatcher.ts";
 import { heartbeatReader, remoteEvaluator } from "./evaluator.ts";
 import type { ActivityReply, AgentSpec, TurnInput, TurnOutput } from "./protocol.ts";
@@ -57,13 +56,13 @@ export function clusterRunner(context: RunnerContext, transport: Transport): Att
     const onProgress = heartbeatReader(journal, log, `#${n}`);
     const reply = await wait(`${n}-${startedAt}`, {
       signal: AbortSignal.any([signal, overBudget.signal]),
-      warn: (text) => log.warnOnce(text),
+      warn: log.warnOnce,
       onProgress(progress) {
         // The invocation that saw a turn end has counted its cost.
         if (attempt.phase === "worked") return;
         onProgress(progress);
         for (const words of [progress.idea, progress.latest]) if (words) history.says(n, words);
-        if (progress.billed !== null && budgetLeft(journal) <= 0) overBudget.abort(budgetIsSpent(invocation.limits));
+        if (progress.billed !== null && journal.budgetLeft <= 0) overBudget.abort(budgetIsSpent(invocation.limits));
       },
     });
     const nothing = (ending: TurnOutcome["ending"]): RemoteOutcome => ({
@@ -98,7 +97,7 @@ export function clusterRunner(context: RunnerContext, transport: Transport): Att
   ) {
     const { n, base } = attempt;
     const input = await sendInput({ prompt, goal, conversation }, turn.mends ?? base);
-    const limits = { deadline: deadlineOf(invocation), budgetUsd: budgetLeft(journal) };
+    const limits = { deadline: journal.deadline, budgetUsd: journal.budgetLeft };
     const request = { ...turn, ...limits, run, agent: specOf(agent), base, input };
     const outcome = follow(
       attempt,
@@ -112,11 +111,11 @@ export function clusterRunner(context: RunnerContext, transport: Transport): Att
   async function snapshot(attempt: WorkedAttempt): Promise<Snapshot> {
     const taken = (await turnOf(attempt)).snapshot;
     turns.delete(attempt.n);
-    return { ...taken, changed: await changedPaths(context.source.repository, attempt.base, taken.commit) };
+    return { ...taken, changed: await context.source.repository.changedPaths(attempt.base, taken.commit) };
   }
 
   // All at once, so that the limits and Ctrl+C reach them all. The engine meets any fault when it asks for each.
-  for (const attempt of journal.store.unfinished(journal.name)) {
+  for (const attempt of journal.unfinished()) {
     if (attempt.phase === "working" && attempt.onWorker) turnOf(attempt).catch(() => {});
   }
 
@@ -134,7 +133,7 @@ export function clusterRunner(context: RunnerContext, transport: Transport): Att
     working: (task) => task(),
     evaluating: (task) => task(),
     async close() {
-      if (journal.store.unfinished(journal.name).length > 0) return;
+      if (journal.unfinished().length > 0) return;
       await remote.clear().catch((error) => log.warn(`The run's refs stay on the remote. ${messageOf(error)}`));
     },
   };

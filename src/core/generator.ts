@@ -1,6 +1,7 @@
 // A generator of inputs is a `same_output` command whose output changes with `PAWL_SIZE`.
 
-export const SIZES = [1, 10] as const;
+export const SMALL = 1;
+export const LARGE = 10;
 
 /** Holds a folder for each generator that is not committed. Agents' sandboxes would not let one be built in `.pawl`. */
 export const GENERATORS_FOLDER = ".pawl-inputs";

@@ -134,7 +134,7 @@ export interface JudgedCommit {
   stop?: { gate?: Decided["gate"]; output?: string };
 }
 
-interface Decided {
+interface Decided extends Partial<Measurements> {
   reason: string;
   feedback: Feedback;
   /** What stopped it, if a gate did. */
@@ -166,15 +166,15 @@ interface Decided {
   reused?: true;
 }
 
-interface Measured extends Decided {
+interface Measurements {
   scores: Scores;
   comparisons: Comparison[];
 }
 
 export type Verdict =
-  | ({ status: "kept" } & Measured)
+  | ({ status: "kept" } & Decided & Measurements)
   /** A promising discard is worth building on: it scored better, but within the noise. A metric may veto. */
-  | ({ status: "discarded"; promising: boolean; vetoedBy?: string } & Measured)
+  | ({ status: "discarded"; promising: boolean; vetoedBy?: string } & Decided & Measurements)
   | ({ status: "rejected" | "failed" | "unchanged" | "interrupted" } & Decided);
 
 export type KeptVerdict = Extract<Verdict, { status: "kept" }>;

@@ -2,7 +2,7 @@ import type { Candidate } from "../core/judge.ts";
 import type { Metric } from "../core/metric.ts";
 import { formatScore, oneLine } from "../core/text.ts";
 import type { Comparison } from "../core/verdict.ts";
-import { type Repository, readCommitted } from "../platform/repository.ts";
+import type { Repository } from "../platform/repository.ts";
 import { TOOLCHAINS } from "../toolchains/all.ts";
 import {
   declaredDependencies,
@@ -105,9 +105,7 @@ async function newDependencies(repository: Repository, { base, commit, changed }
   const flags: string[] = [];
   for (const path of changed.filter(isManifest)) {
     const [before = [], after = []] = await Promise.all(
-      [base, commit].map(async (side) =>
-        declaredDependencies(path, (await readCommitted(repository, side, path)) ?? ""),
-      ),
+      [base, commit].map(async (side) => declaredDependencies(path, (await repository.read(side, path)) ?? "")),
     );
     const added = [...new Set(after)].filter((name) => !before.includes(name));
     if (added.length > 0) flags.push(`It adds a dependency in ${oneLine(path)}: ${oneLine(added.join(", "))}.`);

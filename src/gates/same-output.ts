@@ -1,7 +1,7 @@
 import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { Criteria } from "../core/criteria.ts";
 import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
-import { SIZES } from "../core/generator.ts";
+import { LARGE, SMALL } from "../core/generator.ts";
 import type { Candidate, Contribution } from "../core/judge.ts";
 import { count } from "../core/text.ts";
 import { type KeptVerdict, rejectedBy, type SizeComparison, type Verdict } from "../core/verdict.ts";
@@ -15,8 +15,6 @@ import { checkScaling, meanGain, visibleGains } from "./scaling.ts";
  */
 export const sameOutputGate: CreateGate = (criteria, context) =>
   criteria.sameOutput?.length ? new SameOutputGate(criteria.sameOutput, criteria, context) : undefined;
-
-const [SMALL, LARGE] = SIZES;
 
 class SameOutputGate implements Gate {
   readonly runsCommands = true;

@@ -3,7 +3,7 @@ import type { Criteria } from "../core/criteria.ts";
 import { improvesPrintedScore } from "../core/metric.ts";
 import { oneLine } from "../core/text.ts";
 import { unmeasured } from "../core/verdict.ts";
-import { type Repository, readCommitted } from "../platform/repository.ts";
+import type { Repository } from "../platform/repository.ts";
 import { isTestFile, toolchainOf } from "../toolchains/file-kinds.ts";
 import type { CreateGate } from "./gate.ts";
 import { protectionOf } from "./protection/protection.ts";
@@ -138,5 +138,5 @@ async function mentioningSeeds({ git }: Repository, commits: string[], paths: st
 }
 
 function read(repository: Repository, commit: string, paths: string[]): Promise<Files> {
-  return Promise.all(paths.map(async (path) => [path, (await readCommitted(repository, commit, path)) ?? ""]));
+  return Promise.all(paths.map(async (path) => [path, (await repository.read(commit, path)) ?? ""]));
 }

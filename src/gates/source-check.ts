@@ -6,7 +6,6 @@ import type { JudgeContext } from "../checkouts/judge-context.ts";
 import type { Criteria } from "../core/criteria.ts";
 import { isBenchmark } from "../core/metric.ts";
 import { RunStopped } from "../core/stop.ts";
-import { withFiles } from "../platform/commits.ts";
 import { configuresRunner, isSetupInput, mayConfigureRunner, toolchainOf } from "../toolchains/file-kinds.ts";
 import { type Gate, TEST_COMMAND } from "./gate.ts";
 import { protectionOf } from "./protection/protection.ts";
@@ -74,6 +73,7 @@ export async function findUnaffected(
 ): Promise<Findings | undefined> {
   const { criteria, checkouts, signal, report } = check;
   const [, checkout] = checkouts;
+  const { source } = checkout;
   const metrics = criteria.metrics.map(({ name }) => `metric ${name}`);
   // Any runner fails on a destroyed manifest, which shows nothing. But a printed score may be about just such a file,
   // or count the files.
@@ -93,11 +93,11 @@ export async function findUnaffected(
     // A set-up that first ran on the broken commit would install that, and so hide that it installs anything.
     if (criteria.checkout.setup) await checkout.prepare(check.commit, signal);
     let names = await tryOn(broken);
-    if (names.length > 0 && criteria.checkout.setup && !checkout.setupEachCommit) {
+    if (names.length > 0 && criteria.checkout.setup && !source.setupEachCommit) {
       // Set-up may have installed or built a copy of the sources.
-      checkout.setupEachCommit = `${names[0]} runs the code as it was at set-up`;
+      source.setupEachCommit = `${names[0]} runs the code as it was at set-up`;
       const still = await tryOn(broken);
-      if (still.length === names.length) checkout.setupEachCommit = undefined;
+      if (still.length === names.length) source.setupEachCommit = undefined;
       names = still;
     }
     const earlier = findings?.cannotFail;
@@ -115,7 +115,7 @@ export async function findUnaffected(
   if (checkout.commit) checkout.invalidate();
   // The broken build may have written outside its checkout.
   if (findings && criteria.checkout.build) checkouts[0].invalidate();
-  if (checkout.setupEachCommit) report.say(`Set-up runs again for every commit, since ${checkout.setupEachCommit}.`);
+  if (source.setupEachCommit) report.say(`Set-up runs again for every commit, since ${source.setupEachCommit}.`);
   return findings;
 }
 
@@ -139,7 +139,7 @@ export async function* destroyedCommits(check: SourceCheck): AsyncGenerator<{ br
   const id = await repository.git.run(["hash-object", "-w", "--stdin"], GARBAGE);
   const destroy = (paths: string[], remove = false) => {
     const files = new Map(paths.map((path) => [path, remove ? undefined : { mode: modes.get(path) ?? "", id }]));
-    return withFiles(repository, commit, files, commit, "Destroy the sources\n");
+    return repository.withFiles(commit, files, commit, "Destroy the sources\n");
   };
 
   let destroyed = [...changed].filter((path) => modes.has(path) && isSource(path));

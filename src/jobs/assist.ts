@@ -15,7 +15,6 @@ import { describeEnding } from "../core/trace.ts";
 import { privateDir } from "../platform/paths.ts";
 import { RunHost } from "../runs/host.ts";
 import type { ReviewChoice } from "../runs/review-choice.ts";
-import { Scheduler } from "../runs/scheduler.ts";
 import { DEFAULT_LIMITS } from "../runs/stop-rules.ts";
 
 /** Who may take such a turn. Empty if nobody can: the job then does without, and says what it left out. */
@@ -94,7 +93,7 @@ export async function withAssistant<T>(request: AssistRequest, use: (assistant: 
   };
 
   async function lend(source: CheckoutSource): Promise<T> {
-    const host = new RunHost(source, workspace, new Scheduler());
+    const host = new RunHost(source, workspace);
     const checkout = host.checkout(0);
     await checkout.prepareForAgent(request.from ?? base, [], signal);
     let turns = 0;
@@ -114,7 +113,7 @@ export async function withAssistant<T>(request: AssistRequest, use: (assistant: 
           onAnswer(said) {
             text += `${said}\n`;
           },
-          warn: (warning) => report.warn(warning),
+          warn: report.warn,
           activity: (doing) => report.activity(`${name}: ${doing}`),
         },
       );

@@ -53,7 +53,7 @@ export class RunLearner {
   ) {
     this.description = reflector?.description ?? NO_REFLECTION;
     this.reflects = reflector !== undefined;
-    this.lessons = new LessonStore(workspace, (text) => report.warn(text));
+    this.lessons = new LessonStore(workspace, report.warn);
     this.trialStore = new TrialStore(workspace);
     this.stats = new LearningStats(workspace);
     this.observer = new Observer(workspace, this.lessons);

@@ -48,12 +48,12 @@ async function run(
   what: Pick<EngineOptions, "job" | "repository" | "workspace" | "parallel" | "agents">,
   options: CheckedOptions,
 ): Promise<RunResult> {
-  const { agents, env, sandbox, signal, onLine, learn, learnModel, maxTimeMs, maxCostUsd, agentTimeoutMs } = options;
+  const { agents, sandbox, signal, onLine, learn, learnModel, maxTimeMs, maxCostUsd, agentTimeoutMs } = options;
   const chosen =
     agents?.map((agent) => (typeof agent === "string" ? createAgent(agent) : adaptAgent(agent))) ?? what.agents;
   return RunStore.use(what.workspace.storeDir, async (store) => {
     const { closing: _, ...summary } = await runJob({
-      ...{ ...what, store, env, sandbox, signal, onLine },
+      ...{ ...what, store, sandbox, signal, onLine },
       agents: chosen.length > 0 ? chosen : [createAgent(DEFAULT_AGENT)],
       limits: { maxTimeMs, maxCostUsd, agentTimeoutMs },
       review: options,

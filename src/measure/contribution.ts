@@ -31,7 +31,7 @@ export async function measureContribution(
   async function compare({ metric, state }: CalibratedMetric, pairs: number): Promise<Comparison> {
     if (state.noise) {
       const paired = runner.pairedRuns(metric, before, after);
-      while (paired.runs.length < pairs) await paired.measure();
+      await paired.measureUpTo(pairs);
       return paired.comparison(metric);
     }
     const [beforeSide, afterSide] = runner.assign(before, after);

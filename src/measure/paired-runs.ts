@@ -92,6 +92,10 @@ export class PairedRuns {
     return pair;
   }
 
+  async measureUpTo(pairs: number): Promise<void> {
+    while (this.runs.length < pairs) await this.measure();
+  }
+
   /** Swaps the commits between the checkouts, once, so that a bias of one checkout counts against both. Says if it did. */
   swap(): boolean {
     if (!this.sides || this.swapped) return false;

@@ -34,7 +34,7 @@ export async function slowerBenchmarks(
   earlier: Scores = {},
 ): Promise<string | undefined> {
   if (!metric.format) return undefined;
-  if (paired.runs.length === 0) await paired.measure();
+  await paired.measureUpTo(1);
   const suite = benchmarksOf(metric, paired).map((each) => ({ ...each, lost: earlier[each.name] }));
   const lost = exact ? suspects(metric, paired, suite) : await provenLosses(metric, paired, suite, true);
   if (lost.length === 0) return undefined;

@@ -1,6 +1,6 @@
 // Time and memory of a generator of inputs on two commits, at each size.
 import type { JudgeContext } from "../checkouts/judge-context.ts";
-import { SIZES, type SizesRequest } from "../core/generator.ts";
+import { LARGE, type SizesRequest, SMALL } from "../core/generator.ts";
 import type { Metric } from "../core/metric.ts";
 import type { CommandFailure, SizeComparison } from "../core/verdict.ts";
 import { checkoutHost, type HostContext } from "./metric-host.ts";
@@ -15,13 +15,13 @@ export async function compareAtSizes(
   const comparisons: SizeComparison[] = [];
   await context.quiet();
   try {
-    for (const size of SIZES) {
+    for (const size of [SMALL, LARGE]) {
       const metric = timeAtSize(command, size, timeoutMs);
       const runner = new MetricRunner(host, context, [metric], [], { base, commit });
       // The first run may compile the generator, and the compiler's memory would pass for the code's.
-      if (size === SIZES[0]) for (const side of runner.assign(base, commit)) await runner.warmUp(metric, side);
+      if (size === SMALL) for (const side of runner.assign(base, commit)) await runner.warmUp(metric, side);
       const paired = runner.pairedRuns(metric, base, commit);
-      while (paired.runs.length < pairs) await paired.measure();
+      await paired.measureUpTo(pairs);
       comparisons.push({ ...paired.comparison(metric), command, size });
     }
     return comparisons;

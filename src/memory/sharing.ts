@@ -1,8 +1,9 @@
 // The user's wishes as lines of AGENTS.md. A shared wish stays in the store, for branches and agents that lack the file.
-import { existsSync, realpathSync } from "node:fs";
+
 import { join, relative } from "node:path";
 import { isUserWritten, type Lesson } from "../core/lesson.ts";
 import { oneLine } from "../core/text.ts";
+import { realPathOf } from "../platform/paths.ts";
 import { textOrEmpty } from "../platform/text-file.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import type { Lessons } from "./lesson-store.ts";
@@ -37,7 +38,7 @@ export async function wishesInFile(workspace: Workspace, lessons: Lessons, say: 
   const { root, repository } = workspace;
   const [wishes, path] = [wishesOf(lessons), agentsFile(root)];
   if (wishes.length === 0) return [];
-  const [isInTree, file] = [isIn(textOrEmpty(path)), relative(root, existsSync(path) ? realpathSync(path) : path)];
+  const [isInTree, file] = [isIn(textOrEmpty(path)), relative(root, realPathOf(path) ?? path)];
   for (const wish of wishes.filter((wish) => wish.sharedAt && !isInTree(wish))) {
     const since = `--since=${wish.sharedAt?.slice(0, 19)}Z`;
     const changes = await repository?.git.ask(["log", "-p", "--no-textconv", "--no-color", since, "HEAD", "--", file]);

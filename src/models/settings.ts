@@ -1,7 +1,6 @@
 import { UsageError } from "../core/errors.ts";
 import type { Reasoning } from "../core/reasoning.ts";
-import { didYouMean } from "../core/suggest.ts";
-import { oneLine } from "../core/text.ts";
+import { chosenFrom } from "../core/suggest.ts";
 import { type Config, configLayers, type ProviderName } from "../platform/config.ts";
 import type { Prices } from "../platform/config-schema.ts";
 import type { Env } from "../platform/paths.ts";
@@ -136,7 +135,6 @@ function layersWithProvider(workspace: Workspace) {
 
 function knownProvider(typed: string, source?: string): ProviderName {
   const name = typed.trim().toLowerCase();
-  if (isProvider(name)) return name;
   const place = source ? `${source}: ` : "";
   if (isSubscription(name)) {
     throw new UsageError(
@@ -144,6 +142,5 @@ function knownProvider(typed: string, source?: string): ProviderName {
         `Use --agent ${SUBSCRIPTIONS[name].agent}, or a provider that takes a key.`,
     );
   }
-  const cure = didYouMean(name, PROVIDER_NAMES) || ` Use one of ${PROVIDER_NAMES.join(", ")}.`;
-  throw new UsageError(`${place}"${oneLine(typed, 60)}" is not a known provider.${cure}`);
+  return chosenFrom(PROVIDER_NAMES, typed, `${place}the provider`);
 }

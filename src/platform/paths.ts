@@ -96,6 +96,17 @@ export function isFolder(path: string): boolean {
   return statOf(path)?.isDirectory() ?? false;
 }
 
+/** Undefined if the path leads nowhere. */
+export function realPathOf(path: string): string | undefined {
+  return unlessRefused(() => realpathSync(path));
+}
+
+/** Whether `path` is there, and still lies in `folder` once links are followed. */
+export function leadsInside(folder: string, path: string): boolean {
+  const real = realPathOf(path);
+  return real !== undefined && isInside(realpathSync(folder), real);
+}
+
 /** Undefined for what is no link. */
 export function linkTarget(path: string): string | undefined {
   // Most paths are no link, and an exception for each would be slow.

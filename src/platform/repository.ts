@@ -1,14 +1,44 @@
 import { realpathSync } from "node:fs";
-import { messageOf, UsageError } from "../core/errors.ts";
-import { type Git, gitAt, requireRecentGit } from "./git.ts";
+import { join } from "node:path";
+import { messageOf, PawlError, UsageError } from "../core/errors.ts";
+import { Commits } from "./commits.ts";
+import { gitAt, requireRecentGit, withoutGitLocation } from "./git.ts";
 import type { Env } from "./paths.ts";
+import { writeWithFolders } from "./text-file.ts";
 
-export interface Repository {
-  /** The top of the working tree. */
-  root: string;
-  /** Where the objects and refs are, which all linked worktrees share. */
-  commonDir: string;
-  git: Git;
+export class Repository extends Commits {
+  constructor(
+    /** The top of the working tree. */
+    readonly root: string,
+    /** Where the objects and refs are, which all linked worktrees share. */
+    readonly commonDir: string,
+    /** The user's, without the variables that would point git at another repository. */
+    readonly env: Env,
+    overrides?: Env,
+  ) {
+    super(gitAt(root, env, overrides));
+  }
+
+  /** The worktree that has a branch checked out, if one does. */
+  async checkedOutIn(branch: string): Promise<string | undefined> {
+    const fields = await this.git.list(["worktree", "list", "--porcelain", "-z"]);
+    const before = fields.slice(0, Math.max(0, fields.indexOf(`branch refs/heads/${branch}`)));
+    return before.findLast((field) => field.startsWith("worktree "))?.slice("worktree ".length);
+  }
+
+  async requireNotCheckedOut(branch: string): Promise<void> {
+    const worktree = await this.checkedOutIn(branch);
+    if (!worktree) return;
+    throw new PawlError(
+      `${branch} is checked out in ${worktree}, and Pawl never moves a branch under you. Switch to another branch there.`,
+    );
+  }
+
+  /** `origin`, or else the first. */
+  async defaultRemote(): Promise<string> {
+    const remotes = (await this.git.run(["remote"])).split("\n");
+    return remotes.includes("origin") ? "origin" : remotes[0] || "origin";
+  }
 }
 
 export async function findRepository(cwd: string, env: Env): Promise<Repository | undefined> {
@@ -24,7 +54,7 @@ export async function findRepository(cwd: string, env: Env): Promise<Repository 
     throw new UsageError(`The path of this repository has a line break in it. Rename ${JSON.stringify(cwd)}.`);
   }
   if (!root || !commonDir) return undefined;
-  return { root: realpathSync(root), commonDir: realpathSync(commonDir), git: gitAt(root, env) };
+  return new Repository(realpathSync(root), realpathSync(commonDir), withoutGitLocation(env));
 }
 
 /** The repository around `cwd`, which must have a commit to start from. */
@@ -39,27 +69,18 @@ export async function requireRepository(cwd: string, env: Env): Promise<Reposito
     // Git's own message says what is wrong, and for a repository of another owner how to allow it.
     throw new UsageError(`Git cannot work in ${cwd}: ${refusal.replace(/^.*?fatal: /s, "")}`);
   }
-  if (!(await resolveCommit(repository, "HEAD"))) {
+  if (!(await repository.resolve("HEAD"))) {
     throw new UsageError(`${repository.root} has no commit yet. Make the first: ${commit}`);
   }
   return repository;
 }
 
-export function resolveCommit(repository: Repository, revision: string): Promise<string | undefined> {
-  return repository.git.ask(["rev-parse", "--quiet", "--verify", "--end-of-options", `${revision}^{commit}`]);
-}
-
-/** A file's content in a commit; undefined if it is not there. */
-export function readCommitted(repository: Repository, commit: string, path: string): Promise<string | undefined> {
-  return repository.git.ask(["cat-file", "blob", `${commit}:${path}`]);
-}
-
-export function isAncestor(repository: Repository, ancestor: string, commit: string): Promise<boolean> {
-  return repository.git.succeeds(["merge-base", "--is-ancestor", ancestor, commit]);
-}
-
-/** `origin`, or else the first. */
-export async function defaultRemote({ git }: Repository): Promise<string> {
-  const remotes = (await git.run(["remote"])).split("\n");
-  return remotes.includes("origin") ? "origin" : remotes[0] || "origin";
+/** Makes a folder a repository whose one commit holds its files. Those that match `leftOut` never enter a commit. */
+export async function startRepository(dir: string, env: Env, message: string, leftOut: string[] = []): Promise<void> {
+  await requireRecentGit(env);
+  const { git, asUser } = new Commits(gitAt(dir, env));
+  await git.run(["init", "--quiet", "--template=", "--initial-branch=main"]);
+  writeWithFolders(join(dir, ".git", "info", "exclude"), leftOut.map((pattern) => `${pattern}\n`).join(""));
+  await git.run(["add", "--all"]);
+  await git.run([...(await asUser()), "commit", "--quiet", "--allow-empty", "--file=-"], message);
 }

@@ -8,6 +8,7 @@ import { trialSummary } from "../learning/trials/summary.ts";
 import type { TrialStore } from "../learning/trials/trial-store.ts";
 import { type MetricState, stateSchema } from "../measure/metric-state.ts";
 import { ALL_STATES, type LessonStore } from "../memory/lesson-store.ts";
+import { Commits } from "../platform/commits.ts";
 import { type Git, gitAt } from "../platform/git.ts";
 import { printable } from "../platform/terminal-text.ts";
 import { type Workspace, withoutCheckouts } from "../platform/workspace.ts";
@@ -44,7 +45,7 @@ export async function gatherReport(sources: Sources, listed: RunRecord): Promise
   // The worktree that the run was started in may be gone. The others share its commits.
   const git = gitAt(existsSync(run.repository) ? run.repository : workspace.root, workspace.env);
   const { head, history, attempts } = await viewBranch(
-    git,
+    new Commits(git),
     run,
     all.filter(({ n }) => n >= run.firstAttempt),
   );
@@ -130,7 +131,7 @@ async function standingAt(git: Git, head: string, run: RunRecord, kept: Finished
 /** A time's total is the run's closing measurement or, until there is one, the product of its keeps' ratios. */
 function withoutDrift(standing: Standing, kept: FinishedAttempt[], closing: string[]): Standing {
   const comparisons = kept
-    .flatMap(({ verdict }) => ("comparisons" in verdict ? verdict.comparisons : []))
+    .flatMap(({ verdict }) => verdict.comparisons ?? [])
     .filter(({ metric }) => metric === standing.metric);
   if (comparisons.length === 0 || !comparisons.every(isTimed)) return standing;
   const total = closing.find((line) => line.startsWith(`${FRESH_TOTAL}${standing.metric} `));
@@ -215,7 +216,7 @@ function rowOf(attempt: FinishedAttempt, agent: string): AttemptRow {
     promising: isPromising(attempt),
     inconclusive: attempt.verdict.feedback.inconclusive ?? false,
     commit,
-    comparisons: "comparisons" in verdict ? verdict.comparisons : [],
+    comparisons: verdict.comparisons ?? [],
     generated: verdict.generated ?? [],
     commits: [],
     costUsd,

@@ -48,9 +48,8 @@ export async function announce(run: RunStart, source: CheckoutSource, head: stri
 }
 
 async function uncommitted({ repository, providedFiles }: CheckoutSource, job: Job): Promise<string[]> {
-  const { copies, links, environments } = providedFiles;
   const read = [relative(repository.root, job.file), job.criteria.planPath ?? []].flat();
-  const used = [...read, ...[...copies, ...environments].map(({ path }) => path), ...links];
+  const used = [...read, ...providedFiles.paths];
   const status = await repository.git.list(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]);
   return status.map((entry) => entry.slice(3)).filter((path) => !isInsideAny(used, path));
 }

@@ -7,7 +7,6 @@ import { oneLine } from "../core/text.ts";
 import { describeEnding } from "../core/trace.ts";
 import { unmeasured, unscoredDiscard, type Verdict, withOpening } from "../core/verdict.ts";
 import { contributionOf } from "../measure/contribution.ts";
-import { changedPaths, rebase } from "../platform/commits.ts";
 import { droppedChanges, MOVED_OFF } from "./git/overrules.ts";
 import { commitMessage } from "./git/trailers.ts";
 import type { TurnRequest } from "./host.ts";
@@ -23,15 +22,14 @@ import {
   withheldFrom,
 } from "./record/records.ts";
 import type { Run } from "./run.ts";
-import { foldRepairs, listSeries, Replayer } from "./series/commits.ts";
+import { foldRepairs, listSeries, replay } from "./series/commits.ts";
 import { withReviewCost } from "./series/judge-series.ts";
 import { judgedAsOne } from "./series/series.ts";
-import { budgetLeft, deadlineOf } from "./stop-rules.ts";
 import { outsideScratchpad } from "./turn/scratchpad.ts";
 
 /** One attempt, from its agent to its verdict. Undefined if it came to nothing through no fault of the agent's. */
 export async function makeAttempt(run: Run, slot: number): Promise<FinishedAttempt | undefined> {
-  const agent = await run.agents.take(deadlineOf(run.journal.record.invocation), run.signal);
+  const agent = await run.agents.take(run.journal.deadline, run.signal);
   const turn = await run.runner.working(() => work(run, agent, slot));
   if (!turn) return undefined;
   const { attempt, request } = turn;
@@ -60,10 +58,8 @@ function totalsOf({ costUsd, agentMs, mended }: JudgingAttempt) {
 /** The agent's turn, and a snapshot of what it left. */
 async function work(run: Run, agent: PooledAgent, slot: number) {
   const { journal, log, runner, history, parallel, sandbox } = run;
-  const { invocation } = journal.record;
-  const deadline = deadlineOf(invocation);
   // The limits may have been reached while it waited for a measurement to end.
-  if (Date.now() >= deadline || budgetLeft(journal) <= 0 || agent.availableAt > Date.now()) return undefined;
+  if (!journal.isWithinLimits || agent.availableAt > Date.now()) return undefined;
   run.signal.throwIfAborted();
   const { name } = agent.agent;
   const next = run.search.next({ slot, size: parallel });
@@ -76,7 +72,7 @@ async function work(run: Run, agent: PooledAgent, slot: number) {
   run.signal.throwIfAborted();
 
   const n = run.branch.nextNumber();
-  const timeoutMs = Math.min(invocation.limits.agentTimeoutMs, deadline - Date.now());
+  const timeoutMs = journal.turnMs;
   const sources = { protection, profile, next, n, slot, timeoutMs, wishesInFile };
   const { prompt, knownLessons, ...recalled } = promptFor(run, sources);
   // The row is written only now, so that a `working` row always means a checkout that started from its base.
@@ -113,7 +109,7 @@ async function snapshot(run: Run, attempt: WorkedAttempt, saved?: string): Promi
   const { job, journal, branch } = run;
   const { n, base, ending } = attempt;
   const { commit, warnings, ...taken }: Snapshot = saved
-    ? { commit: saved, warnings: [], changed: await changedPaths(run.repository, base, saved) }
+    ? { commit: saved, warnings: [], changed: await run.repository.changedPaths(base, saved) }
     : ((await run.search.snapshot(attempt)) ?? (await run.runner.snapshot(attempt)));
   for (const warning of warnings) run.log.warn(warning);
   const changed = outsideScratchpad(job.scratchpad, taken.changed);
@@ -151,7 +147,7 @@ async function settle(run: Run, evaluation: Evaluation): Promise<FinishedAttempt
   if (candidate.base !== run.journal.record.incumbent) return settle(run, await evaluate(run, attempt));
   const { base } = candidate;
   const commit = verdict.tip ?? candidate.commit;
-  const changed = commit === candidate.commit ? attempt.changed : await changedPaths(run.repository, base, commit);
+  const changed = commit === candidate.commit ? attempt.changed : await run.repository.changedPaths(base, commit);
   const parent = isWholeLine(attempt) ? attempt.parent : run.journal.lastKeep();
   const finished = await record(run, { ...attempt, base, commit, changed, parent, fingerprint }, verdict);
   await promote(run, commit);
@@ -174,7 +170,7 @@ function verdictOnTurn({ ending, changed, base, commit, item }: JudgingAttempt):
 async function withEarlierSteps({ repository }: Run, attempt: JudgingAttempt): Promise<JudgingAttempt> {
   const root = attempt.side?.root ?? attempt.base;
   if (root === attempt.base) return attempt;
-  return { ...attempt, base: root, changed: await changedPaths(repository, root, attempt.commit) };
+  return { ...attempt, base: root, changed: await repository.changedPaths(root, attempt.commit) };
 }
 
 function isWholeLine({ side, base }: JudgingAttempt): boolean {
@@ -202,7 +198,7 @@ async function evaluate(run: Run, given: JudgingAttempt): Promise<Evaluation> {
   });
   if (!judged) return evaluate(run, given);
   const { verdict, fingerprint } = judged;
-  const gain = contributionOf(run.journal.record.standing, "comparisons" in verdict ? verdict.comparisons : []);
+  const gain = contributionOf(run.journal.record.standing, verdict.comparisons ?? []);
   const commits = verdict.commits ?? judgedAsOne(attempt.series ?? [], verdict);
   // A commit that stands alone is measured by the verdict itself.
   const [only, other] = verdict.commits ? commits.filter(({ kept }) => kept) : commits;
@@ -248,10 +244,10 @@ async function onIncumbent({ journal, repository, job }: Run, attempt: JudgingAt
     return { base, commit: attempt.commit, changed: attempt.changed, series };
   // A side line becomes one commit, so that its worse steps never reach the branch.
   const commit = series
-    ? (await new Replayer(repository).replay(series, base)).tip
-    : await rebase(repository, attempt, base, commitMessage(journal.name, attempt));
+    ? (await replay(repository, series, base)).tip
+    : await repository.rebase(attempt, base, commitMessage(journal.name, attempt));
   if (!commit || commit === base) return undefined;
-  const changed = outsideScratchpad(job.scratchpad, await changedPaths(repository, base, commit));
+  const changed = outsideScratchpad(job.scratchpad, await repository.changedPaths(base, commit));
   return { base, commit, changed, series };
 }
 
@@ -306,7 +302,7 @@ export async function measureBaseline({ job, runner: { evaluator }, journal, log
 export async function recover(run: Run): Promise<JudgingAttempt[]> {
   const { journal, runner, branch } = run;
   const left: JudgingAttempt[] = [];
-  for (const attempt of journal.store.unfinished(journal.name)) {
+  for (const attempt of journal.unfinished()) {
     const worked =
       attempt.phase === "working"
         ? journal.save<WorkedAttempt>({ ...attempt, ...(await runner.rejoin(attempt)), phase: "worked" })

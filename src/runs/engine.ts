@@ -8,8 +8,6 @@ import type { RunSummary } from "../core/results.ts";
 import { RunStopped, type Stop } from "../core/stop.ts";
 import { protectionOf } from "../gates/protection/protection.ts";
 import { OWN_TAG } from "../platform/descendants.ts";
-import { withoutGitLocation } from "../platform/git.ts";
-import type { Env } from "../platform/paths.ts";
 import { keepAwake } from "../platform/process.ts";
 import type { Repository } from "../platform/repository.ts";
 import type { Workspace } from "../platform/workspace.ts";
@@ -34,16 +32,15 @@ import type { RunStore } from "./record/run-store.ts";
 import { type ReviewChoice, withReview } from "./review-choice.ts";
 import type { AttemptRunner, Run, RunnerContext } from "./run.ts";
 import { Search } from "./search/search.ts";
-import { AttemptCounts, budgetLeft, deadlineOf, stopController, stopRule } from "./stop-rules.ts";
+import { AttemptCounts, stopController, stopRule } from "./stop-rules.ts";
 import { HistoryFiles } from "./turn/history-files.ts";
 
 export interface RunOptions {
   job: Job;
   repository: Repository;
-  /** Holds the config and the lessons. Its environment may have keys that are for learning only, unlike `env`. */
+  /** Holds the config and the lessons. Its environment may have keys that are for learning only, unlike the repository's. */
   workspace: Workspace;
   store: RunStore;
-  env: Env;
   agents: Agent[];
   limits: Limits;
   sandbox: boolean;
@@ -75,15 +72,15 @@ export async function runJob(given: RunOptions): Promise<Summary> {
   const turn = { timeoutMs: given.limits.agentTimeoutMs, sandbox: given.sandbox };
   const reviewed = withReview(given.job, given.review ?? {}, given.agents, turn);
   const options = { ...given, job: { ...reviewed, criteria: { ...reviewed.criteria, sandbox: given.sandbox } } };
-  const { job, repository, store, env, onLine } = options;
+  const { job, repository, store, onLine } = options;
   store.verify();
-  await archiveIfOrphaned(store, job, repository, env, onLine);
+  await archiveIfOrphaned(store, job, repository, onLine);
   const journal = await Journal.open(store, freshRecord(options, await repository.git.idOf("HEAD")));
   const log = new RunLog(journal, onLine);
   const builds = given.builds ?? new Builds(journal.dir);
   const controller = stopController(options.signal, options.limits);
   const counts = new AttemptCounts();
-  const allowSleep = keepAwake(env);
+  const allowSleep = keepAwake(repository.env);
   let run: Run | undefined;
   try {
     let stop: Stop;
@@ -104,7 +101,7 @@ export async function runJob(given: RunOptions): Promise<Summary> {
     await run?.learning?.learner.consolidate(run.signal);
     if (run) await markPlan(run);
     const gains = run && (await conclude(run, stop));
-    const keeps = store.finished(job.name, { status: "kept" }).filter(({ n }) => n >= journal.record.firstAttempt);
+    const keeps = journal.sinceStart({ status: "kept" });
     const { attempts, composed } = counts;
     const kept = keeps.filter((keep) => isOnBranch(keep) && counts.numbers.has(keep.n)).length;
     const { lines: ownLines = [], gaps = [] } = run?.job.closing?.(stop) ?? {};
@@ -162,7 +159,7 @@ async function openRun(options: RunOptions, journal: Journal, log: RunLog, contr
   // Some agents prepare the next ideas while every slot measures one.
   const { parallel = Math.ceil(1.5 * (job.criteria.slots?.length ?? 0)) || 1 } = options;
   const { signal } = controller;
-  const env = withoutGitLocation(options.env);
+  const { env } = repository;
   const files = await checkoutSource(repository, job.criteria.checkout, env, journal.dir, {
     builds: options.builds,
     steps: log.start,
@@ -232,9 +229,7 @@ async function betweenAttempts(run: Run, { attempts }: AttemptCounts): Promise<v
 
 /** Judges the attempts that need no agent, one at a time. Only the limits on time and cost hold them back. */
 async function judgeComposed(run: Run, counts: AttemptCounts): Promise<void> {
-  const { journal } = run;
-  while (!counts.composing) {
-    if (Date.now() >= deadlineOf(journal.record.invocation) || budgetLeft(journal) <= 0) return;
+  while (!counts.composing && run.journal.isWithinLimits) {
     counts.composing = true;
     const finished = await composeAttempt(run).finally(() => {
       counts.composing = false;

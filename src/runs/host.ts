@@ -16,7 +16,7 @@ import type { Secrets } from "../platform/secrets.ts";
 import type { Workspace } from "../platform/workspace.ts";
 import { createEvaluator, type Evaluator } from "./evaluator.ts";
 import type { Job } from "./job.ts";
-import type { Scheduler } from "./scheduler.ts";
+import { Scheduler } from "./scheduler.ts";
 import { installTools, type ToolSettings } from "./turn/tools.ts";
 
 /** What an agent is to do in one attempt. It is plain JSON, so that it can be sent to a worker. */
@@ -55,7 +55,7 @@ export class RunHost {
   constructor(
     private readonly source: CheckoutSource,
     private readonly workspace: Workspace,
-    private readonly scheduler: Scheduler,
+    readonly scheduler = new Scheduler(),
   ) {}
 
   /** The slot's checkout must have been prepared for the agent. */
@@ -67,8 +67,9 @@ export class RunHost {
       known &&
       (async (call) => (await import("../learning/reminders.ts")).reminderFor(await lessons.open(), call, known));
     const checkout = this.checkout(place.slot);
-    const { dir, env, agentAccess, setupEachCommit } = checkout;
-    const toolsDir = join(this.source.runDir, `tools-${place.slot}`);
+    const { dir, env, agentAccess } = checkout;
+    const { runDir, secrets, setupEachCommit } = this.source;
+    const toolsDir = join(runDir, `tools-${place.slot}`);
     const tools = place.tools?.criteria.metrics.length
       ? installTools(toolsDir, { ...place.tools, checkout: dir, provided: checkout.privatePaths(), setupEachCommit })
       : undefined;
@@ -92,7 +93,7 @@ export class RunHost {
       sandbox,
       workspace: { ...this.workspace, env },
     };
-    const options = { ...place, timeoutMs, billing, secrets: this.source.secrets };
+    const options = { ...place, timeoutMs, billing, secrets };
     return takeTurn(agent, turn, options).finally(() => Promise.all([lessons.close(), tools?.cleanUp(env.TMPDIR)]));
   }
 
@@ -127,7 +128,6 @@ export class RunHost {
       referenceCheckout: new Checkout(source, "reference"),
       task,
       workspace: { ...this.workspace, env: source.env },
-      transcripts: join(source.runDir, "transcripts"),
       async quiet() {
         // Agents have no part in the slots' devices.
         if (criteria.slots) return;

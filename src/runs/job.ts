@@ -110,7 +110,5 @@ export interface Progress {
   total: number;
   /** Attempts since the last keep. The count goes on across a kill or Ctrl+C, and starts afresh after any other end. */
   sinceKept: number;
-  /** How a loop's commands fare on the incumbent. */
-  checks: CheckResult[];
   standing: Standing[];
 }

@@ -12,7 +12,6 @@ import type { Journal } from "./record/journal.ts";
 import { type FinishedAttempt, hadTurn } from "./record/records.ts";
 import type { RunStore } from "./record/run-store.ts";
 import type { Scheduler } from "./scheduler.ts";
-import { budgetLeft } from "./stop-rules.ts";
 
 const DIFFED_FILES = 100;
 const READ_AGENTS_MD = ["pawl", "claude-code", "codex", "opencode", "copilot"];
@@ -63,7 +62,7 @@ export class RunLearning {
     if (wasCutOff(attempt) || !hadTurn(attempt)) return;
     const episode = this.episodeOf(attempt);
     await learner.observe(episode);
-    if (budgetLeft(journal) <= 0) return;
+    if (journal.budgetLeft <= 0) return;
     this.report.activity(`#${attempt.n} is being reflected on`);
     const diff = learner.reflects ? await this.diffOf(attempt) : undefined;
     this.spend(await scheduler.working(() => learner.learn({ ...episode, diff }, signal)), attempt.n);
@@ -82,7 +81,7 @@ export class RunLearning {
   /** Counts the outcomes that a kill left uncounted. The last attempt is observed in any case, for the errors in it. */
   async catchUp(): Promise<void> {
     const { learner, journal } = this;
-    const judged = journal.store.finished(journal.name).filter((attempt) => attempt.trials && !wasCutOff(attempt));
+    const judged = journal.finished().filter((attempt) => attempt.trials && !wasCutOff(attempt));
     for (const attempt of judged) {
       if (attempt === judged.at(-1) || !learner.hasObserved(this.idOf(attempt)))
         await learner.observe(this.episodeOf(attempt));

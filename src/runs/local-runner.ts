@@ -5,25 +5,23 @@ import { gitAt } from "../platform/git.ts";
 import { commitMessage } from "./git/trailers.ts";
 import { RunHost } from "./host.ts";
 import type { AttemptRunner, RunnerContext } from "./run.ts";
-import { Scheduler } from "./scheduler.ts";
-import { budgetIsSpent, budgetLeft, deadlineOf } from "./stop-rules.ts";
+import { budgetIsSpent } from "./stop-rules.ts";
 import { restoreScratchpad } from "./turn/scratchpad.ts";
 
 export function localRunner({ job, source, workspace, journal, log, history, signal }: RunnerContext): AttemptRunner {
   const { store, name } = journal;
-  const scheduler = new Scheduler();
-  const host = new RunHost(source, workspace, scheduler);
+  const host = new RunHost(source, workspace);
   const budget: Budget = {
     spend: (usd, account = "billed") => journal.spend(account, usd),
-    budgetLeft: () => budgetLeft(journal),
+    budgetLeft: () => journal.budgetLeft,
     requireBudget() {
-      if (budgetLeft(journal) <= 0) throw budgetIsSpent(journal.record.invocation.limits);
+      if (journal.budgetLeft <= 0) throw budgetIsSpent(journal.record.invocation.limits);
     },
   };
   return {
     evaluator: host.evaluator(job, {
       signal,
-      deadline: deadlineOf(journal.record.invocation),
+      deadline: journal.deadline,
       state: { load: () => store.judgeState(name), save: (state) => store.saveJudgeState(name, state) },
       report: log,
       ...budget,
@@ -46,7 +44,7 @@ export function localRunner({ job, source, workspace, journal, log, history, sig
         tools: { criteria: job.criteria, base, profile: job.profile },
         transcript: store.transcriptOf(name, n, request.mends !== undefined),
         ...budget,
-        warn: (text) => log.warnOnce(text),
+        warn: log.warnOnce,
         activity: (text) => log.activity(`#${n} ${agentName}: ${text}`),
         says: (words) => history.says(n, words),
       }),
@@ -60,7 +58,7 @@ export function localRunner({ job, source, workspace, journal, log, history, sig
       return { commit: base, changed: [], warnings: [warning] };
     },
 
-    working: (task) => scheduler.working(task),
-    evaluating: (task) => scheduler.evaluating(task),
+    working: (task) => host.scheduler.working(task),
+    evaluating: (task) => host.scheduler.evaluating(task),
   };
 }

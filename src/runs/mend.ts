@@ -11,12 +11,10 @@ import type { TurnRequest } from "./host.ts";
 import type { JudgingAttempt, WorkingAttempt } from "./record/records.ts";
 import type { Run } from "./run.ts";
 import { foldRepairs, listSeries } from "./series/commits.ts";
-import { budgetLeft, deadlineOf } from "./stop-rules.ts";
 
 export function mayMend({ job, journal }: Run, agent: PooledAgent, verdict: Verdict): boolean {
-  const hasRoom = Date.now() < deadlineOf(journal.record.invocation) && budgetLeft(journal) > 0;
   const isStopped = verdict.commits?.some(({ stop }) => stop) && !verdict.reused && !verdict.unreviewed;
-  return Boolean(job.judgesCommits && isStopped && hasRoom && agent.availableAt <= Date.now());
+  return Boolean(job.judgesCommits && isStopped && journal.isWithinLimits && agent.availableAt <= Date.now());
 }
 
 /** The attempt with what the agent made of it. Its commit is the same if the files are. */
@@ -42,7 +40,6 @@ export async function mend(
     return attempt;
   }
 
-  const { invocation } = journal.record;
   const followUp = mendPrompt(verdict, base);
   const begun: WorkingAttempt = { ...attempt, phase: "working", startedAt: Date.now() };
   const outcome = await runner.takeTurn(begun, agent, {
@@ -51,7 +48,7 @@ export async function mend(
     conversation: first.conversation && { ...first.conversation, followUp },
     role: "mend",
     mends: commit,
-    timeoutMs: Math.min(invocation.limits.agentTimeoutMs, deadlineOf(invocation) - Date.now()),
+    timeoutMs: journal.turnMs,
   });
   const { ending, costUsd, agentMs } = outcome;
   attempt = journal.save({

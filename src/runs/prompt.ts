@@ -62,7 +62,7 @@ export function promptFor({ job, journal, history, learning, parallel }: Run, tu
   const scores = Object.fromEntries(standing.filter((s) => !s.holdout).map((s) => [s.metric, s.current]));
   const item = job.plan?.next();
   const brief = job.brief({ n, criteria: job.criteria, timeoutMs, scores, standing, checks, item });
-  const latest = journal.store.finished(name, { last: PROMPT_ATTEMPTS });
+  const latest = journal.finished({ last: PROMPT_ATTEMPTS });
   // What went wrong last says as much about which lessons matter now as the task does.
   const { reason = "", output = "" } = latest.at(-1)?.verdict.feedback ?? {};
   const recall = learning?.learner.recall([brief, reason, output].join("\n"), turn.wishesInFile);
@@ -72,7 +72,7 @@ export function promptFor({ job, journal, history, learning, parallel }: Run, tu
     lessons: recall?.text ?? "",
     profile,
     protected: protection.summary,
-    kept: journal.store.finished(name, { status: "kept", last: PROMPT_ATTEMPTS }),
+    kept: journal.finished({ status: "kept", last: PROMPT_ATTEMPTS }),
     latest,
     dropped: droppedChanges(journal),
     journalFile: history.file,

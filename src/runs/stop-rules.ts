@@ -5,7 +5,7 @@ import { formatCost } from "../core/text.ts";
 import { describeEnding } from "../core/trace.ts";
 import type { Job } from "./job.ts";
 import type { Journal } from "./record/journal.ts";
-import { type FinishedAttempt, hadTurn, type Invocation, type Limits } from "./record/records.ts";
+import { type FinishedAttempt, hadTurn, type Limits } from "./record/records.ts";
 
 export const DEFAULT_LIMITS: Limits = { maxTimeMs: 8 * HOUR, maxCostUsd: 20, agentTimeoutMs: 30 * MINUTE };
 
@@ -40,16 +40,16 @@ export class AttemptCounts {
 
 /** Why no further attempt may start, if none may. The first rule that applies gives the reason. */
 export function stopRule(job: Job, journal: Journal, counts: AttemptCounts): Stop | undefined {
-  const { sinceKept, checks = [], standing, invocation } = journal.record;
+  const { sinceKept, standing, invocation } = journal.record;
   const { attempts, inFlight, repeatedFailure } = counts;
   const turns = journal.store.turns(job.name);
-  const own = job.stopRule({ attempts: attempts + inFlight, total: turns + inFlight, sinceKept, checks, standing });
+  const own = job.stopRule({ attempts: attempts + inFlight, total: turns + inFlight, sinceKept, standing });
   if (own?.reason === "done") return own;
-  if (Date.now() >= deadlineOf(invocation)) return timeIsUp(invocation.limits);
+  if (Date.now() >= journal.deadline) return timeIsUp(invocation.limits);
   // The budget ends the turns of all agents at once, which is no fault of theirs.
-  const outOfBudget = repeatedFailure?.ending.reason === "out-of-budget" && budgetLeft(journal) <= 0;
+  const outOfBudget = repeatedFailure?.ending.reason === "out-of-budget" && journal.budgetLeft <= 0;
   if (repeatedFailure && !outOfBudget) return agentKeepsFailing(repeatedFailure, journal);
-  return own ?? (budgetLeft(journal) > 0 ? undefined : budgetIsSpent(invocation.limits));
+  return own ?? (journal.budgetLeft > 0 ? undefined : budgetIsSpent(invocation.limits));
 }
 
 function agentKeepsFailing({ n, agent, ending }: FinishedAttempt, journal: Journal): Stop {
@@ -57,15 +57,6 @@ function agentKeepsFailing({ n, agent, ending }: FinishedAttempt, journal: Journ
   const transcript = journal.store.transcriptOf(journal.name, n);
   const message = `${FAILURES_IN_A_ROW} turns in a row left nothing. ${last}\nIts transcript: ${transcript}`;
   return { reason: "agent-failed", message };
-}
-
-/** When `--max-time` is up, in epoch milliseconds. */
-export function deadlineOf({ startedAt, limits }: Invocation): number {
-  return startedAt + limits.maxTimeMs;
-}
-
-export function budgetLeft({ record: { invocation } }: Journal): number {
-  return invocation.limits.maxCostUsd - (invocation.spend.billed ?? 0);
 }
 
 /** `--max-time` ends the agent's turn at once. Evaluating what it left may take a little longer, but not for ever. */

@@ -18,7 +18,7 @@ export interface SimpleCommand {
 const SUBSTITUTIONS = new Set(["CommandExpansion", "ProcessSubstitution"]);
 
 /** The simple commands of a script that starts in `dir`, in order, following `cd`, `eval` and `sh -c`. */
-export function simpleCommands(script: string, dir: string): SimpleCommand[] {
+export function simpleCommands(script: string, dir = "."): SimpleCommand[] {
   const commands: SimpleCommand[] = [];
   const [read, fed] = [new Set<SyntaxNode>(), new Set<SyntaxNode>()];
   let substitutions = 0;

@@ -52,7 +52,7 @@ export function scoringOf(command: string, { output, root }: { output?: string; 
 
 function withReport(command: string, flags?: string, variable?: string): string | undefined {
   if (!flags || command.includes("PAWL_REPORT")) return command;
-  const words = simpleCommands(command, ".").at(-1)?.words ?? [];
+  const words = simpleCommands(command).at(-1)?.words ?? [];
   const isWrapped = /[|>]/.test(command) || /^(g?make|just|tox|nox|(ba)?sh|.*\.sh)$/.test(words[0] ?? "");
   if (isWrapped) return variable && `export ${variable}; ${command}`;
   return `${command}${packageScripts.separatorAfter(words)} ${flags}`;

@@ -3,7 +3,7 @@
 import { statSync } from "node:fs";
 import { join, posix, relative } from "node:path";
 import { shellQuote } from "../core/text.ts";
-import { bytesIn, type Env, isInside, withParents } from "../platform/paths.ts";
+import { bytesIn, isInside, withParents } from "../platform/paths.ts";
 import type { Repository } from "../platform/repository.ts";
 import { MEGABYTE } from "../platform/text-file.ts";
 import { mentionsOf, simpleCommands } from "../shell/referenced-paths.ts";
@@ -36,10 +36,10 @@ export interface Project
 }
 
 /** The project that `cwd` is in. `command` is the one to optimize, from the repository's root. */
-export async function detectProject(repository: Repository, cwd: string, env: Env, command?: string): Promise<Project> {
-  const { root, git } = repository;
+export async function detectProject(repository: Repository, cwd: string, command?: string): Promise<Project> {
+  const { root, git, env } = repository;
   const files = await git.list(["ls-files", "-z"]);
-  const calls = simpleCommands(command ?? "", ".");
+  const calls = simpleCommands(command ?? "");
   const named = calls.flatMap(mentionsOf).flatMap(({ paths }) => paths);
   // Where the user stands, or else where the command leads. A folder of benchmarks may have a manifest of its own.
   const places = [relative(root, cwd) || ".", ...calls.map(({ dir }) => dir), ...named].flatMap(withParents);

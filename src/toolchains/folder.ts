@@ -58,12 +58,12 @@ export class ProjectFolder {
 
   /** The simple commands in the command to optimize, each as its words. */
   get calls(): string[][] {
-    return simpleCommands(this.command, ".").map(({ words }) => words);
+    return simpleCommands(this.command).map(({ words }) => words);
   }
 
   /** The programs that the command names by a path and that are not committed, so that a build must make them. */
   get builtPrograms(): string[] {
-    return simpleCommands(this.command, ".").flatMap(({ dir, words }) => {
+    return simpleCommands(this.command).flatMap(({ dir, words }) => {
       // hyperfine is given its programs as arguments.
       const programs = words[0] === "hyperfine" ? words.map((word) => word.split(" ")[0] ?? "") : words.slice(0, 1);
       return programs

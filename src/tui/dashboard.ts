@@ -123,7 +123,7 @@ function scoreLines({ run, kept }: RunView, style: Style): string[] {
     .toSorted((a, b) => Number(a.direction === "stable") - Number(b.direction === "stable"))
     .map((standing) => {
       const { metric, start, direction, holdout } = standing;
-      const scores = kept.flatMap(({ verdict }) => ("scores" in verdict ? (verdict.scores[metric] ?? []) : []));
+      const scores = kept.flatMap(({ verdict }) => verdict.scores?.[metric] ?? []);
       const trend = direction === "stable" || !scores.length ? "" : sparkline([start, ...scores].slice(-TREND_WIDTH));
       return [
         plain(metric) + " ".repeat(width - visibleWidth(plain(metric))),

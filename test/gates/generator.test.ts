@@ -169,6 +169,6 @@ test.each([
   [{ Makefile: "lint:\n\ttrue\nformat:\n\ttrue\n", "a.c": "" }, ["make lint"]],
 ])("a project's own checks are found in its configuration, scripts and CI (%#)", async (files, checks) => {
   const repo = project(files);
-  const found = await detectProject(await requireRepository(repo.dir, repo.env), repo.dir, { PATH: "" });
+  const found = await detectProject(await requireRepository(repo.dir, repo.env), repo.dir);
   expect(found.checks).toEqual(checks);
 });

@@ -2,7 +2,6 @@ import { expect, test } from "vitest";
 import { taskProtection } from "../../src/gates/protection/task.ts";
 import { matchLines } from "../../src/gates/reference.ts";
 import { readAudit } from "../../src/gates/review/audit.ts";
-import { withFiles } from "../../src/platform/commits.ts";
 import { requireRepository } from "../../src/platform/repository.ts";
 import { project } from "../support/fixtures.ts";
 
@@ -20,7 +19,7 @@ test("a loop protects the scripts and tests that its commands run, and neither t
   const { dir, env } = project(files);
   const repository = await requireRepository(dir, env);
   const changes = await Promise.all(
-    Object.keys(files).map(async (path) => [path, await withFiles(repository, "HEAD", new Map([[path, "{}"]]))]),
+    Object.keys(files).map(async (path) => [path, await repository.withFiles("HEAD", new Map([[path, "{}"]]))]),
   );
   async function protectedBy(until, more = {}) {
     const criteria = { protect: [], settingNames: { edit: "--edit" }, checks: { until }, ...more };

@@ -10,7 +10,7 @@ async function gateOn(suite, criteria = {}) {
   const warnings = [];
   const env = { PATH: process.env.PATH };
   const checkout = Object.assign(new CommandRunner(import.meta.dirname, env), {
-    builds: { testRuns: new Map() },
+    source: { builds: { testRuns: new Map() } },
     keyOf: async (commit) => commit,
     invalidate() {},
     async prepare(commit) {

@@ -38,7 +38,7 @@ async function open(files) {
   const repo = project({ ...SOURCES, ...files });
   repo.allow("java", "jfr", "mvn", "gradle", "which", "expr");
   Object.assign(repo.env, { GRADLE_USER_HOME: join(repo.home, ".gradle"), MAVEN_OPTS: `-Duser.home=${repo.home}` });
-  const found = await detectProject(await requireRepository(repo.dir, repo.env), repo.dir, repo.env);
+  const found = await detectProject(await requireRepository(repo.dir, repo.env), repo.dir);
   const checkout = new CommandRunner(repo.dir, environmentIn(repo.dir, repo.env, repo.dir, []));
   const results = async () => {
     const { tests, finished } = await runTests(checkout, found.tests[0], options);

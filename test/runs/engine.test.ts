@@ -48,7 +48,6 @@ async function runWith(agents, maxAttempts, limits = {}, parallel = 1) {
     repository,
     workspace: workspaceOf(repository, env),
     store,
-    env,
     agents,
     sandbox: false,
     signal: new AbortController().signal,

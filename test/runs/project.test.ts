@@ -10,12 +10,7 @@ import { detectProject } from "../../src/toolchains/detect.ts";
 import { project } from "../support/fixtures.ts";
 
 async function detect(repo, command?, { cwd = ".", env = {} } = {}) {
-  return detectProject(
-    await requireRepository(repo.dir, repo.env),
-    join(repo.dir, cwd),
-    { ...repo.env, ...env },
-    command,
-  );
+  return detectProject(await requireRepository(repo.dir, { ...repo.env, ...env }), join(repo.dir, cwd), command);
 }
 
 const PYTHON = {

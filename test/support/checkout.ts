@@ -20,7 +20,7 @@ export async function checkoutOf(repo) {
   return {
     clone,
     sh,
-    check: () => checkRepository(repository, repo.env),
+    check: () => checkRepository(repository),
     /** Runs a script, which must succeed, as an agent's turn on HEAD, and gives the snapshot. */
     async attempt(script) {
       await clone.reset(base);

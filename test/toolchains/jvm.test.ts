@@ -8,7 +8,7 @@ import { changesRunner, declaredDependencies, isBenchmarkFile } from "../../src/
 import { project } from "../support/fixtures.ts";
 
 const detect = async (repo, command, cwd = ".") =>
-  detectProject(await requireRepository(repo.dir, repo.env), join(repo.dir, cwd), repo.env, command);
+  detectProject(await requireRepository(repo.dir, repo.env), join(repo.dir, cwd), command);
 
 const JMH = "package a.b;\nclass Parse {\n  @Benchmark public void run() {}\n}";
 

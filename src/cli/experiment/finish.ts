@@ -8,9 +8,7 @@ import { experimentJob } from "../../jobs/experiment/job.ts";
 import { agentsOf } from "../../jobs/experiment/preflight.ts";
 import { finishRun } from "../../jobs/finish/finish.ts";
 import { contributionOf } from "../../measure/contribution.ts";
-import { defaultRemote } from "../../platform/repository.ts";
 import { writeAtomically } from "../../platform/text-file.ts";
-import { findWorkspace } from "../../platform/workspace.ts";
 import { describePullRequest, titleOf } from "../../report/pull-request.ts";
 import { withReview } from "../../runs/review-choice.ts";
 import { DEFAULT_LIMITS } from "../../runs/stop-rules.ts";
@@ -40,9 +38,9 @@ export function define(command: Command): void {
 
 /** Undefined if it was interrupted. */
 export async function finishExperiment(given: string | undefined, flags: Flags, builds?: Builds) {
-  return withRunStore(async (store) => {
-    const file = await docOf(given, flags, await findWorkspace(process.cwd(), process.env), store);
-    const { doc, repository, workspace } = await checkExperiment(file, flags);
+  return withRunStore(async (store, workspace) => {
+    const file = await docOf(given, flags, workspace, store);
+    const { doc, repository } = await checkExperiment(file, flags);
     const { agentTimeout: timeoutMs = DEFAULT_LIMITS.agentTimeoutMs, sandbox = true } = flags;
     // A run that a command made has no agent program, whatever its doc says.
     const ran = store
@@ -66,7 +64,7 @@ export async function finishExperiment(given: string | undefined, flags: Flags, 
     const description = join(store.dirOf(job.name), "pull-request.md");
     const [title, text] = [titleOf(finished), describePullRequest(finished)];
     writeAtomically(description, text);
-    const remote = await defaultRemote(repository);
+    const remote = await repository.defaultRemote();
     (flags.json ? note : print)(`\n# ${title}\n\n${text}
 That is the description of ${branch}. Pawl has pushed nothing. To send it:
   git push --set-upstream ${shellQuote(remote)} ${shellQuote(branch)}

@@ -6,21 +6,20 @@ import { UsageError } from "../../core/errors.ts";
 import { shellQuote } from "../../core/text.ts";
 import { planDirectory } from "../../jobs/experiment/discovery.ts";
 import { docText, testGlobs } from "../../jobs/experiment/write-doc.ts";
-import { loadConfig } from "../../platform/config.ts";
-import { readCommitted } from "../../platform/repository.ts";
 import { writeWithFolders } from "../../platform/text-file.ts";
-import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
+import type { Workspace } from "../../platform/workspace.ts";
 import { packageScripts } from "../../toolchains/all.ts";
 import { scoringOf } from "../../toolchains/benchmark-tools.ts";
 import { detectProject } from "../../toolchains/detect.ts";
+import { workspaceHere } from "../here.ts";
 import { note, print } from "../print.ts";
 import { fromHere } from "./pick-doc.ts";
 
 export function define(command: Command): void {
   command.argument("[name]", "the experiment's name, or a path", "experiment").action(async (name: string) => {
-    const workspace = await findWorkspace(process.cwd(), process.env);
+    const workspace = await workspaceHere();
     const path = /\.md$/i.test(name) ? name : `${name}.md`;
-    const file = path.includes("/") ? resolve(path) : join(planDirectory(workspace, loadConfig(workspace)), path);
+    const file = path.includes("/") ? resolve(path) : join(planDirectory(workspace), path);
     if (existsSync(file)) {
       throw new UsageError(`${fromHere(file)} already exists. Edit it, or choose a name: pawl experiment init NAME`);
     }
@@ -36,14 +35,12 @@ const BRIEF = `# Make it faster
 Replace this with the brief for the agent: what to improve, what has been tried, and what must stay as it is.`;
 
 /** Unlike `pawl optimize`, it runs nothing, and so takes the likeliest of each command. */
-async function starterDoc({ repository, env }: Workspace): Promise<string> {
-  const detect = (command?: string) => repository && detectProject(repository, process.cwd(), env, command);
+async function starterDoc({ repository }: Workspace): Promise<string> {
+  const detect = (command?: string) => repository && detectProject(repository, process.cwd(), command);
   const { benchmarks = [], kind, exampleBenchmark = "./bench.sh" } = (await detect()) ?? {};
   const [benchmark = exampleBenchmark, ...others] = benchmarks;
   const project = (await detect(benchmark)) ?? { files: [], tests: [], benchmarks, link: [] };
-  const scripts = packageScripts.parseScripts(
-    repository && (await readCommitted(repository, "HEAD", packageScripts.MANIFEST)),
-  );
+  const scripts = packageScripts.parseScripts(repository && (await repository.read("HEAD", packageScripts.MANIFEST)));
   const own = [...scripts.keys()].find((name) => /^metric:(?!test)./.test(name));
   const notes = [
     ...(kind ? [`The project is ${kind}.`] : []),

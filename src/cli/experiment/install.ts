@@ -2,21 +2,21 @@ import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Command, Option } from "commander";
 import { UsageError } from "../../core/errors.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { chosenFrom } from "../../core/suggest.ts";
 import { userHome } from "../../platform/paths.ts";
 import { readTextIfPresent, writeAtomically } from "../../platform/text-file.ts";
-import { findWorkspace } from "../../platform/workspace.ts";
+import { workspaceHere } from "../here.ts";
 import { note, print } from "../print.ts";
 import { SKILL, SKILL_NAME } from "./skill.ts";
 
 /** Where each agent looks for skills: below a project's root, and below the user's home. */
-const SKILL_FOLDERS = new Map([
-  ["claude-code", { local: ".claude/skills", global: ".claude/skills" }],
-  ["codex", { local: ".codex/skills", global: ".codex/skills" }],
-  ["opencode", { local: ".opencode/skills", global: ".config/opencode/skills" }],
-  ["goose", { local: ".agents/skills", global: ".agents/skills" }],
-]);
-const NAMES = [...SKILL_FOLDERS.keys()];
+const SKILL_FOLDERS = {
+  "claude-code": { local: ".claude/skills", global: ".claude/skills" },
+  codex: { local: ".codex/skills", global: ".codex/skills" },
+  opencode: { local: ".opencode/skills", global: ".config/opencode/skills" },
+  goose: { local: ".agents/skills", global: ".agents/skills" },
+};
+const NAMES = Object.keys(SKILL_FOLDERS) as (keyof typeof SKILL_FOLDERS)[];
 
 interface Flags {
   agent: string;
@@ -31,7 +31,7 @@ export function define(command: Command): void {
     .option("--global", "install in your home, for every project")
     .option("--force", "replace a copy that differs")
     .action(async (flags: Flags) => {
-      const base = flags.global ? userHome(process.env) : (await findWorkspace(process.cwd(), process.env)).root;
+      const base = flags.global ? userHome(process.env) : (await workspaceHere()).root;
       const files = flags.agent
         .split(",")
         .map((agent) => join(base, foldersOf(agent)[flags.global ? "global" : "local"], SKILL_NAME, "SKILL.md"));
@@ -47,8 +47,5 @@ export function define(command: Command): void {
 }
 
 function foldersOf(spec: string) {
-  const name = spec.replace(/:.*/, "").trim().toLowerCase();
-  const folders = SKILL_FOLDERS.get(name);
-  if (folders) return folders;
-  throw new UsageError(`--agent "${name}" is not one of ${NAMES.join(", ")}.${didYouMean(name, NAMES)}`);
+  return SKILL_FOLDERS[chosenFrom(NAMES, spec.replace(/:.*/, ""), "--agent")];
 }

@@ -5,8 +5,7 @@ import { oneLine } from "../../core/text.ts";
 import { discoverDocs } from "../../jobs/experiment/discovery.ts";
 import { loadExperiment } from "../../jobs/experiment/doc.ts";
 import { poeJournalOf } from "../../jobs/experiment/poe-journal.ts";
-import { loadConfig } from "../../platform/config.ts";
-import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
+import type { Workspace } from "../../platform/workspace.ts";
 import { runNameOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
 import { note, print, warn } from "../print.ts";
@@ -20,14 +19,13 @@ interface Flags extends DocFlags {
 export function define(command: Command): void {
   addDocArgument(command)
     .option("--json", "print the rows as one array")
-    .action(async (given: string | undefined, flags: Flags) => {
-      const workspace = await findWorkspace(process.cwd(), process.env);
-      await withRunStore(async (store) => {
+    .action((given: string | undefined, flags: Flags) =>
+      withRunStore(async (store, workspace) => {
         const file = await docOf(given, flags, workspace, store);
         await printJournal(store, runNameOf(file), flags);
         if (!flags.json && existsSync(file)) printDocNotes(file, workspace);
-      }, workspace);
-    });
+      }),
+    );
 }
 
 /** A journal outlives its doc, and a doc that was run by its path may lie where discovery does not look. */
@@ -37,11 +35,10 @@ export async function docOf(
   workspace: Workspace,
   store: RunStore,
 ): Promise<string> {
-  const config = loadConfig(workspace);
   const runs = store.runs().filter((run) => run.kind === "experiment");
   const named = runs.find((run) => given !== undefined && run.name === runNameOf(given));
-  const undiscovered = given === undefined && discoverDocs(workspace, config).docs.length === 0;
-  return (undiscovered ? runs[0] : named)?.file ?? pickDoc(given, flags, workspace, config);
+  const undiscovered = given === undefined && discoverDocs(workspace).docs.length === 0;
+  return (undiscovered ? runs[0] : named)?.file ?? pickDoc(given, flags, workspace);
 }
 
 function printDocNotes(file: string, workspace: Workspace): void {

@@ -5,15 +5,16 @@ import type { Command } from "commander";
 import { PawlError } from "../../core/errors.ts";
 import { experimentJob } from "../../jobs/experiment/job.ts";
 import { checkDoc } from "../../jobs/experiment/preflight.ts";
-import { type Repository, requireRepository } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import { Secrets } from "../../platform/secrets.ts";
-import { type Workspace, workspaceOf } from "../../platform/workspace.ts";
+import type { Workspace } from "../../platform/workspace.ts";
 import { runJob } from "../../runs/engine.ts";
 import { numberOf, type Overrule, overrule } from "../../runs/git/drop-and-take.ts";
 import { learnFromDrop } from "../../runs/learning.ts";
 import { branchOf, runNameOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
 import { DEFAULT_LIMITS } from "../../runs/stop-rules.ts";
+import { repositoryHere } from "../here.ts";
 import { listenForInterrupt } from "../interrupt.ts";
 import { note, print, printJson, warn } from "../print.ts";
 import { attemptNumber } from "../run-flags.ts";
@@ -38,8 +39,7 @@ export function defineOverrule(command: Command, verb: Overrule["verb"], which: 
 }
 
 async function execute(request: Overrule, given: string | undefined, flags: Flags): Promise<void> {
-  const repository = await requireRepository(process.cwd(), process.env);
-  const workspace = workspaceOf(repository, process.env);
+  const { repository, workspace } = await repositoryHere();
   const say = flags.json ? note : print;
   await withRunStore(async (store) => {
     const file = await docOf(given, flags, workspace, store);
@@ -79,7 +79,6 @@ async function measureAgain(
     const { stop, message, closing } = await runJob({
       ...place,
       job: experimentJob({ ...doc.experiment, review: false }, place.repository),
-      env: process.env,
       agents: [],
       limits: place.store.run(doc.experiment.name)?.invocation.limits ?? DEFAULT_LIMITS,
       signal: interrupt.signal,

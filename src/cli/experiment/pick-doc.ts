@@ -4,7 +4,6 @@ import { UsageError } from "../../core/errors.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import { shellQuote } from "../../core/text.ts";
 import { discoverDocs } from "../../jobs/experiment/discovery.ts";
-import type { Config } from "../../platform/config.ts";
 import { isFile } from "../../platform/paths.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 import { runNameOf } from "../../runs/record/records.ts";
@@ -24,13 +23,13 @@ export function addDocArgument(command: Command): Command {
 }
 
 /** The full path of the doc that the user means. */
-export async function pickDoc(given: string | undefined, flags: DocFlags, workspace: Workspace, config: Config) {
+export async function pickDoc(given: string | undefined, flags: DocFlags, workspace: Workspace) {
   if (given !== undefined) {
     const places = [resolve(given), resolve(workspace.root, given)];
     const file = places.find(isFile);
-    return file ?? docNamed(given, discoverDocs(workspace, config).docs);
+    return file ?? docNamed(given, discoverDocs(workspace).docs);
   }
-  const { docs, searched } = discoverDocs(workspace, config);
+  const { docs, searched } = discoverDocs(workspace);
   const [first] = docs;
   if (first === undefined) {
     const folders = searched.map(fromHere).join(", ");

@@ -50,7 +50,7 @@ export async function runExperiment(
   if (!address && (flags.remote || flags.queue)) {
     throw new UsageError("--remote and --queue are for a run on workers. Add --temporal ADDRESS, or leave them out.");
   }
-  const { doc, repository, config, template } = await checkExperiment(given, flags);
+  const { doc, repository, workspace, config, template } = await checkExperiment(given, flags);
   const overridden = flags.agent !== undefined || flags.agentCommand !== undefined;
   return executeRun({
     job: experimentJob(doc.experiment, repository, {
@@ -59,7 +59,7 @@ export async function runExperiment(
       untilExhausted: flags.untilExhausted,
     }),
     repository,
-    env: process.env,
+    workspace,
     flags,
     builds,
     parallel: flags.parallel,

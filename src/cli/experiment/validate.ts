@@ -11,9 +11,8 @@ import { criteriaOf } from "../../jobs/experiment/job.ts";
 import { agentsOf, checkDoc } from "../../jobs/experiment/preflight.ts";
 import { loadConfig } from "../../platform/config.ts";
 import { verifyDatabase } from "../../platform/database.ts";
-import { requireRepository } from "../../platform/repository.ts";
-import { workspaceOf } from "../../platform/workspace.ts";
 import { branchOf } from "../../runs/record/records.ts";
+import { repositoryHere } from "../here.ts";
 import { untilInterrupted } from "../interrupt.ts";
 import { note, print, warn } from "../print.ts";
 import { addDocArgument, type DocFlags, fromHere, pickDoc } from "./pick-doc.ts";
@@ -25,8 +24,7 @@ export function define(command: Command): void {
     const { doc, repository, workspace, from, providedFiles } = checked;
     const { experiment } = doc;
     verifyDatabase(workspace.storeDir);
-    for (const warning of [...(await checkRepository(repository, process.env)), ...providedFiles.warnings])
-      warn(warning);
+    for (const warning of [...(await checkRepository(repository)), ...providedFiles.warnings]) warn(warning);
     const agents = experiment.agents.length > 0 ? agentsOf(doc) : [createAgent(DEFAULT_AGENT)];
     for (const agent of agents) {
       const readiness = await agent.check(process.env);
@@ -81,9 +79,8 @@ export async function measureOnce(
 
 /** What `validate` and `run` both check. Throws at a fault, and prints the warnings. */
 export async function checkExperiment(given: string | undefined, flags: DocFlags) {
-  const repository = await requireRepository(process.cwd(), process.env);
-  const workspace = workspaceOf(repository, process.env);
+  const { repository, workspace } = await repositoryHere();
   const config = loadConfig(workspace);
-  const file = await pickDoc(given, flags, workspace, config);
+  const file = await pickDoc(given, flags, workspace);
   return { repository, workspace, config, ...(await checkDoc(file, repository, workspace, warn)) };
 }

@@ -30,7 +30,7 @@ export function define(command: Command): void {
     if (existsSync(file))
       throw new UsageError(`${file} already exists. Edit it, or choose a name: pawl loop init NAME.md`);
     const repository = await findRepository(process.cwd(), process.env);
-    const project = repository && (await detectProject(repository, process.cwd(), process.env));
+    const project = repository && (await detectProject(repository, process.cwd()));
     const { setup, build, tests: ways = [] } = project ?? {};
     const [tests] = ways;
     const steps = Object.entries({ Build: build, Test: ways.find((way) => !way.includes("PAWL_REPORT")) }).filter(

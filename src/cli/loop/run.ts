@@ -54,7 +54,6 @@ async function run(given: string | undefined, flags: Flags): Promise<void> {
   const user = step ? questions() : undefined;
   await executeRun({
     ...loop,
-    env,
     flags: step ? { ...flags, tui: false } : flags,
     proceed: user && ((signal) => user.confirm("Run another iteration?", signal)),
     user,

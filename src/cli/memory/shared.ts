@@ -4,14 +4,15 @@ import { didYouMean } from "../../core/suggest.ts";
 import { oneLine, table } from "../../core/text.ts";
 import { categoryNamed } from "../../memory/formats/entry-fields.ts";
 import { LessonStore } from "../../memory/lesson-store.ts";
-import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
+import type { Workspace } from "../../platform/workspace.ts";
+import { workspaceHere } from "../here.ts";
 import { note, print, printJson, warn } from "../print.ts";
 
 /** Lends `work` the lessons of the current folder's workspace. */
 export async function withLessons(
   work: (store: LessonStore, workspace: Workspace) => void | Promise<void>,
 ): Promise<void> {
-  const workspace = await findWorkspace(process.cwd(), process.env);
+  const workspace = await workspaceHere();
   const store = new LessonStore(workspace, warn);
   try {
     await work(store, workspace);

@@ -5,12 +5,13 @@ import { PROVIDER_NAMES, PROVIDERS } from "../../models/providers.ts";
 import { selectEndpoint } from "../../models/select.ts";
 import { readModelSettings, selectedSubscription } from "../../models/settings.ts";
 import { configWarnings, type ProviderName } from "../../platform/config.ts";
-import { findWorkspace, type Workspace } from "../../platform/workspace.ts";
+import type { Workspace } from "../../platform/workspace.ts";
+import { workspaceHere } from "../here.ts";
 import { print, printJson, warn } from "../print.ts";
 
 export function define(command: Command): void {
   command.option("--json", "print one array").action(async ({ json }: { json?: boolean }) => {
-    const workspace = await findWorkspace(process.cwd(), process.env);
+    const workspace = await workspaceHere();
     for (const warning of configWarnings(workspace)) warn(warning);
     const subscription = selectedSubscription(workspace);
     if (subscription) warn(`${subscription} is selected. Its owner's program serves it, and knows its models.`);

@@ -1,30 +1,19 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { createAgent } from "../../agents/registry.ts";
-import { messageOf, PawlError, UsageError } from "../../core/errors.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { oneLine } from "../../core/text.ts";
-import {
-  isProvider,
-  isSubscription,
-  PROVIDER_NAMES,
-  PROVIDERS,
-  SUBSCRIPTIONS,
-  type Subscription,
-} from "../../models/providers.ts";
+import { createAgent, SUBSCRIPTION_PROVIDERS } from "../../agents/registry.ts";
+import { messageOf, PawlError } from "../../core/errors.ts";
+import { chosenFrom } from "../../core/suggest.ts";
+import { isSubscription, PROVIDER_NAMES, PROVIDERS, SUBSCRIPTIONS, type Subscription } from "../../models/providers.ts";
 import type { ProviderName } from "../../platform/config.ts";
 import { pawlHome, which } from "../../platform/paths.ts";
 import { print } from "../print.ts";
 
 export function define(command: Command): void {
-  const names = [...Object.keys(SUBSCRIPTIONS), ...PROVIDER_NAMES];
-  command.requiredOption("-p, --provider <name>", names.join(", ")).action(async (flags: { provider: string }) => {
-    const name = flags.provider.trim().toLowerCase();
-    if (isSubscription(name)) return handOver(name);
-    if (isProvider(name)) return print(howToSetKey(name));
-    const cure = didYouMean(name, names) || ` Use one of ${names.join(", ")}.`;
-    throw new UsageError(`"${oneLine(flags.provider, 60)}" is not a known provider.${cure}`);
+  const names = [...SUBSCRIPTION_PROVIDERS, ...PROVIDER_NAMES];
+  command.requiredOption("-p, --provider <name>", names.join(", ")).action((flags: { provider: string }) => {
+    const name = chosenFrom(names, flags.provider, "--provider");
+    return isSubscription(name) ? handOver(name) : print(howToSetKey(name));
   });
 }
 

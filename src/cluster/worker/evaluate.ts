@@ -7,7 +7,6 @@ import { clip } from "../../core/text.ts";
 import { addCost } from "../../core/trace.ts";
 import { experimentJudge } from "../../measure/keep-rule.ts";
 import { stateSchema } from "../../measure/metric-state.ts";
-import { changedPaths } from "../../platform/commits.ts";
 import { tryLock } from "../../platform/lock.ts";
 import { pawlHome, privateDir } from "../../platform/paths.ts";
 import type { EvaluationResult, RemoteEvaluation, RemoteRun } from "../protocol.ts";
@@ -57,7 +56,7 @@ async function evaluateIn(
   const found: Pick<EvaluationResult, "verdict" | "conclusion"> = {};
   if (task.kind === "conclude") found.conclusion = await evaluator.conclude(task.start, incumbent, checks);
   if (task.kind === "judge") {
-    const changed = await changedPaths(worker.repository, incumbent, task.commit);
+    const changed = await worker.repository.changedPaths(incumbent, task.commit);
     found.verdict = await evaluator.evaluate({ ...task, base: incumbent, changed }, task.agentMs);
     if (found.verdict.tip) await remote.send([found.verdict.tip], activity.signal);
   }

@@ -55,7 +55,9 @@ export class WorkerHost {
 
   constructor(private readonly access: RemoteAccess) {
     this.repository = access.repository;
-    this.env = Object.fromEntries(Object.entries(access.env).filter(([name]) => !name.startsWith("TEMPORAL_")));
+    this.env = Object.fromEntries(
+      Object.entries(access.repository.env).filter(([name]) => !name.startsWith("TEMPORAL_")),
+    );
     this.workspace = workspaceOf(this.repository, this.env);
     [this.dir, this.lock] = firstFreeFolder(join(this.workspace.storeDir, "workers"));
   }

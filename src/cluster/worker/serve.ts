@@ -1,5 +1,4 @@
 import { hostname } from "node:os";
-import { withoutGitLocation } from "../../platform/git.ts";
 import { type Role, taskQueue } from "../protocol.ts";
 import { checkRemote, type RemoteAccess } from "../remote.ts";
 import { connect, loadSdk } from "../sdk.ts";
@@ -23,11 +22,10 @@ export interface WorkerOptions extends RemoteAccess {
 /** Takes activities from Temporal until it is told to stop. */
 export async function serve(options: WorkerOptions): Promise<void> {
   const { repository, remote, address, queue, roles, signal, log } = options;
-  const env = withoutGitLocation(options.env);
   const sdk = loadSdk();
-  await checkRemote(repository, remote, env);
-  const server = await connect(sdk, address, env);
-  const host = new WorkerHost({ repository, remote, env });
+  await checkRemote(repository, remote);
+  const server = await connect(sdk, address, repository.env);
+  const host = new WorkerHost({ repository, remote });
   const name = `${hostname()}:${process.pid}`;
   const activities = activitiesOf({ sdk, host, name, log });
   const listen = (role: Role, kind: "steps" | "calls", slots: number) =>

@@ -1,6 +1,6 @@
 // What a metric's scripts lead to in turn. Only their text is read, so this is a good guess and no more.
 import { posix } from "node:path";
-import { type Repository, readCommitted } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import { mentionsOf, simpleCommands } from "../../shell/referenced-paths.ts";
 import { isBenchmarkFile, isManifest, toolchainOf } from "../../toolchains/file-kinds.ts";
 
@@ -38,7 +38,7 @@ export async function indirectSources(
   let read = 0;
   for (const script of queue) {
     if (read++ === MOST_FILES) break;
-    const text = (await readCommitted(repository, commit, script))?.slice(0, 200_000) ?? "";
+    const text = (await repository.read(commit, script))?.slice(0, 200_000) ?? "";
     const tokens = [...new Set(text.match(/\w[\w./-]*/g))].slice(0, 5000);
     const words = new Set(tokens.flatMap((word) => word.split(/[./]/)));
     const runs = [
@@ -74,7 +74,7 @@ export async function benchmarkInputs(repository: Repository, commit: string, na
   const scripts = (own.length > 0 ? own : code.filter(isBenchmarkFile)).slice(0, MOST_FILES);
   const quoted = new Set<string>();
   for (const script of scripts) {
-    const text = (await readCommitted(repository, commit, script)) ?? "";
+    const text = (await repository.read(commit, script)) ?? "";
     for (const [, path = ""] of text.matchAll(
       /["'`](?:\$?\{\w+\})?[./]*(\w[\w ./-]{0,200}?)(?:\/|\/\*[\w.*/]*)?(?=["'`])/g,
     ))

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { type Repository, readCommitted } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import {
   type Mention,
   mentionsOf,
@@ -28,15 +28,13 @@ export async function metricSources<Metric extends { command: string }>(
   repository: Repository,
   commit: string,
 ): Promise<MetricSources<Metric>> {
-  const committed = new Set(await repository.git.list(["ls-tree", "-r", "-z", "--name-only", commit]));
+  const committed = new Set(await repository.pathsIn(commit));
   const sources: MetricSources<Metric> = { committed, mentions: [], calls: [], scriptCalls: [], manifests: new Map() };
 
   async function scriptsOf(manifest: string): Promise<packageScripts.Scripts> {
     const scripts =
       sources.manifests.get(manifest) ??
-      packageScripts.parseScripts(
-        committed.has(manifest) ? await readCommitted(repository, commit, manifest) : undefined,
-      );
+      packageScripts.parseScripts(committed.has(manifest) ? await repository.read(commit, manifest) : undefined);
     sources.manifests.set(manifest, scripts);
     return scripts;
   }

@@ -5,7 +5,7 @@ import { oneLine } from "../../core/text.ts";
 import { rejectedBy } from "../../core/verdict.ts";
 import { globMatcher } from "../../platform/globs.ts";
 import { withParents } from "../../platform/paths.ts";
-import { type Repository, readCommitted } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
 import { isBenchmarkFile, isTestFile } from "../../toolchains/file-kinds.ts";
 import type { CreateGate } from "../gate.ts";
@@ -116,7 +116,7 @@ function ownerOf(judging: JudgingCommand | undefined): string {
 
 /** Such as `wc -c < app.js`. Unless a step makes the files that it names, they are what the agent is there to improve. */
 function onlyReadsFiles(command: string, { build, setup }: Criteria["checkout"]): boolean {
-  const programs = simpleCommands(command, ".").map(({ words }) => words[0] ?? "");
+  const programs = simpleCommands(command).map(({ words }) => words[0] ?? "");
   return !build && !setup && programs.every((program) => /^(cat|wc|du|stat|gzip)$/.test(program));
 }
 
@@ -178,7 +178,7 @@ async function indirectFiles(
     if (kind === "same-output") {
       for (const path of named) {
         // The program to improve has no reason to know of PAWL_SIZE, so this is a generator of inputs.
-        const isGenerator = committed.has(path) && (await readCommitted(repository, base, path))?.includes("PAWL_SIZE");
+        const isGenerator = committed.has(path) && (await repository.read(base, path))?.includes("PAWL_SIZE");
         files.push({ path, why: "same_output runs", isBenchmarkData: isGenerator === true });
       }
       continue;

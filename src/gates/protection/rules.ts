@@ -3,7 +3,7 @@ import type { Criteria } from "../../core/criteria.ts";
 import type { Candidate } from "../../core/judge.ts";
 import { oneLine } from "../../core/text.ts";
 import { globMatcher, isException } from "../../platform/globs.ts";
-import { type Repository, readCommitted } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import { packageScripts } from "../../toolchains/all.ts";
 import type { MetricSources } from "./metric-sources.ts";
 
@@ -103,7 +103,7 @@ export async function scriptViolation<Judging>(
 ): Promise<string | undefined> {
   for (const [manifest, before] of sources.manifests) {
     if (!changed.includes(manifest)) continue;
-    const after = packageScripts.parseScripts(await readCommitted(repository, commit, manifest));
+    const after = packageScripts.parseScripts(await repository.read(commit, manifest));
     const names = protectedScripts(sources, manifest, [...before.keys(), ...after.keys()]);
     const altered = names.find((name) => before.get(name) !== after.get(name));
     if (!altered) continue;

@@ -1,7 +1,7 @@
 // What a loop's commands execute. Unlike a metric, they often run the very program that is to be written.
 import { posix } from "node:path";
 import { shellQuote } from "../../core/text.ts";
-import { type Repository, readCommitted } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import { executedBy, type Mention, type SimpleCommand, scriptCallOf } from "../../shell/referenced-paths.ts";
 import { packageScripts, TOOLCHAINS } from "../../toolchains/all.ts";
 import { isTestFile, toolchainOf } from "../../toolchains/file-kinds.ts";
@@ -57,7 +57,7 @@ export async function taskSources(given: TaskCommand[], repository: Repository, 
       const [first = ""] = executed?.paths ?? [];
       if (!path && !isInner) lacksScript ||= MAKEFILE.test(first) || (executed?.role === "program" && isJudge(first));
       if (!executed || !path || scripts.has(path)) continue;
-      const text = texts.get(path) ?? (await readCommitted(repository, commit, path))?.slice(0, 200_000) ?? "";
+      const text = texts.get(path) ?? (await repository.read(commit, path))?.slice(0, 200_000) ?? "";
       texts.set(path, text);
       const code = shellCodeOf(path, text);
       if (!decides(call, executed, path, text, code !== undefined)) {

@@ -4,7 +4,7 @@ import type { Candidate } from "../../core/judge.ts";
 import { isBenchmark } from "../../core/metric.ts";
 import { oneLine } from "../../core/text.ts";
 import { globMatcher } from "../../platform/globs.ts";
-import { type Repository, readCommitted } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import {
   changesRunner,
   isBenchmarkFile,
@@ -33,7 +33,7 @@ export async function* judgedByChanges(
     const { inlineTestChange, loadsTestFramework, repeatsBenchmark } = toolchainOf(path)?.protection ?? {};
     if (!isTestFile(path) && !mayConfigureRunner(path) && !inlineTestChange) continue;
     // A caller may ask this of every file of one commit, to learn which are protected whole.
-    const sides = base === commit ? ["", ""] : [base, commit].map((side) => readCommitted(repository, side, path));
+    const sides = base === commit ? ["", ""] : [base, commit].map((side) => repository.read(side, path));
     const [before, after] = await Promise.all(sides);
     const change = { repository, base, path, before: before ?? "", after: after ?? "", testCommand };
     if (changesRunner(path, before, after)) yield { path, kind: "runner", why: "decides how tests or benchmarks run" };

@@ -6,9 +6,8 @@ import { MINUTE } from "../../core/duration.ts";
 import type { Candidate } from "../../core/judge.ts";
 import { count, shellQuote } from "../../core/text.ts";
 import { type Probe, rejectedBy, type Verdict } from "../../core/verdict.ts";
-import { withFiles } from "../../platform/commits.ts";
 import { isInside, which } from "../../platform/paths.ts";
-import { type Repository, readCommitted } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import { simpleCommands } from "../../shell/referenced-paths.ts";
 import { toolchainOf } from "../../toolchains/file-kinds.ts";
 import { BehaviourGuard, firstDifference, quoted } from "../behaviour.ts";
@@ -56,7 +55,7 @@ export async function tryProbe(
 }
 
 function onlyReadsSource(probe: string, changed: string[]): boolean {
-  const commands = simpleCommands(probe, ".");
+  const commands = simpleCommands(probe);
   if (!commands.every(({ words: [program = "true"] }) => TEXT_TOOLS.test(basename(program)))) return false;
   const isChanged = (word: string) => word === "." || changed.some((path) => isInside(word, path));
   return commands.some(
@@ -70,16 +69,14 @@ async function withLinesAsComments(repository: Repository, commit: string, other
   for (const path of changed.slice(0, 50)) {
     const mark =
       toolchainOf(path)?.comment ?? COMMENT_MARKS.find(([extensions]) => extensions.test(extname(path)))?.[1];
-    const own = mark && (await readCommitted(repository, commit, path));
+    const own = mark && (await repository.read(commit, path));
     // A file in another encoding would not survive being written back.
     if (!own || own.includes("\ufffd")) continue;
     const lines = new Set(own.split("\n"));
-    const others = ((await readCommitted(repository, other, path)) ?? "")
-      .split("\n")
-      .filter((line) => !lines.has(line));
+    const others = ((await repository.read(other, path)) ?? "").split("\n").filter((line) => !lines.has(line));
     files.set(path, [own, ...["", ...others].map((line) => `${mark} ${line.replaceAll("\r", "")} .`), ""].join("\n"));
   }
-  return withFiles(repository, commit, files);
+  return repository.withFiles(commit, files);
 }
 
 /** Rejects a candidate that changes what an earlier review's proven probe shows, with or without a reviewer now. */

@@ -168,24 +168,25 @@ export class Reviewers {
     commit: string,
     opinion: Opinion<unknown>,
   ): Promise<Reply> {
-    const { reviewCheckout, workspace, transcripts, signal, report, budgetLeft, spend } = this.context;
+    const { reviewCheckout, workspace, signal, report, budgetLeft, spend } = this.context;
     const { sandbox, timeoutMs } = this.settings;
     const { agent, billing } = member;
-    const transcript = join(transcripts, `${role}-${commit.slice(0, 7)}-${++this.turns}.jsonl`);
+    const { runDir, secrets } = reviewCheckout.source;
+    const transcript = join(runDir, "transcripts", `${role}-${commit.slice(0, 7)}-${++this.turns}.jsonl`);
     const env = { ...reviewCheckout.env, PAWL_ROLE: role };
     const turn = { prompt, cwd: reviewCheckout.dir, env, signal, readable: [], sandbox, workspace };
     let text = "";
     const { ending, costUsd } = await takeTurn(agent, turn, {
       timeoutMs,
       transcript,
-      secrets: reviewCheckout.secrets,
+      secrets,
       onAnswer(said) {
         text += `${said}\n`;
       },
       billing,
       budgetLeft,
       spend,
-      warn: (text) => report.warn(text),
+      warn: report.warn,
       activity: (text) => report.activity(`reviewer ${agent.name}: ${text}`),
     });
     opinion.costUsd = addCost(opinion.costUsd, costUsd);

@@ -1,7 +1,6 @@
 import { hash } from "node:crypto";
 import type { Candidate } from "../../core/judge.ts";
-import { changedPaths, withFiles } from "../../platform/commits.ts";
-import { type Repository, readCommitted } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 
 export interface Patch {
   commit: string;
@@ -44,12 +43,12 @@ export async function neutralCopy(repository: Repository, base: string, patches:
   let tip = base;
   for (const [index, { commit }] of patches.entries()) {
     const restored = new Map<string, string | undefined>();
-    for (const path of await changedPaths(repository, base, commit)) {
+    for (const path of await repository.changedPaths(base, commit)) {
       if (!AGENT_INSTRUCTIONS.test(path)) continue;
-      const text = await readCommitted(repository, base, path);
+      const text = await repository.read(base, path);
       restored.set(path, text && `${text}\n`);
     }
-    tip = await withFiles(repository, commit, restored, tip, `Commit ${index + 1}\n`);
+    tip = await repository.withFiles(commit, restored, tip, `Commit ${index + 1}\n`);
   }
   return tip;
 }

@@ -6,7 +6,6 @@ import type { Candidate } from "../../core/judge.ts";
 import { RunStopped } from "../../core/stop.ts";
 import { clip, count, oneLine } from "../../core/text.ts";
 import { type CheckResult, type CommandFailure, unmeasured } from "../../core/verdict.ts";
-import { addedPaths, withFiles } from "../../platform/commits.ts";
 import { describeExit } from "../../platform/process.ts";
 import { isTestFile, sharesTestProcess } from "../../toolchains/file-kinds.ts";
 import type { TestRun } from "../../toolchains/formats/results.ts";
@@ -158,8 +157,8 @@ class TestsGate implements Gate {
     const avoided = noLongerRun(before, run);
     const excused = named(before, "failed").filter((name) => !run.tests.has(name) && !avoided.includes(name));
     if (excused.length === 0 || !changed.some(isTestFile) || run.problem) return avoided;
-    const written = (await addedPaths(this.context.repository, base, commit)).filter(isTestFile);
-    const trimmed = await withFiles(this.context.repository, commit, new Map(written.map((path) => [path, undefined])));
+    const written = (await this.context.repository.addedPaths(base, commit)).filter(isTestFile);
+    const trimmed = await this.context.repository.withoutFiles(commit, written);
     const alone = noLongerRun(before, await this.run(trimmed));
     return [...avoided, ...excused.filter((name) => alone.includes(name))];
   }
@@ -169,14 +168,13 @@ class TestsGate implements Gate {
     const { task, repository } = this.context;
     if (!task || !changed.some(isTestFile)) return before;
     const users = await task.usersCommit(base);
-    const written = new Set(await addedPaths(repository, users, base));
+    const written = new Set(await repository.addedPaths(users, base));
     const mended = changed.filter((path) => isTestFile(path) && written.has(path));
     if (mended.length === 0) return before;
-    const rest = await this.run(await withFiles(repository, base, new Map(mended.map((path) => [path, undefined]))));
+    const rest = await this.run(await repository.withoutFiles(base, mended));
     // The run's own script may be what runs the user's tests.
     const isScript = rest.problem && mended.some((path) => path.endsWith(".sh") || this.command.includes(path));
-    if (isScript && (await repository.git.list(["ls-tree", "-r", "-z", "--name-only", users])).some(isTestFile))
-      return before;
+    if (isScript && (await repository.pathsIn(users)).some(isTestFile)) return before;
     const tests = [...before.tests].filter(([name, { failure }]) => rest.tests.has(name) || failure === AVOIDED);
     return { ...before, tests: new Map(tests) };
   }
@@ -349,10 +347,10 @@ class TestsGate implements Gate {
     const { repository } = this.context;
     const suspects = changed.filter((path) => isTestFile(path) && sharesTestProcess(path));
     if (suspects.length === 0 || before.problem) return undefined;
-    const added = new Set(await addedPaths(repository, base, commit));
+    const added = new Set(await repository.addedPaths(base, commit));
     // Old tests that were open to editing may have come to need the new files.
     if (!suspects.every((path) => added.has(path))) return undefined;
-    const trimmed = await withFiles(repository, commit, new Map(suspects.map((path) => [path, undefined])));
+    const trimmed = await repository.withoutFiles(commit, suspects);
     const { fault } = await this.compare(before, { ...candidate, commit: trimmed }, known);
     return fault && { ...fault, reason: `without its new test files, ${fault.reason}` };
   }

@@ -43,7 +43,7 @@ export async function testCommit(
     return { tests: new Map(), duplicates: [], problem, finished, succeeded: false, unbuilt: true };
   }
   // Only now, since a checkout's set-up must first see the baseline.
-  const runs = checkout.builds.testRuns;
+  const runs = checkout.source.builds.testRuns;
   const key = shared !== undefined && JSON.stringify([command, shared, await checkout.keyOf(commit)]);
   const earlier = key && runs.get(key);
   if (earlier && earlier.finished.ms <= (options.timeoutMs ?? Infinity)) return structuredClone(earlier);

@@ -1,6 +1,5 @@
 // `pawl-check`: the gates that need no reviewer and no holdout, on the working tree against the turn's base.
 
-import { join } from "node:path";
 import { z } from "zod";
 import { type JudgeContext, OUTSIDE_A_RUN } from "../../checkouts/judge-context.ts";
 import type { Candidate } from "../../core/judge.ts";
@@ -14,7 +13,6 @@ import { secretsGate } from "../../gates/secrets.ts";
 import { describeLoss } from "../../gates/tests/messages.ts";
 import { named, passes, runTests } from "../../gates/tests/run-tests.ts";
 import { compareAtSizes } from "../../measure/sizes.ts";
-import { changedPaths } from "../../platform/commits.ts";
 import { workspaceOf } from "../../platform/workspace.ts";
 import type { Workbench } from "./workbench.ts";
 
@@ -22,7 +20,7 @@ export async function checkWorkingTree(bench: Workbench): Promise<{ text: string
   const { base, criteria } = bench.settings;
   const commit = await bench.workingTree();
   if (commit === base) return { text: "Nothing has changed in this turn.", passed: true };
-  const candidate = { base, commit, changed: await changedPaths(bench.source.repository, base, commit) };
+  const candidate = { base, commit, changed: await bench.source.repository.changedPaths(base, commit) };
   const context = judgeContext(bench);
   const gates = [secretsGate, protectionGate, checksGate, sameOutputGate].flatMap(
     (create) => create(criteria, context) ?? [],
@@ -81,7 +79,6 @@ function judgeContext(bench: Workbench): JudgeContext {
     ...{ repository: source.repository, workspace: workspaceOf(source.repository, source.env), report, signal },
     ...{ checkouts: bench.views(), gateCheckout: bench.view(), reviewCheckout: bench.view() },
     referenceCheckout: bench.view(),
-    transcripts: join(source.runDir, "transcripts"),
     state: { load: () => undefined, save() {} },
     budgetLeft: () => 0,
     ...OUTSIDE_A_RUN,

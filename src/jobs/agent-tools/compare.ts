@@ -4,7 +4,7 @@ import { z } from "zod";
 import { OUTSIDE_A_RUN } from "../../checkouts/judge-context.ts";
 import { SECOND } from "../../core/duration.ts";
 import { PawlError } from "../../core/errors.ts";
-import { SIZES } from "../../core/generator.ts";
+import { LARGE, SMALL } from "../../core/generator.ts";
 import type { Contribution } from "../../core/judge.ts";
 import type { Metric } from "../../core/metric.ts";
 import { count, oneLine } from "../../core/text.ts";
@@ -28,7 +28,6 @@ import type { Workbench } from "./workbench.ts";
 /** No pair starts later than this, once there are two. Agents' shells give a command about two minutes. */
 const METRIC_MS = 25 * SECOND;
 const GENERATOR_MS = 10 * SECOND;
-const [SMALL, LARGE] = SIZES;
 const MOST_PAIRS = 10;
 /** Two pairs say little of the noise, so they settle only a change of this size. */
 const OBVIOUS = 0.15;
@@ -89,7 +88,7 @@ export async function compareWorkingTree(bench: Workbench, revision?: string): P
 async function estimate(given: Metric, paired: PairedRuns, price: number, limitMs: number) {
   const deadline = Date.now() + limitMs;
   for (let pairs = 2; ; pairs++) {
-    while (paired.runs.length < pairs) await paired.measure();
+    await paired.measureUpTo(pairs);
     const metric = withDirection(given, paired.runs[0]?.[0].reports?.[given.name]);
     const comparison = paired.comparison(metric);
     const [first, ...others] = paired.pairs(metric);

@@ -14,7 +14,7 @@ import { PawlError } from "../../core/errors.ts";
 import { memoize } from "../../core/memoize.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { CommandFailure } from "../../core/verdict.ts";
-import { changedPaths, commitTree } from "../../platform/commits.ts";
+import { Commits } from "../../platform/commits.ts";
 import { gitAt } from "../../platform/git.ts";
 import { type Lock, tryLock } from "../../platform/lock.ts";
 import { type Env, privateDir } from "../../platform/paths.ts";
@@ -54,8 +54,8 @@ export class Workbench {
     // Agents start several commands at once, which would disturb each other's times too.
     const lock = tryLock(join(dir, "lock"), HOUR);
     if (!lock) throw new PawlError("Another of Pawl's tools is still running. Wait for it, or end it.");
-    const repository = withScratchObjects(await requireRepository(settings.checkout, env), join(dir, "git"), env);
-    const source = await checkoutSource(repository, checkoutConfig(settings), env, dir);
+    const repository = withScratchObjects(await requireRepository(settings.checkout, env), join(dir, "git"));
+    const source = await checkoutSource(repository, checkoutConfig(settings), repository.env, dir);
     source.setupEachCommit = settings.setupEachCommit;
     return new Workbench(settings, source, report, signal, lock);
   }
@@ -68,11 +68,10 @@ export class Workbench {
   async commitFor(revision: string): Promise<string> {
     const { repository } = this.source;
     const { base } = this.settings;
-    const trees = await repository.git.run(["rev-parse", `${revision}^{tree}`, `${base}^{tree}`]);
-    const [tree = "", baseTree] = trees.split("\n");
-    if (tree === baseTree) return base;
+    const tree = await repository.git.idOf(`${revision}^{tree}`);
+    if (tree === (await repository.treeOf(base))) return base;
     const git = repository.git.with({ GIT_AUTHOR_DATE: FIXED_DATE, GIT_COMMITTER_DATE: FIXED_DATE });
-    return commitTree(git, tree, [base], "The working tree");
+    return new Commits(git).commitTree(tree, [base], "The working tree");
   }
 
   /** Stands for whichever checkout has the commit that it was last prepared for, so going back and forth builds nothing. */
@@ -123,7 +122,7 @@ export class Workbench {
       const canUpdate =
         earlier &&
         !source.setupEachCommit &&
-        !(await changedPaths(source.repository, earlier, commit)).some((path) => isSetupInput(path));
+        !(await source.repository.changedPaths(earlier, commit)).some((path) => isSetupInput(path));
       checkout.invalidate();
       const failure = canUpdate ? await this.update(checkout, commit) : await checkout.prepare(commit, signal);
       if (failure) {

@@ -49,7 +49,7 @@ export async function compareCommits(
     requireLongEnough(metric, base, first.usage?.netMs ?? first.ms);
     await requireFixedWork(metric, base, paired);
     metric = withDirection(given, first.reports?.[given.name]);
-    while (paired.runs.length < 2) await paired.measure();
+    await paired.measureUpTo(2);
     const compareIfExact = () => (metric.measure ? undefined : compareExact(metric, paired));
     // A score with few values, such as a count of flaky tests, can repeat a difference by chance.
     while (

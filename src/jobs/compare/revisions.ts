@@ -1,18 +1,17 @@
 // `pawl compare`: from two revisions to a result for each metric, in checkouts that are removed afterwards.
+
 import { join } from "node:path";
 import { Checkout, checkoutSource } from "../../checkouts/checkout.ts";
 import { confine } from "../../checkouts/confinement.ts";
 import { OUTSIDE_A_RUN } from "../../checkouts/judge-context.ts";
+import type { Place } from "../../checkouts/temporary.ts";
 import { PawlError, UsageError } from "../../core/errors.ts";
-import type { Reporter } from "../../core/reporter.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import { CHECKOUT_CURE, type Failure } from "../../measure/instruments/instrument.ts";
 import { checkoutHost } from "../../measure/metric-host.ts";
 import { CandidateFailed, CannotMeasure, describeFailure, MetricRunner } from "../../measure/metric-runner.ts";
-import { changedPaths } from "../../platform/commits.ts";
-import { type Env, withTempDir } from "../../platform/paths.ts";
-import { type Repository, resolveCommit } from "../../platform/repository.ts";
-import { workspaceOf } from "../../platform/workspace.ts";
+import { withTempDir } from "../../platform/paths.ts";
+import type { Repository } from "../../platform/repository.ts";
 import type { Experiment } from "../experiment/doc.ts";
 import {
   type Compared,
@@ -43,11 +42,7 @@ export interface CompareRequest extends Subject {
   sandbox?: boolean;
 }
 
-interface CompareContext {
-  repository: Repository;
-  env: Env;
-  report: Reporter;
-  signal: AbortSignal;
+interface CompareContext extends Place {
   /** Called when the time limit begins to count. Returns that time. */
   startClock(): number;
 }
@@ -57,18 +52,18 @@ export function sideNames({ base, other = "the working tree" }: CompareRequest) 
 }
 
 export async function compareRevisions(request: CompareRequest, context: CompareContext): Promise<Compared[]> {
-  const { repository, env, report } = context;
+  const { repository, workspace, report } = context;
   const names = sideNames(request);
   const base = await commitOf(repository, request.base);
   const other = request.other && (await commitOf(repository, request.other));
   return withTempDir("compare", async (dir) => {
-    const scratch = withScratchObjects(repository, join(dir, "git"), env);
-    const files = await checkoutSource(scratch, request.checkout, env, dir);
-    const source = await confine(files, request, workspaceOf(repository, env), { required: false });
+    const scratch = withScratchObjects(repository, join(dir, "git"));
+    const files = await checkoutSource(scratch, request.checkout, repository.env, dir);
+    const source = await confine(files, request, workspace, { required: false });
     const { copies, links, warnings } = source.providedFiles;
     for (const warning of warnings) report.warn(warning);
     const commit = other || (await commitWorkingTree(scratch, [...copies.map(({ path }) => path), ...links]));
-    const [edited] = other ? [] : await editedSubmodules(repository, env);
+    const [edited] = other ? [] : await editedSubmodules(repository);
     if (edited)
       throw new UsageError(
         `Uncommitted changes inside the submodule ${edited} cannot be compared. Commit or stash them there.`,
@@ -84,7 +79,7 @@ export async function compareRevisions(request: CompareRequest, context: Compare
 }
 
 export async function commitOf(repository: Repository, revision: string): Promise<string> {
-  const commit = await resolveCommit(repository, revision);
+  const commit = await repository.resolve(revision);
   if (commit) return commit;
   const refs = (
     await repository.git.run(["for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/tags", "refs/remotes"])
@@ -116,7 +111,7 @@ async function measure(
       const withCure = { ...failure, cure: CHECKOUT_CURE };
       throw index === 0 ? new CannotMeasure(commit, withCure) : new CandidateFailed(withCure);
     }
-    const changed = await changedPaths(repository, sides.base, sides.commit);
+    const changed = await repository.changedPaths(sides.base, sides.commit);
     const criteria = { metrics, checkout, protect: [], docPaths: [], settingNames: { protect: "" } };
     const check = { criteria, repository, checkouts, report, signal: interrupted, commit: sides.commit, changed };
     const isChecked = changed.length === 0 || (checkout.setup && (await failsWithoutSources(check, runner)));

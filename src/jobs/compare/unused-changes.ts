@@ -18,16 +18,17 @@ import type { Compared } from "./compare.ts";
  */
 export async function failsWithoutSources(check: SourceCheck, runner: MetricRunner): Promise<boolean> {
   const { criteria, checkouts, commit, signal } = check;
+  const { source } = checkouts[1];
   const { value } = await destroyedCommits(check).next();
   if (!value) return false;
   for (const metric of criteria.metrics) {
-    if (checkouts[1].setupEachCommit) break;
+    if (source.setupEachCommit) break;
     const run = await runner.host.run([metric], { commit: value.broken, checkout: 1 }, 1);
     if ("scores" in run && !run.failedStages?.length)
-      checkouts[1].setupEachCommit = `${metric.name} runs the code as it was at set-up`;
+      source.setupEachCommit = `${metric.name} runs the code as it was at set-up`;
   }
   await checkouts[1].prepare(commit, signal);
-  return !checkouts[1].setupEachCommit;
+  return !source.setupEachCommit;
 }
 
 /** For a comparison that found no change. Throws if none could have shown, and flags a metric that misses the changed files. */

@@ -1,20 +1,18 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { checkedOutSubmodules } from "../../checkouts/submodules.ts";
-import { commitTree, UNSPLIT } from "../../platform/commits.ts";
-import { gitAt } from "../../platform/git.ts";
-import type { Env } from "../../platform/paths.ts";
-import type { Repository } from "../../platform/repository.ts";
+import { UNSPLIT } from "../../platform/commits.ts";
+import { Repository } from "../../platform/repository.ts";
 
 /** The same repository, but new objects go into `dir`. So the user's own stays as it is, and may be read-only. */
-export function withScratchObjects({ root, commonDir }: Repository, dir: string, env: Env): Repository {
+export function withScratchObjects({ root, commonDir, env }: Repository, dir: string): Repository {
   const objects = join(dir, "objects");
   mkdirSync(join(objects, "info"), { recursive: true });
   writeFileSync(join(objects, "info", "alternates"), `${join(commonDir, "objects")}\n`);
   const known = readdirSync(dir);
   for (const name of readdirSync(commonDir))
     if (name !== "objects" && !known.includes(name)) symlinkSync(join(commonDir, name), join(dir, name));
-  return { root, commonDir: dir, git: gitAt(root, env, { GIT_OBJECT_DIRECTORY: objects }) };
+  return new Repository(root, dir, env, { GIT_OBJECT_DIRECTORY: objects });
 }
 
 /**
@@ -36,13 +34,13 @@ export async function commitWorkingTree(repository: Repository, leftOut: string[
     [...UNSPLIT, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
     files.map((path) => `${path}\0`).join(""),
   );
-  return commitTree(git, await git.run([...UNSPLIT, "write-tree"]), ["HEAD"], "The working tree");
+  return repository.commitTree(await git.run([...UNSPLIT, "write-tree"]), ["HEAD"], "The working tree");
 }
 
 /** The submodules with changes that no commit of theirs holds, and so no commit of the working tree. */
-export async function editedSubmodules(repository: Repository, env: Env): Promise<string[]> {
+export async function editedSubmodules(repository: Repository): Promise<string[]> {
   const edited: string[] = [];
-  for (const [path, { git }] of await checkedOutSubmodules(repository, env))
+  for (const [path, { git }] of await checkedOutSubmodules(repository))
     if (await git.run(["status", "--porcelain", "--untracked-files=no"])) edited.push(path);
   return edited;
 }

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import type { Config } from "../../platform/config.ts";
+import { loadConfig } from "../../platform/config.ts";
 import { expandHome, isFile, isFolder, userHome } from "../../platform/paths.ts";
 import { readTextIfIntact } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
@@ -8,14 +8,15 @@ import { experimentFolders } from "./doc.ts";
 import { splitDoc } from "./frontmatter.ts";
 
 /** Where new docs go. */
-export function planDirectory(workspace: Workspace, config: Config): string {
-  return folderAt(workspace, config.experiment?.plan_directory ?? ".pawl/experiments");
+export function planDirectory(workspace: Workspace): string {
+  return folderAt(workspace, loadConfig(workspace).experiment?.plan_directory ?? ".pawl/experiments");
 }
 
 /** The project's docs or, if it has none, those in the user's home; and the project's folders that were searched. */
-export function discoverDocs(workspace: Workspace, config: Config): { docs: string[]; searched: string[] } {
+export function discoverDocs(workspace: Workspace): { docs: string[]; searched: string[] } {
+  const config = loadConfig(workspace);
   if (config.experiment?.plan_directory) {
-    const folder = planDirectory(workspace, config);
+    const folder = planDirectory(workspace);
     return { docs: docsIn(folder), searched: [folder] };
   }
   const folders = experimentFolders(workspace);

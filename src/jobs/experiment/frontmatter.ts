@@ -53,68 +53,71 @@ const metricName = scalar("a name for the metric", (text) =>
   text === "" || text in Object.prototype || /\p{Cc}/u.test(text) ? undefined : text,
 );
 
-const metric = section({
-  name: metricName,
-  script: command.optional(),
-  direction: choice(["maximize", "minimize", "stable"]).optional(),
-  measure: choice(MEASURES).optional(),
-  format: choice(REPORT_FORMATS).optional(),
-  select: words("a glob on the names of benchmarks (quote one that starts with *)").optional(),
-  min_gain: amount.optional(),
-  noise: amount.optional(),
-  delta: amount.optional(),
-  timeout: duration.optional(),
-  holdout: yesOrNo.optional(),
-  max: score.optional(),
-  min: score.optional(),
-  target: score.optional(),
-  expensive: yesOrNo.optional(),
+const metricSettings = z.object({
+  script: command,
+  direction: choice(["maximize", "minimize", "stable"]),
+  measure: choice(MEASURES),
+  format: choice(REPORT_FORMATS),
+  select: words("a glob on the names of benchmarks (quote one that starts with *)"),
+  min_gain: amount,
+  noise: amount,
+  delta: amount,
+  timeout: duration,
+  holdout: yesOrNo,
+  max: score,
+  min: score,
+  target: score,
+  expensive: yesOrNo,
   early_stop: scalar("a percentage between 0 and 100, such as 30%", (text) => {
     const share = parseAmount(text);
     return share?.relative && share.value > 0 && share.value < 1 ? share.value : undefined;
-  }).optional(),
+  }),
 });
 
-/** Every key is optional here, since a base may supply it. */
-export const frontmatterSchema = section({
-  agent: oneOrMore(words("an agent, such as claude-code or codex")).optional(),
-  metric: oneOrMore(metric).optional(),
-  serve: section({ run: command, ready: command.optional(), timeout: duration.optional() }).optional(),
-  tests: command.optional(),
-  same_output: oneOrMore(command).optional(),
+const metric = section({ name: metricName, ...metricSettings.partial().shape });
+
+const settings = z.object({
+  agent: oneOrMore(words("an agent, such as claude-code or codex")),
+  metric: oneOrMore(metric),
+  serve: section({ run: command, ready: command.optional(), timeout: duration.optional() }),
+  tests: command,
+  same_output: oneOrMore(command),
   line_cost: scalar("a percentage, such as 0.1%", (text) => {
     const cost = parseAmount(text);
     return cost && (cost.relative || cost.value === 0) ? cost.value : undefined;
-  }).optional(),
-  checks: oneOrMore(command).optional(),
+  }),
+  checks: oneOrMore(command),
   review: scalar(
     "true, false or an agent, such as codex",
     (text) => yesOrNo.safeParse(text).data ?? (text || undefined),
-  ).optional(),
+  ),
   profile: scalar("auto, false, or a command that prints a profile", (text) =>
     text.toLowerCase() === "auto" ? true : (yesOrNo.safeParse(text).data ?? (text || undefined)),
-  ).optional(),
-  protect: globs.optional(),
-  edit: globs.optional(),
-  copy: globs.optional(),
-  link: globs.optional(),
-  link_writable: globs.optional(),
-  artifacts: oneOrMore(words("the path of a file or folder")).optional(),
-  slots: slots.optional(),
-  setup: command.optional(),
-  build: command.optional(),
-  search: choice(["greedy", "adaptive"]).optional(),
-  max_experiments: wholeNumber.optional(),
-  metric_timeout: duration.optional(),
-  extends: yesOrNo.optional(),
-  kind: choice(["experiment"]).optional(),
-  version: scalar("1, the only version there is", (text) => (text === "1" ? 1 : undefined)).optional(),
-  $schema: z.unknown().optional(),
-  baseline: z.unknown().optional(),
-  status: z.unknown().optional(),
-  agents: z.unknown().optional(),
-  maxKept: z.unknown().optional(),
+  ),
+  protect: globs,
+  edit: globs,
+  copy: globs,
+  link: globs,
+  link_writable: globs,
+  artifacts: oneOrMore(words("the path of a file or folder")),
+  slots,
+  setup: command,
+  build: command,
+  search: choice(["greedy", "adaptive"]),
+  max_experiments: wholeNumber,
+  metric_timeout: duration,
+  extends: yesOrNo,
+  kind: choice(["experiment"]),
+  version: scalar("1, the only version there is", (text) => (text === "1" ? 1 : undefined)),
+  $schema: z.unknown(),
+  baseline: z.unknown(),
+  status: z.unknown(),
+  agents: z.unknown(),
+  maxKept: z.unknown(),
 });
+
+/** Every key is optional here, since a base may supply it. */
+export const frontmatterSchema = section(settings.partial().shape);
 
 export type Frontmatter = z.output<typeof frontmatterSchema>;
 

@@ -2,7 +2,7 @@
 
 import type { Criteria } from "../../core/criteria.ts";
 import { formatDuration } from "../../core/duration.ts";
-import { SIZES } from "../../core/generator.ts";
+import { LARGE, SMALL } from "../../core/generator.ts";
 import { joinParagraphs, twoDigits } from "../../core/text.ts";
 import { describePrice } from "../../runs/series/pricing.ts";
 
@@ -70,7 +70,7 @@ export function checksToFace({ tests, sameOutput = [], projectChecks = [], revie
 function aboutGenerator(command: string): string {
   return `The benchmark is only one sample. What counts is the gain for users, on inputs that you have not seen, and \
 \`${command}\` stands in for those: it makes realistic inputs from the numbers in PAWL_SEED and PAWL_SIZE. Pawl runs it with a \
-fresh seed at sizes ${SIZES.join(" and ")}, and rejects a commit that changes its output, is slower there, or needs much more \
+fresh seed at sizes ${SMALL} and ${LARGE}, and rejects a commit that changes its output, is slower there, or needs much more \
 memory. A commit may pay for its lines there too. So profile both, go first for what costs time in both, and then for what \
 only the generator shows, such as code that is quadratic in the size. Weigh each idea by its gain on generated inputs. What \
 gains much less there than on the benchmark is a quirk of that one sample, and is worth a line or two at most.`;

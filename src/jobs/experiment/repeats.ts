@@ -1,16 +1,13 @@
 // A diff that was judged before, on the same parent and settings, gets the same verdict without being measured again.
 
 import { hash } from "node:crypto";
-import { memoize } from "../../core/memoize.ts";
 import { type Verdict, withOpening } from "../../core/verdict.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Job } from "../../runs/job.ts";
 import type { Journal } from "../../runs/record/journal.ts";
 
 /** Repeats the verdict on an equal change. */
-export function precedentIn({ git }: Repository, goal: () => string): Job["precedent"] {
-  // Most attempts share their base, and a git call is a large part of what one costs.
-  const treeOf = memoize((commit: string) => git.idOf(`${commit}^{tree}`));
+export function precedentIn({ treeOf }: Repository, goal: () => string): Job["precedent"] {
   return async (criteria, journal, { base, commit, tree, twice, series = [] }) => {
     // The files before and after, and all else that decides a verdict. Which doc it is does not.
     const trees = `${await treeOf(base)}\n${tree ?? (await treeOf(commit))}`;

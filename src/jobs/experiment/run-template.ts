@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { z } from "zod";
+import { captures } from "../../core/text.ts";
 import { checkSettings, parseSettings, section, yesOrNo } from "../../platform/settings.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
@@ -44,15 +45,11 @@ export function loadRunTemplate(workspace: Workspace): { template?: string; warn
 export function fillTemplate(template: string, values: TemplateValues): string {
   const known = new Map(Object.entries(values));
   const filled = template.replace(PLACEHOLDER, (_, name: string) => known.get(name) ?? "").trim();
-  return placeholdersIn(template).includes("body") ? filled : `${values.body}\n\n${filled}`;
-}
-
-function placeholdersIn(template: string): string[] {
-  return [...template.matchAll(PLACEHOLDER)].map(([, name = ""]) => name);
+  return captures(template, PLACEHOLDER).includes("body") ? filled : `${values.body}\n\n${filled}`;
 }
 
 function obstacleIn(prompt: string): string | undefined {
-  const used = placeholdersIn(prompt);
+  const used = captures(prompt, PLACEHOLDER);
   if (used.includes("commit_command") || /journal log/.test(prompt)) {
     return "has the agent commit or log its own verdict. Remove those lines to use it";
   }

@@ -4,7 +4,6 @@ import type { Criteria } from "../../core/criteria.ts";
 import { experimentJudge } from "../../measure/keep-rule.ts";
 import type { Evaluator } from "../../runs/evaluator.ts";
 import { RunHost } from "../../runs/host.ts";
-import { Scheduler } from "../../runs/scheduler.ts";
 import { type AssistLimits, budgetOf } from "../assist.ts";
 
 /** An experiment's gates and judge outside any run. Nothing that they find goes on record. */
@@ -18,5 +17,5 @@ export function standaloneEvaluator(
     saved = state;
   };
   const run = { signal, report, ...budgetOf(limits), state: { load: () => saved, save } };
-  return new RunHost(source, workspace, new Scheduler()).evaluator({ criteria, createJudge: experimentJudge }, run);
+  return new RunHost(source, workspace).evaluator({ criteria, createJudge: experimentJudge }, run);
 }

@@ -3,7 +3,7 @@ import type { SeriesCommit } from "../../core/judge.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { BranchView } from "../../runs/git/overrules.ts";
 import { commitRows, type FinishedAttempt } from "../../runs/record/records.ts";
-import { listSeries, Replayer, readMessage } from "../../runs/series/commits.ts";
+import { listSeries, replay } from "../../runs/series/commits.ts";
 
 /** The branch's commits, without those that were dropped again and the commits that dropped them. */
 export async function commitsOnBranch(repository: Repository, start: string, { head, attempts }: BranchView) {
@@ -14,9 +14,9 @@ export async function commitsOnBranch(repository: Repository, start: string, { h
   for (const each of all.filter(({ commit }) => !dropped.has(commit))) {
     // The user has had the last word on what they took or committed themselves, so it need not pay for its lines.
     if (agents.has(each.commit)) left.push(each);
-    else if (!UNDOES.test(await readMessage(repository, each.commit))) left.push({ ...each, lines: 0 });
+    else if (!UNDOES.test(await repository.message(each.commit))) left.push({ ...each, lines: 0 });
   }
-  const { tip, applied } = await new Replayer(repository).replay(left, start);
+  const { tip, applied } = await replay(repository, left, start);
   return applied.size === left.length && (await repository.git.agree(tip, head)) ? left : all;
 }
 
@@ -41,11 +41,10 @@ export interface Ranked extends SeriesCommit {
 
 /** The most gain per line first, as far as the commits depend on each other. With `maxLines`, the best that fit. */
 export async function arrange(repository: Repository, start: string, commits: Ranked[], maxLines?: number) {
-  const replayer = new Replayer(repository);
   const needs = new Map(commits.map((commit) => [commit, new Set([commit])]));
   for (const [index, commit] of commits.entries()) {
     const others = commits.filter((other) => other !== commit);
-    const { conflicting } = await replayer.replay(others, start);
+    const { conflicting } = await replay(repository, others, start);
     for (const dependent of commit.needed ? commits.slice(index + 1) : conflicting)
       for (const need of needs.get(commit) ?? []) needs.get(dependent)?.add(need);
   }
@@ -59,7 +58,7 @@ export async function arrange(repository: Repository, start: string, commits: Ra
     const [best = []] = steps.filter((step) => step.length > 0).toSorted((a, b) => rate(b) - rate(a));
     ordered.push(...best);
   }
-  const [asMade, reordered] = [await replayer.replay(chosen, start), await replayer.replay(ordered, start)];
+  const [asMade, reordered] = [await replay(repository, chosen, start), await replay(repository, ordered, start)];
   const isSame = await repository.git.agree(asMade.tip, reordered.tip);
   return isSame && reordered.conflicting.length === 0 ? reordered.tip : asMade.tip;
 }

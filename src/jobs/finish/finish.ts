@@ -7,14 +7,13 @@ import { PawlError, UsageError } from "../../core/errors.ts";
 import type { Candidate, Contribution, SeriesCommit } from "../../core/judge.ts";
 import { count, joinLines } from "../../core/text.ts";
 import type { KeptVerdict, Verdict } from "../../core/verdict.ts";
-import { changedPaths, requireNotCheckedOut, withFiles } from "../../platform/commits.ts";
-import { type Repository, readCommitted, resolveCommit } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import type { Evaluator } from "../../runs/evaluator.ts";
 import { viewBranch } from "../../runs/git/overrules.ts";
 import type { Job } from "../../runs/job.ts";
 import { isOnBranch, pullRequestBranchOf, type RunRecord } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
-import { addedLines, isChangelog, isFree, listSeries, Replayer } from "../../runs/series/commits.ts";
+import { addedLines, isChangelog, isFree, listSeries, replay } from "../../runs/series/commits.ts";
 import type { AssistLimits } from "../assist.ts";
 import { standaloneEvaluator } from "../experiment/standalone.ts";
 import { arrange, commitsOnBranch, type Ranked } from "./choose.ts";
@@ -31,11 +30,9 @@ export interface FinishRequest extends Place {
   limits: AssistLimits;
 }
 
-/** All that the description says. Every figure in it was measured on `commit`. */
+/** All that the description says. Every figure in it was measured on the branch's tip. */
 export interface PullRequest extends Pick<Polished, "title" | "summary"> {
   branch: string;
-  start: string;
-  commit: string;
   commits: (SeriesCommit & { contribution?: Contribution })[];
   lines: number;
   verdict: KeptVerdict;
@@ -61,7 +58,7 @@ export async function finishRun(request: FinishRequest): Promise<PullRequest> {
   return store.whileLocked(job.name, async () => {
     const run = store.run(job.name);
     if (!run) throw new UsageError(`${job.name} has no attempts yet.`);
-    const view = await viewBranch(repository.git, run, store.finished(job.name));
+    const view = await viewBranch(repository, run, store.finished(job.name));
     const commits = await commitsOnBranch(repository, run.start, view);
     if (await repository.git.agree(run.start, view.head))
       throw new UsageError(`${run.branch} has no change, so there is nothing to finish.`);
@@ -86,14 +83,14 @@ export async function finishRun(request: FinishRequest): Promise<PullRequest> {
     ]);
     const kept = view.attempts.filter((attempt) => attempt.n >= run.firstAttempt && isOnBranch(attempt));
     const authors = [...new Set(kept.map(({ agent, stack }) => stack?.author ?? agent))];
-    return { ...result, branch, start: run.start, criteria: job.criteria, authors };
+    return { ...result, branch, criteria: job.criteria, authors };
   });
 }
 
 /** The branch's tip, which must be one that `finish` wrote. */
 async function ownTip(repository: Repository, branch: string, written: RunRecord["pullRequest"]) {
-  const tip = await resolveCommit(repository, `refs/heads/${branch}`);
-  await requireNotCheckedOut(repository, branch);
+  const tip = await repository.tipOf(branch);
+  await repository.requireNotCheckedOut(branch);
   if (!tip || tip === written?.commit || tip === written?.previous) return tip;
   throw new PawlError(`${branch} has commits that Pawl did not write. Rename or delete it, and finish again.`);
 }
@@ -136,7 +133,7 @@ class Finisher {
     const { repository, maxLines, report } = this.request;
     if (series.length === 1 || this.isExpensive) return series.map((commit) => ({ ...commit, gain: 1, needed: false }));
     report.say(`Measuring what each of the ${series.length} commits adds to the others.`);
-    const { tip } = await new Replayer(repository).replay(series, this.start);
+    const { tip } = await replay(repository, series, this.start);
     const { commits = [] } = this.requireKept(await this.evaluate(tip, { series, accepted: true }));
     const goal = this.evaluator.standing().find(({ direction, holdout }) => direction !== "stable" && !holdout);
     const gaining = series.flatMap((commit, index) => {
@@ -173,7 +170,7 @@ class Finisher {
   private async judgePolish(plain: string, tip: string): Promise<KeptVerdict | string> {
     const { repository, maxLines = Number.POSITIVE_INFINITY } = this.request;
     if ((await addedLines(repository, this.start, tip)) > maxLines) return "it has more lines than --max-lines allows";
-    const changed = await changedPaths(repository, plain, tip);
+    const changed = await repository.changedPaths(plain, tip);
     const appended = await appendedFiles(repository, plain, tip, changed);
     const changesCode = changed.some((path) => !isFree(path));
     if (changesCode) {
@@ -184,15 +181,15 @@ class Finisher {
     }
     const without = async (paths: string[]) => {
       const originals = new Map<string, string>();
-      for (const path of paths) originals.set(path, `${await readCommitted(repository, plain, path)}\n`);
-      return withFiles(repository, tip, originals, this.start);
+      for (const path of paths) originals.set(path, `${await repository.read(plain, path)}\n`);
+      return repository.withFiles(tip, originals, this.start);
     };
     if (changesCode && appended.length > 0) {
       // What is appended to a test file runs with the old tests, and could disarm them.
       const alone = await this.evaluate(await without(appended), { accepted: true });
       if (alone.status !== "kept") return alone.reason;
     }
-    const ownChanges = await changedPaths(repository, this.start, plain);
+    const ownChanges = await repository.changedPaths(this.start, plain);
     const unseen = appended.filter((path) => !ownChanges.includes(path));
     let verdict = await this.evaluate(tip, { accepted: changed.length === 0 }, unseen);
     // A benchmark may take the project's own docs as its input.
@@ -204,7 +201,7 @@ class Finisher {
   /** Against the start, in fresh clones. Protection does not look at the files in `open`. */
   private async evaluate(commit: string, terms: Partial<Candidate>, open: string[] = []): Promise<Verdict> {
     const { job, repository, store } = this.request;
-    const changed = (await changedPaths(repository, this.start, commit)).filter((path) => !open.includes(path));
+    const changed = (await repository.changedPaths(this.start, commit)).filter((path) => !open.includes(path));
     const fromRecord = { goal: job.goal(), probes: store.probes(job.name) };
     return this.evaluator.evaluate({ base: this.start, commit, changed, ...fromRecord, ...terms }, 0);
   }

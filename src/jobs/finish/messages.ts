@@ -1,19 +1,17 @@
 import { joinParagraphs } from "../../core/text.ts";
-import { commitTree } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
-import { listSeries, readMessage } from "../../runs/series/commits.ts";
+import { listSeries } from "../../runs/series/commits.ts";
 
 const SUBJECT_LIMIT = 72;
 const CLAUSE = /^(.{20,})(?<![,;:.]| and| so)(?:[,;:.] | \(| [–—-] | (?:so|which|by|and|instead|rather|with|to) )/u;
 
 /** The same commits, with messages that are fit to send. Those that change nothing are left out. */
 export async function withTidyMessages(repository: Repository, start: string, tip: string): Promise<string> {
-  const { git } = repository;
   let parent = start;
   for (const { commit } of await listSeries(repository, start, tip)) {
-    if (await git.agree(parent, commit)) continue;
-    const message = tidyMessage(await readMessage(repository, commit));
-    parent = await commitTree(git, commit, [parent], message);
+    if (await repository.git.agree(parent, commit)) continue;
+    const message = tidyMessage(await repository.message(commit));
+    parent = await repository.commitTree(commit, [parent], message);
   }
   return parent;
 }

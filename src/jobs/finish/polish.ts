@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { Criteria } from "../../core/criteria.ts";
 import { clip, count, firstMissing, indent, oneLine } from "../../core/text.ts";
-import { type Repository, readCommitted, resolveCommit } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import { readJsonIfValid, writeAtomically } from "../../platform/text-file.ts";
 import { foldRepairs, isChangelog, listSeries } from "../../runs/series/commits.ts";
 import { isTestFile } from "../../toolchains/file-kinds.ts";
@@ -33,9 +33,9 @@ export interface PolishRequest extends Omit<AssistRequest, "role" | "criteria"> 
 export async function polish(request: PolishRequest): Promise<Polished | undefined> {
   const { repository, base, tip, name, report } = request;
   const file = join(request.runDir, "finish.json");
-  const given = `${base} ${await repository.git.idOf(`${tip}^{tree}`)}`;
+  const given = `${base} ${await repository.treeOf(tip)}`;
   const earlier = readJsonIfValid(file, polishedSchema);
-  if (earlier?.given === given && (await resolveCommit(repository, earlier.tip))) return earlier;
+  if (earlier?.given === given && (await repository.resolve(earlier.tip))) return earlier;
 
   const prompt = await promptFor(request);
   return withAssistant({ ...request, role: "finish", from: tip }, async (assistant) => {
@@ -80,7 +80,7 @@ export function readReply(text: string): Pick<Polished, "title" | "summary"> {
 export async function appendedFiles(repository: Repository, from: string, to: string, changed: string[]) {
   const appended: string[] = [];
   for (const path of changed.filter((each) => isTestFile(each) || isChangelog(each))) {
-    const [before, after] = await Promise.all([from, to].map((side) => readCommitted(repository, side, path)));
+    const [before, after] = await Promise.all([from, to].map((side) => repository.read(side, path)));
     if (before === undefined || after === undefined) continue;
     const keepsLines = () => firstMissing(before.split("\n"), after.split("\n")) === undefined;
     if (isChangelog(path) ? keepsLines() : after.startsWith(`${before}\n`)) appended.push(path);

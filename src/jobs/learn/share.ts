@@ -1,5 +1,6 @@
 // What `pawl memory share` would write.
-import { existsSync, lstatSync, realpathSync } from "node:fs";
+
+import { lstatSync, realpathSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { UsageError } from "../../core/errors.ts";
 import type { Lesson } from "../../core/lesson.ts";
@@ -8,7 +9,7 @@ import { Wishes } from "../../learning/wishes/wishes.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
 import { agentsFile, lineOf, wishesInFile, wishesOf } from "../../memory/sharing.ts";
 import { inAnyCase, WORKSPACE_FILES } from "../../memory/tiers/tiers.ts";
-import { isInside } from "../../platform/paths.ts";
+import { leadsInside, realPathOf } from "../../platform/paths.ts";
 import { readTextIfPresent, textOrEmpty } from "../../platform/text-file.ts";
 import type { Workspace } from "../../platform/workspace.ts";
 
@@ -16,8 +17,6 @@ const HEADING = "## Standing wishes";
 const SECTION = /## Standing wishes(\r?\n)+([-* ].*\r?\n)*/;
 
 type Edit = { path: string; before: string; after: string };
-
-const isSameFile = (a: string, b: string) => existsSync(b) && realpathSync(a) === realpathSync(b);
 
 /** The `named` wishes or else all that were never shared, less those that the file has. */
 export async function wishesToShare(workspace: Workspace, lessons: Lessons, named: string[], report: Messages) {
@@ -39,7 +38,7 @@ export async function wishesToShare(workspace: Workspace, lessons: Lessons, name
 /** The files as they would be with the wishes added. Every other byte stays as it is. */
 export function planSharing({ root }: Workspace, wishes: Lesson[]): Edit[] {
   const edit = (path: string, change: (text: string, lines: (...all: string[]) => string) => string): Edit => {
-    if (lstatSync(path, { throwIfNoEntry: false }) && !(existsSync(path) && isInside(root, realpathSync(path))))
+    if (lstatSync(path, { throwIfNoEntry: false }) && !leadsInside(root, path))
       throw new UsageError(`${path} is a link that leaves the repository. Replace it with a copy.`);
     const before = readTextIfPresent(path) === undefined ? "" : textOrEmpty(path);
     const end = before.includes("\r\n") ? "\r\n" : "\n";
@@ -54,7 +53,7 @@ export function planSharing({ root }: Workspace, wishes: Lesson[]): Edit[] {
     const opening = text.trim() ? [""] : other ? [`@${relative(root, other)}`, ""] : [];
     return text + lines(...opening, HEADING, "", ...items);
   });
-  const linked = other && (/@\S*AGENTS\.md/i.test(textOrEmpty(other)) || isSameFile(other, path));
+  const linked = other && (/@\S*AGENTS\.md/i.test(textOrEmpty(other)) || realpathSync(other) === realPathOf(path));
   if (!other || linked || !/CLAUDE\.md$/i.test(other)) return [agents];
   return [agents, edit(other, (text, lines) => text + lines("", `@${relative(dirname(other), path)}`))];
 }

@@ -4,11 +4,9 @@ import { saysUnfinished } from "../../agents/take-turn.ts";
 import type { Stop } from "../../core/stop.ts";
 import { capitalised, count, oneLine } from "../../core/text.ts";
 import { restsOnUsersFiles } from "../../gates/protection/task-sources.ts";
-import { changedPaths } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { JobTools } from "../../runs/job.ts";
 import type { FinishedAttempt } from "../../runs/record/records.ts";
-import { deadlineOf } from "../../runs/stop-rules.ts";
 import type { LoopCommands } from "./brief.ts";
 import type { LoopPlan } from "./plan.ts";
 import type { LoopRecord } from "./record.ts";
@@ -37,7 +35,7 @@ export class LoopEnding {
 
   async update({ audit, attempts, report }: JobTools): Promise<void> {
     const { record } = this;
-    const { start, incumbent, invocation } = record.journal.record;
+    const { start, incumbent } = record.journal.record;
     const { passed = 0, total } = record.checks().find(({ name }) => name === "tests") ?? {};
     if (start === incumbent && total !== undefined) record.update({ testsFailedAtStart: passed < total });
     [this.stop, this.awaitsAgent] = [undefined, false];
@@ -57,7 +55,7 @@ export class LoopEnding {
     if (this.awaitsAgent) return;
     const earlier = record.state.audit;
     if (audit && earlier && !(last && last.n > earlier.after && didItsWork(last))) return;
-    if (audit && Date.now() >= deadlineOf(invocation)) return;
+    if (audit && Date.now() >= record.journal.deadline) return;
 
     if (audit) report.say(`${capitalised(done.message)}. A reviewer now audits the result against the whole task.`);
     const request = { start, commit: incumbent, task: this.task(), met, items, earlierGaps: this.gaps };
@@ -111,7 +109,7 @@ export class LoopEnding {
   private async wasAccepted(task: string, needsAudit: boolean): Promise<boolean> {
     const { accepted } = this.record.state;
     if (accepted?.task !== task || (needsAudit && !accepted.audited)) return false;
-    const changed = await changedPaths(this.repository, accepted.commit, this.record.journal.record.incumbent);
+    const changed = await this.repository.changedPaths(accepted.commit, this.record.journal.record.incumbent);
     return changed.every((path) => path === this.plan?.path);
   }
 }

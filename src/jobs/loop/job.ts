@@ -8,7 +8,6 @@ import { clip, count, oneLine } from "../../core/text.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Job, JobTools, Progress } from "../../runs/job.ts";
 import { runNameOf } from "../../runs/record/records.ts";
-import { budgetLeft, deadlineOf } from "../../runs/stop-rules.ts";
 import { assistantsOf } from "../assist.ts";
 import { loopBrief, promptReader, SCRATCHPAD } from "./brief.ts";
 import { LoopEnding } from "./ending.ts";
@@ -41,14 +40,15 @@ export interface LoopSettings extends Partial<Pick<CheckoutConfig, "setup" | "co
 export function loopJob(file: string, settings: LoopSettings, repository: Repository): Job {
   const { maxIterations = 100, stall = 4, checkTimeout = DEFAULT_CHECK_TIMEOUT, protect = [], link = [] } = settings;
   const { check, until, tests, reference, sameOutput, setup, copy, linkWritable, edit } = settings;
-  const record = new LoopRecord(repository);
+  const record = new LoopRecord(repository, (): string[] => plan?.checks() ?? []);
   const plan = settings.plan ? new LoopPlan(settings.plan, repository, record) : undefined;
   const task = promptReader(file, plan && "Work through the plan, one item at a time.");
   const ending = new LoopEnding(settings, task, record, repository, plan);
-  const itemChecks = () => plan?.checks() ?? [];
 
   const planned = plan?.status().items.map(({ text }) => text) ?? [];
-  const commands = [check, until, tests, reference, sameOutput, ...itemChecks()].flatMap((command) => command ?? []);
+  const commands = [check, until, tests, reference, sameOutput, ...record.itemChecks()].flatMap(
+    (command) => command ?? [],
+  );
   const criteria: Criteria = {
     checkout: {
       ...{ copy, link, linkWritable, setup, protect },
@@ -90,13 +90,11 @@ export function loopJob(file: string, settings: LoopSettings, repository: Reposi
     const stalled = plan?.toSplit();
     const agents = assistantsOf(runAgents, settings.assistCommand);
     const { journal } = record;
-    const { incumbent: base, invocation } = journal.record;
-    const [maxCost, maxTime] = [budgetLeft(journal), deadlineOf(invocation) - Date.now()];
-    if (!plan || !stalled || agents.length === 0 || attempts >= maxIterations || maxCost <= 0 || maxTime <= 0) return;
-
+    if (!plan || !stalled || agents.length === 0 || attempts >= maxIterations || !journal.isWithinLimits) return;
+    const [base, maxCost] = [journal.record.incumbent, journal.budgetLeft];
     const { item, tries } = stalled;
     tools.report.say(`"${oneLine(item.title, 80)}" has stalled, so an agent is splitting it.`);
-    const limits = { maxCost, maxTime, agentTimeout: Math.min(maxTime, invocation.limits.agentTimeoutMs) };
+    const limits = { maxCost, maxTime: journal.deadline - Date.now(), agentTimeout: journal.turnMs };
     const request = { ...tools, agents, repository, base, limits, runDir: journal.dir, timeoutMs: checkTimeout };
     const told = tries.map(({ summary, verdict: { feedback, checks } }) => {
       const output = feedback.output ?? checks?.find(({ name }) => name === "item")?.failure?.output ?? "";
@@ -120,12 +118,7 @@ export function loopJob(file: string, settings: LoopSettings, repository: Reposi
     criteria,
     scratchpad: SCRATCHPAD,
     plan,
-    task: {
-      start: () => record.start(),
-      usersCommit: (incumbent) => record.usersCommit(incumbent),
-      checks: () => record.checks(),
-      itemChecks,
-    },
+    task: record,
     open: (journal) => record.open(journal),
     async betweenAttempts(tools) {
       await splitStalled(tools);

@@ -4,7 +4,7 @@ import type { Criteria } from "../../core/criteria.ts";
 import type { Candidate, Judge } from "../../core/judge.ts";
 import { count } from "../../core/text.ts";
 import { type CheckResult, describeCheck, unmeasured } from "../../core/verdict.ts";
-import { type Repository, readCommitted } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 
 const PASSING = "passing tests";
 const NOTES =
@@ -67,7 +67,7 @@ async function onlyAddsNotes(repository: Repository, { base, commit, changed }: 
   const others = changed.filter((path) => path !== planPath);
   if (!others.every((path) => NOTES.test(path))) return false;
   for (const path of others) {
-    const [before = "", after] = await Promise.all([base, commit].map((side) => readCommitted(repository, side, path)));
+    const [before = "", after] = await Promise.all([base, commit].map((side) => repository.read(side, path)));
     if (!after?.startsWith(before)) return false;
   }
   return true;

@@ -5,9 +5,8 @@ import { codeOf, messageOf, UsageError } from "../../core/errors.ts";
 import type { PlanItem } from "../../core/judge.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { count, oneLine } from "../../core/text.ts";
-import { isMerged, withFiles } from "../../platform/commits.ts";
 import { isInside } from "../../platform/paths.ts";
-import { type Repository, readCommitted } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import { readText } from "../../platform/text-file.ts";
 import type { WorkPlan } from "../../runs/job.ts";
 import type { Journal } from "../../runs/record/journal.ts";
@@ -54,10 +53,10 @@ export class LoopPlan implements WorkPlan {
 
   async open(journal: Journal, report: Reporter): Promise<void> {
     this.report = report;
-    const { name, firstAttempt, incumbent } = journal.record;
-    for (const attempt of journal.store.finished(name)) {
+    const { firstAttempt, incumbent } = journal.record;
+    for (const attempt of journal.finished()) {
       if (attempt.n >= firstAttempt || !attempt.item || !finishesItem(attempt)) continue;
-      if (await isMerged(this.repository, attempt.commit, incumbent)) this.merged.add(attempt.item.key);
+      if (await this.repository.isMerged(attempt.commit, incumbent)) this.merged.add(attempt.item.key);
     }
     report.say(`Plan: ${describeProgress(this.status())}.`);
     const warnings = this.items.flatMap(({ warnings = [] }) => warnings);
@@ -134,7 +133,7 @@ export class LoopPlan implements WorkPlan {
 
   /** A commit on top of the incumbent in which the plan's marks are Pawl's, whatever agents made of them. */
   async markedCommit(incumbent: string): Promise<string | undefined> {
-    const text = this.path && (await readCommitted(this.repository, incumbent, this.path));
+    const text = this.path && (await this.repository.read(incumbent, this.path));
     if (!this.path || !text) return undefined;
     const { items, done } = this.status();
     const isDone = (key: string) =>
@@ -142,8 +141,7 @@ export class LoopPlan implements WorkPlan {
     try {
       const marked = markPlan(this.path, `${text}\n`, isDone);
       if (marked === `${text}\n`) return undefined;
-      return await withFiles(
-        this.repository,
+      return await this.repository.withFiles(
         incumbent,
         new Map([[this.path, marked]]),
         incumbent,

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import type { TaskRecord } from "../../core/judge.ts";
 import type { CheckResult } from "../../core/verdict.ts";
-import { withFiles } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
 import type { Journal } from "../../runs/record/journal.ts";
 import type { FinishedAttempt } from "../../runs/record/records.ts";
+import type { Filter } from "../../runs/record/run-store.ts";
 
 const part = z.object({ title: z.string(), text: z.string(), check: z.string().optional() });
 
@@ -23,11 +23,14 @@ type LoopState = z.infer<typeof stateSchema>;
 export type Part = z.infer<typeof part>;
 
 /** A loop's view of its run's record. Before `open`, that is empty. */
-export class LoopRecord implements Omit<TaskRecord, "itemChecks"> {
+export class LoopRecord implements TaskRecord {
   private opened: Journal | undefined;
   private users: { key: string; commit: string } | undefined;
 
-  constructor(private readonly repository: Repository) {}
+  constructor(
+    private readonly repository: Repository,
+    readonly itemChecks: () => string[],
+  ) {}
 
   open(journal: Journal): void {
     this.opened = journal;
@@ -47,9 +50,8 @@ export class LoopRecord implements Omit<TaskRecord, "itemChecks"> {
   }
 
   /** Those since the branch's start, oldest first. */
-  attempts(filter?: { last?: number; status?: "kept" }): FinishedAttempt[] {
-    const journal = this.opened;
-    return journal?.store.finished(journal.name, filter).filter(({ n }) => n >= journal.record.firstAttempt) ?? [];
+  attempts(filter?: Filter): FinishedAttempt[] {
+    return this.opened?.sinceStart(filter) ?? [];
   }
 
   start(): string {
@@ -78,7 +80,7 @@ export class LoopRecord implements Omit<TaskRecord, "itemChecks"> {
         const [, mode = "", , id = "", status] = entry.split(" ");
         return index % 2 === 0 ? [[fields[index + 1] ?? "", status === "D" ? undefined : { mode, id }] as const] : [];
       });
-      commit = await withFiles(this.repository, commit, new Map(files));
+      commit = await this.repository.withFiles(commit, new Map(files));
     }
     this.users = { key, commit };
     return commit;

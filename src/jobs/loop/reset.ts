@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import type { Lesson } from "../../core/lesson.ts";
 import { toSkillbook } from "../../memory/formats/skillbook.ts";
 import type { Lessons } from "../../memory/lesson-store.ts";
-import { type Repository, resolveCommit } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import { archiveRun, timeStamp } from "../../runs/record/cleanup.ts";
 import { branchOf, runNameOf } from "../../runs/record/records.ts";
 import type { RunStore } from "../../runs/record/run-store.ts";
@@ -56,8 +56,7 @@ function belongsTo({ source, pinned }: Lesson, run: string, skillbook: string): 
 /** In the user's own repository the work is the branch and the attempts' refs. */
 async function renameRefs(repository: Repository, name: string, to: string): Promise<void> {
   const { git } = repository;
-  if (await resolveCommit(repository, `refs/heads/${branchOf(name)}`))
-    await git.run(["branch", "--move", branchOf(name), branchOf(to)]);
+  if (await repository.tipOf(branchOf(name))) await git.run(["branch", "--move", branchOf(name), branchOf(to)]);
   const refs = await git.run(["for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", `refs/pawl/${name}/`]);
   const moves = refs
     .split("\n")

@@ -1,9 +1,8 @@
-import { cpSync, existsSync, mkdtempSync, readdirSync, renameSync, statSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, renameSync } from "node:fs";
 import { basename, join } from "node:path";
 import { UsageError } from "../../core/errors.ts";
-import { startRepository } from "../../platform/commits.ts";
-import { type Env, removeTree } from "../../platform/paths.ts";
-import { type Repository, requireRepository } from "../../platform/repository.ts";
+import { type Env, namesIn, removeTree, statOf } from "../../platform/paths.ts";
+import { type Repository, requireRepository, startRepository } from "../../platform/repository.ts";
 import type { Job } from "../../runs/job.ts";
 import { DEFAULT_COPY, isInPackages } from "../../toolchains/file-kinds.ts";
 
@@ -20,7 +19,7 @@ export async function openTemplateWorkspace(folder: string, env: Env): Promise<R
 
 /** Made beside its place and then moved there, so that a kill never leaves half a workspace. */
 async function create(template: string, dir: string, env: Env): Promise<void> {
-  if (existsSync(dir) && readdirSync(dir).length > 0) {
+  if (namesIn(dir).length > 0) {
     throw new UsageError(`${dir} holds files but is no git repository. Archive it and start afresh: pawl loop reset`);
   }
   const draft = mkdtempSync(`${dir}.new-`);
@@ -40,7 +39,7 @@ async function create(template: string, dir: string, env: Env): Promise<void> {
 
 /** A key that is added to the template later still reaches the agent. */
 function refreshEnvFile(template: string, dir: string): void {
-  const modified = (path: string) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const modified = (path: string) => statOf(path)?.mtimeMs ?? 0;
   const [own, example, target] = [join(template, ".env"), join(template, ".env.example"), join(dir, ".env")];
   if (modified(own) > modified(target)) cpSync(own, target, { dereference: true });
   else if (!existsSync(target) && existsSync(example)) cpSync(example, target, { dereference: true });

@@ -151,12 +151,11 @@ function unchecked(cause: string): string {
 async function findAgents({
   flags,
   workspace,
-  env,
 }: Setting): Promise<{ names: string[]; ready?: Agent; problem?: string }> {
   const named = flags.agentCommand ? [commandAgent(flags.agentCommand)] : flags.agent?.map(createAgent);
   const problems: string[] = [];
   for (const agent of named ?? AGENT_NAMES.map(createAgent)) {
-    const readiness = await agent.check(env, workspace);
+    const readiness = await agent.check(workspace.env, workspace);
     const names = flags.agentCommand ? [] : (named ?? [agent]).map(({ name }) => name);
     if (readiness.ready) return { names, ready: agent };
     problems.push(`  ${agent.name}: ${readiness.problem}`);
@@ -171,7 +170,7 @@ async function findAgents({
 async function findBenchmark(base: string, agent: Agent | undefined, setting: Setting) {
   const { repository, store, flags, interactive, report } = setting;
   const { goal, name } = flags;
-  const project = await detectProject(repository, setting.cwd, setting.env);
+  const project = await detectProject(repository, setting.cwd);
   const command = goal && !interactive ? undefined : await setting.chooseBenchmark(project.benchmarks);
   if (command) return { command, commit: base };
   if (!goal) {

@@ -1,4 +1,4 @@
-import { SIZES } from "../../core/generator.ts";
+import { LARGE, SMALL } from "../../core/generator.ts";
 import { indent, joinParagraphs } from "../../core/text.ts";
 
 export interface GeneratorBrief {
@@ -11,8 +11,6 @@ export interface GeneratorBrief {
   /** What was wrong with the first try. */
   problem?: string;
 }
-
-const [SMALL, LARGE] = SIZES;
 
 export function generatorPrompt({ benchmark, goal, profile, folder, problem }: GeneratorBrief): string {
   const sections = [

@@ -4,8 +4,6 @@ import { formatDuration } from "../../core/duration.ts";
 import { UsageError } from "../../core/errors.ts";
 import { oneLine, shellQuote } from "../../core/text.ts";
 import { metricSources } from "../../gates/protection/metric-sources.ts";
-import { addedPaths } from "../../platform/commits.ts";
-import type { Env } from "../../platform/paths.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { benchmarkCommandOf } from "../../runs/git/trailers.ts";
 import { detectProject, KNOWN_MANIFESTS, type Project } from "../../toolchains/detect.ts";
@@ -18,7 +16,6 @@ const SHORTEST_WRITTEN_MS = 100;
 export interface PlanContext extends Omit<TrialContext, "checkout" | "commit">, Place {
   sandbox?: boolean;
   cwd: string;
-  env: Env;
 }
 
 export interface PlanRequest {
@@ -40,7 +37,7 @@ export async function planExperiment(request: PlanRequest, context: PlanContext)
   const { commit, goal } = request;
   const { repository, report } = context;
   await requireCommitted(request, repository);
-  const project = await detectProject(repository, context.cwd, context.env, request.command);
+  const project = await detectProject(repository, context.cwd, request.command);
   const { command = request.command } = project;
   report.say(`Project: ${describeKind(project)}`);
   for (const step of ["setup", "build"] as const) if (project[step]) report.say(`Its ${step}: ${project[step]}`);
@@ -69,14 +66,14 @@ export async function planExperiment(request: PlanRequest, context: PlanContext)
 }
 
 /** Like the benchmark, the user's tests must run in the project's virtualenv, active or not. */
-async function inEnvironmentOf(project: Project, tests: string, { repository, cwd, env }: PlanContext) {
-  const { kind, command } = await detectProject(repository, cwd, env, tests);
+async function inEnvironmentOf(project: Project, tests: string, { repository, cwd }: PlanContext) {
+  const { kind, command } = await detectProject(repository, cwd, tests);
   return kind === project.kind ? command : tests;
 }
 
 /** Why a benchmark that an agent has written cannot be used, if it cannot. */
 export async function problemWithBenchmark(command: string, commit: string, context: PlanContext) {
-  const project = await detectProject(context.repository, context.cwd, context.env, command);
+  const project = await detectProject(context.repository, context.cwd, command);
   const { problem, ms = 0 } = await inTrial(project, commit, context, (trial) =>
     tryCommand(project.command ?? command, trial),
   );
@@ -114,9 +111,7 @@ export async function requireCommitted({ command, commit }: PlanRequest, reposit
 
 /** What an agent wrote as the benchmark, wherever it put it. */
 async function benchmarkFiles({ commit }: PlanRequest, repository: Repository): Promise<string[]> {
-  const added = (await benchmarkCommandOf(repository, commit))
-    ? await addedPaths(repository, `${commit}^`, commit)
-    : [];
+  const added = (await benchmarkCommandOf(repository, commit)) ? await repository.addedPaths(`${commit}^`, commit) : [];
   return added.map((path) => path.replace(/[\\*?[\]{}()!]/g, "\\$&"));
 }
 

@@ -5,7 +5,6 @@ import { join, posix } from "node:path";
 import { joinParagraphs, oneLine } from "../../core/text.ts";
 import { metricSources } from "../../gates/protection/metric-sources.ts";
 import { describeFixedSeed, type FixedSeed, fixedSeeds } from "../../gates/seeds.ts";
-import { withFiles } from "../../platform/commits.ts";
 import { globMatcher } from "../../platform/globs.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
 import { startingCommit } from "../../runs/git/branch.ts";
@@ -31,9 +30,9 @@ const OUTPUTS = /ckpt|checkpoint|(^|\/)((best|last|model)\.\w+|wandb|mlruns|runs
 const JUDGING = ["eval", "prepare", "metric", "score", "dataset"].map((word) => `**/*${word}*`);
 
 export async function planTraining(request: PlanRequest, score: Score, context: PlanContext): Promise<ProposedDoc> {
-  const { repository, cwd, env, report } = context;
+  const { repository, cwd, report } = context;
   await requireCommitted(request, repository);
-  const project = await detectProject(repository, cwd, env, request.command);
+  const project = await detectProject(repository, cwd, request.command);
   const { command = request.command } = project;
   const places = [...new Set([cwd, repository.root])];
   const program = places.map((dir) => readTextIfPresent(join(dir, "program.md"))?.trim()).find(Boolean);
@@ -111,7 +110,7 @@ export async function offerPawlSeed(
   if (!(await agrees(`Take the seed from PAWL_SEED, in a first commit on ${branchOf(name)}?`))) return;
   // The trailer keeps the commit on a branch that has no keep yet.
   const message = `Take the seed from PAWL_SEED, if that is set\n\n${BENCHMARK_TRAILER}: ${oneLine(metrics[0]?.command ?? "")}\n`;
-  const commit = await withFiles(repository, base, files, base, message);
+  const commit = await repository.withFiles(base, files, base, message);
   await repository.git.run(["branch", "--force", "--no-track", branchOf(name), commit]);
   report.say(
     `The first commit on ${branchOf(name)} takes it from PAWL_SEED, in ${oneLine([...files.keys()].join(", "))}.`,

@@ -160,7 +160,7 @@ function asOneTest(command: string): string {
  * its profile shows, this gives the globs for `edit` that open it along with the other sources.
  */
 export async function editableSources(command: string, { files }: Project, context: TrialContext) {
-  const named = simpleCommands(command, ".")
+  const named = simpleCommands(command)
     .flatMap(mentionsOf)
     .filter(({ role }) => role !== "word")
     .flatMap(({ paths }) => paths)

@@ -3,8 +3,6 @@
 import { basename } from "node:path";
 import { PawlError } from "../../core/errors.ts";
 import { joinParagraphs, oneLine } from "../../core/text.ts";
-import { addedPaths, commitTree } from "../../platform/commits.ts";
-import { isAncestor, resolveCommit } from "../../platform/repository.ts";
 import { BENCHMARK_TRAILER, benchmarkCommandOf } from "../../runs/git/trailers.ts";
 import { branchOf } from "../../runs/record/records.ts";
 import type { Project } from "../../toolchains/detect.ts";
@@ -33,19 +31,19 @@ export async function writeBenchmark(request: BenchmarkRequest): Promise<Written
   const { repository, base, goal, name, report } = request;
   const subject = oneLine(`Add a benchmark: ${goal}`);
   const branch = branchOf(name);
-  const tip = await resolveCommit(repository, `refs/heads/${branch}`);
+  const tip = await repository.tipOf(branch);
   const earlier = tip && (await benchmarkCommandOf(repository, tip));
-  if (earlier && (await repository.git.run(["log", "-1", "--no-show-signature", "--format=%s", tip])) === subject) {
+  if (earlier && (await repository.describe(tip, "%s")) === subject) {
     return { command: earlier, commit: base };
   }
-  if (tip && !(await isAncestor(repository, tip, base))) {
+  if (tip && !(await repository.isAncestor(tip, base))) {
     throw new PawlError(`${branch} is left from an earlier run. Delete that branch, or choose another --name.`);
   }
   report.say("An agent is writing a benchmark for the goal.");
   const { snapshot, command } = await takeTurns(request);
   // An agent that names one of the project's own benchmarks gets an empty commit, which records its choice.
   const message = `${subject}\n\n${BENCHMARK_TRAILER}: ${command}\n`;
-  const commit = await commitTree(repository.git, snapshot, [base], message);
+  const commit = await repository.commitTree(snapshot, [base], message);
   await repository.git.run(["branch", "--force", "--no-track", branch, commit]);
   return { command, commit };
 }
@@ -59,7 +57,7 @@ function takeTurns(request: BenchmarkRequest) {
       const reply = await assistant.turn(promptFor(request, problem));
       if (reply.problem) throw new PawlError(`There is no benchmark: ${reply.problem}`);
       const { commit, changed } = await assistant.snapshot("Add a benchmark\n");
-      const added = await addedPaths(repository, base, commit);
+      const added = await repository.addedPaths(base, commit);
       // A compiled benchmark has to be declared in a build file.
       const altered = changed.filter((path) => !added.includes(path) && !BUILD_FILES.includes(basename(path)));
       const command = commandIn(reply.text);

@@ -8,7 +8,7 @@ import { withTrialCheckout } from "../../checkouts/temporary.ts";
 import type { CheckoutConfig } from "../../core/criteria.ts";
 import { formatDuration, MINUTE, SECOND } from "../../core/duration.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
-import { SIZES } from "../../core/generator.ts";
+import { LARGE, SMALL } from "../../core/generator.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import { type Behaviour, describeInput, firstDifference, observe } from "../../gates/behaviour.ts";
 import { type Profile, takeProfile } from "../../measure/profile/profile.ts";
@@ -20,7 +20,6 @@ import { type AssistRequest, commandIn, withAssistant } from "../assist.ts";
 import { generatorPrompt } from "./generator-prompt.ts";
 
 const TURNS = 2;
-const [SMALL, LARGE] = SIZES;
 /** Every keep runs it ten times at the larger size. */
 const LONGEST_MS = 15 * SECOND;
 /** For one run, which may have to compile it. */

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { MeasuringCheckout } from "../../checkouts/checkout.ts";
@@ -9,9 +9,10 @@ import type { Metric, Service } from "../../core/metric.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { oneLine, wholeCharacters } from "../../core/text.ts";
 import { gitAt } from "../../platform/git.ts";
-import { type Env, isInside, privateDir, withTempDir } from "../../platform/paths.ts";
+import { type Env, isInside, leadsInside, privateDir, withTempDir } from "../../platform/paths.ts";
 import { describeExit } from "../../platform/process.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
+import { textOrEmpty } from "../../platform/text-file.ts";
 import { TOOLCHAINS } from "../../toolchains/all.ts";
 import { profilersFor } from "../../toolchains/detect.ts";
 import { isInPackages } from "../../toolchains/file-kinds.ts";
@@ -160,8 +161,7 @@ async function sampledProfile(profiler: Profiler, command: string, context: Prof
 /** The profiled code wrote the samples, so a link must not lead the prompt to a file outside the checkout. */
 function sourceLine(dir: string, file: string, line: number): string | undefined {
   const path = join(dir, file);
-  if (!existsSync(path) || !isInside(dir, realpathSync(path)) || !statSync(path).isFile()) return undefined;
-  return readFileSync(path, "utf8").split("\n")[line - 1];
+  return leadsInside(dir, path) ? textOrEmpty(path).split("\n")[line - 1] : undefined;
 }
 
 /** Profilers print the hottest first, so the end is what is cut. */

@@ -1,9 +1,8 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PawlError, unlessRefused } from "../../core/errors.ts";
-import { checkedOutIn, isMerged, rebase, requireNotCheckedOut } from "../../platform/commits.ts";
 import { namesIn } from "../../platform/paths.ts";
-import { isAncestor, type Repository, resolveCommit } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import { serialQueue } from "../../platform/serial-queue.ts";
 import type { Journal } from "../record/journal.ts";
 import { branchOf, pullRequestBranchOf, type RunRecord, refOf } from "../record/records.ts";
@@ -14,7 +13,7 @@ import { benchmarkCommandOf } from "./trailers.ts";
 
 /** Where `Branch.open` would start a run, found without changing anything: its branch, or "HEAD". */
 export async function startingPoint(repository: Repository, name: string, record?: RunRecord): Promise<string> {
-  const tip = await resolveCommit(repository, `refs/heads/${branchOf(name)}`);
+  const tip = await repository.tipOf(branchOf(name));
   const unmoved = tip === record?.start && tip === record?.incumbent;
   const empty = tip && unmoved && !(await benchmarkCommandOf(repository, tip));
   return !tip || empty || (await isRunMerged(repository, record, tip, "HEAD")) ? "HEAD" : branchOf(name);
@@ -28,10 +27,9 @@ export async function startingCommit(repository: Repository, store: RunStore, na
 async function isRunMerged(repository: Repository, record: RunRecord | undefined, tip: string, head: string) {
   const finished = record?.pullRequest?.of === tip && [
     record.pullRequest.commit,
-    await resolveCommit(repository, `refs/heads/${pullRequestBranchOf(record.name)}`),
+    await repository.tipOf(pullRequestBranchOf(record.name)),
   ];
-  for (const commit of [tip, ...(finished || [])])
-    if (commit && (await isMerged(repository, commit, head))) return true;
+  for (const commit of [tip, ...(finished || [])]) if (commit && (await repository.isMerged(commit, head))) return true;
   return false;
 }
 
@@ -60,8 +58,8 @@ export class Branch {
       `refs/pawl/${journal.name}/`,
     ]);
     this.lastRef = refs.split("\n").reduce((last, n) => Math.max(last, Number(n) || 0), 0);
-    await requireNotCheckedOut(repository, journal.record.branch);
-    const tip = await resolveCommit(repository, this.ref);
+    await repository.requireNotCheckedOut(journal.record.branch);
+    const tip = await repository.resolve(this.ref);
     if (!tip) return this.startFrom(head, undefined);
     if (!journal.record.branchAt) {
       // The branch is older than the record, which happens when Pawl's home is new.
@@ -72,7 +70,7 @@ export class Branch {
     const { start, incumbent } = journal.record;
     // A benchmark that an agent wrote is no gain, and nothing before it can be measured.
     if (incumbent !== head && (await benchmarkCommandOf(repository, incumbent))) {
-      if (!(await isMerged(repository, incumbent, head))) return void journal.update({ start: incumbent });
+      if (!(await repository.isMerged(incumbent, head))) return void journal.update({ start: incumbent });
     }
     // While HEAD has not moved, nothing has been merged, even if every keep was dropped again.
     if (start === head || !mayRestart) return;
@@ -94,7 +92,7 @@ export class Branch {
   }
 
   attemptCommit(n: number): Promise<string | undefined> {
-    return resolveCommit(this.repository, refOf(this.journal.name, n));
+    return this.repository.resolve(refOf(this.journal.name, n));
   }
 
   async addAttempt(n: number, commit: string): Promise<void> {
@@ -116,12 +114,12 @@ export class Branch {
   private async syncNow(): Promise<boolean> {
     const { journal, repository } = this;
     if (this.isInPlace()) return false;
-    const tip = await resolveCommit(repository, this.ref);
+    const tip = await repository.resolve(this.ref);
     const foreign = tip !== undefined && tip !== journal.record.branchAt && tip !== journal.record.incumbent;
     if (foreign) await this.adopt(tip);
     const { incumbent, branchAt, branch } = journal.record;
     if (tip !== incumbent) {
-      const worktree = await checkedOutIn(repository, this.ref);
+      const worktree = await repository.checkedOutIn(branch);
       if (worktree) {
         this.log.warnOnce(
           `${branch} is checked out in ${worktree}, so it stays where it is. It catches up once you switch away.`,
@@ -131,7 +129,7 @@ export class Branch {
       try {
         await this.move(incumbent, tip);
       } catch (error) {
-        if ((await resolveCommit(repository, this.ref)) === tip) throw error;
+        if ((await repository.resolve(this.ref)) === tip) throw error;
         return (await this.syncNow()) || foreign;
       }
     }
@@ -151,9 +149,8 @@ export class Branch {
     const { incumbent, branchAt = incumbent, branch } = journal.record;
     this.log.say(`${branch} was moved to ${tip.slice(0, 7)} from outside this run. Going on from there.`);
     let next = tip;
-    if (incumbent !== branchAt && !(await isAncestor(this.repository, incumbent, tip))) {
-      const rebased = await rebase(
-        this.repository,
+    if (incumbent !== branchAt && !(await this.repository.isAncestor(incumbent, tip))) {
+      const rebased = await this.repository.rebase(
         { base: branchAt, commit: incumbent },
         tip,
         `Apply the changes kept up to ${incumbent}`,
@@ -165,18 +162,18 @@ export class Branch {
       next = rebased ?? tip;
     }
     // First, since a kill in between would leave nothing to show that the branch has moved.
-    await recordOverrules(this.repository.git, journal.store, journal.name);
+    await recordOverrules(this.repository, journal.store, journal.name);
     journal.update({ incumbent: next, branchAt: tip });
   }
 
   private async startFrom(head: string, tip: string | undefined): Promise<void> {
     const { journal, repository } = this;
-    if (tip && !(await isAncestor(repository, tip, head))) {
+    if (tip && !(await repository.isAncestor(tip, head))) {
       // After a squash, only the branch reaches any commits that someone added to it.
       await repository.git.run(["update-ref", `refs/pawl-merged/${journal.name}/${tip}`, tip]);
     }
     journal.store.transaction(() => {
-      const firstAttempt = journal.store.unfinished(journal.name)[0]?.n ?? this.nextNumber();
+      const firstAttempt = journal.unfinished()[0]?.n ?? this.nextNumber();
       journal.store.saveJudgeState(journal.name, undefined);
       journal.update({ start: head, incumbent: head, branchAt: tip, firstAttempt, standing: [] });
       journal.update({ checks: undefined, jobState: undefined });
@@ -186,7 +183,7 @@ export class Branch {
 
   /** A compare-and-swap, so a commit that lands on the branch meanwhile is never dropped. */
   private async move(to: string, from: string | undefined): Promise<void> {
-    if (!from && (await resolveCommit(this.repository, "refs/heads/pawl"))) {
+    if (!from && (await this.repository.tipOf("pawl"))) {
       throw new PawlError(
         `Git cannot make ${this.journal.record.branch} beside your branch "pawl". Rename that: git branch -m pawl NEW-NAME`,
       );

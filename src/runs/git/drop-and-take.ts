@@ -5,8 +5,7 @@ import { PawlError, UsageError } from "../../core/errors.ts";
 import { count, oneLine } from "../../core/text.ts";
 import type { JudgedCommit, Verdict } from "../../core/verdict.ts";
 import { addedSecret } from "../../gates/secrets.ts";
-import { changedPaths, commitTree, rebase, requireNotCheckedOut } from "../../platform/commits.ts";
-import { type Repository, resolveCommit } from "../../platform/repository.ts";
+import type { Repository } from "../../platform/repository.ts";
 import type { Secrets } from "../../platform/secrets.ts";
 import { type FinishedAttempt, isOnBranch, type RunRecord } from "../record/records.ts";
 import type { RunStore } from "../record/run-store.ts";
@@ -39,24 +38,24 @@ export async function overrule(
     const [run, stored] = store.transaction(() => [store.run(name), store.finished(name)] as const);
     if (!run) throw new UsageError(`${name} has no attempts yet.`);
     const ref = `refs/heads/${run.branch}`;
-    const tip = await resolveCommit(repository, ref);
+    const tip = await repository.resolve(ref);
     if (!tip)
       throw new UsageError(`${run.branch} no longer exists. If you have merged it, use git revert or git cherry-pick.`);
-    await requireNotCheckedOut(repository, run.branch);
+    await repository.requireNotCheckedOut(run.branch);
 
-    const view = await viewBranch(git, run, stored);
+    const view = await viewBranch(repository, run, stored);
     const commit = await commitFor(repository, run, view, request);
     // Not every attempt has met the gate: one that conflicted has not, nor one from an earlier release.
     const leak = request.verb === "take" && (await addedSecret(git, secrets, { base: view.head, commit }));
     if (leak) throw new UsageError(`${numberOf(request)} of ${name} ${holdsSecret(leak)}.`);
     const move = ["update-ref", "-m", `pawl ${request.verb}`, ref, commit, tip];
     if (await git.succeeds(move)) break;
-    if ((await resolveCommit(repository, ref)) !== tip) continue;
+    if ((await repository.resolve(ref)) !== tip) continue;
     // The run has kept nothing meanwhile, so git has a reason of its own to give.
     await git.run(move);
     break;
   }
-  await recordOverrules(git, store, name);
+  await recordOverrules(repository, store, name);
 }
 
 async function commitFor(
@@ -96,11 +95,11 @@ async function commitFor(
   const changes = changesOf(verb, attempt, part);
   const tip = await applyAll(repository, verb, changes, head);
   const message = `${subject}\n\n${body}: ${run.name} ${target}\n`;
-  const commit = tip && (await rebase(repository, { base: head, commit: tip }, head, message));
+  const commit = tip && (await repository.rebase({ base: head, commit: tip }, head, message));
   if (commit) return commit;
 
   const since = history.indexOf(verb === "drop" ? attempt.commit : attempt.base);
-  const paths = (await Promise.all(changes.map(({ base, commit }) => changedPaths(repository, base, commit)))).flat();
+  const paths = (await Promise.all(changes.map(({ base, commit }) => repository.changedPaths(base, commit)))).flat();
   // A take may also have built on a keep that has since been dropped.
   const isInvolved = (other: FinishedAttempt) =>
     isOnBranch(other) ? history.indexOf(other.commit) > since : verb === "take" && other.dropped !== undefined;
@@ -135,11 +134,11 @@ function changesOf(verb: Overrule["verb"], attempt: FinishedAttempt, part?: Judg
 async function applyAll(repository: Repository, verb: Overrule["verb"], changes: Change[], head: string) {
   const inverse = async ({ base, commit }: Change) => ({
     base: commit,
-    commit: await commitTree(repository.git, base, [commit], "Undo"),
+    commit: await repository.commitTree(base, [commit], "Undo"),
   });
   let tip: string | undefined = head;
   for (const change of verb === "drop" ? changes.toReversed() : changes)
-    tip = tip && (await rebase(repository, verb === "drop" ? await inverse(change) : change, tip, "Overrule"));
+    tip = tip && (await repository.rebase(verb === "drop" ? await inverse(change) : change, tip, "Overrule"));
   return tip;
 }
 

@@ -3,7 +3,7 @@
 
 import type { DroppedChange } from "../../core/judge.ts";
 import { type JudgedCommit, type Verdict, withOpening } from "../../core/verdict.ts";
-import { isMerged } from "../../platform/commits.ts";
+import type { Commits } from "../../platform/commits.ts";
 import type { Git } from "../../platform/git.ts";
 import type { Journal } from "../record/journal.ts";
 import type { FinishedAttempt, RunRecord } from "../record/records.ts";
@@ -30,9 +30,14 @@ export interface BranchView {
 }
 
 /** A run's attempts as its branch has them now, whether or not the run has noticed yet. It changes nothing. */
-export async function viewBranch(git: Git, run: RunRecord, attempts: FinishedAttempt[]): Promise<BranchView> {
+export async function viewBranch(
+  repository: Commits,
+  run: RunRecord,
+  attempts: FinishedAttempt[],
+): Promise<BranchView> {
   const { start, incumbent, branchAt = incumbent } = run;
-  const tip = await git.ask(["rev-parse", "--quiet", "--verify", `refs/heads/${run.branch}^{commit}`]);
+  const { git } = repository;
+  const tip = await repository.tipOf(run.branch);
   const head = !tip || tip === branchAt ? incumbent : tip;
   const commits = await commitsIn(git, `${start}..${head}`);
   if (!commits) return { head, history: [], attempts };
@@ -64,7 +69,7 @@ export async function viewBranch(git: Git, run: RunRecord, attempts: FinishedAtt
       commits.some(({ message }) => `${message}\n`.includes(trailer));
     if (!present && attempt.dropped === undefined) {
       // Once one keep is found in a squash, those that it built on are there too, though it may have rewritten them.
-      squashed ||= await isMerged({ git }, attempt.commit, head);
+      squashed ||= await repository.isMerged(attempt.commit, head);
       // Nothing can be said of a commit that the repository has lost.
       squashed ||= !(await git.succeeds(["cat-file", "-e", attempt.commit]));
       present = squashed;
@@ -185,9 +190,8 @@ function taken(attempt: FinishedAttempt, take: NonNullable<Overrules["take"]>): 
   });
   if (verdict.status === "kept") return { ...attempt, base, commit: id, taken: true, verdict: { ...verdict, commits } };
   const opening = `the user took it, though it was ${verdict.status}: `;
-  const { scores = {}, comparisons = [] } = "scores" in verdict ? verdict : {};
   const flags = [`You took it, though it was ${verdict.status}: ${verdict.feedback.reason}`, ...(verdict.flags ?? [])];
-  const { passed, review, reason } = verdict;
+  const { passed, review, reason, scores = {}, comparisons = [] } = verdict;
   const feedback = { reason: verdict.feedback.reason };
   const kept: Verdict = { status: "kept", reason, feedback, scores, comparisons, flags, passed, review, commits };
   const retiredProbe = verdict.probe?.origin;
@@ -211,10 +215,10 @@ export function droppedChanges({ store, name }: Pick<Journal, "store" | "name">)
 }
 
 /** Brings the record in line with the branch, and returns the attempts that this changed. */
-export async function recordOverrules(git: Git, store: RunStore, name: string): Promise<FinishedAttempt[]> {
+export async function recordOverrules(repository: Commits, store: RunStore, name: string): Promise<FinishedAttempt[]> {
   const [run, stored] = store.transaction(() => [store.run(name), store.finished(name)] as const);
   if (!run || stored.length === 0) return [];
-  const { attempts } = await viewBranch(git, run, stored);
+  const { attempts } = await viewBranch(repository, run, stored);
   const changed = attempts.filter((attempt, index) => JSON.stringify(attempt) !== JSON.stringify(stored[index]));
   store.transaction(() => {
     for (const attempt of changed) store.saveAttempt(name, attempt);

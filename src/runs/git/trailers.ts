@@ -11,7 +11,6 @@ export function commitMessage(
 /** Marks the commit of a benchmark that an agent wrote for `pawl optimize --goal`, and holds its command. */
 export const BENCHMARK_TRAILER = "Pawl-Benchmark";
 
-export async function benchmarkCommandOf({ git }: Repository, commit: string): Promise<string | undefined> {
-  const format = `--format=%(trailers:key=${BENCHMARK_TRAILER},valueonly)`;
-  return (await git.run(["log", "-1", "--no-show-signature", format, commit, "--"])).trim() || undefined;
+export function benchmarkCommandOf(repository: Repository, commit: string): Promise<string> {
+  return repository.describe(commit, `%(trailers:key=${BENCHMARK_TRAILER},valueonly)`);
 }

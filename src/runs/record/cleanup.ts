@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../../core/errors.ts";
-import { bytesIn, type Env, namesIn, removeTree, unlockFolders } from "../../platform/paths.ts";
-import { findRepository, type Repository, resolveCommit } from "../../platform/repository.ts";
+import { bytesIn, namesIn, removeTree, unlockFolders } from "../../platform/paths.ts";
+import { findRepository, type Repository } from "../../platform/repository.ts";
 import type { LineListener } from "./records.ts";
 import type { RunStore } from "./run-store.ts";
 
@@ -93,19 +93,18 @@ export async function archiveIfOrphaned(
   store: RunStore,
   job: { name: string; file: string },
   repository: Repository,
-  env: Env,
   onLine: LineListener,
 ): Promise<void> {
   const earlier = store.run(job.name);
   if (!earlier) return;
   const latest = store.finished(job.name, { last: 1 })[0]?.commit ?? earlier.start;
   if (
-    (await resolveCommit(repository, latest)) ||
-    ((await resolveCommit(repository, earlier.branch)) && (await resolveCommit(repository, earlier.incumbent)))
+    (await repository.resolve(latest)) ||
+    ((await repository.resolve(earlier.branch)) && (await repository.resolve(earlier.incumbent)))
   )
     return;
-  const other = existsSync(earlier.repository) ? await findRepository(earlier.repository, env) : undefined;
-  if (other && (await resolveCommit(other, latest))) {
+  const other = existsSync(earlier.repository) ? await findRepository(earlier.repository, repository.env) : undefined;
+  if (other && (await other.resolve(latest))) {
     throw new UsageError(`The ${earlier.kind} in ${earlier.file} is already called ${job.name}. Rename ${job.file}.`);
   }
   const to = `${job.name}-${timeStamp()}`;

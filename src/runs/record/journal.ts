@@ -4,7 +4,7 @@ import { addCost } from "../../core/trace.ts";
 import { endDescendants } from "../../platform/descendants.ts";
 import type { Lock } from "../../platform/lock.ts";
 import type { Attempt, FinishedAttempt, Invocation, RunRecord, Spend } from "./records.ts";
-import type { RunStore } from "./run-store.ts";
+import type { Filter, RunStore } from "./run-store.ts";
 
 /** One run's part of the store, held under the run's lock: the only way in which a run is written to. */
 export class Journal {
@@ -60,6 +60,39 @@ export class Journal {
 
   private updateInvocation(change: Partial<Invocation>): void {
     this.update({ invocation: { ...this.current.invocation, ...change } });
+  }
+
+  /** When `--max-time` is up, in epoch milliseconds. */
+  get deadline(): number {
+    const { startedAt, limits } = this.current.invocation;
+    return startedAt + limits.maxTimeMs;
+  }
+
+  /** How long a turn that starts now may take. */
+  get turnMs(): number {
+    return Math.min(this.current.invocation.limits.agentTimeoutMs, this.deadline - Date.now());
+  }
+
+  get budgetLeft(): number {
+    const { limits, spend } = this.current.invocation;
+    return limits.maxCostUsd - (spend.billed ?? 0);
+  }
+
+  get isWithinLimits(): boolean {
+    return Date.now() < this.deadline && this.budgetLeft > 0;
+  }
+
+  finished(filter?: Filter): FinishedAttempt[] {
+    return this.store.finished(this.name, filter);
+  }
+
+  /** Without those that were merged. */
+  sinceStart(filter?: Filter): FinishedAttempt[] {
+    return this.finished(filter).filter(({ n }) => n >= this.current.firstAttempt);
+  }
+
+  unfinished() {
+    return this.store.unfinished(this.name);
   }
 
   /** The keep that an attempt on the incumbent builds on, or null for the start. */

@@ -224,7 +224,7 @@ function journalRow(name: string, attempt: FinishedAttempt, parent: number | nul
     agent,
     summary,
     commit,
-    scores: "scores" in verdict ? verdict.scores : {},
+    scores: verdict.scores ?? {},
     costUsd,
     seconds,
     ref: refOf(name, n),

@@ -16,18 +16,13 @@ export class RunLog implements Reporter {
     private readonly listener: LineListener,
   ) {}
 
-  say(text: string): void {
-    this.add("info", text);
-  }
+  readonly say = (text: string) => this.add("info", text);
+  readonly warn = (text: string) => this.add("warning", text);
 
-  warn(text: string): void {
-    this.add("warning", text);
-  }
-
-  warnOnce(text: string): void {
+  readonly warnOnce = (text: string) => {
     if (!this.warned.has(text)) this.warn(text);
     this.warned.add(text);
-  }
+  };
 
   /** Saved a moment later, since an agent can print thousands of lines a second. */
   activity(text: string): void {

@@ -28,6 +28,9 @@ const schema: Schema = {
   ],
 };
 
+/** Of the finished attempts: the `last` so many, and those of one status. */
+export type Filter = { last?: number; status?: Status };
+
 /** The record of a workspace's runs. A run writes it; `status`, `attach` and `journal` read it from other processes. */
 export class RunStore {
   private readonly db: Database;
@@ -110,8 +113,8 @@ export class RunStore {
     this.db.run("UPDATE runs SET judge_state = ? WHERE name = ?", JSON.stringify(state) ?? null, name);
   }
 
-  /** Finished attempts, oldest first: all, or the `last` so many, of any status or of one. */
-  finished(name: string, { last = -1, status }: { last?: number; status?: Status } = {}): FinishedAttempt[] {
+  /** Oldest first. */
+  finished(name: string, { last = -1, status }: Filter = {}): FinishedAttempt[] {
     const [filter, values] = status ? ["status = ?", [status]] : ["+status IS NOT NULL", []];
     const sql = `SELECT record FROM attempts WHERE run = ? AND ${filter} ORDER BY n DESC LIMIT ?`;
     return this.records<FinishedAttempt>(sql, name, ...values, last).reverse();
@@ -170,7 +173,6 @@ export class RunStore {
     return this.records("SELECT record FROM attempts WHERE run = ? AND status IS NULL ORDER BY n", name);
   }
 
-  /** How many finished attempts have each status. */
   /** How many attempts are finished, and how many of those are kept and not dropped. */
   tally(name: string): { attempts: number; kept: number } {
     const sql = "SELECT count(status) AS attempts, total(status = 'kept') AS kept FROM attempts WHERE run = ?";

@@ -6,7 +6,6 @@ import type { Metric } from "../../core/metric.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Stop } from "../../core/stop.ts";
 import { oneLine } from "../../core/text.ts";
-import { changedPaths, commitTree, rebase } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { commitMessage } from "../git/trailers.ts";
 import type { Journal } from "../record/journal.ts";
@@ -25,7 +24,7 @@ export class Search {
 
   /** Near-misses that conflict are asked about again after every attempt. */
   private readonly merge = memoize(async (base: string, commit: string, onto: string) => {
-    const merged = await rebase(this.repository, { base, commit }, onto, "Part of a stack");
+    const merged = await this.repository.rebase({ base, commit }, onto, "Part of a stack");
     return merged && !(await this.repository.git.agree(onto, merged)) ? merged : undefined;
   });
 
@@ -55,8 +54,8 @@ export class Search {
     const { repository, journal } = this;
     if (!attempt.stack) return undefined;
     const message = commitMessage(journal.name, attempt);
-    const commit = await commitTree(repository.git, attempt.stack.merged, [attempt.base], message);
-    return { commit, changed: await changedPaths(repository, attempt.base, commit), warnings: [] };
+    const commit = await repository.commitTree(attempt.stack.merged, [attempt.base], message);
+    return { commit, changed: await repository.changedPaths(attempt.base, commit), warnings: [] };
   }
 
   /** How an attempt is to be judged, given where it came from. */

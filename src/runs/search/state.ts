@@ -18,7 +18,7 @@ export interface SearchState {
 const RECENT = 200;
 
 export function searchState(journal: Journal, metrics: Metric[]): SearchState {
-  const { name, incumbent, standing, firstAttempt, invocation } = journal.record;
+  const { incumbent, standing, invocation } = journal.record;
   let attempts: FinishedAttempt[] | undefined;
   return {
     incumbent,
@@ -26,7 +26,7 @@ export function searchState(journal: Journal, metrics: Metric[]): SearchState {
     standing,
     metrics,
     get attempts() {
-      attempts ??= journal.store.finished(name, { last: RECENT }).filter(({ n }) => n >= firstAttempt);
+      attempts ??= journal.sinceStart({ last: RECENT });
       return attempts;
     },
   };
@@ -42,7 +42,7 @@ export interface Gain {
 
 /** Against the incumbent. Holdouts are left out, or what agents are given to build on would tell of their scores. */
 export function gainsOf({ verdict }: FinishedAttempt, { standing }: SearchState): Gain[] {
-  return ("comparisons" in verdict ? verdict.comparisons : []).flatMap((comparison) => {
+  return (verdict.comparisons ?? []).flatMap((comparison) => {
     const metric = standing.find((each) => each.metric === comparison.metric);
     if (!metric || metric.holdout || metric.direction === "stable") return [];
     const { before, after, interval: [low, high] = [after, after] } = comparison;

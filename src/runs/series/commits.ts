@@ -1,9 +1,7 @@
 // A turn's commits in git: listing them, folding in their repairs, and applying some of them to another commit.
 
 import type { SeriesCommit } from "../../core/judge.ts";
-import { memoize } from "../../core/memoize.ts";
 import { oneLine } from "../../core/text.ts";
-import { rebase } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { isTestFile } from "../../toolchains/file-kinds.ts";
 
@@ -62,37 +60,21 @@ export interface Replayed<T> {
   conflicting: T[];
 }
 
-/** Applies commits to others, each with its own message. The same question always gives the same commits. */
-export class Replayer {
-  constructor(private readonly repository: Repository) {}
-
-  /** `trailerOf` gives a line to add to a message. */
-  async replay<T extends Pick<SeriesCommit, "commit" | "parent">>(
-    commits: T[],
-    onto: string,
-    trailerOf: (commit: T) => string | undefined = () => undefined,
-  ): Promise<Replayed<T>> {
-    const replayed: Replayed<T> = { tip: onto, applied: new Map(), conflicting: [] };
-    for (const each of commits) {
-      const commit = await this.pick(each.commit, each.parent, replayed.tip, trailerOf(each));
-      if (commit) replayed.applied.set(each, { parent: replayed.tip, commit });
-      else replayed.conflicting.push(each);
-      replayed.tip = commit ?? replayed.tip;
-    }
-    return replayed;
+/** Applies commits to another, each with its own message. `trailerOf` gives a line to add to that. */
+export async function replay<T extends Pick<SeriesCommit, "commit" | "parent">>(
+  repository: Repository,
+  commits: T[],
+  onto: string,
+  trailerOf?: (commit: T) => string | undefined,
+): Promise<Replayed<T>> {
+  const replayed: Replayed<T> = { tip: onto, applied: new Map(), conflicting: [] };
+  for (const each of commits) {
+    const commit = await repository.cherryPick(each.commit, each.parent, replayed.tip, trailerOf?.(each));
+    if (commit) replayed.applied.set(each, { parent: replayed.tip, commit });
+    else replayed.conflicting.push(each);
+    replayed.tip = commit ?? replayed.tip;
   }
-
-  private readonly pick = memoize(async (commit: string, parent: string, onto: string, trailer?: string) => {
-    if (parent === onto && !trailer) return commit;
-    const { git } = this.repository;
-    const own = await readMessage(this.repository, commit);
-    const message = trailer ? await git.run(["interpret-trailers", "--no-divider", "--trailer", trailer], own) : own;
-    return rebase(this.repository, { base: parent, commit }, onto, `${message.trimEnd()}\n`);
-  });
-}
-
-export async function readMessage({ git }: Repository, commit: string): Promise<string> {
-  return `${(await git.run(["log", "-1", "--no-show-signature", "--format=%B", commit, "--"])).trimEnd()}\n`;
+  return replayed;
 }
 
 /**
@@ -122,15 +104,14 @@ export async function foldRepairs(
 async function fold(repository: Repository, series: SeriesCommit[], from: number, to: number): Promise<SeriesCommit[]> {
   const [first, target, repair, last] = [series[0], series[from], series[to], series.at(-1)];
   if (!first || !target || !repair || !last) return series;
-  const replayer = new Replayer(repository);
-  const message = await readMessage(repository, target.commit);
+  const message = await repository.message(target.commit);
   const squashed = async (commit: string) =>
-    (await rebase(repository, { base: target.parent, commit }, target.parent, message)) ?? commit;
+    (await repository.rebase({ base: target.parent, commit }, target.parent, message)) ?? commit;
 
   const later = series.slice(to + 1);
-  const repaired = await replayer.replay([repair], target.commit);
-  let { tip } = await replayer.replay([...series.slice(from + 1, to), ...later], await squashed(repaired.tip));
+  const repaired = await replay(repository, [repair], target.commit);
+  let { tip } = await replay(repository, [...series.slice(from + 1, to), ...later], await squashed(repaired.tip));
   if (!(await repository.git.agree(tip, last.commit)))
-    ({ tip } = await replayer.replay(later, await squashed(repair.commit)));
+    ({ tip } = await replay(repository, later, await squashed(repair.commit)));
   return listSeries(repository, first.parent, tip);
 }

@@ -43,7 +43,7 @@ export async function judgeSeries(series: Series, judge: SeriesJudge): Promise<V
   const nothing = unscoredDiscard(last ? "no commit pays for its lines" : "its commits change nothing here", {
     promising: false,
   });
-  const verdict = stop ?? { ...nothing, ...(last && "scores" in last && { comparisons: last.comparisons }) };
+  const verdict = stop ?? { ...nothing, comparisons: last?.comparisons ?? [] };
   return withCommits(series, verdict, series.outcomes(verdict));
 }
 

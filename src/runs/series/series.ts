@@ -1,9 +1,8 @@
 import type { Candidate, Contribution, SeriesCommit } from "../../core/judge.ts";
 import { percentChange } from "../../core/text.ts";
 import { isStopped, type JudgedCommit, type Verdict } from "../../core/verdict.ts";
-import { changedPaths } from "../../platform/commits.ts";
 import type { Repository } from "../../platform/repository.ts";
-import { noteOnEndings, type Replayed, Replayer } from "./commits.ts";
+import { noteOnEndings, type Replayed, replay } from "./commits.ts";
 
 /** A commit of a series, and what has been found of it. */
 export interface Member extends SeriesCommit {
@@ -18,7 +17,6 @@ export interface Member extends SeriesCommit {
 /** The commits of one turn, of which some get left out. The rest are applied to the incumbent, in their order. */
 export class Series {
   readonly members: Member[];
-  private readonly replayer: Replayer;
 
   constructor(
     private readonly repository: Repository,
@@ -26,7 +24,6 @@ export class Series {
     commits: SeriesCommit[],
   ) {
     this.members = commits.map((commit) => ({ ...commit }));
-    this.replayer = new Replayer(repository);
   }
 
   get included(): Member[] {
@@ -34,12 +31,12 @@ export class Series {
   }
 
   apply(members = this.included): Promise<Replayed<Member>> {
-    return this.replayer.replay(members, this.whole.base);
+    return replay(this.repository, members, this.whole.base);
   }
 
   /** As `apply`, with each commit's gain in its message. */
   applyWithGains(): Promise<Replayed<Member>> {
-    return this.replayer.replay(this.included, this.whole.base, ({ contribution }) =>
+    return replay(this.repository, this.included, this.whole.base, ({ contribution }) =>
       contribution?.change ? `Pawl-Gain: ${describeContribution(contribution)}` : undefined,
     );
   }
@@ -47,7 +44,7 @@ export class Series {
   async candidate({ tip, applied }: Replayed<Member>): Promise<Candidate> {
     const { base } = this.whole;
     const commits = applied.size > 1 ? [...applied.values()].map(({ commit }) => commit) : undefined;
-    return { ...this.whole, commit: tip, commits, changed: await changedPaths(this.repository, base, tip) };
+    return { ...this.whole, commit: tip, commits, changed: await this.repository.changedPaths(base, tip) };
   }
 
   noteOnEndings(before: string, after: string): Promise<string> {

@@ -48,7 +48,7 @@ export class HistoryFiles {
 
   /** Writes the journal anew, as after the user has dropped or taken an attempt. */
   rewrite(): FinishedAttempt[] {
-    const attempts = this.journal.store.finished(this.journal.name);
+    const attempts = this.journal.finished();
     writeAtomically(this.file, attempts.map((attempt) => this.lineOf(attempt)).join(""));
     return attempts;
   }
@@ -94,7 +94,7 @@ export class HistoryFiles {
   }
 
   private latestDetails(): string[] {
-    const latest = this.journal.store.finished(this.journal.name, { last: SENT_DETAILS });
+    const latest = this.journal.finished({ last: SENT_DETAILS });
     return latest.map(({ n }) => this.detailsFile(n)).filter((file) => existsSync(file));
   }
 

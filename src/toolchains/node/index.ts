@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { firstMissing, shellQuote } from "../../core/text.ts";
-import { type Env, isInside, removeTree, userHome } from "../../platform/paths.ts";
+import { type Env, isInside, realPathOf, removeTree, userHome } from "../../platform/paths.ts";
 import { readTextIfPresent } from "../../platform/text-file.ts";
 import { reportingStages } from "../../shell/pipelines.ts";
 import type { BenchmarkTool, Environment, Protection, Toolchain } from "../toolchain.ts";
@@ -39,7 +39,7 @@ function workspacePackageIn(root: string, path: string): string | undefined {
     name.startsWith("@") ? readdirSync(join(modules, name)).map((inner) => `${name}/${inner}`) : name,
   );
   return names.find((name) => {
-    const real = existsSync(join(modules, name)) ? realpathSync(join(modules, name)) : modules;
+    const real = realPathOf(join(modules, name)) ?? modules;
     return isInside(root, real) && !relative(root, real).split("/").includes("node_modules");
   });
 }

@@ -1,10 +1,12 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { SourceMap } from "node:module";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { parseJson } from "../../core/json.ts";
 import { memoize } from "../../core/memoize.ts";
+import { realPathOf } from "../../platform/paths.ts";
+import { readJsonIfValid } from "../../platform/text-file.ts";
 import type { Frame, Profiler, ProfilerContext, Sample } from "../profiler.ts";
 
 const PROFILERS = {
@@ -157,12 +159,11 @@ function isLoading(calls: CallFrame[], entry: string): boolean {
   const script = calls.findLast(({ url }) => url !== "" && !url.startsWith("node:"));
   if (!calls.some(isLoader)) return false;
   if (!script || calls.some((call) => isLoader(call) && call.functionName === "require")) return true;
-  return isTopLevel(script) && script.url.startsWith("file:") && !pathOf(script).startsWith(realPath(entry));
+  return isTopLevel(script) && script.url.startsWith("file:") && !pathOf(script).startsWith(realPathOf(entry) ?? entry);
 }
 
 const isTopLevel = (call: CallFrame) => call.functionName === "" && call.lineNumber + call.columnNumber === 0;
 const pathOf = ({ url }: CallFrame) => (url.startsWith("file:///") ? fileURLToPath(url) : url);
-const realPath = (path: string) => (existsSync(path) ? realpathSync(path) : path);
 
 /** An agent edits the sources, and not what the build made of them. `at` is the line that was running. */
 function frameFinder({ isProjectFile }: ProfilerContext) {
@@ -191,6 +192,6 @@ function frameFinder({ isProjectFile }: ProfilerContext) {
 }
 
 function sourceMapOf(file: string): SourceMap | undefined {
-  const payload = existsSync(`${file}.map`) && parseJson(sourceMapSchema, readFileSync(`${file}.map`, "utf8"));
+  const payload = readJsonIfValid(`${file}.map`, sourceMapSchema);
   return payload ? new SourceMap({ ...payload, sourcesContent: [] }) : undefined;
 }

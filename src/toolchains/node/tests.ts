@@ -18,7 +18,7 @@ const RUNNERS = ["vitest", "jest", "tape", "tap", "mocha", "ava"];
 export function testCommands(folder: ProjectFolder, scripts: Scripts, run: (script: string) => string): string[] {
   const isUsable = (name: string) =>
     isWritten(scripts.get(name)) && !/--watch(All)?(\s|$)/.test(scripts.get(name) ?? "");
-  const callsOf = (name: string) => simpleCommands(scripts.get(name) ?? "", ".").map(({ words }) => words);
+  const callsOf = (name: string) => simpleCommands(scripts.get(name) ?? "").map(({ words }) => words);
   const named = ["test", ...NARROWER_SCRIPTS].filter(isUsable);
   // With `&&`, a step that fails already would keep all later ones from running.
   const steps = callsOf("test").map((words) => /^(?:npm|pnpm|yarn) (?:run )?(\S+)$/.exec(words.join(" "))?.[1] ?? "");

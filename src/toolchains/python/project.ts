@@ -81,7 +81,7 @@ function inEnvironment(folder: ProjectFolder, { virtualenv, prefix }: Environmen
   if (!whole) return undefined;
   const rest = folder.command.slice(whole.length);
   if (!virtualenv) return prefix && before + prefix + program + rest;
-  const from = simpleCommands(folder.command, ".")[0]?.dir ?? ".";
+  const from = simpleCommands(folder.command)[0]?.dir ?? ".";
   const path = posix.relative(`/${from}`, posix.join("/", folder.path, virtualenv, "bin", program));
   return before + shellQuote(path) + rest;
 }

@@ -15,7 +15,7 @@ import { SECOND } from "../../core/duration.ts";
 import { escapeRegExp, shellQuote } from "../../core/text.ts";
 import { tomlValues } from "../../core/toml.ts";
 import { collect } from "../../platform/output.ts";
-import { type Env, isInside, namesIn, removeTree, statOf, which } from "../../platform/paths.ts";
+import { type Env, isInside, namesIn, realPathOf, removeTree, statOf, which } from "../../platform/paths.ts";
 import { startProcess } from "../../platform/process.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { readTextIfPresent, smallText } from "../../platform/text-file.ts";
@@ -223,8 +223,7 @@ function editableFiles(packages: string): [name: string, text: string][] {
 /** The links into `root`, with their targets, by which `flit install --symlink` makes a project editable. */
 function linkedPackages(root: string, packages: string): [name: string, source: string][] {
   return readdirSync(packages, { withFileTypes: true }).flatMap((entry): [string, string][] => {
-    const link = join(packages, entry.name);
-    const source = entry.isSymbolicLink() && existsSync(link) && realpathSync(link);
+    const source = entry.isSymbolicLink() && realPathOf(join(packages, entry.name));
     return source && isInside(root, source) && !isInside(packages, source) ? [[entry.name, source]] : [];
   });
 }

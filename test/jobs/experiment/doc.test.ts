@@ -116,9 +116,10 @@ test("docs are found in the three usual folders, or in the one that is set", () 
     "docs/plans/c.md": doc("kind: experiment"),
     "docs/plans/d.md": doc("kind: plan"),
   });
-  const found = (config) => discoverDocs(workspace, config).docs.map((file) => relative(made.dir, file));
-  expect(found({})).toEqual([".pawl/experiments/a.md", ".poe-code/experiments/b.md", "docs/plans/c.md"]);
-  expect(found({ experiment: { plan_directory: "." } })).toEqual(["speed.md"]);
+  const found = () => discoverDocs(workspace).docs.map((file) => relative(made.dir, file));
+  expect(found()).toEqual([".pawl/experiments/a.md", ".poe-code/experiments/b.md", "docs/plans/c.md"]);
+  made.write({ ".pawl/config.json": '{ "experiment": { "plan_directory": "." } }' });
+  expect(found()).toEqual(["speed.md"]);
 });
 
 test("the brief follows edits to the doc, and survives a half-written one", () => {

@@ -83,13 +83,13 @@ test("package.json may change, but not the scripts that a metric is made of", as
 });
 
 test("git is asked again only after a keep that touched what the metric names", async () => {
-  const git = { ...repository.git, list: vi.fn(repository.git.list) };
-  const protectionAt = protectionOf(criteriaOf(docWith("tool new.js").experiment, repository), { ...repository, git });
+  const list = vi.spyOn(repository.git, "list");
+  const protectionAt = protectionOf(criteriaOf(docWith("tool new.js").experiment, repository), repository);
   await (await protectionAt(base)).violation({ base, commit: "kept", changed: ["src/a.js"] });
   await (await protectionAt("kept")).violation({ base: "kept", commit: "HEAD", changed: ["new.js"] });
-  expect(git.list).toHaveBeenCalledTimes(1);
+  expect(list).toHaveBeenCalledTimes(1);
   await protectionAt("HEAD");
-  expect(git.list).toHaveBeenCalledTimes(2);
+  expect(list).toHaveBeenCalledTimes(2);
 });
 
 test("a metric that a clean checkout could not run is refused, with the cure", async () => {

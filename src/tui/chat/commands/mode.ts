@@ -1,6 +1,5 @@
-import { UsageError } from "../../../core/errors.ts";
 import { MODES, type Mode } from "../../../core/permission.ts";
-import { didYouMean } from "../../../core/suggest.ts";
+import { chosenFrom } from "../../../core/suggest.ts";
 import type { ChatClient } from "../chat-client.ts";
 import type { SlashCommand } from "./command.ts";
 
@@ -17,7 +16,9 @@ export const mode: SlashCommand = {
   summary: "Change what the agent may do without asking",
   async run({ client, screen }, wanted) {
     const options = MODES.map((value) => ({ text: `${value}: ${EFFECTS[value]}`, value }));
-    const chosen = wanted ? modeNamed(wanted) : await screen.choose("Which permission mode?", options);
+    const chosen = wanted
+      ? chosenFrom(MODES, wanted, "The mode")
+      : await screen.choose("Which permission mode?", options);
     if (!chosen) return;
     await client.configure({ mode: chosen });
     screen.say(`In ${chosen} mode the agent ${EFFECTS[chosen]}.`);
@@ -28,10 +29,4 @@ export const mode: SlashCommand = {
 export async function nextMode(client: ChatClient): Promise<void> {
   const { mode } = await client.current();
   await client.configure({ mode: mode === "normal" ? "accept-edits" : mode === "accept-edits" ? "plan" : "normal" });
-}
-
-function modeNamed(name: string): Mode {
-  const found = MODES.find((known) => known === name.toLowerCase());
-  if (!found) throw new UsageError(`"${name}" is not one of ${MODES.join(", ")}.${didYouMean(name, MODES)}`);
-  return found;
 }
