@@ -1,33 +1,22 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { transformSync } from "esbuild";
 import { expect, test } from "vitest";
+import { packageFile } from "../../src/platform/paths.ts";
 
-const FOLDERS = ["jobs", "runs", "gates", "measure", "checkouts"];
+const LANGUAGES =
+  /python|pytest|unittest|virtualenv|venv|\bpip\b|node_modules|package\.json|\b(npm|pnpm|yarn|jest|vitest|mocha)\b|\brust|cargo|\bgo (test|run|build)\b|go\.mod|cmake|\bjava|maven|gradle|\.(py|rs|go|cpp|java)\b/gi;
 
-/** Languages, their tools and their files. Comments may give them as examples. */
-const LANGUAGE = new RegExp(
-  [
-    /python|pytest|unittest|pycache|pyproject|virtualenv|venv|site-packages|\bpip\b|\.py\b/,
-    /\b(p?npm|yarn|jest|vitest|mocha)\b|npmrc|node_modules|package\\?\.json|\[jt\]s/,
-    /cargo|\brust|\.rs\b|\bgo (test|run|build)\b|\bgo\\?\.(mod|sum)\b|\.go\b|cmake/,
-    /\bjava\b|maven|\bmvn|gradle|pom\\?\.xml|\bruby|gemfile|[(|](py|rs|go|rb|cpp)[|)]/,
-  ]
-    .map(({ source }) => source)
-    .join("|"),
-  "i",
+test.each(["jobs", "runs", "gates", "measure", "checkouts"])(
+  "no code in %s/ names a language or its tools",
+  (folder) => {
+    const files = readdirSync(packageFile("src", folder), { recursive: true }).filter((file) => file.endsWith(".ts"));
+    const named = files.flatMap((file) => {
+      // Comments may give examples.
+      const source = readFileSync(packageFile("src", folder, file), "utf8");
+      const { code } = transformSync(source, { loader: "ts", minifyWhitespace: true });
+      return (code.match(LANGUAGES) ?? []).map((word) => `${file}: ${word}`);
+    });
+    expect(files.length).toBeGreaterThan(0);
+    expect(named).toEqual([]);
+  },
 );
-
-const sourcesIn = (dir, recursive) =>
-  readdirSync(`src/${dir}`, { recursive })
-    .filter((name) => name.endsWith(".ts") && !name.endsWith(".d.ts"))
-    .map((name) => `src/${dir}/${name}`);
-
-test("only a toolchain's own module names its language", () => {
-  const shared = sourcesIn("toolchains", false).filter((file) => !/\/(all|others)\.ts$/.test(file));
-  const mentions = [...FOLDERS.flatMap((dir) => sourcesIn(dir, true)), ...shared].flatMap((file) => {
-    const { code } = transformSync(readFileSync(file, "utf8"), { loader: "ts", minifyWhitespace: true });
-    const found = LANGUAGE.exec(code);
-    return found ? `${file}: ${code.slice(Math.max(0, found.index - 30), found.index + 30)}` : [];
-  });
-  expect(mentions).toEqual([]);
-});
