@@ -16,6 +16,9 @@ const from = (commit, ...paths) => `git checkout ${commit} -- ${paths.map((path)
 // The agent is scripted: it puts the original code back, a part at a time.
 test("a loop with --tests rebuilds all of mistune against its own tests, and ends by itself", async () => {
   const repo = thirdParty("mistune", { "prompt.md": "Implement the functions that raise NotImplementedError." });
+  // Some of its tests compare times, and would fail now and then on a busy machine.
+  const timer = "tests/perf_utils.py";
+  repo.commit({ [timer]: repo.read(timer).replace("noise_seconds: float = 0.02", "noise_seconds: float = 60") });
   repo.git("tag", "original");
   execFileSync("python3", ["-c", REMOVE_BODIES], { cwd: repo.dir, env: repo.env });
   repo.commit();
