@@ -74,6 +74,7 @@ export async function runJob(given: RunOptions): Promise<Summary> {
   const options = { ...given, job: { ...reviewed, criteria: { ...reviewed.criteria, sandbox: given.sandbox } } };
   const { job, repository, store, onLine } = options;
   store.verify();
+  store.addIndexes();
   await archiveIfOrphaned(store, job, repository, onLine);
   const journal = await Journal.open(store, freshRecord(options, await repository.git.idOf("HEAD")));
   const log = new RunLog(journal, onLine);

@@ -28,6 +28,14 @@ const schema: Schema = {
   ],
 };
 
+/** A run asks for these few attempts before each turn. A query uses their index only if it has one of the same terms. */
+const RARE = {
+  dropped: "record ->> '$.dropped' IS NOT NULL",
+  overruled: `instr(record, '"overruled"')`,
+  probe: "record -> '$.verdict.probe' IS NOT NULL",
+  stack: "record -> '$.stack' IS NOT NULL",
+};
+
 /** Of the finished attempts: the `last` so many, and those of one status. */
 export type Filter = { last?: number; status?: Status };
 
@@ -122,25 +130,23 @@ export class RunStore {
 
   /** The keeps that are no longer on the branch, oldest first. */
   dropped(name: string): FinishedAttempt[] {
-    const sql =
-      "SELECT record FROM attempts WHERE run = ? AND status = 'kept' AND record ->> '$.dropped' IS NOT NULL ORDER BY n";
+    const sql = `SELECT record FROM attempts WHERE run = ? AND status = 'kept' AND ${RARE.dropped} ORDER BY n`;
     return this.records(sql, name);
   }
 
   /** The keeps that are on the branch, and of which the user has dropped or taken a commit. */
   partlyOverruled(name: string): FinishedAttempt[] {
     const sql = `SELECT record FROM attempts
-      WHERE run = ? AND status = 'kept' AND instr(record, '"overruled"') AND record ->> '$.dropped' IS NULL ORDER BY n`;
+      WHERE run = ? AND status = 'kept' AND ${RARE.overruled} AND record ->> '$.dropped' IS NULL ORDER BY n`;
     return this.records(sql, name);
   }
 
   /** The probes that reviews have proven, and that the user has not retired. */
   probes(name: string): Probe[] {
     const sql = `SELECT record -> '$.verdict.probe' AS record FROM attempts
-      WHERE run = ?1 AND instr(record, '"probe"') AND record ->> '$.verdict.probe.origin' NOT IN (
+      WHERE run = ?1 AND ${RARE.probe} AND record ->> '$.verdict.probe.origin' NOT IN (
         SELECT record ->> '$.retiredProbe' FROM attempts
         WHERE run = ?1 AND status = 'kept' AND record ->> '$.retiredProbe' IS NOT NULL)
-      AND record -> '$.verdict.probe' IS NOT NULL
       GROUP BY record ->> '$.verdict.probe.origin' ORDER BY min(n)`;
     return this.records(sql, name);
   }
@@ -148,7 +154,7 @@ export class RunStore {
   /** The latest attempt of any run that was itself judged with this fingerprint. */
   judged(fingerprint: string): { run: string; attempt: FinishedAttempt } | undefined {
     const sql = `SELECT json_object('run', run, 'attempt', json(record)) AS record FROM attempts
-      WHERE instr(record, ?1) AND record ->> '$.fingerprint' = ?1 AND record ->> '$.verdict.reused' IS NULL
+      WHERE record ->> '$.fingerprint' = ? AND record ->> '$.verdict.reused' IS NULL
       ORDER BY record ->> '$.startedAt' DESC LIMIT 1`;
     return this.records<{ run: string; attempt: FinishedAttempt }>(sql, fingerprint)[0];
   }
@@ -164,8 +170,8 @@ export class RunStore {
 
   /** How many of a run's finished attempts took an agent's turn. */
   turns(name: string): number {
-    const sql = `SELECT count(*) AS n FROM attempts
-      WHERE run = ? AND status IS NOT NULL AND NOT (instr(record, '"stack"') AND record -> '$.stack' IS NOT NULL)`;
+    const finished = "SELECT count(status) FROM attempts WHERE run = ?1";
+    const sql = `SELECT (${finished}) - (${finished} AND ${RARE.stack}) AS n`;
     return this.db.get<{ n: number }>(sql, name)?.n ?? 0;
   }
 
@@ -233,6 +239,13 @@ export class RunStore {
 
   transaction<T>(work: () => T): T {
     return this.db.transaction(work);
+  }
+
+  /** No migration, since only a run needs them, and `pawl gc` must open an older store on a full disk. */
+  addIndexes(): void {
+    const rare = Object.values(RARE).join(" OR ");
+    this.db.run(`CREATE INDEX IF NOT EXISTS rare_attempts ON attempts (run, status, n) WHERE ${rare}`);
+    this.db.run("CREATE INDEX IF NOT EXISTS attempts_by_fingerprint ON attempts (record ->> '$.fingerprint')");
   }
 
   /** Throws if the database is damaged anywhere. */
