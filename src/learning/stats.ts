@@ -15,8 +15,7 @@ const schema: Schema = {
   ],
 };
 
-/** A turn of a chat, or an attempt of a run. */
-/** A turn that is recorded again counts once. */
+/** A turn of a chat, or an attempt of a run. One that is recorded again counts once. */
 export type Turn = Pick<Episode, "id" | "trace" | "lessons"> & { succeeded: boolean };
 
 export interface TurnCounts {

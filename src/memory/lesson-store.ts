@@ -180,7 +180,7 @@ export class LessonStore {
 
   /** Counts a use, and moves a promoted lesson to in use. */
   markUsed(ids: string[]): void {
-    for (const id of new Set(ids)) this.databaseOf(id).markUsed(id);
+    for (const database of this.databases()) database.markUsed(ids);
   }
 
   audit(): { checked: number; suspects: Suspect[] } {

@@ -89,6 +89,18 @@ test("a person's lessons come first, then the best rated, and use is counted", a
   ]);
 });
 
+test("a use counts once for each lesson that was given, a global one too, and for no other", async () => {
+  const { store, add } = openStore();
+  const [given, other] = [await add(TEXT), await add("Commit often")];
+  const { lesson: shared } = await store.addGlobal("Be brief", "PREFERENCE");
+  store.markUsed([given.id, shared.id, given.id, "unknown"]);
+  expect([given, shared, other].map(({ id }) => store.get(id))).toMatchObject([
+    { uses: 1, state: "in-use" },
+    { uses: 1, state: "in-use" },
+    { uses: 0, state: "promoted" },
+  ]);
+});
+
 test("search splits identifiers, stems, ignores stop words and follows a rewrite", async () => {
   const { store, add } = openStore();
   const [config, path] = [await add("The parseConfig call throws"), await add("Caching is in src/lru_map.ts")];

@@ -50,9 +50,9 @@ export class Trials {
   }
 
   private review(assignment: Assignment): string | undefined {
-    const lesson = this.lessons.get(assignment.lesson);
     const trial = this.trialStore.of(assignment.lesson).find(({ n }) => n === assignment.trial);
     const result = trial && !trial.conclusion ? decide(trial) : undefined;
+    const lesson = result && this.lessons.get(assignment.lesson);
     if (!lesson || !trial || !result) return undefined;
     if (trial.ofRewrite && result.kind === "harmful") result.kind = "worse";
     const evidence = describeTrial({ ...trial, conclusion: result });

@@ -139,10 +139,14 @@ export class LessonDatabase {
     this.db.run(sql, rating, id);
   }
 
-  markUsed(id: string): void {
+  /** Passes over the ids that are another database's. */
+  markUsed(ids: string[]): void {
+    const [given, list] = ["id IN (SELECT value FROM json_each(?))", JSON.stringify(ids)];
+    if (!this.db.get(`SELECT 1 FROM lessons WHERE ${given}`, list)) return;
     this.db.transaction(() => {
-      if (this.get(id)?.state === "promoted") this.setState(id, "in-use", "given to an agent");
-      this.db.run("UPDATE lessons SET uses = uses + 1, lastUsedAt = ? WHERE id = ?", now(), id);
+      for (const { id } of this.rows.select(`SELECT * FROM usable WHERE ${given} AND +state = 'promoted'`, list))
+        this.setState(id, "in-use", "given to an agent");
+      this.db.run(`UPDATE lessons SET uses = uses + 1, lastUsedAt = ? WHERE ${given}`, now(), list);
     });
   }
 
